@@ -1,0 +1,7 @@
+//! Machines, machine functions and their text.
+
+pub mod machine;
+pub mod text;
+mod types;
+
+pub use types::Type;

@@ -1,0 +1,5 @@
+//! Text.
+
+mod error;
+
+pub use error::{ParseError, ParseErrorKind, UnknownName};
