@@ -1,1 +1,51 @@
-//! The machine model.
+//! What a machine is: its registers, register classes, instructions and features.
+//!
+//! A [`Machine`] comes from a text description, either at run time ([`Machine::parse`]) or in a
+//! build script. A [`Subtarget`] adds what depends on the processor and its features.
+//!
+//! Ids are only meaningful to the machine that gave them out. A query with an id that is out of
+//! range may panic: check ids from elsewhere with [`Machine::has_opcode`] and its siblings.
+
+mod classes;
+mod descriptor;
+mod ids;
+mod image;
+mod names;
+mod registers;
+mod standard;
+mod subtarget;
+mod table;
+mod target_flags;
+
+use std::fmt;
+
+pub use descriptor::{Descriptor, OpcodeFlags, Slot, SlotKind};
+pub use ids::{Feature, Opcode, PhysReg, RegClass, RegMaskId, RegUnit, SubRegIndex};
+pub use image::ImageError;
+pub use subtarget::{Divergence, Subtarget};
+pub use target_flags::TargetFlags;
+
+image::stored! {
+    /// One architecture, as flat tables.
+    pub struct Machine {
+        name: table::Table<u8>,
+        registers: registers::Registers,
+        classes: classes::Classes,
+        opcodes: descriptor::Opcodes,
+        flags: target_flags::Flags,
+        features: subtarget::Features,
+    }
+}
+
+impl Machine {
+    /// The architecture's name, such as `x86_64`.
+    pub fn name(&self) -> &str {
+        str::from_utf8(&self.name).unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Machine").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,247 @@
+//! A machine with a choice of processor and features, and all that depends on that choice.
+
+use std::fmt;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::image::stored;
+use super::names::Names;
+use super::table::{Stretch, Table};
+use super::{Feature, Machine, RegClass, Slot};
+use crate::Type;
+use crate::text::UnknownName;
+
+stored! {
+    pub(super) struct Features {
+        pub(super) names: Names,
+        /// For each feature, those that it directly implies.
+        pub(super) implied: Table<Stretch>,
+        pub(super) cpu_names: Names,
+        /// For each processor, its features. The first processor is the default.
+        pub(super) cpus: Table<Stretch>,
+        /// What every processor has.
+        pub(super) baseline: Table<Feature>,
+        /// The pool of all stretches here.
+        pub(super) lists: Table<Feature>,
+        pub(super) operand_class_count: usize,
+        pub(super) type_rules: Table<Rule>,
+        pub(super) operand_rules: Table<Rule>,
+        pub(super) cross_copy_rules: Table<Rule>,
+    }
+}
+
+/// Gives a class to its subject under a condition. The last rule that applies wins.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Rule {
+    pub(super) required: Stretch,
+    pub(super) forbidden: Stretch,
+    /// The index of a type or a class, or a slot's `class`.
+    pub(super) subject: u16,
+    pub(super) class: u16,
+    pub(super) divergent_class: u16,
+    pub(super) is_legal: u16,
+}
+
+/// Whether the threads of a wave may disagree on a value. Only GPUs have divergent values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Divergence {
+    /// All threads hold the same value.
+    #[default]
+    Uniform,
+    /// Each thread holds its own value.
+    Divergent,
+}
+
+/// A machine with a choice of processor and features. Cheap to clone.
+#[derive(Clone)]
+pub struct Subtarget {
+    machine: &'static Machine,
+    resolved: Arc<Resolved>,
+}
+
+struct Resolved {
+    cpu: &'static str,
+    features: Box<str>,
+    enabled: Box<[bool]>,
+    types: [TypeEntry; Type::ALL.len()],
+    slot_classes: Box<[Option<RegClass>]>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct TypeEntry {
+    /// By divergence.
+    classes: [Option<RegClass>; 2],
+    is_legal: bool,
+}
+
+impl Subtarget {
+    /// Chooses a processor, or the machine's default with `""`, and then changes its features.
+    ///
+    /// `features` is a list such as `+avx2,-sse4a`, applied from left to right. Turning a feature
+    /// on also turns on what it implies; turning it off also turns off what implies it.
+    pub fn new(
+        machine: &'static Machine,
+        cpu: &str,
+        features: &str,
+    ) -> Result<Subtarget, UnknownName> {
+        let tables = &machine.features;
+        let cpu = if cpu.is_empty() { 0 } else { tables.cpu_names.look_up("processor", cpu)? };
+        let mut enabled = vec![false; tables.names.len()].into_boxed_slice();
+        tables.enable(&mut enabled, tables.cpus[cpu].of(&tables.lists));
+        tables.enable(&mut enabled, &tables.baseline);
+        for change in features.split(',').map(str::trim).filter(|change| !change.is_empty()) {
+            if let Some(name) = change.strip_prefix('-') {
+                tables.disable(&mut enabled, machine.feature(name)?);
+            } else {
+                let name = change.strip_prefix('+').unwrap_or(change);
+                tables.enable(&mut enabled, &[machine.feature(name)?]);
+            }
+        }
+
+        let mut types = [TypeEntry::default(); Type::ALL.len()];
+        for rule in tables.type_rules.iter().filter(|rule| tables.applies(rule, &enabled)) {
+            let classes = [rule.class, rule.divergent_class].map(RegClass::from_raw);
+            types[usize::from(rule.subject)] = TypeEntry { classes, is_legal: rule.is_legal != 0 };
+        }
+
+        let mut slot_classes = vec![None];
+        slot_classes.extend(machine.classes().map(Some));
+        slot_classes.resize(slot_classes.len() + tables.operand_class_count, None);
+        for rule in tables.operand_rules.iter().filter(|rule| tables.applies(rule, &enabled)) {
+            slot_classes[usize::from(rule.subject)] = RegClass::from_raw(rule.class);
+        }
+
+        let resolved = Resolved {
+            cpu: tables.cpu_names.get(cpu),
+            features: features.into(),
+            enabled,
+            types,
+            slot_classes: slot_classes.into(),
+        };
+        Ok(Subtarget { machine, resolved: Arc::new(resolved) })
+    }
+
+    /// The architecture.
+    #[inline]
+    pub fn machine(&self) -> &'static Machine {
+        self.machine
+    }
+
+    /// The processor's name, also when it is the default.
+    pub fn cpu(&self) -> &str {
+        self.resolved.cpu
+    }
+
+    /// The changes to the processor's features, as they were given.
+    pub fn features(&self) -> &str {
+        &self.resolved.features
+    }
+
+    /// Whether the feature is on.
+    #[inline]
+    pub fn has(&self, feature: Feature) -> bool {
+        self.resolved.enabled[feature.index()]
+    }
+
+    /// Whether values of this type live in registers as they are.
+    #[inline]
+    pub fn is_legal(&self, ty: Type) -> bool {
+        self.resolved.types[ty.index()].is_legal
+    }
+
+    /// The class that holds values of this type. Every legal type has one.
+    #[inline]
+    pub fn type_class(&self, ty: Type, divergence: Divergence) -> Option<RegClass> {
+        self.resolved.types[ty.index()].classes[divergence as usize]
+    }
+
+    /// The class that a register in this slot must have.
+    #[inline]
+    pub fn slot_class(&self, slot: Slot) -> Option<RegClass> {
+        self.resolved.slot_classes[usize::from(slot.class)]
+    }
+
+    /// The class through which a member of `class` is saved and restored: itself if it can be
+    /// copied directly, and none if it cannot be saved at all.
+    pub fn cross_copy_class(&self, class: RegClass) -> Option<RegClass> {
+        let tables = &self.machine.features;
+        tables.cross_copy_class(class, |rule| tables.applies(rule, &self.resolved.enabled))
+    }
+}
+
+impl fmt::Debug for Subtarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subtarget")
+            .field("machine", &self.machine.name())
+            .field("cpu", &self.cpu())
+            .field("features", &self.features())
+            .finish()
+    }
+}
+
+impl Features {
+    fn implied_by(&self, feature: usize) -> &[Feature] {
+        self.implied[feature].of(&self.lists)
+    }
+
+    fn enable(&self, enabled: &mut [bool], features: &[Feature]) {
+        let mut pending = features.to_vec();
+        while let Some(feature) = pending.pop() {
+            if !std::mem::replace(&mut enabled[feature.index()], true) {
+                pending.extend(self.implied_by(feature.index()));
+            }
+        }
+    }
+
+    /// A feature only implies earlier ones, so one pass finds all that lose their footing.
+    fn disable(&self, enabled: &mut [bool], feature: Feature) {
+        enabled[feature.index()] = false;
+        for later in feature.index() + 1..enabled.len() {
+            enabled[later] &= self.implied_by(later).iter().all(|implied| enabled[implied.index()]);
+        }
+    }
+
+    fn applies(&self, rule: &Rule, enabled: &[bool]) -> bool {
+        let is_on = |feature: &Feature| enabled[feature.index()];
+        rule.required.of(&self.lists).iter().all(is_on)
+            && !rule.forbidden.of(&self.lists).iter().any(is_on)
+    }
+
+    fn cross_copy_class(&self, of: RegClass, applies: impl Fn(&Rule) -> bool) -> Option<RegClass> {
+        let mut rules = self.cross_copy_rules.iter();
+        let rule = rules.rfind(|rule| usize::from(rule.subject) == of.index() && applies(rule));
+        rule.map_or(Some(of), |rule| RegClass::from_raw(rule.class))
+    }
+}
+
+impl Machine {
+    /// The number of features.
+    pub fn feature_count(&self) -> usize {
+        self.features.names.len()
+    }
+
+    /// The name as a feature list spells it.
+    pub fn feature_name(&self, feature: Feature) -> &str {
+        self.features.names.get(feature.index())
+    }
+
+    /// The feature with this name.
+    pub fn feature(&self, name: &str) -> Result<Feature, UnknownName> {
+        self.features.names.look_up("feature", name).map(Feature::from_index)
+    }
+
+    /// The names of the processors, the default first.
+    pub fn cpus(&self) -> impl Iterator<Item = &str> {
+        self.features.cpu_names.iter()
+    }
+
+    /// [`Subtarget::cross_copy_class`] by the rules that have no condition.
+    ///
+    /// Among the built-in targets, only AMDGPU has others.
+    pub fn cross_copy_class(&self, class: RegClass) -> Option<RegClass> {
+        self.features
+            .cross_copy_class(class, |rule| rule.required.len() + rule.forbidden.len() == 0)
+    }
+}
