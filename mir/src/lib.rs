@@ -1,7 +1,12 @@
-//! Machines, machine functions and their text.
+//! What a machine is, the functions that run on it, and their text in LLVM 22's MIR.
+//!
+//! [`machine`] describes registers, classes and opcodes. A [`Function`] holds blocks of
+//! instructions for one such machine. [`text`] reads and writes both.
 
+mod function;
 pub mod machine;
 pub mod text;
 mod types;
 
+pub use function::*;
 pub use types::Type;

@@ -107,7 +107,9 @@ impl UnknownName {
             .filter(|other| {
                 name.len() <= LONGEST && other.as_ref().len().abs_diff(name.len()) <= tolerance
             })
-            .map(|other| (strsim::osa_distance(&wanted, &other.as_ref().to_ascii_lowercase()), other))
+            .map(|other| {
+                (strsim::osa_distance(&wanted, &other.as_ref().to_ascii_lowercase()), other)
+            })
             .filter(|(distance, _)| *distance <= tolerance && *distance < name.len())
             .min_by_key(|(distance, _)| *distance)
             .map(|(_, other)| other.as_ref().to_owned());

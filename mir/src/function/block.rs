@@ -1,0 +1,110 @@
+//! Basic blocks and the edges between them.
+
+use smallvec::SmallVec;
+
+use super::instr::spelled_flags;
+use super::{BlockId, InstrId, Symbol};
+use crate::machine::PhysReg;
+
+/// A basic block. Its instructions are [`Function::instrs`](super::Function::instrs).
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// The `N` of `bb.N`. It need not follow the layout.
+    pub number: u32,
+    /// The IR block that it came from, as spelled after `%ir-block.`.
+    pub ir_block: Option<Symbol>,
+    /// How control can reach it, other than by a branch.
+    pub flags: BlockFlags,
+    /// The IR block whose address stands for this block.
+    pub ir_address_taken: Option<Symbol>,
+    /// Further attributes, carried as text: `align 16`.
+    pub verbatim: Option<Symbol>,
+    /// Where control can go next.
+    pub successors: SmallVec<[Successor; 2]>,
+    /// The physical registers that hold a value on entry.
+    pub live_ins: Vec<BlockLiveIn>,
+    pub(super) first: Option<InstrId>,
+    pub(super) last: Option<InstrId>,
+}
+
+impl Block {
+    /// Its first instruction.
+    #[inline]
+    pub fn first(&self) -> Option<InstrId> {
+        self.first
+    }
+
+    /// Its last instruction.
+    #[inline]
+    pub fn last(&self) -> Option<InstrId> {
+        self.last
+    }
+
+    /// Whether control can go from here to `block`.
+    pub fn has_successor(&self, block: BlockId) -> bool {
+        self.successors.iter().any(|successor| successor.block == block)
+    }
+
+    /// Each successor with its probability. Those that state none share what the others leave.
+    pub fn probabilities(&self) -> impl Iterator<Item = (BlockId, Probability)> {
+        let stated = self.successors.iter().filter_map(|successor| successor.probability);
+        let (count, sum) = stated.fold((0, 0), |(count, sum), p| (count + 1, sum + u64::from(p.0)));
+        let unstated = (self.successors.len() as u64 - count).max(1);
+        let rest = u64::from(Probability::CERTAIN.0).saturating_sub(sum);
+        let share = Probability(((rest + unstated / 2) / unstated) as u32);
+        self.successors.iter().map(move |edge| (edge.block, edge.probability.unwrap_or(share)))
+    }
+}
+
+spelled_flags! {
+    /// How control can reach a block, other than by a branch.
+    BlockFlags {
+        /// An instruction takes its address.
+        ADDRESS_TAKEN = 0 "machine-block-address-taken",
+        /// The unwinder enters it.
+        LANDING_PAD = 1 "landing-pad",
+        /// Inline assembly jumps to it.
+        INLINE_ASM_TARGET = 2 "inlineasm-br-indirect-target",
+        /// It starts a funclet.
+        FUNCLET_ENTRY = 3 "ehfunclet-entry",
+    }
+}
+
+/// An edge of the control-flow graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Successor {
+    /// Where it leads.
+    pub block: BlockId,
+    /// How often it is taken, if that is known.
+    pub probability: Option<Probability>,
+}
+
+/// A probability, in units of 2⁻³¹.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Probability(pub u32);
+
+impl Probability {
+    /// Always.
+    pub const CERTAIN: Probability = Probability(1 << 31);
+
+    /// `times` out of `total`, and at most [`Probability::CERTAIN`].
+    pub fn ratio(times: u32, total: u32) -> Probability {
+        let total = u64::from(total.max(times).max(1));
+        Probability((((u64::from(times) << 31) + total / 2) / total) as u32)
+    }
+}
+
+/// A physical register that holds a value when a block is entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BlockLiveIn {
+    /// The register.
+    pub reg: PhysReg,
+    /// The lanes that hold a value.
+    pub lanes: u64,
+}
+
+impl From<PhysReg> for BlockLiveIn {
+    fn from(reg: PhysReg) -> BlockLiveIn {
+        BlockLiveIn { reg, lanes: u64::MAX }
+    }
+}

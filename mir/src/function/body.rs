@@ -1,0 +1,198 @@
+//! The instructions of a function: adding, finding, moving and removing them.
+
+use std::iter::successors;
+
+use super::{Attachments, BlockId, Function, Instr, InstrId, Operand, Run};
+use crate::machine::{Descriptor, Opcode, OpcodeFlags};
+
+/// A place between two instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// Before everything in a block.
+    Start(BlockId),
+    /// After everything in a block.
+    End(BlockId),
+    /// Directly before an instruction.
+    Before(InstrId),
+    /// Directly after an instruction.
+    After(InstrId),
+}
+
+impl Function {
+    /// Makes room for this many more instructions and operands.
+    pub fn reserve(&mut self, instrs: usize, operands: usize) {
+        self.instrs.reserve(instrs);
+        self.operands.reserve(operands);
+    }
+
+    /// Adds an instruction to the end of `block`.
+    #[inline(always)]
+    pub fn append(&mut self, block: BlockId, instr: Instr, operands: &[Operand]) -> InstrId {
+        let operands = self.add_operands(operands);
+        let owner = &mut self.blocks[block.index()];
+        let previous = owner.last;
+        let id = self.instrs.insert(Instr {
+            operands,
+            block: Some(block),
+            previous,
+            next: None,
+            ..instr
+        });
+        owner.last = Some(id);
+        match previous {
+            Some(previous) => self.instrs[previous].next = Some(id),
+            None => owner.first = Some(id),
+        }
+        id
+    }
+
+    /// Adds an instruction at `position`.
+    pub fn insert(&mut self, position: Position, instr: Instr, operands: &[Operand]) -> InstrId {
+        let id = self.create(instr, operands);
+        self.place(id, position);
+        id
+    }
+
+    /// Adds an instruction that is in no block until it is [placed](Function::place).
+    pub fn create(&mut self, instr: Instr, operands: &[Operand]) -> InstrId {
+        let operands = self.add_operands(operands);
+        self.instrs.insert(Instr { operands, block: None, previous: None, next: None, ..instr })
+    }
+
+    /// Moves an instruction to `position`. Beside a detached instruction, it is detached too.
+    pub fn place(&mut self, id: InstrId, position: Position) {
+        if position == Position::Before(id) || position == Position::After(id) {
+            return;
+        }
+        self.detach(id);
+        let (block, previous, next) = match position {
+            Position::Start(block) => (Some(block), None, self[block].first),
+            Position::End(block) => (Some(block), self[block].last, None),
+            Position::Before(other) => (self[other].block, self[other].previous, Some(other)),
+            Position::After(other) => (self[other].block, Some(other), self[other].next),
+        };
+        if let Some(block) = block {
+            self[id].block = Some(block);
+            self.link(block, previous, Some(id));
+            self.link(block, Some(id), next);
+        }
+    }
+
+    /// Deletes an instruction.
+    pub fn remove(&mut self, id: InstrId) {
+        self.detach(id);
+        self.instrs.remove(id);
+        self.attachments.remove(&id);
+    }
+
+    fn detach(&mut self, id: InstrId) {
+        let instr = &mut self[id];
+        let (previous, next) = (instr.previous.take(), instr.next.take());
+        if let Some(block) = instr.block.take() {
+            self.link(block, previous, next);
+        }
+    }
+
+    fn link(&mut self, block: BlockId, previous: Option<InstrId>, next: Option<InstrId>) {
+        match previous {
+            Some(previous) => self[previous].next = next,
+            None => self[block].first = next,
+        }
+        match next {
+            Some(next) => self[next].previous = previous,
+            None => self[block].last = previous,
+        }
+    }
+
+    #[inline(always)]
+    fn add_operands(&mut self, operands: &[Operand]) -> Run {
+        let start = self.operands.len();
+        self.operands.extend_from_slice(operands);
+        Run::new(start..self.operands.len())
+    }
+
+    /// The number of instructions.
+    pub fn instr_count(&self) -> usize {
+        self.instrs.len()
+    }
+
+    /// The instructions of `block`, in order.
+    #[inline]
+    pub fn instrs(&self, block: BlockId) -> impl Iterator<Item = InstrId> {
+        successors(self[block].first, |&id| self[id].next)
+    }
+
+    /// The instructions of `block`, last first.
+    #[inline]
+    pub fn instrs_backwards(&self, block: BlockId) -> impl Iterator<Item = InstrId> {
+        successors(self[block].last, |&id| self[id].previous)
+    }
+
+    /// All instructions, in layout order.
+    pub fn all_instrs(&self) -> impl Iterator<Item = InstrId> {
+        self.layout.iter().flat_map(|&block| self.instrs(block))
+    }
+
+    /// The place after a block's `PHI`s.
+    pub fn after_phis(&self, block: BlockId) -> Position {
+        let is_phi = |id: &InstrId| matches!(self[*id].opcode, Opcode::PHI | Opcode::G_PHI);
+        let first_other = self.instrs(block).find(|id| !is_phi(id));
+        first_other.map_or(Position::End(block), Position::Before)
+    }
+
+    /// The first of the terminators that end a block.
+    pub fn first_terminator(&self, block: BlockId) -> Option<InstrId> {
+        let real = self.instrs_backwards(block).filter(|&id| !self[id].is_debug());
+        real.take_while(|&id| self.descriptor(id).flags().contains(OpcodeFlags::TERMINATOR)).last()
+    }
+
+    /// The place before a block's terminators.
+    pub fn before_terminators(&self, block: BlockId) -> Position {
+        self.first_terminator(block).map_or(Position::End(block), Position::Before)
+    }
+
+    /// What the machine says about an instruction's opcode.
+    #[inline]
+    pub fn descriptor(&self, id: InstrId) -> Descriptor<'static> {
+        self.machine().descriptor(self[id].opcode)
+    }
+
+    /// An instruction's operands.
+    #[inline]
+    pub fn operands(&self, id: InstrId) -> &[Operand] {
+        &self.operands[self.instrs[id].operands.range()]
+    }
+
+    /// An instruction's operands, to be changed in place.
+    #[inline]
+    pub fn operands_mut(&mut self, id: InstrId) -> &mut [Operand] {
+        &mut self.operands[self.instrs[id].operands.range()]
+    }
+
+    /// Replaces an instruction's operands.
+    pub fn set_operands(&mut self, id: InstrId, operands: &[Operand]) {
+        let old = self.instrs[id].operands.range();
+        self.instrs[id].operands = if operands.len() <= old.len() {
+            let new = old.start..old.start + operands.len();
+            self.operands[new.clone()].copy_from_slice(operands);
+            Run::new(new)
+        } else {
+            self.add_operands(operands)
+        };
+    }
+
+    /// What an instruction carries beyond its operands, flags and memory accesses.
+    #[inline]
+    pub fn attachments(&self, id: InstrId) -> Option<&Attachments> {
+        if self.attachments.is_empty() { None } else { self.attachments.get(&id) }
+    }
+
+    pub(crate) fn has_attachments(&self) -> bool {
+        !self.attachments.is_empty()
+    }
+
+    /// An instruction's attachments, to be changed.
+    pub fn attachments_mut(&mut self, id: InstrId) -> &mut Attachments {
+        self.attachments.entry(id).or_default()
+    }
+}

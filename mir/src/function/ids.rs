@@ -1,0 +1,198 @@
+//! Handles into a function's tables, and register numbers.
+
+use std::num::NonZeroU32;
+use std::ops::Range;
+
+use crate::machine::PhysReg;
+
+/// Declares a dense `u32` handle whose `Option` costs nothing extra.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! dense_id {
+    ($(#[$attribute:meta])* $visibility:vis $name:ident) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility struct $name(::std::num::NonZeroU32);
+
+        impl $name {
+            /// The handle for this position in its table.
+            #[inline]
+            $visibility const fn from_index(index: usize) -> Self {
+                $name(::std::num::NonZeroU32::MIN.saturating_add(index as u32))
+            }
+
+            /// The position in its table, for dense side tables.
+            #[inline]
+            $visibility const fn index(self) -> usize {
+                (self.0.get() - 1) as usize
+            }
+        }
+
+        impl ::std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                write!(f, "{}({})", stringify!($name), self.index())
+            }
+        }
+    };
+}
+
+dense_id! {
+    /// A virtual register.
+    pub VReg
+}
+dense_id! {
+    /// A basic block.
+    pub BlockId
+}
+dense_id! {
+    /// An object on the stack, fixed or not.
+    pub StackSlot
+}
+dense_id! {
+    /// An entry of the constant pool.
+    pub PoolIndex
+}
+dense_id! {
+    /// A jump table.
+    pub JumpTableId
+}
+dense_id! {
+    /// A piece of text that a function holds once, spelled as MIR spells it.
+    pub Symbol
+}
+
+slotmap::new_key_type! {
+    /// An instruction. The key stays valid while other instructions come and go.
+    pub struct InstrId;
+}
+
+/// A run of entries in one of a function's flat pools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Run {
+    start: u32,
+    end: u32,
+}
+
+impl Run {
+    /// The run that covers these positions.
+    #[inline]
+    pub const fn new(range: Range<usize>) -> Run {
+        Run { start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// Adds `items` to the end of `pool`, and returns where they lie.
+    #[inline]
+    pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Run {
+        let start = pool.len();
+        pool.extend(items);
+        Run::new(start..pool.len())
+    }
+
+    /// The positions.
+    #[inline]
+    pub const fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The number of entries.
+    #[inline]
+    pub const fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    /// Whether there are no entries.
+    #[inline]
+    pub const fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+const TOP_BIT: u32 = 1 << 31;
+
+/// A physical register, a virtual register, or none (`$noreg`).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reg(u32);
+
+impl Reg {
+    /// `$noreg`.
+    pub const NONE: Reg = Reg(0);
+
+    /// Whether this is `$noreg`.
+    #[inline]
+    pub const fn is_none(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The register, if it is virtual.
+    #[inline]
+    pub const fn virt(self) -> Option<VReg> {
+        if self.0 & TOP_BIT == 0 {
+            return None;
+        }
+        Some(VReg::from_index((self.0 & !TOP_BIT) as usize))
+    }
+
+    /// The register, if it is physical.
+    #[inline]
+    pub const fn phys(self) -> Option<PhysReg> {
+        if self.0 as i32 <= 0 {
+            return None;
+        }
+        Some(PhysReg::from_index(self.0 as usize))
+    }
+}
+
+impl From<VReg> for Reg {
+    #[inline]
+    fn from(reg: VReg) -> Reg {
+        Reg(TOP_BIT | reg.index() as u32)
+    }
+}
+
+impl From<PhysReg> for Reg {
+    #[inline]
+    fn from(reg: PhysReg) -> Reg {
+        Reg(reg.index() as u32)
+    }
+}
+
+/// What text calls a thing: a number (`%7`, `!12`), or a name held as a [`Symbol`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Label(NonZeroU32);
+
+/// The two kinds of [`Label`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LabelKind {
+    /// A number.
+    Number(u32),
+    /// A name.
+    Name(Symbol),
+}
+
+impl Label {
+    /// The largest number that a label can hold.
+    pub const MAX_NUMBER: u32 = (1 << 30) - 1;
+
+    /// A numbered label. Numbers beyond [`Label::MAX_NUMBER`] saturate.
+    pub fn number(number: u32) -> Label {
+        Label(NonZeroU32::MIN.saturating_add(number.min(Label::MAX_NUMBER)))
+    }
+
+    /// A named label.
+    pub fn name(symbol: Symbol) -> Label {
+        Label(symbol.0 | TOP_BIT)
+    }
+
+    /// The number or the name.
+    pub fn kind(self) -> LabelKind {
+        match self.0.get() {
+            bits if bits & TOP_BIT == 0 => LabelKind::Number(bits - 1),
+            bits => LabelKind::Name(Symbol::from_index((bits & !TOP_BIT) as usize - 1)),
+        }
+    }
+}
+
+/// A metadata node: a number in the IR module (`!12`), or the text after the `!` of an inline
+/// node such as `!DILocation(line: 0, scope: !4)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Metadata(pub Label);

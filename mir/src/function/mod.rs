@@ -1,0 +1,311 @@
+//! Machine functions: blocks of instructions, and the tables that their operands point into.
+
+mod block;
+mod body;
+mod constant;
+mod expression;
+mod frame;
+mod ids;
+mod instr;
+mod low_type;
+mod memory;
+mod operand;
+mod properties;
+mod registers;
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use slotmap::SlotMap;
+
+pub use block::{Block, BlockFlags, BlockLiveIn, Probability, Successor};
+pub use body::Position;
+pub(crate) use constant::scalar_bytes;
+pub use constant::{Constant, ConstantBytes, PoolEntry};
+pub(crate) use expression::ENCODINGS;
+pub use expression::{Expression, ExpressionOp};
+pub use frame::{FieldValue, StackKind, StackObject};
+pub use ids::{
+    BlockId, InstrId, JumpTableId, Label, LabelKind, Metadata, PoolIndex, Reg, Run, StackSlot,
+    Symbol, VReg,
+};
+pub use instr::{Attachments, CallSite, CalledGlobal, Instr, InstrFlags, Substitution};
+pub use low_type::{Element, LowType};
+pub use memory::{AtomicOrdering, MemFlags, MemOperand, Pointer};
+pub use operand::{AddressKind, Operand, RegFlags, RegOperand};
+pub use properties::Properties;
+pub use registers::{VRegDetails, VRegs};
+
+use crate::machine::{Machine, PhysReg, Subtarget};
+
+/// A machine function. It displays as one document of LLVM 22's MIR.
+///
+/// Handles index it as they would a slice: `function[block]`, `function[instr]`, `function[slot]`
+/// and `function[symbol]`. Like a slice, it panics on a handle that is not its own.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// The yes-or-no facts about it.
+    pub properties: Properties,
+    /// Its virtual registers.
+    pub vregs: VRegs,
+    /// The physical registers that hold its arguments.
+    pub live_ins: Vec<LiveIn>,
+    /// Its constant pool, indexed by [`PoolIndex`].
+    pub constants: Vec<PoolEntry>,
+    /// Its jump tables.
+    pub jump_tables: JumpTables,
+    /// Where `dbg-instr-ref`s are redirected.
+    pub substitutions: Vec<Substitution>,
+    subtarget: Subtarget,
+    blocks: Vec<Block>,
+    layout: Vec<BlockId>,
+    next_block_number: u32,
+    instrs: SlotMap<InstrId, Instr>,
+    operands: Vec<Operand>,
+    attachments: FxHashMap<InstrId, Attachments>,
+    expressions: Vec<ExpressionOp>,
+    tables: Arc<Tables>,
+}
+
+/// What emission never changes, so that a DAG and its MIR share one copy.
+#[derive(Clone, Debug, Default)]
+struct Tables {
+    name: String,
+    symbols: IndexSet<Box<str>, FxBuildHasher>,
+    memory: Vec<MemOperand>,
+    stack: Vec<StackObject>,
+    register_lists: Vec<PhysReg>,
+    verbatim: Vec<Verbatim>,
+}
+
+/// A physical register that holds a value when the function is entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LiveIn {
+    /// The register.
+    pub reg: PhysReg,
+    /// The virtual register that it is copied to.
+    pub copy: Option<VReg>,
+}
+
+/// A function's jump tables.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct JumpTables {
+    /// How entries are encoded, in MIR's words, such as `label-difference32`.
+    pub kind: String,
+    /// The destinations of each table, indexed by [`JumpTableId`].
+    pub tables: Vec<Vec<BlockId>>,
+}
+
+/// A key of a function's MIR document that is carried along without being understood.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Verbatim {
+    /// The key. `frameInfo` adds to what [`Properties`] puts there.
+    pub key: String,
+    /// Its YAML.
+    pub value: VerbatimValue,
+}
+
+/// The YAML of a [`Verbatim`] key.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum VerbatimValue {
+    /// What follows the key on its line.
+    Inline(String),
+    /// The lines below the key, without their common indentation.
+    Lines(Vec<String>),
+}
+
+impl Function {
+    /// A function with no blocks, in SSA form.
+    pub fn new(name: impl Into<String>, subtarget: &Subtarget) -> Function {
+        Function {
+            properties: Properties::SSA | Properties::TRACKS_LIVENESS,
+            vregs: VRegs::default(),
+            live_ins: Vec::new(),
+            constants: Vec::new(),
+            jump_tables: JumpTables::default(),
+            substitutions: Vec::new(),
+            subtarget: subtarget.clone(),
+            blocks: Vec::new(),
+            layout: Vec::new(),
+            next_block_number: 0,
+            instrs: SlotMap::with_key(),
+            operands: Vec::new(),
+            attachments: FxHashMap::default(),
+            expressions: Vec::new(),
+            tables: Arc::new(Tables { name: name.into(), ..Tables::default() }),
+        }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.tables.name
+    }
+
+    /// The CPU and features that it is for.
+    #[inline]
+    pub fn subtarget(&self) -> &Subtarget {
+        &self.subtarget
+    }
+
+    /// The machine that it is for.
+    #[inline]
+    pub fn machine(&self) -> &'static Machine {
+        self.subtarget.machine()
+    }
+
+    /// Adds an empty block to the end of the layout, with a number that no other has.
+    pub fn add_block(&mut self) -> BlockId {
+        self.add_numbered_block(self.next_block_number)
+    }
+
+    pub(crate) fn add_numbered_block(&mut self, number: u32) -> BlockId {
+        let id = BlockId::from_index(self.blocks.len());
+        self.next_block_number = self.next_block_number.max(number + 1);
+        self.blocks.push(Block { number, ..Block::default() });
+        self.layout.push(id);
+        id
+    }
+
+    /// One more than the largest block index, for dense side tables.
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// The blocks in the order of their addresses. The first is the entry.
+    #[inline]
+    pub fn layout(&self) -> &[BlockId] {
+        &self.layout
+    }
+
+    /// Reorders the blocks. One that is left out is no longer part of the function.
+    pub fn set_layout(&mut self, layout: Vec<BlockId>) {
+        self.layout = layout;
+    }
+
+    /// The symbol for `text`, which must be spelled as MIR spells it.
+    pub fn intern(&mut self, text: &str) -> Symbol {
+        let found = self.tables.symbols.get_index_of(text);
+        Symbol::from_index(
+            found.unwrap_or_else(|| self.tables().symbols.insert_full(text.into()).0),
+        )
+    }
+
+    /// The number of symbols.
+    pub fn symbol_count(&self) -> usize {
+        self.tables.symbols.len()
+    }
+
+    /// Adds memory accesses, for [`Instr::memory`].
+    pub fn add_memory(&mut self, accesses: impl IntoIterator<Item = MemOperand>) -> Run {
+        Run::append(&mut self.tables().memory, accesses)
+    }
+
+    /// The memory accesses in a run.
+    pub fn memory(&self, run: Run) -> &[MemOperand] {
+        &self.tables.memory[run.range()]
+    }
+
+    /// Adds a list of registers, for [`Operand::CustomRegMask`].
+    pub fn add_registers(&mut self, registers: impl IntoIterator<Item = PhysReg>) -> Run {
+        Run::append(&mut self.tables().register_lists, registers)
+    }
+
+    /// The registers in a run.
+    pub fn registers(&self, run: Run) -> &[PhysReg] {
+        &self.tables.register_lists[run.range()]
+    }
+
+    /// Adds a debug expression.
+    pub fn add_expression(&mut self, ops: impl IntoIterator<Item = ExpressionOp>) -> Expression {
+        Expression(Run::append(&mut self.expressions, ops))
+    }
+
+    /// The operations of a debug expression.
+    #[inline]
+    pub fn expression(&self, expression: Expression) -> &[ExpressionOp] {
+        &self.expressions[expression.0.range()]
+    }
+
+    /// Adds a stack object. Its id must differ from that of every other of its fixedness.
+    pub fn add_stack_object(&mut self, object: StackObject) -> StackSlot {
+        self.tables().stack.push(object);
+        StackSlot::from_index(self.tables.stack.len() - 1)
+    }
+
+    /// The stack objects, indexed by [`StackSlot`].
+    pub fn stack_objects(&self) -> &[StackObject] {
+        &self.tables.stack
+    }
+
+    /// The keys of its MIR document that are only carried along.
+    pub fn verbatim(&self) -> &[Verbatim] {
+        &self.tables.verbatim
+    }
+
+    /// Carries a key of its MIR document along.
+    pub fn add_verbatim(&mut self, verbatim: Verbatim) {
+        self.tables().verbatim.push(verbatim);
+    }
+
+    fn tables(&mut self) -> &mut Tables {
+        Arc::make_mut(&mut self.tables)
+    }
+}
+
+impl Index<BlockId> for Function {
+    type Output = Block;
+
+    #[inline]
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.index()]
+    }
+}
+
+impl IndexMut<BlockId> for Function {
+    #[inline]
+    fn index_mut(&mut self, id: BlockId) -> &mut Block {
+        &mut self.blocks[id.index()]
+    }
+}
+
+impl Index<InstrId> for Function {
+    type Output = Instr;
+
+    #[inline]
+    fn index(&self, id: InstrId) -> &Instr {
+        &self.instrs[id]
+    }
+}
+
+impl IndexMut<InstrId> for Function {
+    #[inline]
+    fn index_mut(&mut self, id: InstrId) -> &mut Instr {
+        &mut self.instrs[id]
+    }
+}
+
+impl Index<StackSlot> for Function {
+    type Output = StackObject;
+
+    fn index(&self, slot: StackSlot) -> &StackObject {
+        &self.tables.stack[slot.index()]
+    }
+}
+
+impl IndexMut<StackSlot> for Function {
+    fn index_mut(&mut self, slot: StackSlot) -> &mut StackObject {
+        &mut self.tables().stack[slot.index()]
+    }
+}
+
+impl Index<Symbol> for Function {
+    type Output = str;
+
+    #[inline]
+    fn index(&self, symbol: Symbol) -> &str {
+        &self.tables.symbols[symbol.index()]
+    }
+}

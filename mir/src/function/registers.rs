@@ -1,0 +1,129 @@
+//! A function's virtual registers.
+
+use super::{Label, LabelKind, LowType, Reg, Symbol, VReg};
+use crate::machine::{Machine, RegClass};
+
+/// The virtual registers of a function.
+#[derive(Clone, Debug, Default)]
+pub struct VRegs {
+    classes: Vec<Option<RegClass>>,
+    /// Only as long as the last register that has any.
+    details: Vec<VRegDetails>,
+    /// Added to the index of an unlabelled register, so that it prints unlike any labelled one.
+    number_offset: u32,
+}
+
+/// What most virtual registers do not have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct VRegDetails {
+    /// The type of a generic register.
+    pub ty: Option<LowType>,
+    /// The name of a generic register's bank.
+    pub bank: Option<Symbol>,
+    /// The register that allocation should try first.
+    pub preferred: Reg,
+    /// The target's own flags, as the text between MIR's brackets.
+    pub target_flags: Option<Symbol>,
+    label: Option<Label>,
+}
+
+impl VRegs {
+    /// How many there are.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.classes.is_empty()
+    }
+
+    /// All of them, oldest first.
+    pub fn iter(&self) -> impl Iterator<Item = VReg> + use<> {
+        (0..self.len()).map(VReg::from_index)
+    }
+
+    /// Makes room for `additional` more.
+    pub fn reserve(&mut self, additional: usize) {
+        self.classes.reserve(additional);
+    }
+
+    /// A new register. Only generic registers have no class.
+    #[inline]
+    pub fn create(&mut self, class: impl Into<Option<RegClass>>) -> VReg {
+        self.classes.push(class.into());
+        VReg::from_index(self.classes.len() - 1)
+    }
+
+    /// The class of `reg`, unless it is generic.
+    #[inline]
+    pub fn class(&self, reg: VReg) -> Option<RegClass> {
+        self.classes[reg.index()]
+    }
+
+    /// Changes the class of `reg`.
+    #[inline]
+    pub fn set_class(&mut self, reg: VReg, class: RegClass) {
+        self.classes[reg.index()] = Some(class);
+    }
+
+    /// Makes `reg` fit `class`, unless that would take it down to fewer than `floor` registers.
+    /// Returns whether it fits now.
+    #[inline]
+    pub fn narrow(&mut self, machine: &Machine, reg: VReg, class: RegClass, floor: usize) -> bool {
+        let current = &mut self.classes[reg.index()];
+        let old = *current.get_or_insert(class);
+        if old == class {
+            return true;
+        }
+        match machine.meet(old, class) {
+            Some(meet) if meet == old => true,
+            Some(meet) if machine.class_len(meet) >= floor => {
+                *current = Some(meet);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// The type, bank and hints of `reg`.
+    #[inline]
+    pub fn details(&self, reg: VReg) -> VRegDetails {
+        self.details.get(reg.index()).copied().unwrap_or_default()
+    }
+
+    /// The same, to be changed.
+    pub fn details_mut(&mut self, reg: VReg) -> &mut VRegDetails {
+        if self.details.len() <= reg.index() {
+            self.details.resize(reg.index() + 1, VRegDetails::default());
+        }
+        &mut self.details[reg.index()]
+    }
+
+    /// What text calls `reg`, after the `%`.
+    #[inline]
+    pub fn label(&self, reg: VReg) -> Label {
+        let given = self.details.get(reg.index()).and_then(|details| details.label);
+        given.unwrap_or_else(|| Label::number(reg.index() as u32 + self.number_offset))
+    }
+
+    /// Gives `reg` a name. No two registers may have the same one.
+    pub fn set_name(&mut self, reg: VReg, name: Symbol) {
+        self.details_mut(reg).label = Some(Label::name(name));
+    }
+
+    /// Labels the registers as a file did, in order. Later registers get higher numbers.
+    pub(crate) fn set_labels(&mut self, labels: &[Label]) {
+        if labels.iter().zip(0..).all(|(label, index)| label.kind() == LabelKind::Number(index)) {
+            return;
+        }
+        for (index, &label) in labels.iter().enumerate() {
+            self.details_mut(VReg::from_index(index)).label = Some(label);
+            if let LabelKind::Number(number) = label.kind() {
+                let offset = (number + 1).saturating_sub(labels.len() as u32);
+                self.number_offset = self.number_offset.max(offset);
+            }
+        }
+    }
+}

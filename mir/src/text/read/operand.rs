@@ -1,0 +1,253 @@
+//! Operands of every kind.
+
+use std::ops::Range;
+
+use super::{Reader, number_and_suffix, small_number};
+use crate::function::scalar_bytes;
+use crate::machine::TargetFlags;
+use crate::text::{ParseError, Token};
+use crate::{AddressKind, Operand, RegFlags, StackSlot, Symbol};
+
+/// Operands of the form `word(...)` that are carried as text.
+const VERBATIM_CALLS: [&str; 6] =
+    ["intrinsic", "intpred", "floatpred", "shufflemask", "liveout", "lanemask"];
+
+const FLOAT_TYPES: [&str; 7] =
+    ["half", "bfloat", "float", "double", "x86_fp80", "fp128", "ppc_fp128"];
+
+impl Reader<'_> {
+    /// Reads one operand.
+    pub fn operand(&mut self) -> Result<Operand, ParseError> {
+        let start = self.scan.offset();
+        let flags = self.target_flags()?;
+        let mut operand = self.unflagged_operand()?;
+        match &mut operand {
+            Operand::Block(_, slot)
+            | Operand::JumpTable(_, slot)
+            | Operand::Pool { flags: slot, .. }
+            | Operand::Address { flags: slot, .. } => *slot = flags,
+            _ if flags == TargetFlags::default() => {}
+            _ => return Err(self.scan.error_from(start, "only an address takes target flags")),
+        }
+        Ok(operand)
+    }
+
+    /// Reads `target-flags(a, b)`, if it stands here.
+    #[inline]
+    pub fn target_flags(&mut self) -> Result<TargetFlags, ParseError> {
+        let (machine, mut flags) = (self.machine, TargetFlags::default());
+        if self.scan.eat_word("target-flags") {
+            self.parenthesised_list(|reader| {
+                let span = reader.scan.span();
+                let flag = reader.scan.name("a target flag", |name| machine.target_flag(name))?;
+                let before = machine.target_flag_names(flags).count();
+                flags.0 |= flag.0;
+                match machine.target_flag_names(flags).count() > before {
+                    true => Ok(()),
+                    false => Err(reader.scan.error(span, "this flag excludes an earlier one")),
+                }
+            })?;
+        }
+        Ok(flags)
+    }
+
+    /// Reads `+ N` or `- N`, if it stands here.
+    #[inline]
+    pub fn offset(&mut self) -> Result<i64, ParseError> {
+        let start = self.scan.offset();
+        let sign = match self.scan.peek() {
+            Token::Plus => 1,
+            Token::Minus => -1,
+            _ => return Ok(0),
+        };
+        self.scan.bump();
+        let offset = sign * i128::from(self.scan.integer::<u64>("an offset")?);
+        offset.try_into().map_err(|_| self.scan.error_from(start, "this offset is too large"))
+    }
+
+    fn unflagged_operand(&mut self) -> Result<Operand, ParseError> {
+        match self.scan.peek() {
+            Token::Integer => self.immediate().map(Operand::Imm),
+            Token::Dollar => self.reg_operand(RegFlags::empty()).map(Operand::Reg),
+            Token::Percent => self.percent_operand(),
+            Token::At => self.named_address(AddressKind::Global),
+            Token::Ampersand => self.named_address(AddressKind::External),
+            Token::Less => {
+                let name = self.mc_symbol()?;
+                self.address(AddressKind::McSymbol, name)
+            }
+            Token::Bang if self.scan.text() == "!DIExpression" => {
+                self.expression().map(Operand::Expression)
+            }
+            Token::Bang => self.metadata().map(Operand::Metadata),
+            Token::Word => self.word_operand(),
+            _ => Err(self.scan.unexpected("an operand")),
+        }
+    }
+
+    /// Reads 64 bits, written as signed or as unsigned.
+    fn immediate(&mut self) -> Result<i64, ParseError> {
+        match self.scan.text().starts_with('-') {
+            true => self.scan.integer("an immediate"),
+            false => self.scan.integer("an immediate").map(u64::cast_signed),
+        }
+    }
+
+    fn named_address(&mut self, kind: AddressKind) -> Result<Operand, ParseError> {
+        let name = self.function.intern(&self.scan.bump()[1..]);
+        self.address(kind, name)
+    }
+
+    fn address(&mut self, kind: AddressKind, name: Symbol) -> Result<Operand, ParseError> {
+        Ok(Operand::Address { kind, name, offset: self.offset()?, flags: TargetFlags::default() })
+    }
+
+    /// Reads `<mcsymbol name>`.
+    pub fn mc_symbol(&mut self) -> Result<Symbol, ParseError> {
+        self.scan.expect_word("<")?;
+        self.scan.expect_word("mcsymbol")?;
+        let name = match self.scan.peek() {
+            Token::String => self.scan.bump(),
+            _ => self.scan.raw_until('>'),
+        };
+        self.scan.expect_word(">")?;
+        Ok(self.function.intern(name))
+    }
+
+    fn percent_operand(&mut self) -> Result<Operand, ParseError> {
+        let span = self.scan.span();
+        let none = TargetFlags::default();
+        let (kind, rest) = self.scan.text()[1..].split_once('.').unwrap_or_default();
+        let number = small_number(rest);
+        let operand = match kind {
+            "bb" => return Ok(Operand::Block(self.block()?, none)),
+            "stack" | "fixed-stack" => return self.stack_slot().map(Operand::Stack),
+            "subreg" => match self.machine.sub_reg_index(rest) {
+                Ok(index) => Operand::SubRegIndex(index),
+                Err(unknown) => return Err(self.scan.error(span, unknown)),
+            },
+            "jump-table" => {
+                let table = number.and_then(|number| self.jump_tables.get(&number));
+                Operand::JumpTable(*table.ok_or_else(|| self.undeclared(span))?, none)
+            }
+            "const" => {
+                let index = number.and_then(|number| self.constants.get(&number).copied());
+                let index = index.ok_or_else(|| self.undeclared(span))?;
+                self.scan.bump();
+                return Ok(Operand::Pool { index, offset: self.offset()?, flags: none });
+            }
+            _ => return self.reg_operand(RegFlags::empty()).map(Operand::Reg),
+        };
+        self.scan.bump();
+        Ok(operand)
+    }
+
+    /// Reads `%stack.N` or `%fixed-stack.N`, with or without the object's name.
+    pub fn stack_slot(&mut self) -> Result<StackSlot, ParseError> {
+        let span = self.scan.span();
+        let key = self.stack_key()?;
+        self.stack.get(&key).copied().ok_or_else(|| self.undeclared(span))
+    }
+
+    /// Reads the same without looking it up, and returns whether it is fixed and its id.
+    pub fn stack_key(&mut self) -> Result<(bool, u32), ParseError> {
+        let text = self.scan.text();
+        let local = text.strip_prefix("%stack.").map(|rest| (false, rest));
+        let found = local.or_else(|| text.strip_prefix("%fixed-stack.").map(|rest| (true, rest)));
+        let key = found.and_then(|(fixed, rest)| Some((fixed, number_and_suffix(rest)?.0)));
+        let key = key.ok_or_else(|| self.scan.unexpected("`%stack.N` or `%fixed-stack.N`"))?;
+        self.scan.bump();
+        Ok(key)
+    }
+
+    fn undeclared(&self, span: Range<usize>) -> ParseError {
+        self.scan.error(span, "this is not declared at the top of the function")
+    }
+
+    fn word_operand(&mut self) -> Result<Operand, ParseError> {
+        let flags = self.reg_flags();
+        if !flags.is_empty() {
+            return self.reg_operand(flags).map(Operand::Reg);
+        }
+        let start = self.scan.offset();
+        let word = self.scan.bump();
+        if let Some(mask) = self.machine.find_reg_mask(word) {
+            return Ok(Operand::RegMask(mask));
+        }
+        if let Some(bits) = word.strip_prefix('i').and_then(small_number).filter(|&bits| bits > 0) {
+            return self.typed_integer(start, bits);
+        }
+        match word {
+            "blockaddress" => self.call_address(AddressKind::BlockAddress),
+            "target-index" => self.call_address(AddressKind::TargetIndex),
+            "dbg-instr-ref" => self.scan.parenthesised(|scan| {
+                let instr = scan.integer("an instruction number")?;
+                scan.expect_word(",")?;
+                Ok(Operand::InstrRef { instr, operand: scan.integer("a position")? })
+            }),
+            "CustomRegMask" => {
+                let mut registers = Vec::new();
+                self.parenthesised_list(|reader| reader.phys_reg().map(|reg| registers.push(reg)))?;
+                Ok(Operand::CustomRegMask(self.function.add_registers(registers)))
+            }
+            _ if FLOAT_TYPES.contains(&word) => self.float(start, word),
+            _ if VERBATIM_CALLS.contains(&word) => {
+                self.scan.parenthesised(|scan| Ok(scan.balanced_until(|_| false)))?;
+                Ok(Operand::Verbatim(self.function.intern(self.scan.text_from(start))))
+            }
+            // A target's own spelling of an immediate.
+            _ if word.starts_with('.') => Ok(Operand::Verbatim(self.function.intern(word))),
+            _ => self.machine.reg_mask(word).map(Operand::RegMask).map_err(|mut unknown| {
+                unknown.what = "operand";
+                self.scan.error_from(start, unknown)
+            }),
+        }
+    }
+
+    fn call_address(&mut self, kind: AddressKind) -> Result<Operand, ParseError> {
+        let name = self.scan.parenthesised(|scan| Ok(scan.balanced_until(|_| false)))?;
+        let name = self.function.intern(name);
+        self.address(kind, name)
+    }
+
+    fn typed_integer(&mut self, start: usize, bits: u32) -> Result<Operand, ParseError> {
+        let literal = match self.scan.text() {
+            "true" if bits == 1 => "1",
+            "false" if bits == 1 => "0",
+            text if self.scan.peek() == Token::Integer && !text.starts_with("0x") => text,
+            _ => return Err(self.scan.unexpected("a decimal integer")),
+        };
+        self.scan.bump();
+        let value = literal.parse::<i128>().ok();
+        let narrow = match value {
+            _ if bits > 64 => value.and_then(|value| i64::try_from(value).ok()),
+            Some(value) if (-(1 << (bits - 1))..1 << bits).contains(&value) => {
+                Some((value as i64) << (64 - bits) >> (64 - bits))
+            }
+            _ => {
+                let message = format!("{literal} does not fit in {bits} bits");
+                return Err(self.scan.error_from(start, message));
+            }
+        };
+        Ok(match narrow {
+            Some(value) => Operand::Int { bits, value },
+            None => Operand::WideInt(self.function.intern(&format!("i{bits} {literal}"))),
+        })
+    }
+
+    fn float(&mut self, start: usize, ty: &str) -> Result<Operand, ParseError> {
+        // A literal such as `-1.5e+03` is several tokens with nothing between them.
+        let literal_start = self.scan.offset();
+        while self.scan.span_from(literal_start).end == self.scan.offset()
+            && matches!(self.scan.peek(), Token::Integer | Token::Word | Token::Plus)
+        {
+            self.scan.bump();
+        }
+        let text = format!("{ty} {}", self.scan.text_from(literal_start));
+        if scalar_bytes(&text).is_none() {
+            let message = format!("`{ty}` needs an exact value, such as `1.5`, or its bits in hex");
+            return Err(self.scan.error_from(start, message));
+        }
+        Ok(Operand::Float(self.function.intern(&text)))
+    }
+}

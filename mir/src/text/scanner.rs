@@ -1,0 +1,351 @@
+//! The tokens that MIR bodies and `.dag` files share, with one token of look-ahead.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use logos::Logos;
+
+use super::{ParseError, ParseErrorKind};
+
+/// The kind of a token. Its text is [`Scanner::text`].
+#[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
+#[logos(skip r"[ \t\r\u{feff}]+")]
+#[logos(skip(r"[;#][^\n]*", allow_greedy = true))]
+#[logos(skip r"/\*[^*\n]*\*+([^*/\n][^*\n]*\*+)*/")]
+pub enum Token {
+    /// The end of a line.
+    #[token("\n")]
+    Newline,
+    /// A keyword or a name: `implicit-def`, `bb.0.entry`.
+    #[regex(r"[A-Za-z_.][A-Za-z0-9_.$-]*")]
+    Word,
+    /// A decimal or hexadecimal integer.
+    #[regex(r"-?[0-9]+|0x[0-9A-Fa-f]+")]
+    Integer,
+    /// Text in double quotes.
+    #[regex(r#""[^"\n]*""#)]
+    String,
+    /// `$eax`
+    #[regex(r"\$[A-Za-z0-9_]+")]
+    Dollar,
+    /// `%0`, `%bb.1`, `%ir."a b"`
+    #[regex(r#"%[A-Za-z0-9_.$-]+("[^"\n]*")?"#)]
+    Percent,
+    /// `@name`
+    #[regex(r#"@([A-Za-z0-9_.$-]+|"[^"\n]*")"#)]
+    At,
+    /// `&name`
+    #[regex(r#"&([A-Za-z0-9_.$-]+|"[^"\n]*")"#)]
+    Ampersand,
+    /// `!12`, `!tbaa`, `!DIExpression`
+    #[regex(r"![A-Za-z0-9_.]*")]
+    Bang,
+    /// `,`
+    #[token(",")]
+    Comma,
+    /// `=`
+    #[token("=")]
+    Equals,
+    /// `:`
+    #[token(":")]
+    Colon,
+    /// `::`
+    #[token("::")]
+    DoubleColon,
+    /// `(`
+    #[token("(")]
+    OpenParen,
+    /// `)`
+    #[token(")")]
+    CloseParen,
+    /// `{`
+    #[token("{")]
+    OpenBrace,
+    /// `}`
+    #[token("}")]
+    CloseBrace,
+    /// `<`
+    #[token("<")]
+    Less,
+    /// `>`
+    #[token(">")]
+    Greater,
+    /// `+`
+    #[token("+")]
+    Plus,
+    /// `-`
+    #[token("-")]
+    Minus,
+    /// `|`
+    #[token("|")]
+    Bar,
+    /// A character that starts no token.
+    Other,
+    /// The end of the text.
+    End,
+}
+
+/// A position in a stream of [`Token`]s.
+#[derive(Clone, Debug)]
+pub struct Scanner<'s> {
+    lexer: logos::Lexer<'s, Token>,
+    token: Token,
+    previous_end: usize,
+}
+
+impl<'s> Scanner<'s> {
+    /// Scans the bytes `range` of `source`. Errors give their place in the whole of it.
+    pub fn new(source: &'s str, range: Range<usize>) -> Scanner<'s> {
+        let lexer = Token::lexer(&source[..range.end]);
+        let mut scanner = Scanner { lexer, token: Token::End, previous_end: 0 };
+        scanner.seek(range.start);
+        scanner
+    }
+
+    fn seek(&mut self, offset: usize) {
+        self.lexer = Token::lexer(self.lexer.source());
+        self.lexer.bump(offset);
+        self.bump();
+    }
+
+    /// The kind of the next token.
+    #[inline]
+    pub fn peek(&self) -> Token {
+        self.token
+    }
+
+    /// The kind of the token after the next.
+    pub fn peek_second(&self) -> Token {
+        let mut ahead = self.clone();
+        ahead.bump();
+        ahead.token
+    }
+
+    /// The text of the next token.
+    #[inline]
+    pub fn text(&self) -> &'s str {
+        self.lexer.slice()
+    }
+
+    /// The place of the next token.
+    #[inline]
+    pub fn span(&self) -> Range<usize> {
+        self.lexer.span()
+    }
+
+    /// Where the next token starts.
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.lexer.span().start
+    }
+
+    /// The bytes from `start` to the end of the last token taken.
+    #[inline]
+    pub fn span_from(&self, start: usize) -> Range<usize> {
+        start..self.previous_end.max(start)
+    }
+
+    /// The text from `start` to the end of the last token taken.
+    pub fn text_from(&self, start: usize) -> &'s str {
+        &self.lexer.source()[self.span_from(start)]
+    }
+
+    /// Takes the next token, whatever it is.
+    #[inline]
+    pub fn bump(&mut self) -> &'s str {
+        let text = self.text();
+        self.previous_end = self.lexer.span().end;
+        self.token = self.lexer.next().map_or(Token::End, |token| token.unwrap_or(Token::Other));
+        text
+    }
+
+    /// Takes the next token if it is of this kind.
+    #[inline]
+    pub fn eat(&mut self, token: Token) -> bool {
+        let found = self.token == token;
+        if found {
+            self.bump();
+        }
+        found
+    }
+
+    /// Takes the next token if it has this text.
+    #[inline]
+    pub fn eat_word(&mut self, word: &str) -> bool {
+        self.text() == word && self.eat(self.token)
+    }
+
+    /// Takes a token of this kind, which errors call `expected`.
+    #[inline]
+    pub fn expect(&mut self, token: Token, expected: &str) -> Result<&'s str, ParseError> {
+        if self.token == token { Ok(self.bump()) } else { Err(self.unexpected(expected)) }
+    }
+
+    /// Takes a token with this text.
+    #[inline]
+    pub fn expect_word(&mut self, word: &str) -> Result<(), ParseError> {
+        if self.eat_word(word) { Ok(()) } else { Err(self.unexpected(&format!("`{word}`"))) }
+    }
+
+    /// Takes a name and looks it up. `expected` is what errors call it.
+    #[inline]
+    pub fn name<T, E: Into<ParseErrorKind>>(
+        &mut self,
+        expected: &str,
+        look_up: impl FnOnce(&'s str) -> Result<T, E>,
+    ) -> Result<T, ParseError> {
+        let span = self.span();
+        look_up(self.expect(Token::Word, expected)?).map_err(|kind| self.error(span, kind))
+    }
+
+    /// Takes an integer that fits `T`.
+    #[inline]
+    pub fn integer<T: TryFrom<i128>>(&mut self, expected: &str) -> Result<T, ParseError> {
+        let span = self.span();
+        let text = self.expect(Token::Integer, expected)?;
+        let value = match text.strip_prefix("0x") {
+            Some(digits) => i128::from_str_radix(digits, 16).ok(),
+            None => text.parse().ok(),
+        };
+        let fitted = value.and_then(|value| T::try_from(value).ok());
+        fitted.ok_or_else(|| self.error(span, format!("{text} is out of range for {expected}")))
+    }
+
+    /// Takes a quoted string, and undoes its `\XX` escapes.
+    pub fn string(&mut self, expected: &str) -> Result<Cow<'s, str>, ParseError> {
+        let span = self.span();
+        unquote(self.expect(Token::String, expected)?).map_err(|kind| self.error(span, kind))
+    }
+
+    /// Reads `(`, whatever `inside` reads, and `)`.
+    pub fn parenthesised<T>(
+        &mut self,
+        inside: impl FnOnce(&mut Self) -> Result<T, ParseError>,
+    ) -> Result<T, ParseError> {
+        self.expect_word("(")?;
+        let value = inside(self)?;
+        self.expect_word(")")?;
+        Ok(value)
+    }
+
+    /// Whether nothing is left on this line.
+    #[inline]
+    pub fn at_line_end(&self) -> bool {
+        matches!(self.token, Token::Newline | Token::End)
+    }
+
+    /// Takes the end of this line and any blank lines after it.
+    #[inline]
+    pub fn end_line(&mut self) -> Result<(), ParseError> {
+        if !self.at_line_end() {
+            return Err(self.unexpected("the end of the line"));
+        }
+        self.skip_blank_lines();
+        Ok(())
+    }
+
+    /// Takes any line ends.
+    #[inline]
+    pub fn skip_blank_lines(&mut self) {
+        while self.eat(Token::Newline) {}
+    }
+
+    /// Takes the raw text from the next token up to, but not including, `stop` or the line's end.
+    pub fn raw_until(&mut self, stop: char) -> &'s str {
+        let start = self.offset();
+        let rest = &self.lexer.source()[start..];
+        let text = &rest[..rest.find([stop, '\n']).unwrap_or(rest.len())];
+        self.seek(start + text.len());
+        text.trim_end_matches('\r')
+    }
+
+    /// Takes tokens up to the first one outside brackets for which `stop` holds, or up to a
+    /// closing bracket that has no partner or the line's end. Returns their text.
+    pub fn balanced_until(&mut self, stop: impl Fn(&Self) -> bool) -> &'s str {
+        let start = self.offset();
+        let mut depth = 0usize;
+        while !self.at_line_end() && (depth > 0 || !stop(self)) {
+            match self.token {
+                Token::OpenParen | Token::OpenBrace | Token::Less => depth += 1,
+                Token::CloseParen | Token::CloseBrace | Token::Greater if depth == 0 => break,
+                Token::CloseParen | Token::CloseBrace | Token::Greater => depth -= 1,
+                _ => {}
+            }
+            self.bump();
+        }
+        self.text_from(start)
+    }
+
+    /// An error about the bytes `span`.
+    #[cold]
+    pub fn error(&self, span: Range<usize>, kind: impl Into<ParseErrorKind>) -> ParseError {
+        ParseError::new(self.lexer.source(), span, kind)
+    }
+
+    /// An error about everything taken since `start`.
+    #[cold]
+    pub fn error_from(&self, start: usize, kind: impl Into<ParseErrorKind>) -> ParseError {
+        self.error(self.span_from(start), kind)
+    }
+
+    /// An error that says the next token is not what was `expected`.
+    #[cold]
+    pub fn unexpected(&self, expected: &str) -> ParseError {
+        let (span, found) = match self.token {
+            Token::Newline => (self.span_from(self.previous_end), "the end of the line".to_owned()),
+            Token::End => (self.span_from(self.previous_end), "the end of the text".to_owned()),
+            _ => (self.span(), format!("`{}`", self.text().chars().take(60).collect::<String>())),
+        };
+        self.error(span, ParseErrorKind::Unexpected { expected: expected.to_owned(), found })
+    }
+}
+
+/// The text that a name stands for, whether or not it is in double quotes.
+pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, ParseErrorKind> {
+    let inner = spelled.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let Some(mut rest) = inner.filter(|inner| inner.contains('\\')).map(str::as_bytes) else {
+        return Ok(inner.unwrap_or(spelled).into());
+    };
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let mut bytes = Vec::with_capacity(rest.len());
+    while let [first, tail @ ..] = rest {
+        let (byte, length) = match (first, tail) {
+            (b'\\', [b'\\', ..]) => (b'\\', 2),
+            (b'\\', _) => match (tail.first().and_then(digit), tail.get(1).and_then(digit)) {
+                (Some(high), Some(low)) => ((high * 16 + low) as u8, 3),
+                _ => return Err(r"`\` needs another `\` or two hexadecimal digits".into()),
+            },
+            _ => (*first, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+    String::from_utf8(bytes).map(Cow::Owned).map_err(|_| "this name is not UTF-8".into())
+}
+
+/// `text` in double quotes, with `\XX` for every byte that is not printable ASCII.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::with_capacity(text.len() + 2);
+    quoted.push('"');
+    for byte in text.bytes() {
+        match byte {
+            b'\\' => quoted.push_str(r"\\"),
+            b' '..=b'~' if byte != b'"' => quoted.push(byte.into()),
+            _ => quoted.push_str(&format!(r"\{byte:02X}")),
+        }
+    }
+    quoted.push('"');
+    quoted
+}
+
+/// How IR and MIR spell the name `text`: bare where they can, and otherwise in quotes.
+pub fn spell(text: &str) -> Cow<'_, str> {
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    let starts_well = text.bytes().next().is_some_and(|first| !first.is_ascii_digit());
+    if starts_well && text.bytes().all(is_bare) { text.into() } else { quote(text).into() }
+}
+
+/// Whether `text` can end a word such as `bb.0.text` or `%stack.0.text`.
+pub(crate) fn is_suffix(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._$".contains(&b))
+}

@@ -1,0 +1,120 @@
+//! Blocks, and the body that they make up.
+
+use super::Writer;
+use crate::machine::{Opcode, OpcodeFlags};
+use crate::text::scanner::is_suffix;
+use crate::{BlockFlags, BlockId, InstrFlags, InstrId, Operand};
+
+impl Writer<'_> {
+    /// Writes every block, each line after `indent`.
+    pub(super) fn body(&mut self, indent: &str) -> &mut Self {
+        let function = self.function;
+        self.has_def = vec![false; function.vregs.len()];
+        let operands = function.all_instrs().flat_map(|id| function.operands(id));
+        for def in operands.filter_map(Operand::as_reg).filter(|reg| reg.is_def()) {
+            if let Some(reg) = def.reg.virt() {
+                self.has_def[reg.index()] = true;
+            }
+        }
+        for (position, &block) in function.layout().iter().enumerate() {
+            if position > 0 {
+                self.text("\n");
+            }
+            self.block_header(block, indent);
+            let has_next = position + 1 < function.layout().len();
+            let has_successors = !function[block].successors.is_empty();
+            // Without this line, a reader would guess successors that the block does not have.
+            let denies_successors = !has_successors && self.suggests_successors(block, has_next);
+            if denies_successors {
+                self.text(indent).text("  successors:\n");
+            }
+            self.block_live_ins(block, indent);
+            let has_lines =
+                has_successors || denies_successors || !function[block].live_ins.is_empty();
+            if has_lines && function[block].first().is_some() {
+                self.text("\n");
+            }
+            self.block_instrs(block, indent);
+        }
+        self
+    }
+
+    /// Writes a block's label and its `successors:` line, each after `indent`.
+    pub fn block_header(&mut self, id: BlockId, indent: &str) -> &mut Self {
+        let function = self.function;
+        let block = &function[id];
+        self.text(indent).text("bb.").number(block.number);
+        let mut separator = " (";
+        if let Some(spelled) = block.ir_block.map(|name| &function[name]) {
+            let is_number = spelled.bytes().all(|byte| byte.is_ascii_digit());
+            match spelled.trim_matches('"') {
+                name if !is_number && is_suffix(name) => self.text(".").text(name),
+                _ => self.separate(&mut separator).text("%ir-block.").text(spelled),
+            };
+        }
+        for word in (block.flags & BlockFlags::ADDRESS_TAKEN).words() {
+            self.separate(&mut separator).text(word);
+        }
+        if let Some(name) = block.ir_address_taken {
+            self.separate(&mut separator).text("ir-block-address-taken %ir-block.").symbol(name);
+        }
+        for word in (block.flags - BlockFlags::ADDRESS_TAKEN).words() {
+            self.separate(&mut separator).text(word);
+        }
+        if let Some(text) = block.verbatim {
+            self.separate(&mut separator).symbol(text);
+        }
+        self.text(if separator == ", " { "):\n" } else { ":\n" });
+        if block.successors.is_empty() {
+            return self;
+        }
+        self.text(indent).text("  successors: ");
+        self.list(block.probabilities(), |writer, (successor, probability)| {
+            writer.block(successor).display(format_args!("({:#010x})", probability.0))
+        })
+        .text("\n")
+    }
+
+    /// Writes a block's `liveins:` line after `indent`, if it has any.
+    pub fn block_live_ins(&mut self, block: BlockId, indent: &str) -> &mut Self {
+        let live_ins = &self.function[block].live_ins;
+        if live_ins.is_empty() {
+            return self;
+        }
+        self.text(indent).text("  liveins: ");
+        self.list(live_ins, |writer, live_in| match live_in.lanes {
+            u64::MAX => writer.reg(live_in.reg),
+            lanes => writer.reg(live_in.reg).display(format_args!(":0x{lanes:016X}")),
+        })
+        .text("\n")
+    }
+
+    fn suggests_successors(&self, block: BlockId, has_next: bool) -> bool {
+        let function = self.function;
+        let last = function.instrs_backwards(block).find(|&id| !function[id].is_debug());
+        let is_barrier = |id| function.descriptor(id).flags().contains(OpcodeFlags::BARRIER);
+        let names_block = |id: InstrId| {
+            function[id].opcode != Opcode::PHI
+                && function.operands(id).iter().any(|operand| matches!(operand, Operand::Block(..)))
+        };
+        // A bundle is a barrier if any of its members is.
+        let bundle = std::iter::successors(last, |&id| {
+            function[id].previous().filter(|_| function[id].flags.contains(InstrFlags::BUNDLED))
+        });
+        (has_next && !bundle.into_iter().any(is_barrier)) || function.instrs(block).any(names_block)
+    }
+
+    fn block_instrs(&mut self, block: BlockId, indent: &str) {
+        let function = self.function;
+        let is_bundled = |id: InstrId| function[id].flags.contains(InstrFlags::BUNDLED);
+        for id in function.instrs(block) {
+            let is_inside = is_bundled(id);
+            self.text(indent).text(if is_inside { "    " } else { "  " }).instr(id);
+            match (is_inside, function[id].next().is_some_and(is_bundled)) {
+                (false, true) => self.text(" {\n"),
+                (true, false) => self.text("\n").text(indent).text("  }\n"),
+                _ => self.text("\n"),
+            };
+        }
+    }
+}
