@@ -1,1 +1,14 @@
-//! dag
+//! Selection DAGs: their nodes, a builder, a scheduler and the `.dag` text.
+
+mod debug;
+mod error;
+mod function;
+mod graph;
+mod node;
+mod text;
+
+pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
+pub use error::{Error, ErrorKind, Site};
+pub use function::{Dag, Frame, Function, Item, Phi, Placeholder, Step};
+pub use node::{ConstantId, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo};
+pub use text::{DagFile, write_header};

@@ -1,0 +1,341 @@
+//! A function as DAGs: everything that emission starts from.
+
+use std::ops::Index;
+
+use dagmir_mir::machine::{Machine, PhysReg, RegClass};
+use dagmir_mir::{
+    self as mir, Attachments, BlockId, Constant, InstrId, Label, Metadata, Run, VReg,
+};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::{
+    ConstantId, DebugLabel, DebugValue, Location, Marks, Node, NodeId, Op, Operand, Use, ValueId,
+    ValueInfo,
+};
+
+/// A function whose blocks are still DAGs. It displays as in a `.dag` file.
+///
+/// [`Function::build`] makes one, and [`DagFile`](crate::DagFile) reads them. Handles index it:
+/// `function[node]`, `function[value]` and `function[constant]`.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub(crate) shell: mir::Function,
+    pub(crate) frame: Frame,
+    pub(crate) items: Vec<Item>,
+    pub(crate) graph: Graph,
+}
+
+/// What a function has beside its shell and its DAGs.
+#[derive(Clone, Debug, Default)]
+pub struct Frame {
+    /// Whether it observes the floating-point environment, which calls may then change.
+    pub strict_fp: bool,
+    /// The `PHI`s of all blocks.
+    pub phis: Vec<Phi>,
+    /// Registers that stand in for others until the function is finished.
+    pub placeholders: Vec<Placeholder>,
+    /// Callee-saved registers that are kept in virtual registers of these classes.
+    pub preserved: Vec<(PhysReg, RegClass)>,
+    /// Where the parameters are on entry.
+    pub argument_values: Vec<DebugValue>,
+}
+
+/// A register that takes its value from whichever block ran before.
+#[derive(Clone, Debug)]
+pub struct Phi {
+    /// The block at whose start it stands.
+    pub block: BlockId,
+    /// The register that it defines.
+    pub result: VReg,
+    /// Each predecessor, after the register that it supplies.
+    pub inputs: Vec<(VReg, BlockId)>,
+    /// The source location that it came from.
+    pub debug_location: Option<Metadata>,
+    /// Its line, if it was read from a file.
+    pub line: Option<usize>,
+}
+
+/// A register that stands in for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placeholder {
+    /// The register that nodes name.
+    pub stand_in: VReg,
+    /// The register that instructions get.
+    pub actual: VReg,
+}
+
+/// One step in filling a function's blocks. They are taken in order.
+#[derive(Clone, Debug)]
+pub enum Item {
+    /// A DAG, whose instructions go to the end of its block.
+    Dag(Dag),
+    /// A finished instruction of the [shell](Function::shell), for the end of a block.
+    Literal(BlockId, InstrId),
+    /// Moves a block's terminators, with the copies that set them up, to another block.
+    /// A stack protector's check then goes where they were.
+    Split {
+        /// The block that loses them.
+        from: BlockId,
+        /// The block that gains them.
+        to: BlockId,
+    },
+}
+
+impl Item {
+    /// The block that it works on.
+    pub fn block(&self) -> BlockId {
+        match *self {
+            Item::Dag(Dag { block, .. })
+            | Item::Literal(block, _)
+            | Item::Split { from: block, .. } => block,
+        }
+    }
+}
+
+/// One DAG. Most blocks have exactly one.
+#[derive(Clone, Debug)]
+pub struct Dag {
+    /// The block that it fills.
+    pub block: BlockId,
+    pub(crate) nodes: Run,
+    pub(crate) debug_values: Run,
+    pub(crate) debug_labels: Run,
+    pub(crate) schedule: Option<Vec<Step>>,
+}
+
+impl Dag {
+    /// Its nodes, oldest first. Their indices are consecutive.
+    #[inline]
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + use<> {
+        self.nodes.range().map(NodeId::from_index)
+    }
+
+    /// The order in which its nodes are emitted, if one has been chosen.
+    #[inline]
+    pub fn schedule(&self) -> Option<&[Step]> {
+        self.schedule.as_deref()
+    }
+
+    /// Whether it has debug values or labels.
+    #[inline]
+    pub fn has_debug_info(&self) -> bool {
+        !self.debug_values.is_empty() || !self.debug_labels.is_empty()
+    }
+}
+
+/// One entry of a schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Emits a node.
+    Node(NodeId),
+    /// Emits a node again. Later users read the new results.
+    Clone(NodeId),
+    /// Copies a physical register, which is about to be overwritten, to a new virtual register.
+    Save {
+        /// A number that no other `Save` of this schedule has.
+        copy: u32,
+        /// The register.
+        reg: PhysReg,
+        /// The class of the virtual register.
+        class: RegClass,
+    },
+    /// Copies what a `Save` kept to a physical register.
+    Restore {
+        /// The number of that `Save`.
+        copy: u32,
+        /// The register.
+        reg: PhysReg,
+    },
+    /// Emits the target's no-op.
+    NoOp,
+}
+
+/// The flat pools that hold all of a function's DAGs.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Graph {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) values: Vec<ValueInfo>,
+    pub(crate) uses: Vec<Use>,
+    /// The use order of each node whose file gave one.
+    pub(crate) stated_users: FxHashMap<NodeId, Vec<NodeId>>,
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) attachments: FxHashMap<NodeId, Attachments>,
+    pub(crate) constants: IndexSet<Constant, FxBuildHasher>,
+    pub(crate) debug_values: Vec<DebugValue>,
+    pub(crate) debug_labels: Vec<DebugLabel>,
+    pub(crate) locations: Vec<Location>,
+    pub(crate) debug_after: Vec<NodeId>,
+    /// For each node, its run of `waiting`. Only as long as the last DAG with debug values.
+    pub(crate) waiting_runs: Vec<Run>,
+    /// Positions of debug values within their DAG.
+    pub(crate) waiting: Vec<u32>,
+}
+
+/// What only text and errors need to know about a node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Origin {
+    /// A number stands for `t<number>`.
+    pub(crate) label: Label,
+    /// Zero unless the node was read from a file.
+    pub(crate) line: u32,
+}
+
+impl Function {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        self.shell.name()
+    }
+
+    /// The machine that it is for.
+    #[inline]
+    pub fn machine(&self) -> &'static Machine {
+        self.shell.machine()
+    }
+
+    /// The machine function that emission fills in: empty blocks with their successors, the
+    /// registers that exist beforehand, live-ins, stack objects and jump tables.
+    #[inline]
+    pub fn shell(&self) -> &mir::Function {
+        &self.shell
+    }
+
+    /// What it has beside its shell and its DAGs.
+    #[inline]
+    pub fn frame(&self) -> &Frame {
+        &self.frame
+    }
+
+    /// Its DAGs, and the few other things that fill blocks, in the order of emission.
+    #[inline]
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// Its DAGs, in the order of emission.
+    pub fn dags(&self) -> impl Iterator<Item = &Dag> {
+        self.items.iter().filter_map(|item| match item {
+            Item::Dag(dag) => Some(dag),
+            _ => None,
+        })
+    }
+
+    /// The number of nodes in all its DAGs.
+    #[inline]
+    pub fn node_count(&self) -> usize {
+        self.graph.nodes.len()
+    }
+
+    /// The number of values in all its DAGs.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.graph.values.len()
+    }
+
+    /// The number of operands in all its DAGs.
+    #[inline]
+    pub fn operand_count(&self) -> usize {
+        self.graph.operands.len()
+    }
+
+    /// The number of debug values in all its DAGs.
+    #[inline]
+    pub fn debug_value_count(&self) -> usize {
+        self.graph.debug_values.len()
+    }
+
+    /// The number of distinct constants that its nodes want in the pool.
+    #[inline]
+    pub fn constant_count(&self) -> usize {
+        self.graph.constants.len()
+    }
+
+    /// A node's operands, apart from its chain and glue.
+    #[inline]
+    pub fn operands(&self, node: &Node) -> &[Operand] {
+        &self.graph.operands[node.operands.range()]
+    }
+
+    /// The operands that a value fills, in use order: the newest node first, unless a file said
+    /// otherwise. Emission picks the first suitable user in this order.
+    #[inline]
+    pub fn uses(&self, value: ValueId) -> &[Use] {
+        &self.graph.uses[self[value].uses.range()]
+    }
+
+    /// The register that `node` copies to, if it is a `CopyToReg`.
+    #[inline]
+    pub fn copy_destination(&self, node: &Node) -> Option<mir::Reg> {
+        if node.op == Op::CopyToReg { self.operands(node).first()?.as_reg() } else { None }
+    }
+
+    /// Every node that must come before `node`: its producers, chains and glue.
+    pub fn predecessors(&self, node: &Node) -> impl Iterator<Item = NodeId> {
+        self.graph.predecessors(node)
+    }
+
+    /// What passes from a node to its instruction beside operands, flags and memory accesses.
+    #[inline]
+    pub fn attachments(&self, node: NodeId) -> Option<&Attachments> {
+        self.graph.attachments.get(&node)
+    }
+
+    /// A node's name, which is a number for `t<number>`.
+    pub fn label(&self, node: NodeId) -> Label {
+        self.graph.origins[node.index()].label
+    }
+
+    /// A DAG's debug values, oldest first.
+    #[inline]
+    pub fn debug_values(&self, dag: &Dag) -> &[DebugValue] {
+        &self.graph.debug_values[dag.debug_values.range()]
+    }
+
+    /// A DAG's debug labels, oldest first.
+    #[inline]
+    pub fn debug_labels(&self, dag: &Dag) -> &[DebugLabel] {
+        &self.graph.debug_labels[dag.debug_labels.range()]
+    }
+
+    /// The places that a debug value reads.
+    #[inline]
+    pub fn locations(&self, value: &DebugValue) -> &[Location] {
+        &self.graph.locations[value.locations.range()]
+    }
+
+    /// The positions, within their DAG, of the debug values that may directly follow `node`.
+    #[inline]
+    pub fn debug_values_after(&self, node: NodeId) -> &[u32] {
+        if !self[node].marks.contains(Marks::DEBUG_VALUES) {
+            return &[];
+        }
+        &self.graph.waiting[self.graph.waiting_runs[node.index()].range()]
+    }
+}
+
+impl Index<NodeId> for Function {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, id: NodeId) -> &Node {
+        &self.graph.nodes[id.index()]
+    }
+}
+
+impl Index<ValueId> for Function {
+    type Output = ValueInfo;
+
+    #[inline]
+    fn index(&self, id: ValueId) -> &ValueInfo {
+        &self.graph.values[id.index()]
+    }
+}
+
+impl Index<ConstantId> for Function {
+    type Output = Constant;
+
+    fn index(&self, id: ConstantId) -> &Constant {
+        &self.graph.constants[id.index()]
+    }
+}

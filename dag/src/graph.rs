@@ -1,0 +1,217 @@
+//! Puts DAGs together, and works out what follows from their edges.
+
+use dagmir_mir::{BlockId, Constant, Run, Type};
+use rustc_hash::FxHashMap;
+
+use crate::function::{Graph, Origin};
+use crate::{
+    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Operand, Step, Use, ValueInfo,
+};
+
+/// Where in each pool a DAG begins.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct DagStart {
+    pub(crate) node: usize,
+    value: usize,
+    debug_value: usize,
+    debug_label: usize,
+}
+
+/// A fault in the shape of a DAG: its kind, the node, and another that is involved.
+pub(crate) type Flaw = (ErrorKind, NodeId, Option<NodeId>);
+
+impl Graph {
+    pub(crate) fn next_dag(&self) -> DagStart {
+        DagStart {
+            node: self.nodes.len(),
+            value: self.values.len(),
+            debug_value: self.debug_values.len(),
+            debug_label: self.debug_labels.len(),
+        }
+    }
+
+    /// Adds a node with no operands yet.
+    pub(crate) fn add_node(&mut self, mut node: Node, origin: Origin, types: &[Type]) -> NodeId {
+        let id = NodeId::from_index(self.nodes.len());
+        let values = types.iter().map(|&ty| ValueInfo { ty, node: id, uses: Run::default() });
+        node.results = Run::append(&mut self.values, values);
+        self.nodes.push(node);
+        self.origins.push(origin);
+        id
+    }
+
+    pub(crate) fn set_operands(&mut self, id: NodeId, operands: impl IntoIterator<Item = Operand>) {
+        self.nodes[id.index()].operands = Run::append(&mut self.operands, operands);
+    }
+
+    pub(crate) fn add_constant(&mut self, constant: Constant) -> ConstantId {
+        ConstantId::from_index(self.constants.insert_full(constant).0)
+    }
+
+    pub(crate) fn predecessors(&self, node: &Node) -> impl Iterator<Item = NodeId> {
+        let producers =
+            self.operands[node.operands.range()].iter().filter_map(|operand| match *operand {
+                Operand::Value(value) => Some(self.values[value.index()].node),
+                Operand::Chain(node) => Some(node),
+                _ => None,
+            });
+        producers.chain(node.chain).chain(node.glue)
+    }
+
+    /// Makes a DAG of everything that was added since `start`.
+    pub(crate) fn close_dag(&mut self, start: DagStart, block: BlockId) -> Result<Dag, Flaw> {
+        let dag = Dag {
+            block,
+            nodes: Run::new(start.node..self.nodes.len()),
+            debug_values: Run::new(start.debug_value..self.debug_values.len()),
+            debug_labels: Run::new(start.debug_label..self.debug_labels.len()),
+            schedule: None,
+        };
+        self.link_uses(&dag, start.value);
+        self.link_debug_values(&dag);
+        self.link_glue(&dag)?;
+        self.refuse_cycles(&dag)?;
+        Ok(dag)
+    }
+
+    pub(crate) fn set_schedule(&mut self, dag: &mut Dag, steps: Option<Vec<Step>>) {
+        for node in &mut self.nodes[dag.nodes.range()] {
+            node.marks -= Marks::CLONED;
+        }
+        for step in steps.iter().flatten() {
+            if let Step::Clone(node) = step {
+                self.nodes[node.index()].marks |= Marks::CLONED;
+            }
+        }
+        dag.schedule = steps;
+    }
+
+    /// Lists each value's uses, newest user first.
+    fn link_uses(&mut self, dag: &Dag, first_value: usize) {
+        let Graph { nodes, operands, values, uses, .. } = self;
+        let all_uses = || {
+            dag.nodes().rev().flat_map(|user| {
+                let operands = operands[nodes[user.index()].operands.range()].iter().zip(0..);
+                operands.filter_map(move |(operand, position)| {
+                    Some((operand.as_value()?.index() - first_value, Use { user, position }))
+                })
+            })
+        };
+        let mut runs =
+            values[first_value..].iter_mut().map(|value| &mut value.uses).collect::<Vec<_>>();
+        group(all_uses, &mut runs, uses);
+    }
+
+    /// Lists the debug values that wait for each node, oldest first.
+    fn link_debug_values(&mut self, dag: &Dag) {
+        if dag.debug_values.is_empty() {
+            return;
+        }
+        let first_node = dag.nodes.range().start;
+        self.waiting_runs.resize(self.nodes.len(), Run::default());
+        let Graph { values, debug_values, locations, debug_after, waiting_runs, waiting, .. } =
+            self;
+        let waits = || {
+            debug_values[dag.debug_values.range()].iter().zip(0..).flat_map(|(value, position)| {
+                let producers =
+                    locations[value.locations.range()].iter().filter_map(|at| match at {
+                        Location::Value(value) => Some(values[value.index()].node),
+                        _ => None,
+                    });
+                let nodes = producers.chain(debug_after[value.after.range()].iter().copied());
+                nodes.map(move |node| (node.index() - first_node, position))
+            })
+        };
+        group(waits, &mut waiting_runs[first_node..].iter_mut().collect::<Vec<_>>(), waiting);
+        for (node, run) in self.nodes.iter_mut().zip(&self.waiting_runs).skip(first_node) {
+            node.marks.set(Marks::DEBUG_VALUES, !run.is_empty());
+        }
+    }
+
+    fn link_glue(&mut self, dag: &Dag) -> Result<(), Flaw> {
+        for user in dag.nodes() {
+            let node = &self.nodes[user.index()];
+            let Some(producer) = node.glue.filter(|_| !node.marks.contains(Marks::DEAD)) else {
+                continue;
+            };
+            if let Some(other) = self.nodes[producer.index()].glued_user.replace(user) {
+                return Err((ErrorKind::GlueUsedTwice, user, Some(other)));
+            }
+        }
+        Ok(())
+    }
+
+    fn refuse_cycles(&self, dag: &Dag) -> Result<(), Flaw> {
+        let predecessors = |id: NodeId| self.predecessors(&self.nodes[id.index()]);
+        if dag.nodes().all(|id| predecessors(id).all(|earlier| earlier < id)) {
+            return Ok(());
+        }
+        #[derive(Clone, Copy, PartialEq)]
+        enum Visit {
+            New,
+            Open,
+            Done,
+        }
+        let first = dag.nodes.range().start;
+        let mut visits = vec![Visit::New; dag.nodes.len()];
+        let mut path = Vec::new();
+        for root in dag.nodes() {
+            let mut next = Some(root);
+            while let Some(id) = next {
+                match visits[id.index() - first] {
+                    Visit::Done => {}
+                    Visit::Open => {
+                        let user = path.last().map(|(user, _)| *user).filter(|&user| user != id);
+                        return Err((ErrorKind::Cycle, id, user));
+                    }
+                    Visit::New => {
+                        visits[id.index() - first] = Visit::Open;
+                        path.push((id, predecessors(id)));
+                    }
+                }
+                next = None;
+                while let (None, Some((id, rest))) = (next, path.last_mut()) {
+                    next = rest.next();
+                    if next.is_none() {
+                        visits[id.index() - first] = Visit::Done;
+                        path.pop();
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts the uses of a node's results in the order of `users`. Any others come last.
+    pub(crate) fn order_uses(&mut self, id: NodeId, users: Vec<NodeId>) {
+        let ranks: FxHashMap<NodeId, usize> =
+            users.iter().copied().zip(0..users.len()).rev().collect();
+        for value in self.nodes[id.index()].results() {
+            let uses = &mut self.uses[self.values[value.index()].uses.range()];
+            uses.sort_by_key(|entry| ranks.get(&entry.user).copied().unwrap_or(usize::MAX));
+        }
+        self.stated_users.insert(id, users);
+    }
+}
+
+/// Appends `entries` to `pool` grouped by their key, in order, and points each key's run at them.
+fn group<T: Copy, I: Iterator<Item = (usize, T)>>(
+    entries: impl Fn() -> I,
+    runs: &mut [&mut Run],
+    pool: &mut Vec<T>,
+) {
+    let Some((_, filler)) = entries().next() else { return };
+    for (key, _) in entries() {
+        *runs[key] = Run::new(0..runs[key].len() + 1);
+    }
+    let mut end = pool.len();
+    for run in runs.iter_mut() {
+        end += std::mem::replace(*run, Run::new(end..end)).len();
+    }
+    pool.resize(end, filler);
+    for (key, entry) in entries() {
+        let filled = runs[key].range();
+        pool[filled.end] = entry;
+        *runs[key] = Run::new(filled.start..filled.end + 1);
+    }
+}

@@ -1,0 +1,217 @@
+//! Nodes, the values that they produce, and their operands.
+
+use dagmir_mir::machine::{Divergence, Opcode, RegClass, TargetFlags};
+use dagmir_mir::{self as mir, InstrFlags, Metadata, Reg, Run, Type, VReg, dense_id};
+
+dense_id! {
+    /// A node of one of a function's DAGs.
+    pub NodeId
+}
+dense_id! {
+    /// One result of a node. Chains and glue are edges between nodes, not values.
+    pub ValueId
+}
+dense_id! {
+    /// A constant that some node wants in the constant pool.
+    pub ConstantId
+}
+
+/// What a node does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// An instruction of the machine, or one of the standard ones such as `REG_SEQUENCE`.
+    Instr(Opcode),
+    /// Puts its second operand in the register that is its first.
+    CopyToReg,
+    /// Gives the value of the register that is its operand.
+    CopyFromReg,
+    /// Joins chains.
+    TokenFactor,
+    /// Uses values without emitting anything.
+    MergeValues,
+}
+
+impl Op {
+    pub(crate) const GENERIC: [(Op, &str); 4] = [
+        (Op::CopyToReg, "CopyToReg"),
+        (Op::CopyFromReg, "CopyFromReg"),
+        (Op::TokenFactor, "TokenFactor"),
+        (Op::MergeValues, "MERGE_VALUES"),
+    ];
+}
+
+/// A node. Its operands and results are read through the [`Function`](crate::Function).
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    /// What it does.
+    pub op: Op,
+    /// What may be assumed about it.
+    pub flags: InstrFlags,
+    /// Its other yes-or-no facts.
+    pub marks: Marks,
+    /// The node whose effects come before its own.
+    pub chain: Option<NodeId>,
+    /// The node that must come directly before it.
+    pub glue: Option<NodeId>,
+    /// The node that must come directly after it.
+    pub glued_user: Option<NodeId>,
+    /// Its rank in the source program, or zero. Debug values are placed by it.
+    pub order: u32,
+    /// The source location that it came from.
+    pub debug_location: Option<Metadata>,
+    /// Its memory accesses, in the function's [shell](crate::Function::shell).
+    pub memory: Run,
+    pub(crate) operands: Run,
+    pub(crate) results: Run,
+}
+
+impl Node {
+    pub(crate) fn new(op: Op) -> Node {
+        Node {
+            op,
+            flags: InstrFlags::empty(),
+            marks: Marks::empty(),
+            chain: None,
+            glue: None,
+            glued_user: None,
+            order: 0,
+            debug_location: None,
+            memory: Run::default(),
+            operands: Run::default(),
+            results: Run::default(),
+        }
+    }
+
+    /// The number of its results.
+    #[inline]
+    pub fn result_count(&self) -> usize {
+        self.results.len()
+    }
+
+    /// Its results, in order.
+    #[inline]
+    pub fn results(&self) -> impl ExactSizeIterator<Item = ValueId> + use<> {
+        self.results.range().map(ValueId::from_index)
+    }
+
+    /// Its result at `position`, if it has so many.
+    #[inline]
+    pub fn result(&self, position: usize) -> Option<ValueId> {
+        self.results.range().nth(position).map(ValueId::from_index)
+    }
+
+    /// Whether its values differ between the threads of a wave.
+    #[inline]
+    pub fn divergence(&self) -> Divergence {
+        match self.marks.contains(Marks::DIVERGENT) {
+            true => Divergence::Divergent,
+            false => Divergence::Uniform,
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// Yes-or-no facts about a node that do not pass to its instruction.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Marks: u8 {
+        /// Other nodes can be chained after it.
+        const CHAIN = 1;
+        /// Another node can be glued after it.
+        const GLUE = 1 << 1;
+        /// Its values differ between the threads of a wave.
+        const DIVERGENT = 1 << 2;
+        /// It is never scheduled, but its operands still count as used.
+        const DEAD = 1 << 3;
+        /// Its schedule has it more than once.
+        const CLONED = 1 << 4;
+        /// It has [attachments](crate::Function::attachments).
+        const ATTACHMENTS = 1 << 5;
+        /// [Debug values](crate::Function::debug_values_after) wait for it.
+        const DEBUG_VALUES = 1 << 6;
+    }
+}
+
+/// An operand of a node. Leaves lie in place, and are not nodes of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// The result of another node.
+    Value(ValueId),
+    /// An immediate, a register, an address or any other leaf that MIR has too.
+    Leaf(mir::Operand),
+    /// A virtual register that is copied first if the class of its type is not the one wanted.
+    TypedReg(VReg, Type),
+    /// The address of a constant, which gets its pool entry when it is first emitted.
+    Constant {
+        /// What it holds.
+        id: ConstantId,
+        /// Its alignment is two to this power, in bytes.
+        alignment_log2: u8,
+        /// Bytes from its start.
+        offset: i32,
+        /// How the target refers to it.
+        flags: TargetFlags,
+    },
+    /// The class that a `COPY_TO_REGCLASS` or `REG_SEQUENCE` asks for.
+    Class(RegClass),
+    /// One of the chains that a `TokenFactor` joins.
+    Chain(NodeId),
+}
+
+impl Operand {
+    /// The register, if this is a register leaf.
+    #[inline]
+    pub fn as_reg(&self) -> Option<Reg> {
+        match *self {
+            Operand::Leaf(mir::Operand::Reg(operand)) => Some(operand.reg),
+            Operand::TypedReg(reg, _) => Some(reg.into()),
+            _ => None,
+        }
+    }
+
+    /// The value, if this is the result of a node.
+    #[inline]
+    pub fn as_value(&self) -> Option<ValueId> {
+        match *self {
+            Operand::Value(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The integer, sign-extended, if this is one of at most 64 bits.
+    #[inline]
+    pub fn as_integer(&self) -> Option<i64> {
+        match *self {
+            Operand::Leaf(mir::Operand::Imm(value) | mir::Operand::Int { value, .. }) => {
+                Some(value)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// What is known about one result of a node.
+#[derive(Clone, Copy, Debug)]
+pub struct ValueInfo {
+    /// Its type.
+    pub ty: Type,
+    /// The node that produces it.
+    pub node: NodeId,
+    pub(crate) uses: Run,
+}
+
+impl ValueInfo {
+    /// How many operands it fills. Debug values do not count.
+    #[inline]
+    pub fn use_count(&self) -> usize {
+        self.uses.len()
+    }
+}
+
+/// One operand that a value fills.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    /// The node that has the operand.
+    pub user: NodeId,
+    /// Its position among that node's operands.
+    pub position: u32,
+}
