@@ -1,1 +1,15 @@
-//! targets
+//! The built-in targets, each behind a Cargo feature of its name.
+//!
+//! A target's module has its `machine()` and typed constants such as `x86_64::ADD32rr` and
+//! `x86_64::class::GR32`. [`include_machine!`](dagmir_mir::include_machine) says how they are named.
+
+#[cfg(feature = "aarch64")]
+pub mod aarch64;
+#[cfg(feature = "amdgcn")]
+pub mod amdgcn;
+#[cfg(feature = "arm")]
+pub mod arm;
+#[cfg(feature = "riscv64")]
+pub mod riscv64;
+#[cfg(feature = "x86_64")]
+pub mod x86_64;

@@ -38,7 +38,7 @@ stored! {
 /// The width of a row of `Classes::minimal`.
 pub(super) const MINIMAL_COLUMNS: usize = Type::ALL.len() + 1;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct ClassEntry {
     pub(super) members: Stretch,

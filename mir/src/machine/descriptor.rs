@@ -22,7 +22,7 @@ stored! {
     }
 }
 
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct DescriptorEntry {
     pub(super) flags: u64,

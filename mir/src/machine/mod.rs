@@ -1,12 +1,14 @@
 //! What a machine is: its registers, register classes, instructions and features.
 //!
 //! A [`Machine`] comes from a text description, either at run time ([`Machine::parse`]) or in a
-//! build script. A [`Subtarget`] adds what depends on the processor and its features.
+//! build script ([`compile`]). A [`Subtarget`] adds what depends on the processor and its features.
 //!
 //! Ids are only meaningful to the machine that gave them out. A query with an id that is out of
 //! range may panic: check ids from elsewhere with [`Machine::has_opcode`] and its siblings.
 
 mod classes;
+mod compile;
+mod description;
 mod descriptor;
 mod ids;
 mod image;
@@ -19,6 +21,7 @@ mod target_flags;
 
 use std::fmt;
 
+pub use compile::{CompileError, compile};
 pub use descriptor::{Descriptor, OpcodeFlags, Slot, SlotKind};
 pub use ids::{Feature, Opcode, PhysReg, RegClass, RegMaskId, RegUnit, SubRegIndex};
 pub use image::ImageError;

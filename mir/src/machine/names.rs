@@ -1,6 +1,6 @@
 //! Numbered names, with a hash table that can live in an image.
 
-use super::image::stored;
+use super::image::{Stored, stored};
 use super::table::{Stretch, Table};
 use crate::text::UnknownName;
 
@@ -11,6 +11,12 @@ stored! {
         entries: Table<Stretch>,
         /// Linear probing, at most half full. Each holds a name's number plus one, or zero.
         buckets: Table<u16>,
+    }
+}
+
+impl Default for Names {
+    fn default() -> Names {
+        Names::empty()
     }
 }
 

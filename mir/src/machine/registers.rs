@@ -21,7 +21,6 @@ stored! {
         pub(super) runs: Table<Run>,
         pub(super) mask_names: Names,
         pub(super) masks: BitRows,
-        pub(super) rounding: Table<u16>,
         pub(super) scratch: Table<u16>,
     }
 }
@@ -102,12 +101,6 @@ impl Machine {
     #[inline]
     pub fn is_constant(&self, register: PhysReg) -> bool {
         self.register_entry(register).is_constant != 0
-    }
-
-    /// The registers that control rounding, which a call in a strict floating-point function sets.
-    #[inline]
-    pub fn rounding_registers(&self) -> &[PhysReg] {
-        as_registers(&self.registers.rounding)
     }
 
     /// The registers that a stack map or a patch point may overwrite.

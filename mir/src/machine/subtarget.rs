@@ -7,8 +7,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::image::stored;
 use super::names::Names;
-use super::table::{Stretch, Table};
-use super::{Feature, Machine, RegClass, Slot};
+use super::table::{Stretch, Table, as_registers};
+use super::{Feature, Machine, PhysReg, RegClass, Slot};
 use crate::Type;
 use crate::text::UnknownName;
 
@@ -28,15 +28,30 @@ stored! {
         pub(super) type_rules: Table<Rule>,
         pub(super) operand_rules: Table<Rule>,
         pub(super) cross_copy_rules: Table<Rule>,
+        pub(super) rounding_rules: Table<RoundingRule>,
+        pub(super) rounding_lists: Table<u16>,
     }
 }
 
-/// Gives a class to its subject under a condition. The last rule that applies wins.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Condition {
+    pub(super) required: Stretch,
+    pub(super) forbidden: Stretch,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct RoundingRule {
+    pub(super) condition: Condition,
+    pub(super) registers: Stretch,
+}
+
+/// Gives a class to its subject. Of the rules whose condition holds, the last wins.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Rule {
-    pub(super) required: Stretch,
-    pub(super) forbidden: Stretch,
+    pub(super) condition: Condition,
     /// The index of a type or a class, or a slot's `class`.
     pub(super) subject: u16,
     pub(super) class: u16,
@@ -67,6 +82,7 @@ struct Resolved {
     enabled: Box<[bool]>,
     types: [TypeEntry; Type::ALL.len()],
     slot_classes: Box<[Option<RegClass>]>,
+    rounding_registers: &'static [PhysReg],
 }
 
 #[derive(Clone, Copy, Default)]
@@ -101,7 +117,7 @@ impl Subtarget {
         }
 
         let mut types = [TypeEntry::default(); Type::ALL.len()];
-        for rule in tables.type_rules.iter().filter(|rule| tables.applies(rule, &enabled)) {
+        for rule in tables.type_rules.iter().filter(|rule| tables.holds(rule.condition, &enabled)) {
             let classes = [rule.class, rule.divergent_class].map(RegClass::from_raw);
             types[usize::from(rule.subject)] = TypeEntry { classes, is_legal: rule.is_legal != 0 };
         }
@@ -109,16 +125,21 @@ impl Subtarget {
         let mut slot_classes = vec![None];
         slot_classes.extend(machine.classes().map(Some));
         slot_classes.resize(slot_classes.len() + tables.operand_class_count, None);
-        for rule in tables.operand_rules.iter().filter(|rule| tables.applies(rule, &enabled)) {
+        for rule in
+            tables.operand_rules.iter().filter(|rule| tables.holds(rule.condition, &enabled))
+        {
             slot_classes[usize::from(rule.subject)] = RegClass::from_raw(rule.class);
         }
 
+        let rounding =
+            tables.rounding_rules.iter().rfind(|rule| tables.holds(rule.condition, &enabled));
         let resolved = Resolved {
             cpu: tables.cpu_names.get(cpu),
             features: features.into(),
             enabled,
             types,
             slot_classes: slot_classes.into(),
+            rounding_registers: tables.rounding_registers(rounding),
         };
         Ok(Subtarget { machine, resolved: Arc::new(resolved) })
     }
@@ -163,11 +184,17 @@ impl Subtarget {
         self.resolved.slot_classes[usize::from(slot.class)]
     }
 
+    /// The registers that control rounding, which a call in a strict floating-point function sets.
+    #[inline]
+    pub fn rounding_registers(&self) -> &'static [PhysReg] {
+        self.resolved.rounding_registers
+    }
+
     /// The class through which a member of `class` is saved and restored: itself if it can be
     /// copied directly, and none if it cannot be saved at all.
     pub fn cross_copy_class(&self, class: RegClass) -> Option<RegClass> {
         let tables = &self.machine.features;
-        tables.cross_copy_class(class, |rule| tables.applies(rule, &self.resolved.enabled))
+        tables.cross_copy_class(class, |rule| tables.holds(rule.condition, &self.resolved.enabled))
     }
 }
 
@@ -203,10 +230,14 @@ impl Features {
         }
     }
 
-    fn applies(&self, rule: &Rule, enabled: &[bool]) -> bool {
+    fn holds(&self, condition: Condition, enabled: &[bool]) -> bool {
         let is_on = |feature: &Feature| enabled[feature.index()];
-        rule.required.of(&self.lists).iter().all(is_on)
-            && !rule.forbidden.of(&self.lists).iter().any(is_on)
+        condition.required.of(&self.lists).iter().all(is_on)
+            && !condition.forbidden.of(&self.lists).iter().any(is_on)
+    }
+
+    fn rounding_registers(&self, rule: Option<&RoundingRule>) -> &[PhysReg] {
+        rule.map_or(&[], |rule| as_registers(rule.registers.of(&self.rounding_lists)))
     }
 
     fn cross_copy_class(&self, of: RegClass, applies: impl Fn(&Rule) -> bool) -> Option<RegClass> {
@@ -237,11 +268,20 @@ impl Machine {
         self.features.cpu_names.iter()
     }
 
+    /// [`Subtarget::rounding_registers`] of a subtarget that has the most.
+    ///
+    /// Among the built-in targets, only RISC-V without floating point has fewer.
+    pub fn rounding_registers(&self) -> &[PhysReg] {
+        let longest = self.features.rounding_rules.iter().max_by_key(|rule| rule.registers.len());
+        self.features.rounding_registers(longest)
+    }
+
     /// [`Subtarget::cross_copy_class`] by the rules that have no condition.
     ///
     /// Among the built-in targets, only AMDGPU has others.
     pub fn cross_copy_class(&self, class: RegClass) -> Option<RegClass> {
-        self.features
-            .cross_copy_class(class, |rule| rule.required.len() + rule.forbidden.len() == 0)
+        self.features.cross_copy_class(class, |rule| {
+            rule.condition.required.len() + rule.condition.forbidden.len() == 0
+        })
     }
 }

@@ -1,8 +1,10 @@
 //! The flat containers that a machine is made of.
 
 use std::borrow::Cow;
+use std::hash::Hash;
 
 use bytemuck::{Pod, Zeroable};
+use rustc_hash::FxHashMap;
 
 use super::PhysReg;
 use super::image::stored;
@@ -11,7 +13,7 @@ use super::image::stored;
 pub(super) type Table<T> = Cow<'static, [T]>;
 
 /// A stretch of some table.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Stretch {
     start: u32,
@@ -33,6 +35,22 @@ impl Stretch {
     #[inline]
     pub(super) fn len(self) -> usize {
         self.len as usize
+    }
+
+    pub(super) fn start(self) -> u32 {
+        self.start
+    }
+}
+
+/// Appends to a table so that equal lists share their place.
+#[derive(Default)]
+pub(super) struct Interner<T>(FxHashMap<Box<[T]>, Stretch>);
+
+impl<T: Clone + Eq + Hash> Interner<T> {
+    pub(super) fn intern(&mut self, table: &mut Table<T>, items: &[T]) -> Stretch {
+        let known = self.0.get(items).copied();
+        known
+            .unwrap_or_else(|| *self.0.entry(items.into()).or_insert(Stretch::append(table, items)))
     }
 }
 

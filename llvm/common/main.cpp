@@ -1,0 +1,33 @@
+// Dispatches to the subcommands.
+
+#include "export/entry.h"
+
+#include <cstdio>
+#include <cstring>
+
+namespace {
+
+struct Subcommand {
+  const char *Name;
+  const char *Purpose;
+  int (*Main)(int, char **);
+};
+
+const Subcommand Subcommands[] = {
+    {"export", "print a target's description", dagmir::exportMain},
+    {"answers", "print LLVM's answers to queries about a target, for tests",
+     dagmir::answersMain},
+};
+
+} // namespace
+
+int main(int Count, char **Arguments) {
+  for (const Subcommand &Command : Subcommands)
+    if (Count > 1 && std::strcmp(Arguments[1], Command.Name) == 0)
+      return Command.Main(Count - 1, Arguments + 1);
+
+  std::fputs("usage: dagmir-llvm COMMAND ...\n", stderr);
+  for (const Subcommand &Command : Subcommands)
+    std::fprintf(stderr, "  %-8s %s\n", Command.Name, Command.Purpose);
+  return 2;
+}

@@ -1,0 +1,3 @@
+//! AArch64.
+
+dagmir_mir::include_machine!("aarch64");
