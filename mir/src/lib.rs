@@ -5,8 +5,11 @@
 
 mod function;
 pub mod machine;
+mod module;
 pub mod text;
 mod types;
 
 pub use function::*;
+pub use module::Module;
+pub use text::MirFile;
 pub use types::Type;

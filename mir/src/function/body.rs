@@ -2,8 +2,8 @@
 
 use std::iter::successors;
 
-use super::{Attachments, BlockId, Function, Instr, InstrId, Operand, Run};
-use crate::machine::{Descriptor, Opcode, OpcodeFlags};
+use super::{Attachments, BlockId, Function, Instr, InstrFlags, InstrId, Operand, Run};
+use crate::machine::{Descriptor, OpcodeFlags};
 
 /// A place between two instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,8 +135,7 @@ impl Function {
 
     /// The place after a block's `PHI`s.
     pub fn after_phis(&self, block: BlockId) -> Position {
-        let is_phi = |id: &InstrId| matches!(self[*id].opcode, Opcode::PHI | Opcode::G_PHI);
-        let first_other = self.instrs(block).find(|id| !is_phi(id));
+        let first_other = self.instrs(block).find(|&id| !self[id].is_phi());
         first_other.map_or(Position::End(block), Position::Before)
     }
 
@@ -149,6 +148,39 @@ impl Function {
     /// The place before a block's terminators.
     pub fn before_terminators(&self, block: BlockId) -> Position {
         self.first_terminator(block).map_or(Position::End(block), Position::Before)
+    }
+
+    /// An instruction, and those after it that are in one bundle with it.
+    #[inline]
+    pub fn bundle(&self, first: InstrId) -> impl Iterator<Item = InstrId> + Clone {
+        let is_member = |id: &InstrId| self[*id].flags.contains(InstrFlags::BUNDLED);
+        successors(Some(first), move |&id| self[id].next.filter(is_member))
+    }
+
+    /// The first instruction of each bundle in `block`. Most bundles have only that one.
+    #[inline]
+    pub fn bundles(&self, block: BlockId) -> impl Iterator<Item = InstrId> {
+        let is_member = |instr: &Instr| instr.flags.contains(InstrFlags::BUNDLED);
+        self.instrs(block).filter(move |&id| !is_member(&self[id]) || self[id].previous.is_none())
+    }
+
+    /// The opcode flags that any member of a bundle has.
+    #[inline]
+    pub fn bundle_flags(&self, first: InstrId) -> OpcodeFlags {
+        self.bundle(first).map(|id| self.descriptor(id).flags()).collect()
+    }
+
+    /// The successors that text gives a block if it lists none, some perhaps more than once.
+    pub(crate) fn implied_successors(
+        &self,
+        block: BlockId,
+        next: Option<BlockId>,
+    ) -> impl Iterator<Item = BlockId> {
+        let last = self.bundles(block).filter(|&id| !self[id].is_debug()).last();
+        let stops = last.is_some_and(|id| self.bundle_flags(id).contains(OpcodeFlags::BARRIER));
+        let others = self.bundles(block).filter(|&id| !self[id].is_phi());
+        let named = others.flat_map(|id| self.operands(id)).filter_map(Operand::as_block);
+        named.chain(next.filter(|_| !stops))
     }
 
     /// What the machine says about an instruction's opcode.

@@ -49,17 +49,6 @@ const KINDS: [(StackKind, &str); 3] = [
     (StackKind::VariableSized, "variable-sized"),
 ];
 
-const TYPED_FIELDS: [&str; 8] = [
-    "name",
-    "type",
-    "offset",
-    "size",
-    "alignment",
-    "isImmutable",
-    "isAliased",
-    "callee-saved-register",
-];
-
 /// The fields that are carried as text, with the value that means the same as their absence.
 const VERBATIM_FIELDS: [(&str, &str); 6] = [
     ("stack-id", "default"),
@@ -80,6 +69,25 @@ pub enum FieldValue<'a> {
 }
 
 impl StackObject {
+    /// Every key that MIR has for a stack object, `id` first.
+    pub(crate) const KEYS: [&str; 15] = [
+        "id",
+        "name",
+        "type",
+        "offset",
+        "size",
+        "alignment",
+        "stack-id",
+        "isImmutable",
+        "isAliased",
+        "callee-saved-register",
+        "callee-saved-restored",
+        "local-offset",
+        "debug-info-variable",
+        "debug-info-expression",
+        "debug-info-location",
+    ];
+
     /// A local object. [`Function::add_stack_object`](super::Function::add_stack_object) places it.
     pub fn new(id: u32, size: u64, alignment: u64) -> StackObject {
         StackObject {
@@ -137,7 +145,7 @@ impl StackObject {
             }
             _ => {
                 let rank = |key: &str| VERBATIM_FIELDS.iter().position(|(known, _)| *known == key);
-                let known = TYPED_FIELDS.into_iter().chain(VERBATIM_FIELDS.map(|(key, _)| key));
+                let known = &StackObject::KEYS[1..];
                 let position = rank(key).ok_or_else(|| UnknownName::new("field", key, known))?;
                 let (key, default) = VERBATIM_FIELDS[position];
                 self.verbatim.retain(|(other, _)| *other != key);

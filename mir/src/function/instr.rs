@@ -67,6 +67,18 @@ impl Instr {
         self.next
     }
 
+    /// Whether it is a `PHI`, generic or not.
+    #[inline]
+    pub fn is_phi(&self) -> bool {
+        matches!(self.opcode, Opcode::PHI | Opcode::G_PHI)
+    }
+
+    /// Whether it is inline assembly.
+    #[inline]
+    pub fn is_inline_asm(&self) -> bool {
+        matches!(self.opcode, Opcode::INLINEASM | Opcode::INLINEASM_BR)
+    }
+
     /// Whether it only describes the program to a debugger.
     #[inline]
     pub fn is_debug(&self) -> bool {

@@ -145,6 +145,15 @@ impl Operand {
         }
     }
 
+    /// The block, if this is one.
+    #[inline]
+    pub fn as_block(&self) -> Option<BlockId> {
+        match *self {
+            Operand::Block(block, _) => Some(block),
+            _ => None,
+        }
+    }
+
     /// Whether this is a register mask, named or custom.
     #[inline]
     pub fn is_reg_mask(&self) -> bool {

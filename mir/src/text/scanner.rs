@@ -108,6 +108,11 @@ impl<'s> Scanner<'s> {
         self.bump();
     }
 
+    /// The text, from its very start.
+    pub(crate) fn source(&self) -> &'s str {
+        self.lexer.source()
+    }
+
     /// The kind of the next token.
     #[inline]
     pub fn peek(&self) -> Token {

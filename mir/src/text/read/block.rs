@@ -35,6 +35,11 @@ impl Reader<'_> {
 
     /// Reads `bb.N.name (attributes):`, and any `successors:` and `liveins:` lines after it.
     pub fn block_header(&mut self) -> Result<BlockId, ParseError> {
+        self.block_header_in_full().map(|(block, _)| block)
+    }
+
+    /// Also returns whether there was a `successors:` line, which may be empty.
+    pub(super) fn block_header_in_full(&mut self) -> Result<(BlockId, bool), ParseError> {
         let span = self.scan.span();
         let label = self.scan.text().strip_prefix("bb.").and_then(number_and_suffix);
         let (number, name) =
@@ -52,11 +57,13 @@ impl Reader<'_> {
         }
         self.scan.expect_word(":")?;
         self.scan.end_line()?;
+        let mut lists_successors = false;
         loop {
+            lists_successors |= self.scan.text() == "successors";
             let item = match self.scan.text() {
                 "successors" => Self::successor,
                 "liveins" => Self::block_live_in,
-                _ => return Ok(block),
+                _ => return Ok((block, lists_successors)),
             };
             self.scan.bump();
             self.scan.expect_word(":")?;

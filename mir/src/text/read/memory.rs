@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use crate::text::{ParseError, Token};
-use crate::{AtomicOrdering, MemFlags, MemOperand, Pointer, Run};
+use crate::{AtomicOrdering, LowType, MemFlags, MemOperand, Pointer, Run};
 
 impl Reader<'_> {
     /// Reads `:: (access), (access)`, if it stands here.
@@ -27,7 +27,10 @@ impl Reader<'_> {
         }
         access.ordering = self.ordering();
         access.failure_ordering = self.ordering();
-        if !self.scan.eat_word("unknown-size") {
+        if self.scan.peek() == Token::Integer {
+            let bytes: u16 = self.scan.integer("a size in bytes")?;
+            access.ty = Some(LowType::scalar(8 * u32::from(bytes)));
+        } else if !self.scan.eat_word("unknown-size") {
             self.scan.expect(Token::OpenParen, "a type in parentheses, such as `(s32)`")?;
             access.ty = Some(self.low_type()?);
             self.scan.expect_word(")")?;

@@ -1,6 +1,7 @@
 //! Reads the pieces that MIR bodies and `.dag` files have in common into a function.
 
 mod block;
+mod body;
 mod instr;
 mod memory;
 mod metadata;

@@ -27,6 +27,9 @@ impl Reader<'_> {
             | Operand::Pool { flags: slot, .. }
             | Operand::Address { flags: slot, .. } => *slot = flags,
             _ if flags == TargetFlags::default() => {}
+            Operand::Imm(_) => {
+                operand = Operand::Verbatim(self.function.intern(self.scan.text_from(start)));
+            }
             _ => return Err(self.scan.error_from(start, "only an address takes target flags")),
         }
         Ok(operand)
@@ -166,7 +169,7 @@ impl Reader<'_> {
 
     fn word_operand(&mut self) -> Result<Operand, ParseError> {
         let flags = self.reg_flags();
-        if !flags.is_empty() {
+        if !flags.is_empty() || self.scan.text() == "_" {
             return self.reg_operand(flags).map(Operand::Reg);
         }
         let start = self.scan.offset();

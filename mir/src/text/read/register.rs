@@ -1,11 +1,12 @@
 //! Registers, with their flags, classes and types.
 
 use std::num::NonZeroU32;
+use std::ops::Range;
 
 use super::Reader;
 use crate::machine::{PhysReg, RegClass, SubRegIndex};
 use crate::text::{ParseError, Token};
-use crate::{Element, LowType, Reg, RegFlags, RegOperand, VReg};
+use crate::{Element, Label, LowType, Reg, RegFlags, RegOperand, VReg};
 
 impl Reader<'_> {
     /// Reads `$name`.
@@ -29,6 +30,7 @@ impl Reader<'_> {
         match self.scan.peek() {
             Token::Dollar if self.scan.eat_word("$noreg") => Ok(Reg::NONE),
             Token::Dollar => self.phys_reg().map(Reg::from),
+            Token::Word if self.scan.eat_word("_") => Ok(Reg::NONE),
             Token::Percent => self.vreg().map(Reg::from),
             _ => Err(self.scan.unexpected("a register")),
         }
@@ -41,8 +43,13 @@ impl Reader<'_> {
     }
 
     /// The virtual register that text calls `%name`, first mentioned at `span`.
-    pub fn vreg_named(&mut self, name: &str, span: std::ops::Range<usize>) -> VReg {
+    pub fn vreg_named(&mut self, name: &str, span: Range<usize>) -> VReg {
         let label = self.label(name);
+        self.vreg_labelled(label, span)
+    }
+
+    #[inline]
+    pub(crate) fn vreg_labelled(&mut self, label: Label, span: Range<usize>) -> VReg {
         *self.vregs.entry(label).or_insert_with(|| {
             self.vreg_labels.push(label);
             self.undeclared_vregs.push(Some(span));

@@ -1,7 +1,6 @@
 //! Blocks, and the body that they make up.
 
 use super::Writer;
-use crate::machine::{Opcode, OpcodeFlags};
 use crate::text::scanner::is_suffix;
 use crate::{BlockFlags, BlockId, InstrFlags, InstrId, Operand};
 
@@ -21,10 +20,11 @@ impl Writer<'_> {
                 self.text("\n");
             }
             self.block_header(block, indent);
-            let has_next = position + 1 < function.layout().len();
+            let next = function.layout().get(position + 1).copied();
             let has_successors = !function[block].successors.is_empty();
             // Without this line, a reader would guess successors that the block does not have.
-            let denies_successors = !has_successors && self.suggests_successors(block, has_next);
+            let denies_successors =
+                !has_successors && function.implied_successors(block, next).next().is_some();
             if denies_successors {
                 self.text(indent).text("  successors:\n");
             }
@@ -87,21 +87,6 @@ impl Writer<'_> {
             lanes => writer.reg(live_in.reg).display(format_args!(":0x{lanes:016X}")),
         })
         .text("\n")
-    }
-
-    fn suggests_successors(&self, block: BlockId, has_next: bool) -> bool {
-        let function = self.function;
-        let last = function.instrs_backwards(block).find(|&id| !function[id].is_debug());
-        let is_barrier = |id| function.descriptor(id).flags().contains(OpcodeFlags::BARRIER);
-        let names_block = |id: InstrId| {
-            function[id].opcode != Opcode::PHI
-                && function.operands(id).iter().any(|operand| matches!(operand, Operand::Block(..)))
-        };
-        // A bundle is a barrier if any of its members is.
-        let bundle = std::iter::successors(last, |&id| {
-            function[id].previous().filter(|_| function[id].flags.contains(InstrFlags::BUNDLED))
-        });
-        (has_next && !bundle.into_iter().any(is_barrier)) || function.instrs(block).any(names_block)
     }
 
     fn block_instrs(&mut self, block: BlockId, indent: &str) {

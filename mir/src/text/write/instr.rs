@@ -1,6 +1,7 @@
 //! Whole instructions.
 
 use super::Writer;
+use crate::function::AsmGroup;
 use crate::machine::{Opcode, OpcodeFlags};
 use crate::{Attachments, InstrId, LowType, Operand};
 
@@ -38,8 +39,18 @@ impl Writer<'_> {
         }
         self.text(self.machine.opcode_name(instr.opcode));
         let mut separator = " ";
-        for position in leading..operands.len() {
+        let mut groups =
+            AsmGroup::all(if instr.is_inline_asm() { operands } else { &[] }).peekable();
+        for (position, operand) in operands.iter().enumerate().skip(leading) {
             write_operand(self.separate(&mut separator), position);
+            if !instr.is_inline_asm() {
+                continue;
+            }
+            if let Some(options) = operand.as_imm().filter(|_| position == 1) {
+                self.explain_asm_options(options);
+            } else if let Some((_, group)) = groups.next_if(|&(start, _)| start == position) {
+                self.explain_asm_group(group);
+            }
         }
         if let Some(attachments) = function.attachments(id) {
             self.attachments(attachments, &mut separator);

@@ -2,6 +2,7 @@
 
 mod block;
 mod document;
+mod inline_asm;
 mod instr;
 mod memory;
 mod operand;

@@ -1,0 +1,36 @@
+//! A whole MIR file in memory.
+
+use std::fmt;
+
+use crate::Function;
+use crate::machine::Machine;
+use crate::text::{MirFile, ParseError, write_ir_module};
+
+/// Machine functions, with the IR module that they came from. It displays as a MIR file.
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// The text of the IR module, which is only carried along.
+    pub ir: Option<String>,
+    /// The functions, in the order of the file.
+    pub functions: Vec<Function>,
+}
+
+impl Module {
+    /// Reads a MIR file. [`MirFile`] does the same one function at a time.
+    pub fn parse(source: &str, machine: &'static Machine) -> Result<Module, ParseError> {
+        let file = MirFile::split(source)?;
+        let functions = (0..file.len()).map(|index| file.function(index, machine));
+        Ok(Module { functions: functions.collect::<Result<_, _>>()?, ir: file.ir() })
+    }
+}
+
+impl fmt::Display for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(ir) = &self.ir {
+            let mut text = String::new();
+            write_ir_module(&mut text, ir);
+            f.write_str(&text)?;
+        }
+        self.functions.iter().try_for_each(|function| function.fmt(f))
+    }
+}

@@ -1,0 +1,55 @@
+//! The little that a MIR reader needs to know about the IR module.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use crate::text::unquote;
+
+/// The triple, and what each function says about its processor.
+#[derive(Debug, Default)]
+pub(super) struct IrSummary<'s> {
+    pub(super) triple: Option<&'s str>,
+    /// For each function, the rest of its `define` line.
+    definitions: FxHashMap<Cow<'s, str>, &'s str>,
+    /// For each attribute group, its attributes.
+    groups: FxHashMap<u32, &'s str>,
+}
+
+impl<'s> IrSummary<'s> {
+    pub(super) fn new(ir: &'s str) -> IrSummary<'s> {
+        let mut summary = IrSummary::default();
+        for line in super::lines(ir) {
+            summary.note(line.trim_ascii_start());
+        }
+        summary
+    }
+
+    fn note(&mut self, line: &'s str) -> Option<()> {
+        if line.starts_with("define") {
+            let (_, rest) = line.split_once('@')?;
+            let length = match rest.strip_prefix('"') {
+                Some(quoted) => quoted.find('"')? + 2,
+                None => rest.find(['(', ' '])?,
+            };
+            self.definitions.insert(unquote(&rest[..length]).ok()?, &rest[length..]);
+        } else if let Some(rest) = line.strip_prefix("attributes #") {
+            let (number, attributes) = rest.split_once('=')?;
+            self.groups.insert(number.trim().parse().ok()?, attributes);
+        } else if let Some(rest) = line.strip_prefix("target triple") {
+            self.triple = rest.split('"').nth(1);
+        }
+        Some(())
+    }
+
+    /// The value of a string attribute. `key` includes its quotes and the `=`.
+    pub(super) fn attribute(&self, function: &str, key: &str) -> Option<&'s str> {
+        let line = *self.definitions.get(function)?;
+        let groups = line.split(" #").skip(1).filter_map(|rest| {
+            let number = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+            self.groups.get(&number.parse().ok()?).copied()
+        });
+        let mut texts = std::iter::once(line).chain(groups);
+        texts.find_map(|text| text.split_once(key)?.1.split('"').nth(1))
+    }
+}

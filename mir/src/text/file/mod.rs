@@ -1,0 +1,217 @@
+//! Whole MIR files: an optional IR module, and then one YAML document for each function.
+
+mod document;
+mod ir;
+mod tables;
+mod yaml;
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use memchr::{memchr_iter, memmem};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{ParseError, ParseErrorKind, SourceLines};
+use crate::Function;
+use crate::machine::{Machine, Subtarget};
+use ir::IrSummary;
+use yaml::{Yaml, indentation, line_end};
+
+/// A MIR file that has been cut into functions, which can then be read on any number of threads.
+#[derive(Debug)]
+pub struct MirFile<'s> {
+    source: &'s str,
+    ir: Option<&'s str>,
+    summary: IrSummary<'s>,
+    pieces: Vec<Piece<'s>>,
+    default_cpu: String,
+    added_features: String,
+    subtargets: Mutex<FxHashMap<Choice<'s>, Subtarget>>,
+}
+
+/// A machine by its address, with the CPU and the features that the IR names.
+type Choice<'s> = (usize, Option<&'s str>, &'s str);
+
+/// One function's document.
+#[derive(Debug)]
+struct Piece<'s> {
+    name: Cow<'s, str>,
+    name_span: Range<usize>,
+    span: Range<usize>,
+    first_line: usize,
+}
+
+impl<'s> MirFile<'s> {
+    /// Finds the IR module and the functions, without reading more of them than their names.
+    pub fn split(source: &'s str) -> Result<MirFile<'s>, ParseError> {
+        let (mut ir, mut pieces, mut names) = (None, Vec::new(), FxHashSet::default());
+        let (mut counted, mut line, mut is_closed) = (0, 1, true);
+        for span in documents(source) {
+            let mut yaml = Yaml::new(source, span.clone());
+            if yaml.is_finished() {
+                continue;
+            }
+            is_closed = source[span.end..].starts_with("...");
+            if let Ok(text) = yaml.clone().block_text() {
+                if ir.is_some() || !pieces.is_empty() {
+                    let message = "only the first document may hold an IR module";
+                    return Err(yaml.error(span.start..text.start, message));
+                }
+                ir = Some(&source[text]);
+                continue;
+            }
+            let name = document::name(yaml)?;
+            if !names.insert(name.text.clone()) {
+                let kind = ParseErrorKind::Duplicate { what: "function", name: name.text.into() };
+                return Err(ParseError::new(source, name.span, kind));
+            }
+            line += memchr_iter(b'\n', &source.as_bytes()[counted..span.start]).count();
+            counted = span.start;
+            pieces.push(Piece { name: name.text, name_span: name.span, span, first_line: line });
+        }
+        // People leave out the last `...`, but `llc` never does.
+        if !is_closed && ir.is_some_and(|ir: &str| ir.trim_start().starts_with("; ModuleID")) {
+            let end = source.trim_end().len();
+            let message = "the file is cut short; if it is whole, end it with the line `...`";
+            return Err(ParseError::new(source, end..end, message));
+        }
+        Ok(MirFile {
+            source,
+            ir,
+            summary: ir.map(IrSummary::new).unwrap_or_default(),
+            pieces,
+            default_cpu: String::new(),
+            added_features: String::new(),
+            subtargets: Mutex::default(),
+        })
+    }
+
+    /// Does what `llc`'s `-mcpu` and `-mattr` do: `cpu` serves the functions that name none, and
+    /// `features` are applied after each function's own.
+    pub fn with_processor(self, cpu: &str, features: &str) -> MirFile<'s> {
+        let (default_cpu, added_features) = (cpu.to_owned(), features.to_owned());
+        MirFile { default_cpu, added_features, subtargets: Mutex::default(), ..self }
+    }
+
+    /// The IR module, without the indentation that YAML gives it.
+    pub fn ir(&self) -> Option<String> {
+        let text = self.ir?;
+        let content = || lines(text).skip(1).filter(|line| !line.starts_with('#'));
+        let first = content().find(|line| !line.trim_ascii().is_empty());
+        let margin = first.map_or(0, |line| indentation(line).0);
+        let mut ir = String::with_capacity(text.len());
+        for line in content() {
+            let (column, rest) = indentation(line);
+            ir.extend(std::iter::repeat_n(' ', column.saturating_sub(margin)));
+            ir.extend([rest, "\n"]);
+        }
+        Some(ir)
+    }
+
+    /// The IR module's target triple.
+    pub fn triple(&self) -> Option<&'s str> {
+        self.summary.triple
+    }
+
+    /// The number of functions.
+    pub fn len(&self) -> usize {
+        self.pieces.len()
+    }
+
+    /// Whether there are no functions.
+    pub fn is_empty(&self) -> bool {
+        self.pieces.is_empty()
+    }
+
+    /// The name of each function, in order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.pieces.iter().map(|piece| &*piece.name)
+    }
+
+    /// Reads one function.
+    ///
+    /// # Panics
+    /// If `index` is not below [`MirFile::len`].
+    pub fn function(
+        &self,
+        index: usize,
+        machine: &'static Machine,
+    ) -> Result<Function, ParseError> {
+        self.read(&self.pieces[index], machine, None)
+    }
+
+    /// Like [`MirFile::function`], and also says on which line each block and instruction stands.
+    pub fn function_with_lines(
+        &self,
+        index: usize,
+        machine: &'static Machine,
+    ) -> Result<(Function, SourceLines), ParseError> {
+        let piece = &self.pieces[index];
+        let mut lines = SourceLines::new(piece.span.start, piece.first_line);
+        lines.note_function(self.source, piece.name_span.clone());
+        Ok((self.read(piece, machine, Some(&mut lines))?, lines))
+    }
+
+    fn read(
+        &self,
+        piece: &Piece<'s>,
+        machine: &'static Machine,
+        lines: Option<&mut SourceLines>,
+    ) -> Result<Function, ParseError> {
+        let function = Function::new(&*piece.name, &self.subtarget(piece, machine)?);
+        document::read(self.source, piece.span.clone(), function, lines)
+    }
+
+    fn subtarget(
+        &self,
+        of: &Piece<'s>,
+        machine: &'static Machine,
+    ) -> Result<Subtarget, ParseError> {
+        let cpu = self.summary.attribute(&of.name, r#""target-cpu"="#);
+        let own = self.summary.attribute(&of.name, r#""target-features"="#).unwrap_or_default();
+        let choice = (std::ptr::from_ref(machine).addr(), cpu, own);
+        let mut known = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(subtarget) = known.get(&choice) {
+            return Ok(subtarget.clone());
+        }
+        // LLVM ignores the processors and features in the IR that it does not know.
+        let cpu = cpu.filter(|cpu| machine.cpus().any(|known| known == *cpu));
+        let mode =
+            self.triple().filter(|triple| triple.starts_with("thumb")).map(|_| "+thumb-mode");
+        let is_known =
+            |change: &&str| machine.feature(change.trim_start_matches(['+', '-'])).is_ok();
+        let from_ir = mode.into_iter().chain(own.split(',')).filter(is_known);
+        let added = Some(&*self.added_features).filter(|added| !added.is_empty());
+        let features = from_ir.chain(added).collect::<Vec<_>>().join(",");
+        let subtarget = Subtarget::new(machine, cpu.unwrap_or(&self.default_cpu), &features)
+            .map_err(|unknown| ParseError::new(self.source, of.name_span.clone(), unknown))?;
+        Ok(known.entry(choice).or_insert(subtarget).clone())
+    }
+}
+
+/// What lies between the markers `---` and `...`.
+fn documents(source: &str) -> Vec<Range<usize>> {
+    let bytes = source.as_bytes();
+    let first = source.len() - source.trim_start_matches('\u{feff}').len();
+    let lines_with = |marker| memmem::find_iter(bytes, marker).map(|at| at + 1);
+    let mut markers: Vec<usize> = lines_with("\n---").chain(lines_with("\n...")).collect();
+    if source[first..].starts_with("---") {
+        markers.push(first);
+    }
+    markers.retain(|at| bytes.get(at + 3).is_none_or(u8::is_ascii_whitespace));
+    markers.sort_unstable();
+    let starts = std::iter::once(first).chain(markers.iter().map(|at| at + 3));
+    let ends = markers.iter().copied().chain([source.len()]);
+    starts.zip(ends).map(|(start, end)| start..end).collect()
+}
+
+/// As `str::lines`, which takes twice as long over a large IR module.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = Some(at).filter(|&at| at < text.len())?;
+        at = line_end(text, start) + 1;
+        Some(text[start..at - 1].trim_end_matches('\r'))
+    })
+}

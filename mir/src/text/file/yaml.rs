@@ -1,0 +1,427 @@
+//! The part of YAML that MIR uses, read in place at the direction of the caller.
+//!
+//! A YAML library cannot do this job: LLVM writes `callSites` with a block sequence inside a flow
+//! mapping, which YAML forbids. Nothing here recurses, since only the caller opens collections.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::str::FromStr;
+
+use memchr::memchr;
+use smallvec::SmallVec;
+
+use crate::text::{ParseError, ParseErrorKind, UnknownName};
+
+/// A position before a value.
+#[derive(Clone)]
+pub(super) struct Yaml<'s> {
+    /// The file, up to the end of the document.
+    source: &'s str,
+    at: usize,
+    /// Where the line starts, if only white space lies between there and `at`.
+    fresh_line: Option<usize>,
+    /// The column of the key or dash that the value belongs to.
+    owner: Option<usize>,
+    in_flow: bool,
+}
+
+/// A mapping or a sequence that is being read.
+pub(super) struct Collection {
+    /// The bracket that ends it, if it has one.
+    closer: Option<u8>,
+    owner: Option<usize>,
+    inside_flow: bool,
+    is_started: bool,
+}
+
+/// A string, with the place of what stands between its quotes.
+pub(super) struct Scalar<'s> {
+    pub(super) text: Cow<'s, str>,
+    pub(super) span: Range<usize>,
+}
+
+impl<'s> Yaml<'s> {
+    /// Reads the document in the bytes `range` of `source`, which start a line.
+    pub(super) fn new(source: &'s str, range: Range<usize>) -> Yaml<'s> {
+        let (source, at) = (&source[..range.end], range.start);
+        Yaml { source, at, fresh_line: Some(at), owner: None, in_flow: false }
+    }
+
+    /// Whether only white space and comments are left.
+    pub(super) fn is_finished(&mut self) -> bool {
+        self.peek().is_none()
+    }
+
+    /// The column of the key that was read last.
+    pub(super) fn key_column(&self) -> usize {
+        self.owner.unwrap_or(0)
+    }
+
+    /// Starts a mapping, whose keys [`Yaml::next_key`] gives.
+    pub(super) fn mapping(&mut self) -> Result<Collection, ParseError> {
+        match self.peek() {
+            Some(b'{') => Ok(self.open(Some(b'}'))),
+            _ if self.in_flow => Err(self.unexpected("`{`")),
+            _ => Ok(self.open(None)),
+        }
+    }
+
+    /// Takes the next key and its colon. The caller then takes the value.
+    pub(super) fn next_key(
+        &mut self,
+        mapping: &mut Collection,
+    ) -> Result<Option<Scalar<'s>>, ParseError> {
+        if mapping.closer.is_some() {
+            if !self.next_in_flow(mapping)? {
+                return Ok(None);
+            }
+        } else {
+            self.owner = mapping.owner;
+            if self.is_absent() {
+                return Ok(None);
+            }
+            if std::mem::replace(&mut mapping.is_started, true) && self.fresh_line.is_none() {
+                return Err(self.unexpected("the end of the line"));
+            }
+            self.owner = Some(self.column());
+        }
+        let before = self.clone();
+        let key = self.present_scalar()?;
+        self.skip_blanks();
+        if key.text.is_empty() || self.byte() != Some(b':') {
+            return Err(before.unexpected("a key and a colon"));
+        }
+        self.advance();
+        Ok(Some(key))
+    }
+
+    /// Reads a mapping that has only the keys `known`, of which the first `required` must be there.
+    pub(super) fn record(
+        &mut self,
+        known: &[&'static str],
+        required: usize,
+        mut value: impl FnMut(&mut Self, &'static str) -> Result<(), ParseError>,
+    ) -> Result<Range<usize>, ParseError> {
+        let mut mapping = self.mapping()?;
+        let mut span = self.at..self.at;
+        let mut seen = SmallVec::<[bool; 16]>::from_elem(false, known.len());
+        while let Some(key) = self.next_key(&mut mapping)? {
+            let Some(position) = known.iter().position(|known| *known == key.text) else {
+                return Err(self.error(key.span, UnknownName::new("key", &key.text, known)));
+            };
+            if std::mem::replace(&mut seen[position], true) {
+                return Err(self.duplicate(key));
+            }
+            if span.is_empty() {
+                span = key.span;
+            }
+            value(self, known[position])?;
+        }
+        match seen[..required].iter().position(|seen| !seen) {
+            Some(missing) => Err(self.error(span, format!("`{}` is missing", known[missing]))),
+            None => Ok(span),
+        }
+    }
+
+    /// Reads a sequence, each item with `item`.
+    pub(super) fn sequence(
+        &mut self,
+        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
+    ) -> Result<(), ParseError> {
+        if self.peek() == Some(b'[') {
+            let mut sequence = self.open(Some(b']'));
+            while self.next_in_flow(&mut sequence)? {
+                item(self)?;
+            }
+            return Ok(());
+        }
+        let owner = self.owner;
+        if !self.at_dash(owner) && !self.is_absent() {
+            return Err(self.unexpected("a list"));
+        }
+        while self.at_dash(owner) {
+            self.owner = Some(self.column());
+            self.advance();
+            item(self)?;
+        }
+        Ok(())
+    }
+
+    /// Takes a string, which is empty if the value is left out.
+    pub(super) fn scalar(&mut self) -> Result<Scalar<'s>, ParseError> {
+        let at = self.at;
+        match self.is_absent() {
+            true => Ok(Scalar { text: "".into(), span: at..at }),
+            false => self.present_scalar(),
+        }
+    }
+
+    /// Takes a number or a boolean, which errors call `expected`.
+    pub(super) fn parsed<T: FromStr>(&mut self, expected: &str) -> Result<T, ParseError> {
+        let Scalar { text, span } = self.scalar()?;
+        text.parse().map_err(|_| {
+            let found = if text.is_empty() { "nothing".to_owned() } else { format!("`{text}`") };
+            self.error(span, ParseErrorKind::Unexpected { expected: expected.to_owned(), found })
+        })
+    }
+
+    /// Takes `|` and the lines below it, and returns where those lie.
+    pub(super) fn block_text(&mut self) -> Result<Range<usize>, ParseError> {
+        if self.is_absent() {
+            return Ok(self.at..self.at);
+        }
+        if self.byte() != Some(b'|') || self.in_flow {
+            return Err(self.unexpected("`|` and then indented lines"));
+        }
+        let span = self.raw();
+        Ok(line_end(self.source, span.start).min(span.end)..span.end)
+    }
+
+    /// Takes a value of any shape without reading it, and returns where it lies.
+    pub(super) fn raw(&mut self) -> Range<usize> {
+        let start = self.at;
+        let end = if self.in_flow { self.end_in_flow() } else { self.end_in_block() };
+        (self.at, self.fresh_line) = (end, None);
+        start..end
+    }
+
+    fn end_in_block(&self) -> usize {
+        let mut end = line_end(self.source, self.at);
+        let mut next = end + 1;
+        while next < self.source.len() {
+            let (column, rest) = indentation(&self.source[next..]);
+            let after = line_end(self.source, self.source.len() - rest.len());
+            match rest.as_bytes() {
+                [] | [b'\r' | b'\n' | b'#', ..] => {}
+                [b']' | b'}', ..] => end = after,
+                [b'-', ..] if Some(column) == self.owner => end = after,
+                _ if Some(column) > self.owner => end = after,
+                _ => break,
+            }
+            next = after + 1;
+        }
+        end
+    }
+
+    fn end_in_flow(&self) -> usize {
+        let (mut depth, mut quote) = (0usize, None);
+        let ends_value = |byte: u8| {
+            match (byte, quote) {
+                (_, Some(open)) if byte == open => quote = None,
+                (_, Some(_)) => {}
+                (b'\'' | b'"', _) => quote = Some(byte),
+                (b'[' | b'{', _) => depth += 1,
+                (b']' | b'}' | b',', _) if depth == 0 => return true,
+                (b']' | b'}', _) => depth -= 1,
+                _ => {}
+            }
+            false
+        };
+        let length = self.source[self.at..].bytes().position(ends_value);
+        length.map_or(self.source.len(), |length| self.at + length)
+    }
+
+    fn open(&mut self, closer: Option<u8>) -> Collection {
+        if closer.is_some() {
+            self.advance();
+        }
+        Collection { closer, owner: self.owner, inside_flow: self.in_flow, is_started: false }
+    }
+
+    /// Takes a comma and says yes, or takes the closing bracket and says no.
+    fn next_in_flow(&mut self, collection: &mut Collection) -> Result<bool, ParseError> {
+        let is_first = !std::mem::replace(&mut collection.is_started, true);
+        let has_comma = !is_first && self.peek() == Some(b',');
+        if has_comma {
+            self.advance();
+        }
+        if self.peek() == collection.closer {
+            self.advance();
+            self.in_flow = collection.inside_flow;
+            return Ok(false);
+        }
+        if !(is_first || has_comma) || self.byte().is_none() {
+            let is_list = collection.closer == Some(b']');
+            return Err(self.unexpected(if is_list { "`,` or `]`" } else { "`,` or `}`" }));
+        }
+        self.in_flow = true;
+        Ok(true)
+    }
+
+    fn at_dash(&mut self, owner: Option<usize>) -> bool {
+        self.peek() == Some(b'-')
+            && self.is_break(self.at + 1)
+            && self.fresh_line.is_some()
+            && (self.in_flow || Some(self.column()) >= owner)
+    }
+
+    /// Whether what comes next belongs to an outer collection.
+    fn is_absent(&mut self) -> bool {
+        match self.peek() {
+            None => true,
+            Some(byte) if self.in_flow => matches!(byte, b',' | b']' | b'}'),
+            Some(_) => self.fresh_line.is_some() && Some(self.column()) <= self.owner,
+        }
+    }
+
+    fn present_scalar(&mut self) -> Result<Scalar<'s>, ParseError> {
+        let start = self.at;
+        match self.byte() {
+            Some(quote @ (b'\'' | b'"')) => return self.quoted(quote),
+            Some(b'[' | b'{' | b'|') => return Err(self.unexpected("a name or a number")),
+            _ => {}
+        }
+        let mut end = start;
+        while let Some(byte) = self.byte() {
+            match byte {
+                b'\n' => break,
+                b',' | b']' | b'}' if self.in_flow => break,
+                b':' if self.is_break(self.at + 1) => break,
+                b'#' if end < self.at => break,
+                b' ' | b'\t' | b'\r' => {}
+                _ => end = self.at + 1,
+            }
+            self.at += 1;
+        }
+        self.fresh_line = None;
+        Ok(Scalar { text: self.source[start..end].into(), span: start..end })
+    }
+
+    fn quoted(&mut self, quote: u8) -> Result<Scalar<'s>, ParseError> {
+        self.advance();
+        let (start, mut has_escape) = (self.at, false);
+        loop {
+            let width = match (quote, &self.source.as_bytes()[self.at..]) {
+                (_, [] | [b'\n', ..]) => {
+                    return Err(self.error(start - 1..self.at, "this quote is never closed"));
+                }
+                (b'\'', [b'\'', b'\'', ..]) | (b'"', [b'\\', b'"' | b'\\', ..]) => 2,
+                (_, [byte, ..]) if *byte == quote => break,
+                (_, [byte, ..]) => {
+                    has_escape |= *byte == b'\\';
+                    1
+                }
+            };
+            has_escape |= width == 2;
+            self.at += width;
+        }
+        let span = start..self.at;
+        self.at += 1;
+        let text = match &self.source[span.clone()] {
+            text if !has_escape => text.into(),
+            text if quote == b'\'' => text.replace("''", "'").into(),
+            text => {
+                let unknown = || self.error(span.clone(), "this string has an unknown `\\` escape");
+                unescape(text).ok_or_else(unknown)?.into()
+            }
+        };
+        Ok(Scalar { text, span })
+    }
+
+    /// Skips white space and comments.
+    #[inline]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            match self.byte()? {
+                b' ' | b'\t' | b'\r' => self.at += 1,
+                b'#' => self.at = line_end(self.source, self.at),
+                b'\n' => {
+                    self.at += 1;
+                    self.fresh_line = Some(self.at);
+                }
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    fn skip_blanks(&mut self) {
+        while matches!(self.byte(), Some(b' ' | b'\t')) {
+            self.at += 1;
+        }
+    }
+
+    #[inline]
+    fn byte(&self) -> Option<u8> {
+        self.source.as_bytes().get(self.at).copied()
+    }
+
+    /// Takes one character of punctuation.
+    #[inline]
+    fn advance(&mut self) {
+        self.at += 1;
+        self.fresh_line = None;
+    }
+
+    fn is_break(&self, at: usize) -> bool {
+        self.source.as_bytes().get(at).is_none_or(u8::is_ascii_whitespace)
+    }
+
+    fn column(&self) -> usize {
+        let before = &self.source[..self.at];
+        let start = self.fresh_line.or_else(|| before.rfind('\n').map(|at| at + 1)).unwrap_or(0);
+        let (column, rest) = indentation(&before[start..]);
+        column + rest.len()
+    }
+
+    #[cold]
+    pub(super) fn error(&self, span: Range<usize>, kind: impl Into<ParseErrorKind>) -> ParseError {
+        ParseError::new(self.source, span, kind)
+    }
+
+    #[cold]
+    pub(super) fn duplicate(&self, key: Scalar<'_>) -> ParseError {
+        self.error(key.span, ParseErrorKind::Duplicate { what: "key", name: key.text.into() })
+    }
+
+    #[cold]
+    fn unexpected(&self, expected: &str) -> ParseError {
+        let line = self.source[self.at..line_end(self.source, self.at)].trim_end();
+        let shown: String = line.chars().take(40).collect();
+        let (start, found) = match shown.as_str() {
+            "" => (self.source[..self.at].trim_end().len(), "the end of the function".to_owned()),
+            _ => (self.at, format!("`{shown}`")),
+        };
+        let kind = ParseErrorKind::Unexpected { expected: expected.to_owned(), found };
+        self.error(start..start + shown.len(), kind)
+    }
+}
+
+/// Where the line that holds `at` ends, before its line feed.
+#[inline]
+pub(super) fn line_end(source: &str, at: usize) -> usize {
+    memchr(b'\n', &source.as_bytes()[at..]).map_or(source.len(), |length| at + length)
+}
+
+/// The width of the white space that starts `line`, and what follows it.
+#[inline]
+pub(super) fn indentation(line: &str) -> (usize, &str) {
+    const TAB_WIDTH: usize = 8;
+    let mut column = 0;
+    for (length, byte) in line.bytes().enumerate() {
+        column += match byte {
+            b' ' => 1,
+            b'\t' => TAB_WIDTH - column % TAB_WIDTH,
+            _ => return (column, &line[length..]),
+        };
+    }
+    (column, "")
+}
+
+fn unescape(text: &str) -> Option<String> {
+    const NAMED: [(&str, &str); 2] =
+        [("0abtnvfre", "\0\x07\x08\t\n\x0b\x0c\r\x1b"), ("N_LP", "\u{85}\u{a0}\u{2028}\u{2029}")];
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        plain.push_str(before);
+        let (letter, after) = after.split_at_checked(1)?;
+        let digits = ["x", "u", "U"].iter().position(|hex| *hex == letter).map_or(0, |at| 2 << at);
+        let (code, after) = after.split_at_checked(digits)?;
+        plain.push(match letter {
+            "\\" | "\"" | "/" | " " => letter.chars().next()?,
+            _ if digits > 0 => char::from_u32(u32::from_str_radix(code, 16).ok()?)?,
+            _ => NAMED.iter().find_map(|(names, meant)| meant.chars().nth(names.find(letter)?))?,
+        });
+        rest = after;
+    }
+    Some(plain + rest)
+}

@@ -1,0 +1,59 @@
+//! The comments that explain the numbers in inline assembly.
+
+use super::Writer;
+use crate::function::{AsmGroup, AsmRole};
+use crate::machine::RegClass;
+
+/// Each option with its bit, in the order of printing.
+const OPTIONS: [(i64, &str); 6] = [
+    (1, "sideeffect"),
+    (8, "mayload"),
+    (16, "maystore"),
+    (32, "isconvergent"),
+    (2, "alignstack"),
+    (64, "unwind"),
+];
+const INTEL_DIALECT: i64 = 4;
+
+/// The memory constraints, from number 1.
+const MEMORY_CONSTRAINTS: [&str; 28] = [
+    "es", "i", "k", "m", "o", "v", "A", "Q", "R", "S", "T", "Um", "Un", "Uq", "Us", "Ut", "Uv",
+    "Uy", "X", "Z", "ZB", "ZC", "Zy", "p", "ZQ", "ZR", "ZS", "ZT",
+];
+
+impl Writer<'_> {
+    pub(super) fn explain_asm_options(&mut self, options: i64) {
+        let words = OPTIONS.into_iter().filter(|(bit, _)| options & bit != 0).map(|(_, word)| word);
+        let dialect = if options & INTEL_DIALECT == 0 { "attdialect" } else { "inteldialect" };
+        self.text(" /* ").words(words).text(dialect).text(" */");
+    }
+
+    pub(super) fn explain_asm_group(&mut self, group: AsmGroup) {
+        let Some(role) = group.role() else { return };
+        self.text(" /* ").text(match role {
+            AsmRole::Use => "reguse",
+            AsmRole::Def => "regdef",
+            AsmRole::EarlyDef => "regdef-ec",
+            AsmRole::Clobber => "clobber",
+            AsmRole::Immediate => "imm",
+            AsmRole::Memory | AsmRole::Function => "mem",
+        });
+        let machine = self.machine;
+        let detail = match role {
+            AsmRole::Immediate | AsmRole::Function => None,
+            AsmRole::Memory => {
+                MEMORY_CONSTRAINTS.get((group.constraint() as usize).wrapping_sub(1)).copied()
+            }
+            _ => {
+                let number = group.class_number().filter(|&number| number < machine.class_count());
+                number.map(|number| machine.class_name(RegClass::from_index(number)))
+            }
+        };
+        if let Some(tied) = group.tied_group() {
+            self.text(" tiedto:$").number(tied);
+        } else if let Some(detail) = detail {
+            self.text(":").text(detail);
+        }
+        self.text(if group.is_foldable() { " foldable */" } else { " */" });
+    }
+}
