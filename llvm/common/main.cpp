@@ -1,5 +1,6 @@
 // Dispatches to the subcommands.
 
+#include "capture/entry.h"
 #include "export/entry.h"
 
 #include <cstdio>
@@ -14,6 +15,10 @@ struct Subcommand {
 };
 
 const Subcommand Subcommands[] = {
+    {"capture", "print the scheduled DAGs that LLVM builds for a module",
+     dagmir::captureMain},
+    {"clock", "time LLVM's scheduling and emission of a module",
+     dagmir::clockMain},
     {"export", "print a target's description", dagmir::exportMain},
     {"answers", "print LLVM's answers to queries about a target, for tests",
      dagmir::answersMain},

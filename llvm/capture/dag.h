@@ -1,0 +1,13 @@
+// One scheduled DAG, as `.dag` text.
+
+#pragma once
+
+namespace dagmir {
+
+class Draft;
+struct Scheduler;
+
+/// Writes the nodes, the debug values and labels, and the schedule.
+void writeDag(Draft &Out, const Scheduler &Schedule);
+
+} // namespace dagmir
