@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
-const SOURCE_FOLDERS: [&str; 3] = ["common", "export", "capture"];
+const SOURCE_FOLDERS: [&str; 4] = ["common", "export", "analyses", "capture"];
 const WRAPPED_SYMBOLS: &str = "capture/wrapped-symbols.txt";
 const COMPONENTS: &str = "x86 aarch64 riscv arm amdgpu irreader mirparser mca";
 const SYSTEM_LIBRARIES: &str = "-lz -lzstd -lstdc++ -lm -lc -lgcc_s -lgcc";

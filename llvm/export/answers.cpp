@@ -141,10 +141,12 @@ private:
 };
 
 void printSubtargetAnswers(const Probe &Target, ArrayRef<SlotPlace> Slots) {
+  outs() << "types =";
   for (MVT Type : MVT::all_valuetypes())
     if (TypeClasses Classes = Target.typeClasses(Type); Classes.Uniform)
-      print("type " + typeName(Type), {},
-            {id(Classes.Uniform), id(Classes.Divergent), Classes.IsLegal});
+      outs() << ' ' << typeName(Type) << ':' << id(Classes.Uniform) << ':'
+             << id(Classes.Divergent) << ':' << int(Classes.IsLegal);
+  outs() << '\n';
   Digest SlotClasses, CrossCopies;
   for (SlotPlace Slot : Slots)
     if (Class Found = Target.slotClass(Slot))

@@ -142,6 +142,12 @@ std::vector<StringRef> Labels::opcodeTags(unsigned Opcode) const {
     for (const OpcodeTag &Tag : AmdgpuOpcodeTags)
       if (Target.instructions().get(Opcode).TSFlags & Tag.Bits)
         Tags.push_back(Tag.Name);
+  StringRef Name = Target.instructions().getName(Opcode);
+  if (Target.triple().isX86() && Name.ends_with("_PREFIX"))
+    Tags.push_back("prefix");
+  // These are calls unless they discard the return address.
+  if (Target.triple().isRISCV() && (Name == "JAL" || Name == "JALR"))
+    Tags.push_back("links");
   return Tags;
 }
 

@@ -181,6 +181,17 @@ void printParts(const Probe &Target) {
   }
 }
 
+/// What BOLT assumes of calls and returns, which only its code records.
+void printConvention(const Triple &Triple) {
+  if (Triple.isX86())
+    outs() << "callee-saved rbx rbp r12..r15\n"
+              "live-out rax rdx rcx xmm0 xmm1\n";
+  if (Triple.isAArch64())
+    outs() << "callee-saved x18..x28 fp lr\n";
+  if (Triple.isRISCV())
+    outs() << "callee-saved x2 x8 x9 x18..x27\n";
+}
+
 /// A unit with two roots is how LLVM records that two registers alias.
 void printAliases(const Probe &Target) {
   for (MCRegUnit Unit : Target.registers().regunits()) {
@@ -262,12 +273,14 @@ void dagmir::printRegisters(const Probe &Target) {
               return Target.registers().isConstantPhysReg(Register);
             }));
   printList(Target, "scratch", Target.scratchRegisters());
+  printConvention(Target.triple());
   printAliases(Target);
   printIndices(Target.registers());
   printParts(Target);
 }
 
 void dagmir::printClasses(const Probe &Target) {
+  outs() << "complete-classes\n";
   for (const TargetRegisterClass *Class : Target.registers().regclasses())
     printClass(Target, *Class);
   printWithSubOverrides(Target);

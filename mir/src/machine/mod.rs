@@ -26,7 +26,14 @@ pub use descriptor::{Descriptor, OpcodeFlags, Slot, SlotKind};
 pub use ids::{Feature, Opcode, PhysReg, RegClass, RegMaskId, RegUnit, SubRegIndex};
 pub use image::ImageError;
 pub use subtarget::{Divergence, Subtarget};
+pub(crate) use table::ones;
 pub use target_flags::TargetFlags;
+
+/// The tokens of a description, for dagmir's other formats that describe a machine.
+#[doc(hidden)]
+pub mod syntax {
+    pub use super::description::cursor::{Cursor, Token, Word};
+}
 
 image::stored! {
     /// One architecture, as flat tables.

@@ -15,6 +15,9 @@ stored! {
         pub(super) entries: Table<RegisterEntry>,
         pub(super) units: Table<RegUnit>,
         pub(super) unit_count: usize,
+        /// For each unit, the registers that occupy it, in `owner_lists`.
+        pub(super) owners: Table<Stretch>,
+        pub(super) owner_lists: Table<u16>,
         pub(super) index_names: Names,
         pub(super) indices: Table<IndexEntry>,
         pub(super) index_lists: Table<u16>,
@@ -22,6 +25,8 @@ stored! {
         pub(super) mask_names: Names,
         pub(super) masks: BitRows,
         pub(super) scratch: Table<u16>,
+        pub(super) callee_saved: Table<u16>,
+        pub(super) live_outs: Table<u16>,
     }
 }
 
@@ -109,6 +114,16 @@ impl Machine {
         as_registers(&self.registers.scratch)
     }
 
+    /// The registers that no callee takes an argument in, if the description lists them.
+    pub fn callee_saved(&self) -> &[PhysReg] {
+        as_registers(&self.registers.callee_saved)
+    }
+
+    /// The registers that a function may return a value in, if the description lists them.
+    pub fn live_outs(&self) -> &[PhysReg] {
+        as_registers(&self.registers.live_outs)
+    }
+
     /// The number of register units.
     #[inline]
     pub fn unit_count(&self) -> usize {
@@ -119,6 +134,17 @@ impl Machine {
     #[inline]
     pub fn units(&self, register: PhysReg) -> &[RegUnit] {
         self.register_entry(register).units.of(&self.registers.units)
+    }
+
+    /// The registers that occupy the unit, rising.
+    #[inline]
+    pub fn unit_owners(&self, unit: RegUnit) -> &[PhysReg] {
+        as_registers(self.registers.owners[unit.index()].of(&self.registers.owner_lists))
+    }
+
+    /// The registers that overlap this one, itself included: each once for every unit they share.
+    pub fn aliases(&self, register: PhysReg) -> impl Iterator<Item = PhysReg> {
+        self.units(register).iter().flat_map(|&unit| self.unit_owners(unit)).copied()
     }
 
     /// Whether the registers share any storage.

@@ -12,8 +12,7 @@ use crate::machine::table::Stretch;
 use crate::machine::{RegClass, SubRegIndex};
 use crate::text::ParseErrorKind;
 
-const CLASS_LIMIT: usize = 4096;
-const MEMBER_LIMIT: usize = 1 << 22;
+const CLASS_LIMIT: usize = 2048;
 /// Words that stand where a class could.
 const RESERVED: &[&str] = &["none", "def", "reg", "imm", "any", "generic"];
 /// Operand classes are numbered from here until it is known how many classes precede them.
@@ -24,6 +23,8 @@ pub(super) struct Pending {
     /// For each class, where its name stands.
     pub(super) spans: Vec<Span>,
     pub(super) with_sub_overrides: Vec<(RegClass, SubRegIndex, u16)>,
+    /// Whether the description wants no further classes inferred.
+    pub(super) are_complete: bool,
     operand_classes: Names,
 }
 
@@ -49,12 +50,13 @@ impl Parser<'_> {
         let members = self.register_list_or_none()?;
         let classes = &mut self.machine.classes;
         entry.members = Stretch::append(&mut classes.members, &members);
-        if classes.members.len() > MEMBER_LIMIT {
-            let message = format!("too many members in all classes: the limit is {MEMBER_LIMIT}");
-            return Err(self.cursor.error(name.span, message));
-        }
         classes.entries.to_mut().push(entry);
         self.classes.spans.push(name.span);
+        Ok(())
+    }
+
+    pub(super) fn complete_classes(&mut self) -> Result<()> {
+        self.classes.are_complete = true;
         Ok(())
     }
 
@@ -104,7 +106,10 @@ impl Parser<'_> {
         while let Some(word) = self.cursor.next_word() {
             let known = Type::ALL.iter().map(|ty| ty.name());
             let ty = Type::from_name(word.text);
-            types.push(ty.ok_or_else(|| self.cursor.unknown(&word, "type", known))?.index() as u16);
+            let ty = ty.ok_or_else(|| self.cursor.unknown(&word, "type", known))?.index() as u16;
+            if !types.contains(&ty) {
+                types.push(ty);
+            }
         }
         Ok(types)
     }

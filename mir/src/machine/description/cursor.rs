@@ -7,10 +7,12 @@ use crate::text::{ParseError, ParseErrorKind, UnknownName};
 
 pub(super) type Result<T> = std::result::Result<T, ParseError>;
 
+pub(super) const LONGEST_NAME: usize = 1024;
+
 #[derive(Logos, Clone, Copy, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\u{feff}]+")]
 #[logos(skip(r"#[^\n]*", allow_greedy = true))]
-pub(super) enum Token {
+pub enum Token {
     /// A keyword, a name or a number. Features have names such as `64bit-mode` and `sse4.1`.
     #[regex(r"[A-Za-z0-9_][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")]
     Word,
@@ -33,6 +35,10 @@ pub(super) enum Token {
     Close,
     #[token("!")]
     Not,
+    #[token("-")]
+    Minus,
+    #[token("%")]
+    Percent,
     #[token("\n")]
     LineEnd,
     FileEnd,
@@ -40,27 +46,47 @@ pub(super) enum Token {
 }
 
 #[derive(Clone)]
-pub(super) struct Word<'s> {
-    pub(super) text: &'s str,
-    pub(super) span: Span,
+pub struct Word<'s> {
+    pub text: &'s str,
+    pub span: Span,
 }
 
-pub(super) struct Cursor<'s> {
+pub struct Cursor<'s> {
     lexer: Lexer<'s, Token>,
     token: Token,
     previous_end: usize,
 }
 
 impl<'s> Cursor<'s> {
-    pub(super) fn new(source: &'s str) -> Self {
+    pub fn new(source: &'s str) -> Self {
         let mut cursor =
             Cursor { lexer: Token::lexer(source), token: Token::LineEnd, previous_end: 0 };
         cursor.advance();
         cursor
     }
 
+    /// Reads the line that starts a file, such as `dagmir-target 1`.
+    pub fn format_line(&mut self, format: &str, version: u64) -> Result<()> {
+        while self.eat(Token::LineEnd) {}
+        if !self.eat_keyword(format) {
+            return Err(self.unexpected(&format!("`{format} {version}`")));
+        }
+        let start = self.position();
+        let found: u64 = self.number()?;
+        if found != version {
+            let message = format!("this dagmir reads format version {version}, not {found}");
+            return Err(self.error(self.span_from(start), message));
+        }
+        self.end_line()
+    }
+
+    /// The text of the current token.
+    pub fn peek(&self) -> &'s str {
+        self.lexer.slice()
+    }
+
     /// Moves past the current token, and returns it.
-    pub(super) fn advance(&mut self) -> Word<'s> {
+    pub fn advance(&mut self) -> Word<'s> {
         let word = Word { text: self.lexer.slice(), span: self.lexer.span() };
         self.previous_end = word.span.end;
         self.token =
@@ -68,21 +94,21 @@ impl<'s> Cursor<'s> {
         word
     }
 
-    pub(super) fn at(&self, token: Token) -> bool {
+    pub fn at(&self, token: Token) -> bool {
         self.token == token
     }
 
     /// Where the current token starts.
-    pub(super) fn position(&self) -> usize {
+    pub fn position(&self) -> usize {
         self.lexer.span().start
     }
 
     /// From `start` to the end of the last token that was passed.
-    pub(super) fn span_from(&self, start: usize) -> Span {
+    pub fn span_from(&self, start: usize) -> Span {
         start..self.previous_end
     }
 
-    pub(super) fn eat(&mut self, token: Token) -> bool {
+    pub fn eat(&mut self, token: Token) -> bool {
         let found = self.at(token);
         if found {
             self.advance();
@@ -90,20 +116,20 @@ impl<'s> Cursor<'s> {
         found
     }
 
-    pub(super) fn at_keyword(&self, keyword: &str) -> bool {
+    pub fn at_keyword(&self, keyword: &str) -> bool {
         self.lexer.slice() == keyword
     }
 
-    pub(super) fn eat_keyword(&mut self, keyword: &str) -> bool {
+    pub fn eat_keyword(&mut self, keyword: &str) -> bool {
         self.at_keyword(keyword) && self.eat(Token::Word)
     }
 
-    pub(super) fn expect(&mut self, token: Token, expected: &str) -> Result<()> {
+    pub fn expect(&mut self, token: Token, expected: &str) -> Result<()> {
         if self.eat(token) { Ok(()) } else { Err(self.unexpected(expected)) }
     }
 
     /// Ends a statement, and moves to the next.
-    pub(super) fn end_line(&mut self) -> Result<()> {
+    pub fn end_line(&mut self) -> Result<()> {
         if !self.at(Token::FileEnd) {
             self.expect(Token::LineEnd, "the end of the line")?;
         }
@@ -111,16 +137,16 @@ impl<'s> Cursor<'s> {
         Ok(())
     }
 
-    pub(super) fn word(&mut self, expected: &str) -> Result<Word<'s>> {
+    pub fn word(&mut self, expected: &str) -> Result<Word<'s>> {
         self.next_word().ok_or_else(|| self.unexpected(expected))
     }
 
-    pub(super) fn next_word(&mut self) -> Option<Word<'s>> {
+    pub fn next_word(&mut self) -> Option<Word<'s>> {
         self.at(Token::Word).then(|| self.advance())
     }
 
     /// A decimal or `0x` number.
-    pub(super) fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
+    pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         let text = self.lexer.slice();
         let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |digits| (digits, 16));
         if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
@@ -132,7 +158,7 @@ impl<'s> Cursor<'s> {
     }
 
     /// A number in parentheses.
-    pub(super) fn argument<T: TryFrom<u64>>(&mut self) -> Result<T> {
+    pub fn argument<T: TryFrom<u64>>(&mut self) -> Result<T> {
         self.expect(Token::Open, "`(`")?;
         let number = self.number()?;
         self.expect(Token::Close, "`)`")?;
@@ -159,7 +185,9 @@ impl<'s> Cursor<'s> {
         names: &mut Names,
         limit: usize,
     ) -> Result<usize> {
-        let kind = if names.find(word.text).is_some() {
+        let kind = if word.text.len() > LONGEST_NAME {
+            format!("a name has at most {LONGEST_NAME} characters").into()
+        } else if names.find(word.text).is_some() {
             ParseErrorKind::Duplicate { what, name: word.text.to_owned() }
         } else if names.len() >= limit {
             format!("{what} `{}` is one too many: the limit is {limit}", word.text).into()
@@ -193,11 +221,11 @@ impl<'s> Cursor<'s> {
         Ok(())
     }
 
-    pub(super) fn error(&self, span: Span, kind: impl Into<ParseErrorKind>) -> ParseError {
+    pub fn error(&self, span: Span, kind: impl Into<ParseErrorKind>) -> ParseError {
         ParseError::new(self.lexer.source(), span, kind)
     }
 
-    pub(super) fn unknown(
+    pub fn unknown(
         &self,
         word: &Word,
         what: &'static str,
@@ -206,7 +234,7 @@ impl<'s> Cursor<'s> {
         self.error(word.span.clone(), UnknownName::new(what, word.text, known))
     }
 
-    pub(super) fn unexpected(&self, expected: &str) -> ParseError {
+    pub fn unexpected(&self, expected: &str) -> ParseError {
         let found = match self.token {
             Token::LineEnd => "the end of the line".to_owned(),
             Token::FileEnd => "the end of the file".to_owned(),

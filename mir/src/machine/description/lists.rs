@@ -5,8 +5,11 @@ use std::fmt::Write;
 use rustc_hash::FxHashSet;
 
 use super::Parser;
-use super::cursor::{Result, Token, Word};
+use super::cursor::{LONGEST_NAME, Result, Token, Word};
 use crate::machine::PhysReg;
+
+/// A short range stands for thousands of registers, so the length of a file bounds nothing.
+const LISTED_LIMIT: usize = 1 << 22;
 
 impl Parser<'_> {
     /// One or more distinct registers, in their raw form.
@@ -15,7 +18,15 @@ impl Parser<'_> {
         let mut seen = FxHashSet::default();
         loop {
             let start = self.cursor.position();
-            for register in self.register_item()? {
+            let item = self.register_item()?;
+            // A long pattern costs as much to expand as many registers.
+            let span = self.cursor.span_from(start);
+            self.registers.listed += item.len() * (1 + span.len() / 256);
+            if self.registers.listed > LISTED_LIMIT {
+                let message = format!("all lists together may name {LISTED_LIMIT} registers");
+                return Err(self.cursor.error(span, message));
+            }
+            for register in item {
                 if !seen.insert(register) {
                     let message =
                         format!("`{}` is in this list twice", self.register_name(register));
@@ -73,10 +84,9 @@ impl Parser<'_> {
 
     /// The names that a pattern stands for. Its counters advance together.
     pub(super) fn expand(&self, pattern: &Word) -> Result<Vec<String>> {
-        const LONGEST: usize = 1024;
         let error = |message: String| self.cursor.error(pattern.span.clone(), message);
-        if pattern.text.len() > LONGEST {
-            return Err(error(format!("a pattern has at most {LONGEST} characters")));
+        if pattern.text.len() > LONGEST_NAME {
+            return Err(error(format!("a pattern has at most {LONGEST_NAME} characters")));
         }
         let mut names = Vec::new();
         let mut rest = pattern.text;

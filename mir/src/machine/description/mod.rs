@@ -4,8 +4,10 @@
 //! follows from several statements, units and the class lattice, is derived at the end.
 
 mod classes;
-mod cursor;
+#[allow(missing_docs, reason = "public only to dagmir's own crates")]
+pub(super) mod cursor;
 mod features;
+mod inference;
 mod lattice;
 mod lists;
 mod opcodes;
@@ -39,11 +41,14 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("constant", |parser| parser.constant()),
     ("rounding", |parser| parser.rounding()),
     ("scratch", |parser| parser.scratch()),
+    ("callee-saved", |parser| parser.callee_saved()),
+    ("live-out", |parser| parser.live_out()),
     ("alias", |parser| parser.alias()),
     ("index", |parser| parser.index()),
     ("parts", |parser| parser.parts()),
     ("mask", |parser| parser.mask()),
     ("class", |parser| parser.class()),
+    ("complete-classes", |parser| parser.complete_classes()),
     ("with-sub", |parser| parser.with_sub()),
     ("type", |parser| parser.type_rule()),
     ("cross-copy", |parser| parser.cross_copy_rule()),
@@ -82,6 +87,9 @@ impl Machine {
         parser.statements()?;
 
         parser.derive_registers()?;
+        if !parser.classes.are_complete {
+            parser.infer_classes()?;
+        }
         parser.derive_lattice()?;
         parser.number_operand_classes();
         parser.supply_default_cpu();
@@ -92,18 +100,7 @@ impl Machine {
 impl Parser<'_> {
     fn header(&mut self) -> Result<()> {
         let cursor = &mut self.cursor;
-        while cursor.eat(Token::LineEnd) {}
-        if !cursor.eat_keyword("dagmir-target") {
-            return Err(cursor.unexpected(&format!("`dagmir-target {VERSION}`")));
-        }
-        let start = cursor.position();
-        let version: u64 = cursor.number()?;
-        if version != VERSION {
-            let message = format!("this dagmir reads format version {VERSION}, not {version}");
-            return Err(cursor.error(cursor.span_from(start), message));
-        }
-        cursor.end_line()?;
-
+        cursor.format_line("dagmir-target", VERSION)?;
         if !cursor.eat_keyword("machine") {
             return Err(cursor.unexpected("`machine NAME`"));
         }

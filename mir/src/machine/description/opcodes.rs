@@ -13,6 +13,7 @@ use crate::machine::table::{Interner, Stretch};
 use crate::machine::{Opcode, OpcodeFlags, Slot, SlotKind};
 
 const OPERAND_LIMIT: usize = 255;
+const FLAG_LIMIT: usize = 1024;
 
 /// The flags by their spelling here: `MAY_LOAD` is `may-load`.
 static FLAGS: LazyLock<IndexMap<String, OpcodeFlags, FxBuildHasher>> = LazyLock::new(|| {
@@ -55,6 +56,13 @@ impl Parser<'_> {
 
         let restated = self.machine.find_opcode(name.text);
         let restated = restated.filter(|&op| op.is_standard() && self.opcodes.restated.insert(op));
+        if restated.is_some_and(|opcode| !self.keeps_shape(opcode, &operands, &entry)) {
+            let message = format!(
+                "`{}` is a standard opcode: it may be given classes, but not other operands",
+                name.text
+            );
+            return Err(self.cursor.error(name.span, message));
+        }
         let tables = &mut self.machine.opcodes;
         let place = self.opcodes.entries.intern(&mut tables.entries, &[entry]).start();
         if let Some(opcode) = restated {
@@ -64,6 +72,15 @@ impl Parser<'_> {
             tables.entry_of.to_mut().push(place);
         }
         Ok(())
+    }
+
+    /// Every stage relies on the operands of the standard opcodes.
+    fn keeps_shape(&self, opcode: Opcode, operands: &Operands, entry: &DescriptorEntry) -> bool {
+        let old = self.machine.descriptor(opcode);
+        let shape = |slot: &Slot| (slot.tied_to(), slot.is_optional_def());
+        old.def_count() == operands.def_count
+            && old.operands().iter().map(shape).eq(operands.slots.iter().map(shape))
+            && (old.flags().bits() ^ entry.flags) & OpcodeFlags::VARIADIC.bits() == 0
     }
 
     fn opcode_property(&mut self, word: &Word, entry: &mut DescriptorEntry) -> Result<()> {
@@ -190,7 +207,7 @@ impl Parser<'_> {
     pub(super) fn target_flag(&mut self) -> Result<()> {
         let (cursor, flags) = (&mut self.cursor, &mut self.machine.flags);
         let name = cursor.word("the flag's name")?;
-        cursor.define(&name, "target flag", &mut flags.names, Names::LIMIT)?;
+        cursor.define(&name, "target flag", &mut flags.names, FLAG_LIMIT)?;
         cursor.expect(Token::Equals, "`=`")?;
         let start = cursor.position();
         let value: u16 = cursor.number()?;

@@ -11,9 +11,11 @@ use crate::text::ParseError;
 impl Parser<'_> {
     pub(super) fn derive_registers(&mut self) -> Result<()> {
         self.registers.parts.iter_mut().for_each(|parts| parts.sort_unstable());
+        self.check_indices()?;
         self.check_parts()?;
         self.store_parts();
-        self.derive_units()?;
+        self.derive_units();
+        self.derive_unit_owners();
         self.derive_masks();
         if !self.registers.lanes_are_given {
             derive_lanes(self.machine.registers.indices.to_mut());
@@ -25,19 +27,26 @@ impl Parser<'_> {
         self.machine.registers().map(PhysReg::raw)
     }
 
+    fn check_indices(&self) -> Result<()> {
+        for outer in self.raw_registers() {
+            let mut neighbours = self.registers.parts_of(outer).array_windows();
+            if let Some([_, again]) = neighbours.find(|[a, b]| a.index == b.index) {
+                let index = SubRegIndex::from_index(again.index.into());
+                let (name, index) =
+                    (self.register_name(outer), self.machine.sub_reg_index_name(index));
+                let message = format!("`{name}` already has a part `{index}`");
+                return Err(self.part_error(again, message));
+            }
+        }
+        Ok(())
+    }
+
     /// The relation must be transitive and irreflexive, which also rules out cycles.
     fn check_parts(&self) -> Result<()> {
         let mut last_seen_in = vec![0; self.machine.register_count()];
         for outer in self.raw_registers() {
             let name = self.register_name(outer);
             let parts = self.registers.parts_of(outer);
-            if let Some([_, again]) = parts.array_windows().find(|[a, b]| a.index == b.index) {
-                let index = SubRegIndex::from_index(again.index.into());
-                let index = self.machine.sub_reg_index_name(index);
-                return Err(
-                    self.part_error(again, format!("`{name}` already has a part `{index}`"))
-                );
-            }
             for part in parts {
                 last_seen_in[usize::from(part.register)] = outer;
             }
@@ -87,17 +96,13 @@ impl Parser<'_> {
 
     /// Each register without parts has a unit, and so has each alias. A register also occupies the
     /// units of its parts.
-    fn derive_units(&mut self) -> Result<()> {
+    fn derive_units(&mut self) {
         let pending = &self.registers;
         let leaves: Vec<u16> = self
             .raw_registers()
             .filter(|&register| pending.parts_of(register).is_empty())
             .collect();
         let unit_count = leaves.len() + pending.aliases.len();
-        if unit_count > usize::from(u16::MAX) {
-            let message = "aliases and registers without parts exceed the limit of 65535 together";
-            return Err(self.cursor.error(0..0, message));
-        }
         let mut own = vec![Vec::new(); self.machine.register_count()];
         let owners = leaves.chunks(1).chain(pending.aliases.iter().map(Vec::as_slice));
         for (unit, owners) in owners.enumerate() {
@@ -118,7 +123,18 @@ impl Parser<'_> {
             units.dedup();
             entry.units = Stretch::append(&mut tables.units, &units);
         }
-        Ok(())
+    }
+
+    fn derive_unit_owners(&mut self) {
+        let mut owners = vec![Vec::new(); self.machine.unit_count()];
+        for register in self.machine.registers() {
+            for unit in self.machine.units(register) {
+                owners[unit.index()].push(register.raw());
+            }
+        }
+        let tables = &mut self.machine.registers;
+        let stored = owners.iter().map(|owners| Stretch::append(&mut tables.owner_lists, owners));
+        tables.owners = stored.collect();
     }
 
     /// To preserve a register is to preserve its parts.

@@ -9,16 +9,18 @@ use crate::machine::registers::{IndexEntry, RegisterEntry};
 use crate::machine::subtarget::RoundingRule;
 use crate::machine::table::Stretch;
 
-const REGISTER_LIMIT: usize = 65_534;
-const INDEX_LIMIT: usize = 1024;
+/// Leaves room for the units of aliases.
+const REGISTER_LIMIT: usize = 65_000;
+const INDEX_LIMIT: usize = 512;
 const MASK_LIMIT: usize = 1024;
-const PART_LIMIT: usize = 1 << 22;
+const ALIASED_LIMIT: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Pending {
     /// For each register, from number 1.
     pub(super) parts: Vec<Vec<Part>>,
-    part_count: usize,
+    /// How many registers the lists so far have named.
+    pub(super) listed: usize,
     /// The `index = list` clauses of `parts` statements.
     pub(super) clauses: Vec<Span>,
     pub(super) aliases: Vec<Vec<u16>>,
@@ -90,12 +92,29 @@ impl Parser<'_> {
         Ok(())
     }
 
+    pub(super) fn callee_saved(&mut self) -> Result<()> {
+        let list = self.register_list()?;
+        self.machine.registers.callee_saved.to_mut().extend(list);
+        Ok(())
+    }
+
+    pub(super) fn live_out(&mut self) -> Result<()> {
+        let list = self.register_list()?;
+        self.machine.registers.live_outs.to_mut().extend(list);
+        Ok(())
+    }
+
     pub(super) fn alias(&mut self) -> Result<()> {
+        let start = self.cursor.position();
         let list = self.register_list()?;
         if list.len() < 2 {
             return Err(self.cursor.unexpected("a second register"));
         }
         self.registers.aliases.push(list);
+        if self.registers.aliases.iter().map(Vec::len).sum::<usize>() > ALIASED_LIMIT {
+            let message = format!("all aliases together may name {ALIASED_LIMIT} registers");
+            return Err(self.cursor.error(self.cursor.span_from(start), message));
+        }
         Ok(())
     }
 
@@ -151,12 +170,6 @@ impl Parser<'_> {
             let message =
                 format!("expected one part for each of {needed} registers, found {found}");
             return Err(self.cursor.error(span, message));
-        }
-        pending.part_count += inners.len();
-        if pending.part_count > PART_LIMIT {
-            return Err(self
-                .cursor
-                .error(span, format!("too many parts: the limit is {PART_LIMIT}")));
         }
         let clause = pending.clauses.len() as u32;
         pending.clauses.push(span);

@@ -1,0 +1,198 @@
+//! Holds the committed descriptions, and all that dagmir derives from them, against live LLVM.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use dagmir_mir::Type;
+use dagmir_mir::machine::{
+    Divergence, Feature, Machine, PhysReg, RegClass, RegMaskId, SubRegIndex, Subtarget,
+};
+
+fn llvm(arguments: &[&str]) -> String {
+    let mut command = Command::new("timeout");
+    let output = command.args(["600", env!("CARGO_BIN_EXE_dagmir-llvm")]).args(arguments).output();
+    let output = output.unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn assert_export_is_committed(name: &str, path: &str) {
+    let committed = std::fs::read_to_string(format!("../{path}")).unwrap();
+    let fresh = llvm(&["export", name]);
+    let difference = fresh.lines().zip(committed.lines()).find(|(fresh, old)| fresh != old);
+    assert!(fresh == committed, "{path} is stale: run scripts/export-targets\n{difference:#?}");
+}
+
+fn assert_answers_agree(machine: &'static Machine) {
+    let mut ours = Answers { machine, subtarget: Subtarget::new(machine, "", "").unwrap() };
+    let (mut checked, mut wrong) = (0, Vec::new());
+    let text = llvm(&["answers", machine.name()]);
+    for line in text.lines() {
+        let (query, expected) = line.split_once(" =").unwrap();
+        let found = ours.answer(&query.split_whitespace().collect::<Vec<_>>());
+        checked += 1;
+        if found != expected {
+            let mut pairs = expected.split(' ').zip(found.split(' ')).enumerate();
+            let first = pairs.find(|(_, (expected, found))| expected != found);
+            wrong
+                .push(format!("{query}: (word, (LLVM, ours)) = {first:?} on {:?}", ours.subtarget));
+        }
+    }
+    assert!(checked > machine.opcode_count() + machine.register_count());
+    let shown = wrong[..wrong.len().min(30)].join("\n");
+    assert!(wrong.is_empty(), "{} of {checked} answers differ:\n{shown}", wrong.len());
+}
+
+struct Answers {
+    machine: &'static Machine,
+    subtarget: Subtarget,
+}
+
+fn words<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().fold(String::new(), |mut text, item| {
+        write!(text, " {item}").unwrap();
+        text
+    })
+}
+
+fn id(class: Option<RegClass>) -> i64 {
+    class.map_or(-1, |class| class.index() as i64)
+}
+
+fn numbers(registers: &[PhysReg]) -> String {
+    words(registers.iter().map(|register| register.index()))
+}
+
+/// As `Digest` in `export/answers.cpp`.
+fn digest(classes: impl Iterator<Item = Option<RegClass>>) -> String {
+    let add =
+        |state: u32, class| state.wrapping_mul(1_000_003).wrapping_add((id(class) + 1) as u32);
+    words([classes.fold(0, add)])
+}
+
+impl Answers {
+    fn answer(&mut self, query: &[&str]) -> String {
+        let machine = self.machine;
+        let number = |word: &str| word.parse().unwrap();
+        match *query {
+            ["subtarget", cpu, ref features @ ..] => {
+                self.subtarget = Subtarget::new(machine, cpu, &features.concat()).unwrap();
+                String::new()
+            }
+            ["register", name] => {
+                let register = machine.register(name).unwrap();
+                words([register.index(), machine.is_constant(register).into()])
+            }
+            ["opcode", name] => self.about_opcode(name),
+            ["minimal", ty, register] => {
+                let register = PhysReg::from_index(number(register));
+                words([id(machine.minimal_class(register, Type::from_name(ty)))])
+            }
+            ["matching-super", outer, index] => {
+                let outer = RegClass::from_index(number(outer));
+                let index = SubRegIndex::from_index(number(index));
+                let matching = |inner| machine.matching_super_class(outer, inner, index);
+                words(machine.classes().map(matching).map(id))
+            }
+            [what @ ("parts" | "overlapping" | "inner" | "preserving"), register] => {
+                self.about_register(what, PhysReg::from_index(number(register)))
+            }
+            [what, class] => self.about_class(what, RegClass::from_index(number(class))),
+            [what] => self.about_subtarget(what),
+            _ => panic!("unknown query {query:?}"),
+        }
+    }
+
+    fn about_opcode(&self, name: &str) -> String {
+        let opcode = self.machine.opcode(name).unwrap();
+        let descriptor = self.machine.descriptor(opcode);
+        let ties = descriptor.operands().iter().map(|slot| slot.tied_to());
+        words([opcode.index(), descriptor.flags().bits() as usize, descriptor.def_count()])
+            + &words(ties.map(|def| def.map_or(-1, |def| def as i64)))
+            + &numbers(descriptor.implicit_defs())
+            + " -1"
+            + &numbers(descriptor.implicit_uses())
+    }
+
+    fn about_register(&self, what: &str, register: PhysReg) -> String {
+        let machine = self.machine;
+        let those = |test: fn(&Machine, PhysReg, PhysReg) -> bool| {
+            let others = machine.registers().filter(|&other| test(machine, register, other));
+            words(others.map(PhysReg::index))
+        };
+        match what {
+            "parts" => words(machine.sub_reg_indices().map(|index| {
+                machine.sub_register(register, index).map_or(-1, |part| part.index() as i64)
+            })),
+            "overlapping" => those(Machine::overlaps),
+            "inner" => those(Machine::is_sub_register_eq),
+            _ => words((0..machine.reg_mask_count()).map(|mask| {
+                u8::from(machine.reg_mask_preserves(RegMaskId::from_index(mask), register))
+            })),
+        }
+    }
+
+    fn about_class(&self, what: &str, class: RegClass) -> String {
+        let machine = self.machine;
+        let others = machine.classes();
+        match what {
+            "members" => numbers(machine.class_members(class)),
+            "subclasses" => words(others.map(|sub| u8::from(machine.is_subclass_eq(sub, class)))),
+            "meets" => words(others.map(|other| id(machine.meet(class, other)))),
+            "with-sub" => words(
+                machine.sub_reg_indices().map(|index| id(machine.with_sub_register(class, index))),
+            ),
+            "allocatable" => words([id(machine.allocatable_subclass(class))]),
+            _ => panic!("unknown query {what}"),
+        }
+    }
+
+    fn about_subtarget(&self, what: &str) -> String {
+        let Answers { machine, subtarget } = self;
+        match what {
+            "types" => words(Type::ALL.iter().filter_map(|&ty| {
+                let uniform = subtarget.type_class(ty, Divergence::Uniform)?.index();
+                let divergent = id(subtarget.type_class(ty, Divergence::Divergent));
+                Some(format!("{ty}:{uniform}:{divergent}:{}", u8::from(subtarget.is_legal(ty))))
+            })),
+            "rounding" => numbers(subtarget.rounding_registers()),
+            "slot-classes" => {
+                let slots = machine.opcodes().flat_map(|op| machine.descriptor(op).operands());
+                digest(slots.map(|&slot| subtarget.slot_class(slot)).filter(Option::is_some))
+            }
+            "cross-copies" => digest(machine.classes().map(|of| subtarget.cross_copy_class(of))),
+            "features" => {
+                let all = (0..machine.feature_count()).map(Feature::from_index);
+                let on = all.filter(|&feature| subtarget.has(feature));
+                let mut names: Vec<_> = on.map(|feature| machine.feature_name(feature)).collect();
+                names.sort_unstable();
+                words(names)
+            }
+            _ => panic!("unknown query {what}"),
+        }
+    }
+}
+
+#[test]
+fn the_standard_opcodes_are_a_fresh_export() {
+    assert_export_is_committed("standard", "mir/src/machine/description/standard.target");
+}
+
+macro_rules! target_tests {
+    ($($name:ident)*) => {$(
+        mod $name {
+            #[test]
+            fn is_a_fresh_export() {
+                let path = concat!("targets/src/", stringify!($name), "/machine.target");
+                super::assert_export_is_committed(stringify!($name), path);
+            }
+
+            #[test]
+            fn answers_as_llvm_does() {
+                super::assert_answers_agree(dagmir_targets::$name::machine());
+            }
+        }
+    )*};
+}
+
+target_tests!(x86_64 aarch64 riscv64 arm amdgcn);
