@@ -161,6 +161,7 @@ pub(crate) struct Graph {
     /// The use order of each node whose file gave one.
     pub(crate) stated_users: FxHashMap<NodeId, Vec<NodeId>>,
     pub(crate) origins: Vec<Origin>,
+    pub(crate) has_named_nodes: bool,
     pub(crate) attachments: FxHashMap<NodeId, Attachments>,
     pub(crate) constants: IndexSet<Constant, FxBuildHasher>,
     pub(crate) debug_values: Vec<DebugValue>,
@@ -284,6 +285,12 @@ impl Function {
     /// A node's name, which is a number for `t<number>`.
     pub fn label(&self, node: NodeId) -> Label {
         self.graph.origins[node.index()].label
+    }
+
+    /// Whether any node has a name rather than a number.
+    #[inline]
+    pub fn has_named_nodes(&self) -> bool {
+        self.graph.has_named_nodes
     }
 
     /// A DAG's debug values, oldest first.

@@ -1,6 +1,6 @@
 //! Puts DAGs together, and works out what follows from their edges.
 
-use dagmir_mir::{BlockId, Constant, Run, Type};
+use dagmir_mir::{BlockId, Constant, LabelKind, Run, Type};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Graph, Origin};
@@ -36,6 +36,7 @@ impl Graph {
         let values = types.iter().map(|&ty| ValueInfo { ty, node: id, uses: Run::default() });
         node.results = Run::append(&mut self.values, values);
         self.nodes.push(node);
+        self.has_named_nodes |= matches!(origin.label.kind(), LabelKind::Name(_));
         self.origins.push(origin);
         id
     }

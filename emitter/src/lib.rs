@@ -1,1 +1,99 @@
-//! emitter
+//! Turns scheduled DAGs into machine instructions, as LLVM 22 does.
+//!
+//! An [`Emitter`] takes a [`dagmir_dag::Function`] and gives a [`dagmir_mir::Function`] in SSA form.
+//! It knows no target by name: what a description cannot say comes from the target's [`Hooks`].
+
+mod attachments;
+mod copy;
+mod debug;
+mod emission;
+mod explain;
+mod finish;
+mod hooks;
+mod inline_asm;
+mod instr;
+mod names;
+mod operand;
+mod phi;
+mod physical;
+mod pool;
+mod schedule;
+mod split;
+mod statepoint;
+mod sub_register;
+
+use dagmir_dag::{self as dag, Error, ErrorKind, Item};
+use dagmir_mir::machine::Machine;
+use dagmir_mir::{self as mir, Position};
+
+use emission::{Buffers, Emission};
+pub use explain::{Explanations, Narrowing, Reason};
+pub use hooks::{CallFrame, Emitted, Extension, Hooks, NoHooks};
+
+type Result<T = ()> = std::result::Result<T, Error>;
+
+/// Emits functions for one machine. Keep it between functions, and it keeps its buffers.
+pub struct Emitter {
+    machine: &'static Machine,
+    hooks: &'static dyn Hooks,
+    buffers: Buffers,
+}
+
+impl Emitter {
+    /// An emitter for `machine`. A machine that needs no hooks takes [`NoHooks`].
+    pub fn new(machine: &'static Machine, hooks: &'static dyn Hooks) -> Emitter {
+        Emitter { machine, hooks, buffers: Buffers::default() }
+    }
+
+    /// The machine function for `function`, or the first fault in it.
+    pub fn emit(&mut self, function: &dag::Function) -> Result<mir::Function> {
+        self.run(function, None).map(|(emitted, _)| emitted)
+    }
+
+    /// Like [`Emitter::emit`], and also says where each instruction came from, and why.
+    pub fn explain(&mut self, function: &dag::Function) -> Result<(mir::Function, Explanations)> {
+        let (emitted, explanations) = self.run(function, Some(Box::default()))?;
+        Ok((emitted, *explanations.unwrap_or_default()))
+    }
+
+    fn run(
+        &mut self,
+        function: &dag::Function,
+        explanations: Option<Box<Explanations>>,
+    ) -> Result<(mir::Function, Option<Box<Explanations>>)> {
+        if !std::ptr::eq(function.machine(), self.machine) {
+            let (expected, found) = (self.machine.name().into(), function.machine().name().into());
+            let kind = ErrorKind::WrongTarget { expected, found };
+            return Err(Error::in_function(function.shell(), None, kind));
+        }
+        let buffers = std::mem::take(&mut self.buffers);
+        let mut emission = Emission::new(function, self.hooks, buffers, explanations);
+        emission.function()?;
+        self.buffers = emission.buffers;
+        Ok((emission.out, emission.explanations))
+    }
+}
+
+impl std::fmt::Debug for Emitter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Emitter").field(&self.machine.name()).finish()
+    }
+}
+
+impl Emission<'_> {
+    fn function(&mut self) -> Result {
+        self.phis()?;
+        for item in self.dag.items() {
+            self.block = item.block();
+            match *item {
+                Item::Dag(ref dag) => self.scheduled_dag(dag)?,
+                Item::Literal(block, instr) => {
+                    self.out.place(instr, Position::End(block));
+                    self.note_foreign(instr);
+                }
+                Item::Split { from, to } => self.split(from, to),
+            }
+        }
+        self.finish()
+    }
+}

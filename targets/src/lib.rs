@@ -1,7 +1,8 @@
 //! The built-in targets, each behind a Cargo feature of its name.
 //!
-//! A target's module has its `machine()` and typed constants such as `x86_64::ADD32rr` and
-//! `x86_64::class::GR32`. [`include_machine!`](dagmir_mir::include_machine) says how they are named.
+//! A target's module has its `target()`, its `machine()`, and typed constants such as
+//! `x86_64::ADD32rr` and `x86_64::class::GR32`. [`include_machine!`](dagmir_mir::include_machine)
+//! says how they are named.
 
 #[cfg(feature = "aarch64")]
 pub mod aarch64;
@@ -11,5 +12,8 @@ pub mod amdgcn;
 pub mod arm;
 #[cfg(feature = "riscv64")]
 pub mod riscv64;
+mod target;
 #[cfg(feature = "x86_64")]
 pub mod x86_64;
+
+pub use target::Target;

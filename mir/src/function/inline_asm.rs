@@ -7,19 +7,32 @@ use super::Operand;
 
 /// What a group of operands is for, by its number in the group's word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum AsmRole {
+pub enum AsmRole {
+    /// Registers that are read.
     Use = 1,
+    /// Registers that are written.
     Def,
+    /// Registers that are written before the inputs are read.
     EarlyDef,
+    /// Registers that are destroyed.
     Clobber,
+    /// A constant.
     Immediate,
+    /// The address of memory.
     Memory,
+    /// The address of a function.
     Function,
 }
 
-/// The word that starts a group.
+/// The word that starts a group of operands of inline assembly.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct AsmGroup(u32);
+pub struct AsmGroup(u32);
+
+impl From<u32> for AsmGroup {
+    fn from(word: u32) -> AsmGroup {
+        AsmGroup(word)
+    }
+}
 
 impl AsmGroup {
     /// Each group of an instruction, with the position of its word.
@@ -29,19 +42,21 @@ impl AsmGroup {
         std::iter::successors(at(2), move |&(position, group)| at(position + 1 + group.len()))
     }
 
-    pub(crate) fn role(self) -> Option<AsmRole> {
+    /// What the group is for, unless the word is malformed.
+    pub fn role(self) -> Option<AsmRole> {
         use AsmRole::*;
         let roles = [Use, Def, EarlyDef, Clobber, Immediate, Memory, Function];
         roles.into_iter().find(|&role| role as u32 == self.0 & 7)
     }
 
     /// The number of operands after the word.
-    pub(crate) fn len(self) -> usize {
+    #[allow(clippy::len_without_is_empty)]
+    pub fn len(self) -> usize {
         (self.0 >> 3 & 0x1fff) as usize
     }
 
     /// The number of the group that must get the same registers.
-    pub(crate) fn tied_group(self) -> Option<u32> {
+    pub fn tied_group(self) -> Option<u32> {
         (self.0 >> 31 != 0).then_some(self.constraint())
     }
 

@@ -32,7 +32,7 @@ pub use ids::{
     BlockId, InstrId, JumpTableId, Label, LabelKind, Metadata, PoolIndex, Reg, Run, StackSlot,
     Symbol, VReg,
 };
-pub(crate) use inline_asm::{AsmGroup, AsmRole};
+pub use inline_asm::{AsmGroup, AsmRole};
 pub use instr::{Attachments, CallSite, CalledGlobal, Instr, InstrFlags, Substitution};
 pub use low_type::{Element, LowType};
 pub use memory::{AtomicOrdering, MemFlags, MemOperand, Pointer};

@@ -1,3 +1,12 @@
 //! AArch64.
 
+mod hooks;
+
+use crate::Target;
+
 dagmir_mir::include_machine!("aarch64");
+
+/// The machine with its part in every stage.
+pub fn target() -> Target {
+    Target { emission: &hooks::Emission, ..Target::new(machine()) }
+}

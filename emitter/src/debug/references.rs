@@ -1,0 +1,132 @@
+//! Turns the registers in `DBG_INSTR_REF`s into references to the instructions that compute them.
+
+use std::num::NonZeroU32;
+
+use dagmir_mir::machine::{Opcode, PhysReg, SubRegIndex};
+use dagmir_mir::{Instr, InstrId, Operand, Reg, Substitution};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::form::debug_read;
+use crate::emission::Emission;
+
+/// An instruction's number, and the position of one of its operands.
+type Reference = (u32, u32);
+
+impl Emission<'_> {
+    /// A reference if the def of `reg` is known and no copy, and otherwise the register for now.
+    pub(super) fn early_reference(&mut self, reg: Reg) -> Operand {
+        let def = self.sole_def(reg).filter(|&def| self.copy_source(def).is_none());
+        match def.and_then(|def| self.reference_to_def(def, |defined| defined == reg)) {
+            Some((instr, operand)) => Operand::InstrRef { instr, operand },
+            None => debug_read(reg),
+        }
+    }
+
+    pub(crate) fn resolve_instr_refs(&mut self) {
+        if !self.buffers.debug.uses_instr_refs {
+            return;
+        }
+        let mut traced = FxHashMap::default();
+        for position in 0..self.out.layout().len() {
+            let block = self.out.layout()[position];
+            let is_open = self.buffers.debug.has_open_refs[block.index()];
+            let mut next = self.out[block].first().filter(|_| is_open);
+            while let Some(instr) = next {
+                if self.out[instr].opcode == Opcode::DBG_INSTR_REF {
+                    self.resolve(instr, &mut traced);
+                }
+                next = self.out[instr].next();
+            }
+        }
+    }
+
+    fn resolve(&mut self, user: InstrId, traced: &mut FxHashMap<Reg, Option<Reference>>) {
+        for position in 2..self.out.operands(user).len() {
+            let Operand::Reg(read) = self.out.operands(user)[position] else { continue };
+            match *traced.entry(read.reg).or_insert_with(|| self.trace(read.reg)) {
+                Some((instr, operand)) => {
+                    self.out.operands_mut(user)[position] = Operand::InstrRef { instr, operand };
+                }
+                None => {
+                    self.out[user].opcode = Opcode::DBG_VALUE_LIST;
+                    let operands = self.out.operands_mut(user).iter_mut();
+                    operands.filter_map(Operand::as_reg_mut).for_each(|read| read.reg = Reg::NONE);
+                    return;
+                }
+            }
+        }
+    }
+
+    /// Follows copies back to what computed the value in `reg`.
+    fn trace(&mut self, mut reg: Reg) -> Option<Reference> {
+        let mut parts = SmallVec::<[SubRegIndex; 4]>::new();
+        // The bound is for copies that form a cycle.
+        for _ in 0..=self.out.vregs.len() {
+            let def = self.sole_def(reg)?;
+            let whole = match self.copy_source(def) {
+                None => self.reference_to_def(def, |defined| defined == reg)?,
+                Some((source, part)) => match source.phys() {
+                    Some(source) => self.reference_to_physical(source, def)?,
+                    None => {
+                        parts.extend(part);
+                        reg = source;
+                        continue;
+                    }
+                },
+            };
+            return Some(parts.into_iter().rev().fold(whole, |to, part| {
+                let from = (self.next_number().get(), 0);
+                self.out.substitutions.push(Substitution { from, to, sub: Some(part) });
+                from
+            }));
+        }
+        None
+    }
+
+    /// The register, and the part of it, that `instr` only copies.
+    fn copy_source(&self, instr: InstrId) -> Option<(Reg, Option<SubRegIndex>)> {
+        match (self.out[instr].opcode, self.out.operands(instr)) {
+            (Opcode::COPY, [_, Operand::Reg(from), ..]) => Some((from.reg, from.sub)),
+            (Opcode::SUBREG_TO_REG, &[_, _, Operand::Reg(from), Operand::SubRegIndex(part)]) => {
+                Some((from.reg, Some(part)))
+            }
+            _ => self.hooks.move_source(&self.out, instr).map(|from| (from.reg, from.sub)),
+        }
+    }
+
+    /// Refers to the def of `reg` that `reader` sees, or else to its value on entry to the block.
+    fn reference_to_physical(&mut self, reg: PhysReg, reader: InstrId) -> Option<Reference> {
+        let machine = self.machine;
+        let overlaps = |other: Reg| other.phys().is_some_and(|other| machine.overlaps(other, reg));
+        let mut next = Some(reader);
+        while let Some(instr) = next {
+            if let Some(found) = self.reference_to_def(instr, overlaps) {
+                return Some(found);
+            }
+            next = self.out[instr].previous();
+        }
+        let (start, number) = (self.out.after_phis(self.out[reader].block()?), self.next_number());
+        let operands = [debug_read(reg), Operand::Imm(number.get().into())];
+        self.out.insert(start, Instr::new(Opcode::DBG_PHI), &operands);
+        Some((number.get(), 0))
+    }
+
+    fn reference_to_def(
+        &mut self,
+        instr: InstrId,
+        wanted: impl Fn(Reg) -> bool,
+    ) -> Option<Reference> {
+        let is_wanted = |at: &Operand| at.as_reg().is_some_and(|at| at.is_def() && wanted(at.reg));
+        let position = self.out.operands(instr).iter().position(is_wanted)?;
+        let number = self.out[instr].number.unwrap_or_else(|| self.next_number());
+        self.out[instr].number = Some(number);
+        Some((number.get(), position as u32))
+    }
+
+    fn next_number(&mut self) -> NonZeroU32 {
+        let number = NonZeroU32::MIN.saturating_add(self.buffers.debug.last_number);
+        self.buffers.debug.last_number = number.get();
+        number
+    }
+}

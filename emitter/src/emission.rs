@@ -1,0 +1,258 @@
+//! The state of one function's emission, and the small steps that every rule is made of.
+
+use dagmir_dag::{self as dag, Error, ErrorKind, Node, NodeId, ValueId};
+use dagmir_mir::machine::{Divergence, Machine, Opcode, OpcodeFlags, RegClass, Subtarget};
+use dagmir_mir::{
+    self as mir, BlockId, Instr, InstrId, Metadata, Operand, Properties, Reg, Type, VReg,
+};
+
+use crate::{Explanations, Hooks, Result, debug, phi, physical, pool};
+
+pub(crate) struct Emission<'a> {
+    pub(crate) dag: &'a dag::Function,
+    pub(crate) machine: &'static Machine,
+    pub(crate) subtarget: &'a Subtarget,
+    pub(crate) hooks: &'a dyn Hooks,
+    pub(crate) out: mir::Function,
+    /// The block that instructions go to.
+    pub(crate) block: BlockId,
+    /// The node that errors show.
+    pub(crate) node: NodeId,
+    pub(crate) buffers: Buffers,
+    pub(crate) explanations: Option<Box<Explanations>>,
+}
+
+/// Side tables and scratch space, whose memory serves one function after another.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    /// By value.
+    pub(crate) homes: Vec<Home>,
+    /// By node.
+    pub(crate) is_emitted: Vec<bool>,
+    /// By virtual register.
+    pub(crate) defs: Vec<Def>,
+    /// The operands of the instruction that is being put together.
+    pub(crate) operands: Vec<Operand>,
+    pub(crate) physical: physical::Tracker,
+    pub(crate) pool: pool::Pool,
+    pub(crate) debug: debug::State,
+    pub(crate) predecessors: phi::Predecessors,
+}
+
+/// Where a value is.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Home {
+    /// None until its node is emitted, and always for an `IMPLICIT_DEF`.
+    pub(crate) reg: Reg,
+    /// Whether its one use is the last use of the register.
+    pub(crate) dies_at_use: bool,
+}
+
+/// The instructions that define a virtual register so far.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Def {
+    #[default]
+    None,
+    One(InstrId),
+    Several,
+}
+
+/// Empties `table`, and gives it `len` default entries.
+pub(crate) fn reset<T: Clone + Default>(table: &mut Vec<T>, len: usize) {
+    table.clear();
+    table.resize(len, T::default());
+}
+
+impl<'a> Emission<'a> {
+    pub(crate) fn new(
+        dag: &'a dag::Function,
+        hooks: &'a dyn Hooks,
+        mut buffers: Buffers,
+        explanations: Option<Box<Explanations>>,
+    ) -> Emission<'a> {
+        let mut out = dag.shell().clone();
+        let phis = &dag.frame().phis;
+        let phi_operands: usize = phis.iter().map(|phi| 1 + 2 * phi.inputs.len()).sum();
+        // Estimates that real programs seldom pass.
+        let (nodes, debug_values) = (dag.node_count(), dag.debug_value_count());
+        out.reserve(
+            nodes + phis.len() + debug_values + out.live_ins.len(),
+            dag.operand_count() + 2 * nodes + phi_operands + 4 * debug_values,
+        );
+        out.vregs.reserve(dag.value_count());
+        reset(&mut buffers.homes, dag.value_count());
+        reset(&mut buffers.is_emitted, nodes);
+        reset(&mut buffers.defs, out.vregs.len());
+        buffers.pool.reset(dag.constant_count());
+        buffers.debug.reset(&out);
+        Emission {
+            dag,
+            machine: dag.machine(),
+            subtarget: dag.shell().subtarget(),
+            hooks,
+            out,
+            block: BlockId::from_index(0),
+            node: NodeId::from_index(0),
+            buffers,
+            explanations,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn fresh(&mut self, class: RegClass) -> VReg {
+        self.buffers.defs.push(Def::None);
+        self.out.vregs.create(class)
+    }
+
+    #[inline]
+    pub(crate) fn note_def(&mut self, reg: Reg, instr: InstrId) {
+        if let Some(reg) = reg.virt() {
+            let def = &mut self.buffers.defs[reg.index()];
+            *def = if let Def::None = def { Def::One(instr) } else { Def::Several };
+        }
+    }
+
+    /// Takes note of an instruction that was not put together operand by operand.
+    pub(crate) fn note_foreign(&mut self, instr: InstrId) {
+        for position in 0..self.out.operands(instr).len() {
+            if let Operand::Reg(operand) = self.out.operands(instr)[position]
+                && operand.is_def()
+            {
+                self.note_def(operand.reg, instr);
+            }
+        }
+        self.note_call(self.out.descriptor(instr).flags());
+    }
+
+    #[inline]
+    pub(crate) fn note_call(&mut self, flags: OpcodeFlags) {
+        if flags & (OpcodeFlags::CALL | OpcodeFlags::RETURN) == OpcodeFlags::CALL {
+            self.out.properties |= Properties::HAS_CALLS;
+        }
+    }
+
+    /// The only instruction that defines `reg` so far.
+    #[inline]
+    pub(crate) fn sole_def(&self, reg: Reg) -> Option<InstrId> {
+        match self.buffers.defs[reg.virt()?.index()] {
+            Def::One(instr) => Some(instr),
+            _ => None,
+        }
+    }
+
+    /// Adds an instruction whose first operand is its only def.
+    #[inline(always)]
+    pub(crate) fn append_def(
+        &mut self,
+        opcode: Opcode,
+        at: Option<Metadata>,
+        operands: &[Operand],
+    ) -> InstrId {
+        let instr = self.out.append(self.block, Instr::at(opcode, at), operands);
+        if let Some(Operand::Reg(def)) = operands.first() {
+            self.note_def(def.reg, instr);
+        }
+        instr
+    }
+
+    #[inline(always)]
+    pub(crate) fn append_copy(
+        &mut self,
+        to: impl Into<Reg>,
+        from: impl Into<Reg>,
+        at: Option<Metadata>,
+    ) -> InstrId {
+        self.append_def(Opcode::COPY, at, &[Operand::def(to), Operand::read(from)])
+    }
+
+    /// Records that `value` is in `reg`, where nothing but its users can see it.
+    #[inline]
+    pub(crate) fn settle(&mut self, value: ValueId, reg: VReg) {
+        let dies_at_use = self.dag[value].use_count() == 1;
+        self.buffers.homes[value.index()] = Home { reg: reg.into(), dies_at_use };
+    }
+
+    #[inline]
+    pub(crate) fn class_of(&self, reg: VReg) -> Result<RegClass> {
+        let class = self.out.vregs.class(reg);
+        class.ok_or_else(|| self.no_class(format!("`{}`", self.reg_text(reg.into()))))
+    }
+
+    #[inline]
+    pub(crate) fn type_class(&self, ty: Type, divergence: Divergence) -> Result<RegClass> {
+        self.subtarget.type_class(ty, divergence).ok_or_else(|| self.no_class(format!("`{ty}`")))
+    }
+
+    /// The class of a type that lives in registers as it is.
+    #[inline]
+    pub(crate) fn legal_class(&self, ty: Type, divergence: Divergence) -> Option<RegClass> {
+        self.subtarget.type_class(ty, divergence).filter(|_| self.subtarget.is_legal(ty))
+    }
+
+    /// Divergent also where the register has to go to a class of divergent values.
+    #[inline]
+    pub(crate) fn divergence_for(&self, own: Divergence, wanted: Option<RegClass>) -> Divergence {
+        match wanted {
+            Some(class) if self.machine.is_divergent_class(class) => Divergence::Divergent,
+            _ => own,
+        }
+    }
+
+    /// The one result of a node that must have exactly one.
+    #[inline]
+    pub(crate) fn only_result(&self, node: &Node) -> Result<ValueId> {
+        let value = node.result(0).filter(|_| node.result_count() == 1);
+        value.ok_or_else(|| self.result_count("1 result".into()))
+    }
+
+    /// The operands of a node that must have exactly `N`.
+    #[inline]
+    pub(crate) fn exactly<const N: usize>(&self, node: &Node) -> Result<&'a [dag::Operand; N]> {
+        let operands = self.dag.operands(node).try_into();
+        operands.map_err(|_| self.operand_count(count(N, "operand")))
+    }
+
+    pub(crate) fn reg_text(&self, reg: Reg) -> String {
+        let mut text = String::new();
+        mir::text::Writer::new(&mut text, &self.out).reg(reg);
+        text
+    }
+
+    /// An error about the node that is being emitted.
+    #[cold]
+    pub(crate) fn fault(&self, kind: ErrorKind) -> Error {
+        Error::at_nodes(self.dag, self.block, [self.node], kind)
+    }
+
+    /// The same, where another node is involved.
+    #[cold]
+    pub(crate) fn fault_with(&self, other: NodeId, kind: ErrorKind) -> Error {
+        Error::at_nodes(self.dag, self.block, [self.node, other], kind)
+    }
+
+    #[cold]
+    pub(crate) fn no_class(&self, what: String) -> Error {
+        self.fault(ErrorKind::NoClass { what })
+    }
+
+    #[cold]
+    pub(crate) fn operand_kind(&self, position: usize, expected: &str) -> Error {
+        self.fault(ErrorKind::OperandKind { position, expected: expected.into() })
+    }
+
+    #[cold]
+    pub(crate) fn operand_count(&self, expected: String) -> Error {
+        let found = self.dag.operands(&self.dag[self.node]).len();
+        self.fault(ErrorKind::OperandCount { expected, found })
+    }
+
+    #[cold]
+    pub(crate) fn result_count(&self, expected: String) -> Error {
+        self.fault(ErrorKind::ResultCount { expected, found: self.dag[self.node].result_count() })
+    }
+}
+
+/// `1 operand`, `2 operands`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,224 @@
+//! Turns a node's operand into an instruction's, in the class that its slot demands.
+
+use dagmir_dag::{self as dag, Error, ErrorKind, Marks, Node, Op, ValueId};
+use dagmir_mir::machine::{Divergence, Opcode, RegClass, Slot, SlotKind};
+use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type, VReg};
+
+use crate::Result;
+use crate::emission::{Emission, Home};
+
+/// Narrowing stops short of classes with fewer registers than this, which are hard to allocate.
+pub(crate) const NARROWING_FLOOR: usize = 4;
+
+impl Emission<'_> {
+    #[inline(always)]
+    pub(crate) fn slot_operand(
+        &mut self,
+        user: &Node,
+        operand: &dag::Operand,
+        position: usize,
+        slot: Slot,
+    ) -> Result<Operand> {
+        let mut flags = RegFlags::empty();
+        let reg = match *operand {
+            dag::Operand::Value(value) => {
+                let home = self.home(value)?;
+                flags.set(RegFlags::DEF, slot.is_optional_def());
+                flags.set(RegFlags::KILL, kills(user, home) && slot.tied_to().is_none());
+                self.fit(user, value, home.reg, position, slot)?
+            }
+            dag::Operand::Leaf(Operand::Reg(leaf)) => match leaf.reg.virt() {
+                Some(reg) => self.fit_leaf(user, reg, position, slot)?,
+                None => leaf.reg,
+            },
+            dag::Operand::TypedReg(reg, ty) => self.fit_typed_leaf(reg, ty, position, slot),
+            _ => {
+                let leaf = self.plain_leaf(operand, position)?;
+                if slot.kind() == SlotKind::Register && !matches!(leaf, Operand::Stack(_)) {
+                    return Err(self.not_a_register(position, slot));
+                }
+                return Ok(leaf);
+            }
+        };
+        if slot.kind() == SlotKind::Immediate {
+            return Err(self.operand_kind(position, "an immediate or an address, not a register"));
+        }
+        let mut operand = RegOperand::new(reg, flags);
+        operand.set_tied_def(slot.tied_to());
+        Ok(Operand::Reg(operand))
+    }
+
+    /// An operand of which nothing is demanded.
+    pub(crate) fn free_operand(
+        &mut self,
+        user: &Node,
+        operand: &dag::Operand,
+        position: usize,
+    ) -> Result<Operand> {
+        match (*operand, operand.as_reg()) {
+            (dag::Operand::Value(value), _) => {
+                let home = self.home(value)?;
+                let flags = if kills(user, home) { RegFlags::KILL } else { RegFlags::empty() };
+                Ok(Operand::reg(home.reg, flags))
+            }
+            (_, Some(reg)) => Ok(Operand::read(reg)),
+            _ => self.plain_leaf(operand, position),
+        }
+    }
+
+    /// The same, where it has to be a value or a register.
+    pub(crate) fn register_operand(
+        &mut self,
+        user: &Node,
+        operand: &dag::Operand,
+        position: usize,
+    ) -> Result<RegOperand> {
+        match self.free_operand(user, operand, position)? {
+            Operand::Reg(operand) if !operand.reg.is_none() => Ok(operand),
+            _ => Err(self.operand_kind(position, "a value or a register")),
+        }
+    }
+
+    #[inline(always)]
+    fn plain_leaf(&mut self, operand: &dag::Operand, position: usize) -> Result<Operand> {
+        match *operand {
+            dag::Operand::Leaf(Operand::Int { value, .. }) => Ok(Operand::Imm(value)),
+            dag::Operand::Leaf(leaf) => Ok(leaf),
+            dag::Operand::Constant { id, alignment_log2, offset, flags } => {
+                let index = self.pool_entry(id, 1 << alignment_log2);
+                Ok(Operand::Pool { index, offset: offset.into(), flags })
+            }
+            _ => Err(self.operand_kind(position, "a value or a leaf, not a register class")),
+        }
+    }
+
+    /// Where `value` is now. An undefined value gets a new register for every use.
+    #[inline(always)]
+    pub(crate) fn home(&mut self, value: ValueId) -> Result<Home> {
+        let home = self.buffers.homes[value.index()];
+        if home.reg.is_none() { self.homeless(value) } else { Ok(home) }
+    }
+
+    fn homeless(&mut self, value: ValueId) -> Result<Home> {
+        let info = &self.dag[value];
+        self.check_emitted(info.node)?;
+        if !self.is_undefined(value) {
+            let why = "this node uses a result that is in no register";
+            return Err(self.fault_with(info.node, ErrorKind::Invalid(why.into())));
+        }
+        let producer = &self.dag[info.node];
+        let reg = self.fresh(self.type_class(info.ty, producer.divergence())?);
+        self.append_def(Opcode::IMPLICIT_DEF, producer.debug_location, &[Operand::def(reg)]);
+        Ok(Home { reg: reg.into(), dies_at_use: info.use_count() == 1 })
+    }
+
+    #[inline]
+    pub(crate) fn is_undefined(&self, value: ValueId) -> bool {
+        self.dag[self.dag[value].node].op == Op::Instr(Opcode::IMPLICIT_DEF)
+    }
+
+    #[inline(always)]
+    pub(crate) fn allocatable_slot_class(&self, slot: Slot) -> Option<RegClass> {
+        self.machine.allocatable_subclass(self.subtarget.slot_class(slot)?)
+    }
+
+    /// The register through which `slot` reads `value`: its own, or else a copy.
+    #[inline(always)]
+    fn fit(
+        &mut self,
+        user: &Node,
+        value: ValueId,
+        reg: Reg,
+        position: usize,
+        slot: Slot,
+    ) -> Result<Reg> {
+        let (Some(wanted), Some(own)) = (self.subtarget.slot_class(slot), reg.virt()) else {
+            return Ok(reg);
+        };
+        if self.out.vregs.class(own).is_some_and(|has| self.machine.is_subclass_eq(has, wanted)) {
+            return Ok(reg);
+        }
+        // No other use shares an undefined value's register.
+        let floor = if self.is_undefined(value) { 0 } else { NARROWING_FLOOR };
+        self.narrow_or_copy(user, own, Some(self.dag[value].ty), position, wanted, floor)
+    }
+
+    /// A register leaf that states no type is treated as the value that it holds.
+    fn fit_leaf(&mut self, user: &Node, reg: VReg, position: usize, slot: Slot) -> Result<Reg> {
+        self.subtarget.slot_class(slot).map_or(Ok(reg.into()), |wanted| {
+            self.narrow_or_copy(user, reg, None, position, wanted, NARROWING_FLOOR)
+        })
+    }
+
+    fn narrow_or_copy(
+        &mut self,
+        user: &Node,
+        reg: VReg,
+        ty: Option<Type>,
+        position: usize,
+        wanted: RegClass,
+        floor: usize,
+    ) -> Result<Reg> {
+        let found = self.class_of(reg)?;
+        let demand = move |this: &Self| {
+            format!("operand {position} must be in `{}`", this.machine.class_name(wanted))
+        };
+        if self.out.vregs.narrow(self.machine, reg, wanted, floor) {
+            self.explain_narrowing(reg, found, demand);
+            return Ok(reg.into());
+        }
+        let copy = self.fresh(self.bridge(found, wanted, ty)?);
+        let instr = self.append_copy(copy, reg, user.debug_location);
+        self.explain_copy(instr, |this| {
+            format!("{}, and {}", demand(this), this.why_not_narrowed(found, wanted))
+        });
+        Ok(copy.into())
+    }
+
+    /// The class to copy a `found` register to, so that it serves as `wanted`.
+    fn bridge(&self, found: RegClass, wanted: RegClass, ty: Option<Type>) -> Result<RegClass> {
+        let machine = self.machine;
+        let refusal = |reason| {
+            let [found, expected] = [found, wanted].map(|class| machine.class_name(class).into());
+            self.fault(ErrorKind::ClassesCannotMeet { found, expected, reason })
+        };
+        let holds_type = |ty| ty == Type::Untyped || machine.class_types(wanted).any(|of| of == ty);
+        if machine.class_bits(found) != machine.class_bits(wanted) && !ty.is_some_and(holds_type) {
+            return Err(refusal("their widths differ, so extend the value or take a part of it"));
+        }
+        let class = machine.allocatable_subclass(wanted);
+        class.ok_or_else(|| refusal("no virtual register can have that class"))
+    }
+
+    /// The decision goes by the leaf's type, whatever the class of its register.
+    fn fit_typed_leaf(&mut self, reg: VReg, ty: Type, position: usize, slot: Slot) -> Reg {
+        let of_slot = self.allocatable_slot_class(slot);
+        let of_type = self.legal_class(ty, self.divergence_for(Divergence::Uniform, of_slot));
+        let (Some(wanted), Some(found)) = (of_slot, of_type) else { return reg.into() };
+        if wanted == found {
+            return reg.into();
+        }
+        let copy = self.fresh(wanted);
+        let instr = self.append_copy(copy, reg, None);
+        self.explain_copy(instr, |this| {
+            let [wanted, found] = [wanted, found].map(|class| this.machine.class_name(class));
+            format!("operand {position} must be in `{wanted}`, and `{ty}` belongs in `{found}`")
+        });
+        copy.into()
+    }
+
+    #[cold]
+    fn not_a_register(&self, position: usize, slot: Slot) -> Error {
+        let expected = match self.subtarget.slot_class(slot) {
+            Some(class) => format!("a value or a register of `{}`", self.machine.class_name(class)),
+            None => "a value or a register".into(),
+        };
+        self.operand_kind(position, &expected)
+    }
+}
+
+/// A node that is emitted twice reads its operands twice.
+#[inline(always)]
+fn kills(user: &Node, home: Home) -> bool {
+    home.dies_at_use && !user.marks.contains(Marks::CLONED)
+}

@@ -1,0 +1,216 @@
+//! Physical registers: which defs are dead, and whether a value left in one survives.
+
+use dagmir_dag::{self as dag, ErrorKind, Node, NodeId, Op, ValueId};
+use dagmir_mir::machine::{Descriptor, OpcodeFlags, PhysReg, RegClass};
+use dagmir_mir::{InstrId, Operand, RegFlags, VReg};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use crate::Result;
+use crate::emission::{Emission, count};
+
+/// A long glue run is summed up at every so many nodes, or walking it would be quadratic.
+const SUMMARY_SPACING: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Tracker {
+    /// The registers that are read after the instruction that is being put together.
+    needed: Vec<PhysReg>,
+    /// For some nodes of long glue runs, the registers that the run reads from there on.
+    summaries: FxHashMap<NodeId, Vec<PhysReg>>,
+    /// The values that were left in their registers, and are still there.
+    held: SmallVec<[(PhysReg, ValueId); 2]>,
+    /// Those that no longer are, with the node that overwrote each.
+    overwritten: Vec<(ValueId, NodeId)>,
+    /// By its number, where each `Save` put which value.
+    saved: FxHashMap<u32, (VReg, Option<ValueId>)>,
+}
+
+impl Tracker {
+    #[inline]
+    pub(crate) fn start_dag(&mut self) {
+        self.held.clear();
+        self.overwritten.clear();
+        if !self.summaries.is_empty() || !self.saved.is_empty() {
+            (self.summaries, self.saved) = Default::default();
+        }
+    }
+
+    pub(crate) fn hold(&mut self, reg: PhysReg, value: ValueId) {
+        self.held.push((reg, value));
+    }
+}
+
+impl Emission<'_> {
+    /// Marks the physical defs that nothing reads. A call gains defs for what is read after it.
+    pub(crate) fn mark_dead_defs(
+        &mut self,
+        node: &Node,
+        descriptor: Descriptor<'_>,
+        def_count: usize,
+        has_mask: bool,
+    ) -> Result {
+        self.find_needed(node, descriptor, def_count)?;
+        let (machine, needed) = (self.machine, &self.buffers.physical.needed);
+        let has_defs = !descriptor.implicit_defs().is_empty()
+            || descriptor.flags().contains(OpcodeFlags::OPTIONAL_DEF);
+        if needed.is_empty() && !has_defs {
+            return Ok(());
+        }
+
+        let operands = &mut self.buffers.operands;
+        let mut defined = SmallVec::<[PhysReg; 8]>::new();
+        for def in operands.iter_mut().filter_map(Operand::as_reg_mut).filter(|reg| reg.is_def()) {
+            let Some(reg) = def.reg.phys() else { continue };
+            if !needed.iter().any(|&read| machine.overlaps(read, reg)) {
+                def.flags |= RegFlags::DEAD;
+            }
+            if has_mask {
+                defined.push(reg);
+            }
+        }
+        for &reg in needed.iter().filter(|_| has_mask) {
+            if !defined.iter().any(|&outer| machine.is_sub_register_eq(outer, reg)) {
+                defined.push(reg);
+                operands.push(Operand::reg(reg, RegFlags::IMPLICIT_DEF));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn find_needed(&mut self, node: &Node, descriptor: Descriptor<'_>, def_count: usize) -> Result {
+        let dag = self.dag;
+        self.buffers.physical.needed.clear();
+        for (position, value) in node.results().skip(def_count).enumerate() {
+            if dag[value].use_count() > 0 {
+                let Some(&reg) = descriptor.implicit_defs().get(position) else {
+                    let most = count(def_count + descriptor.implicit_defs().len(), "result");
+                    return Err(self.result_count(format!("at most {most}")));
+                };
+                self.buffers.physical.needed.push(reg);
+            }
+        }
+        if let Some(user) = node.glued_user {
+            self.add_glued_reads(user);
+        }
+        if dag.frame().strict_fp && descriptor.flags().contains(OpcodeFlags::CALL) {
+            self.buffers.physical.needed.extend(self.subtarget.rounding_registers());
+        }
+        Ok(())
+    }
+
+    fn add_glued_reads(&mut self, first: NodeId) {
+        let Tracker { needed, summaries, .. } = &mut self.buffers.physical;
+        for (id, walked) in glue_run(self.dag, first).zip(0..) {
+            if walked == SUMMARY_SPACING && !summaries.contains_key(&id) {
+                summarise(self.dag, id, summaries);
+            }
+            if !summaries.is_empty()
+                && let Some(rest) = summaries.get(&id)
+            {
+                return needed.extend(rest);
+            }
+            add_reads(self.dag, &self.dag[id], needed);
+        }
+    }
+
+    /// Lets go of the held values that `instr` overwrites.
+    #[inline(always)]
+    pub(crate) fn note_overwritten(&mut self, instr: InstrId) {
+        if !self.buffers.physical.held.is_empty() {
+            self.release_overwritten(instr);
+        }
+    }
+
+    fn release_overwritten(&mut self, instr: InstrId) {
+        let Tracker { held, overwritten, .. } = &mut self.buffers.physical;
+        let (machine, out) = (self.machine, &self.out);
+        held.retain(|&mut (reg, value)| {
+            let is_overwritten = out.operands(instr).iter().any(|operand| match *operand {
+                Operand::Reg(def) if def.is_def() => {
+                    def.reg.phys().is_some_and(|def| machine.overlaps(def, reg))
+                }
+                Operand::RegMask(mask) => !machine.reg_mask_preserves(mask, reg),
+                Operand::CustomRegMask(kept) => !out.registers(kept).contains(&reg),
+                _ => false,
+            });
+            if is_overwritten {
+                overwritten.push((value, self.node));
+            }
+            !is_overwritten
+        });
+    }
+
+    pub(crate) fn check_still_held(&self, reg: PhysReg, value: ValueId) -> Result {
+        let Tracker { held, overwritten, .. } = &self.buffers.physical;
+        if held.iter().rev().any(|&entry| entry == (reg, value)) {
+            return Ok(());
+        }
+        let culprit = overwritten.iter().rfind(|(lost, _)| *lost == value).map(|(_, node)| *node);
+        let kind = ErrorKind::Clobbered { reg: self.machine.register_name(reg).into() };
+        Err(self.fault_with(culprit.unwrap_or(self.dag[value].node), kind))
+    }
+
+    pub(crate) fn save(
+        &mut self,
+        copy: u32,
+        reg: PhysReg,
+        class: RegClass,
+    ) -> std::result::Result<(), String> {
+        if !self.machine.is_allocatable(class) {
+            let class = self.machine.class_name(class);
+            return Err(format!(
+                "save {copy} asks for `{class}`, which no virtual register can have"
+            ));
+        }
+        let to = self.fresh(class);
+        let Tracker { held, saved, .. } = &mut self.buffers.physical;
+        let value = held.iter().rfind(|(holder, _)| *holder == reg).map(|(_, value)| *value);
+        if saved.insert(copy, (to, value)).is_some() {
+            return Err(format!("two saves have the number {copy}"));
+        }
+        let instr = self.append_copy(to, reg, None);
+        self.explain_step(instr, reg, "is about to be overwritten, and is still needed");
+        Ok(())
+    }
+
+    pub(crate) fn restore(&mut self, copy: u32, reg: PhysReg) -> std::result::Result<(), String> {
+        let Some(&(from, value)) = self.buffers.physical.saved.get(&copy) else {
+            return Err(format!("restore {copy} has no save before it"));
+        };
+        let instr = self.append_copy(reg, from, None);
+        self.note_overwritten(instr);
+        self.buffers.physical.held.extend(value.map(|value| (reg, value)));
+        self.explain_step(instr, reg, "was overwritten, and is needed again");
+        Ok(())
+    }
+}
+
+fn glue_run(dag: &dag::Function, first: NodeId) -> impl Iterator<Item = NodeId> {
+    std::iter::successors(Some(first), |&id| dag[id].glued_user)
+}
+
+#[inline(always)]
+fn add_reads(dag: &dag::Function, node: &Node, reads: &mut Vec<PhysReg>) {
+    match node.op {
+        Op::Instr(opcode) => reads.extend(dag.machine().descriptor(opcode).implicit_uses()),
+        Op::CopyFromReg => {}
+        _ => return,
+    }
+    reads.extend(dag.operands(node).iter().filter_map(|operand| operand.as_reg()?.phys()));
+}
+
+#[cold]
+fn summarise(dag: &dag::Function, first: NodeId, summaries: &mut FxHashMap<NodeId, Vec<PhysReg>>) {
+    let run: Vec<NodeId> = glue_run(dag, first).collect();
+    let mut later = Vec::new();
+    for stretch in run.chunks(SUMMARY_SPACING).rev() {
+        let (mut reads, mut seen) = (Vec::new(), FxHashSet::default());
+        stretch.iter().for_each(|&id| add_reads(dag, &dag[id], &mut reads));
+        reads.append(&mut later);
+        reads.retain(|&reg| seen.insert(reg));
+        later.clone_from(&reads);
+        summaries.insert(stretch[0], reads);
+    }
+}

@@ -1,0 +1,61 @@
+//! The constant pool, whose entries are made in the order of emission.
+
+use dagmir_dag::ConstantId;
+use dagmir_mir::{Constant, PoolEntry, PoolIndex};
+use rustc_hash::FxHashMap;
+
+use crate::emission::{Emission, reset};
+
+#[derive(Default)]
+pub(crate) struct Pool {
+    /// By constant.
+    entry_of: Vec<Option<PoolIndex>>,
+    /// The entries whose every byte is defined, which constants of other types can share.
+    with_bytes: FxHashMap<Vec<u8>, Vec<PoolIndex>>,
+}
+
+impl Pool {
+    pub(crate) fn reset(&mut self, constants: usize) {
+        reset(&mut self.entry_of, constants);
+        self.with_bytes = FxHashMap::default();
+    }
+}
+
+impl Emission<'_> {
+    pub(crate) fn pool_entry(&mut self, id: ConstantId, alignment: u64) -> PoolIndex {
+        let constant = &self.dag[id];
+        // A target's own entry keeps the alignment that it was made with.
+        let serves = |index: &PoolIndex| {
+            !constant.target_specific || self.out.constants[index.index()].alignment >= alignment
+        };
+        let known = self.buffers.pool.entry_of[id.index()].filter(serves);
+        let index = known.unwrap_or_else(|| self.share_or_add(constant));
+        self.buffers.pool.entry_of[id.index()].get_or_insert(index);
+        let entry = &mut self.out.constants[index.index()];
+        entry.alignment = entry.alignment.max(alignment);
+        index
+    }
+
+    fn share_or_add(&mut self, constant: &Constant) -> PoolIndex {
+        let entries = &mut self.out.constants;
+        let new = PoolIndex::from_index(entries.len());
+        if let Some(found) = constant.bytes() {
+            let alike = self.buffers.pool.with_bytes.entry(found.bytes).or_default();
+            let has_other_type =
+                |index: &&PoolIndex| type_of(&entries[index.index()].constant) != type_of(constant);
+            if let Some(&shared) = alike.iter().find(has_other_type) {
+                return shared;
+            }
+            if !found.has_undefined_lane {
+                alike.push(new);
+            }
+        }
+        entries.push(PoolEntry { constant: constant.clone(), alignment: 1 });
+        new
+    }
+}
+
+/// The type of a number or a vector, as its text starts with it.
+fn type_of(constant: &Constant) -> Option<&str> {
+    constant.text.split(if constant.text.starts_with('<') { '>' } else { ' ' }).next()
+}

@@ -1,0 +1,33 @@
+//! Adds up the time that each pass takes, over all functions and threads.
+
+use std::fmt;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+#[derive(Default)]
+pub(crate) struct Clock {
+    passes: Mutex<Vec<(&'static str, Duration)>>,
+}
+
+impl Clock {
+    pub(crate) fn time<T>(&self, pass: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = work();
+        let spent = start.elapsed();
+        let mut passes = self.passes.lock().unwrap_or_else(PoisonError::into_inner);
+        match passes.iter_mut().find(|(name, _)| *name == pass) {
+            Some((_, total)) => *total += spent,
+            None => passes.push((pass, spent)),
+        }
+        result
+    }
+}
+
+impl fmt::Display for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let passes = self.passes.lock().unwrap_or_else(PoisonError::into_inner);
+        let fields =
+            passes.iter().map(|(pass, time)| format!("\"{pass}_ns\": {}", time.as_nanos()));
+        write!(f, "{{{}}}", fields.collect::<Vec<_>>().join(", "))
+    }
+}

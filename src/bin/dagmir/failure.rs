@@ -1,0 +1,85 @@
+//! Why a command failed, shown with the lines at fault.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::ops::Range;
+use std::process::ExitCode;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use dagmir::dag;
+use dagmir::mir::text::ParseError;
+
+use crate::source::Source;
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// What to print on standard error, with colours that only a terminal gets.
+pub(crate) struct Failure(String);
+
+/// Some bytes of a source, and what to say under them.
+pub(crate) struct Mark {
+    pub(crate) span: Range<usize>,
+    pub(crate) label: String,
+}
+
+impl Failure {
+    pub(crate) fn new(message: impl Display) -> Failure {
+        Failure::render(Group::with_title(Level::ERROR.primary_title(message.to_string())))
+    }
+
+    /// For a failure that has been explained already.
+    pub(crate) fn silent() -> Failure {
+        Failure(String::new())
+    }
+
+    /// The first mark is the fault, and any others are involved in it.
+    pub(crate) fn at(source: &Source, message: impl Display, marks: Vec<Mark>) -> Failure {
+        let kinds =
+            [AnnotationKind::Primary].into_iter().chain(std::iter::repeat(AnnotationKind::Context));
+        let (lines, first_line) = source.lines_around(marks.iter().map(|mark| mark.span.clone()));
+        let annotations = marks.into_iter().zip(kinds).map(|(Mark { span, label }, kind)| {
+            let inside = |offset: usize| offset.clamp(lines.start, lines.end) - lines.start;
+            kind.span(inside(span.start)..inside(span.end))
+                .label(Some(label).filter(|text| !text.is_empty()))
+        });
+        let snippet =
+            Snippet::source(&source.text[lines.clone()]).path(&source.name).line_start(first_line);
+        let title = Level::ERROR.primary_title(message.to_string());
+        Failure::render(title.element(snippet.annotations(annotations)))
+    }
+
+    pub(crate) fn in_text(source: &Source, error: &ParseError) -> Failure {
+        Failure::at(source, error.kind(), vec![Mark { span: error.span(), label: String::new() }])
+    }
+
+    pub(crate) fn in_dag(source: &Source, error: &dag::Error) -> Failure {
+        if let dag::ErrorKind::Parse(error) = error.kind() {
+            return Failure::in_text(source, error);
+        }
+        let labels = [format!("in {}", error.place())].into_iter();
+        let labels = labels.chain(std::iter::repeat("the other node".to_owned()));
+        let marks = error.sites().iter().zip(labels);
+        let marks = marks.map(|(site, label)| Some(Mark { span: source.line(site.line?), label }));
+        match marks.collect::<Option<Vec<_>>>().filter(|marks| !marks.is_empty()) {
+            Some(marks) => Failure::at(source, error.kind(), marks),
+            None => Failure::new(format_args!("{}: {error}", source.name)),
+        }
+    }
+
+    fn render(group: Group<'_>) -> Failure {
+        Failure(Renderer::styled().render(&[group]) + "\n")
+    }
+
+    pub(crate) fn report(self) -> ExitCode {
+        // There is nowhere left to say that this failed too.
+        let _ = anstream::stderr().write_all(self.0.as_bytes());
+        ExitCode::FAILURE
+    }
+}
+
+/// Several failures, one after another.
+impl FromIterator<Failure> for Failure {
+    fn from_iter<I: IntoIterator<Item = Failure>>(failures: I) -> Failure {
+        Failure(failures.into_iter().map(|failure| failure.0).collect::<Vec<_>>().join("\n"))
+    }
+}

@@ -1,0 +1,56 @@
+//! The `dagmir` command.
+
+mod clock;
+mod commands;
+mod failure;
+mod output;
+mod program;
+mod source;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use clock::Clock;
+use commands::Command;
+use failure::{Failure, Result};
+
+/// Emits LLVM 22's machine IR from selection DAGs, and works on the result.
+#[derive(Parser)]
+#[command(name = "dagmir", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How many functions to work on at once [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Print the nanoseconds spent in each pass on standard error, as a line of JSON
+    #[arg(long, global = true)]
+    time_passes: bool,
+}
+
+const EXAMPLES: &str = "Examples:
+  dagmir emit examples/sum.dag
+  dagmir capture program.bc -o program.dag -- -relocation-model=pic
+
+Exit status is 0 on success, 1 for bad input and 2 for bad usage.";
+
+/// More threads than this only cost memory.
+const MOST_JOBS: usize = 256;
+
+fn main() -> ExitCode {
+    run(Arguments::parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn run(arguments: Arguments) -> Result {
+    let jobs = arguments.jobs.map_or(0, |jobs| jobs.get().min(MOST_JOBS));
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).use_current_thread();
+    threads.build_global().map_err(Failure::new)?;
+    let clock = Clock::default();
+    arguments.command.run(&clock)?;
+    if arguments.time_passes {
+        anstream::eprintln!("{clock}");
+    }
+    Ok(())
+}

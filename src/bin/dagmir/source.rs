@@ -1,0 +1,64 @@
+//! A text file in memory.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use crate::{Failure, Result};
+
+/// The readers' 32-bit handles would overflow on more.
+const LARGEST: u64 = (1 << 31) - 1;
+
+pub(crate) struct Source {
+    pub(crate) name: String,
+    pub(crate) text: String,
+}
+
+impl Source {
+    /// Reads a file, or standard input for `-`.
+    pub(crate) fn read(path: &Path) -> Result<Source> {
+        let (name, text) = match path.to_str() {
+            Some("-") => ("<stdin>".into(), read_all(io::stdin(), 0)),
+            _ => {
+                let file = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
+                (path.display().to_string(), file.and_then(|(size, file)| read_all(file, size)))
+            }
+        };
+        let text =
+            text.map_err(|error| Failure::new(format_args!("cannot read {name}: {error}")))?;
+        Ok(Source { name, text })
+    }
+
+    /// The bytes of a line, counted from 1, without the spaces around it.
+    pub(crate) fn line(&self, number: usize) -> Range<usize> {
+        let mut lines = self.text.split_inclusive('\n');
+        let start: usize = lines.by_ref().take(number.saturating_sub(1)).map(str::len).sum();
+        let line = lines.next().unwrap_or_default().trim_end();
+        start + line.len() - line.trim_start().len()..start + line.len()
+    }
+
+    /// The whole lines that hold all of `spans`, and the number of the first.
+    pub(crate) fn lines_around(
+        &self,
+        spans: impl Iterator<Item = Range<usize>>,
+    ) -> (Range<usize>, usize) {
+        let all = spans.reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
+        let (all, bytes) = (all.unwrap_or_default(), self.text.as_bytes());
+        let (before, after) = (&bytes[..all.start], &bytes[all.end..]);
+        let start = before.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+        let end = all.end + after.iter().position(|&byte| byte == b'\n').unwrap_or(after.len());
+        (start..end, 1 + before.iter().filter(|&&byte| byte == b'\n').count())
+    }
+}
+
+fn read_all(from: impl Read, expected: u64) -> io::Result<String> {
+    let too_large = || io::Error::other("an input must be smaller than 2 GiB");
+    if expected > LARGEST {
+        return Err(too_large());
+    }
+    let mut text = String::new();
+    text.try_reserve(expected as usize)?;
+    let length = from.take(LARGEST + 1).read_to_string(&mut text)?;
+    if length as u64 > LARGEST { Err(too_large()) } else { Ok(text) }
+}

@@ -1,0 +1,69 @@
+//! A machine together with its part in every stage.
+
+use std::fmt;
+
+use dagmir_emitter::{Emitter, Hooks, NoHooks};
+use dagmir_mir::machine::Machine;
+use dagmir_mir::text::UnknownName;
+
+/// A machine together with its part in every stage.
+///
+/// For a target of your own, start from [`Target::new`] and set the parts that it has.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Target {
+    /// Its registers and instructions.
+    pub machine: &'static Machine,
+    /// Its part in emission.
+    pub emission: &'static dyn Hooks,
+}
+
+/// A target's name, the starts of its triples, and the target.
+type BuiltIn = (&'static str, &'static [&'static str], fn() -> Target);
+
+const BUILT_IN: &[BuiltIn] = &[
+    #[cfg(feature = "x86_64")]
+    ("x86_64", &["x86_64", "amd64"], crate::x86_64::target),
+    #[cfg(feature = "aarch64")]
+    ("aarch64", &["aarch64", "arm64"], crate::aarch64::target),
+    #[cfg(feature = "riscv64")]
+    ("riscv64", &["riscv64"], crate::riscv64::target),
+    #[cfg(feature = "arm")]
+    ("arm", &["arm-", "armeb", "armv", "thumb"], crate::arm::target),
+    #[cfg(feature = "amdgcn")]
+    ("amdgcn", &["amdgcn"], crate::amdgcn::target),
+];
+
+impl Target {
+    /// A target that has only a description.
+    pub fn new(machine: &'static Machine) -> Target {
+        Target { machine, emission: &NoHooks }
+    }
+
+    /// The built-in target with this name, or the one for an LLVM triple.
+    pub fn named(name: &str) -> Result<Target, UnknownName> {
+        let answers = |(own, triples, _): &&BuiltIn| {
+            *own == name
+                || name.contains('-') && triples.iter().any(|start| name.starts_with(start))
+        };
+        let found = BUILT_IN.iter().find(answers).map(|(.., target)| target());
+        found.ok_or_else(|| UnknownName::new("target", name, BUILT_IN.iter().map(|(own, ..)| own)))
+    }
+
+    /// The built-in target whose machine this is, or else one that has only this description.
+    pub fn of(machine: &'static Machine) -> Target {
+        let built_in = Target::named(machine.name()).ok();
+        built_in.filter(|own| std::ptr::eq(own.machine, machine)).unwrap_or(Target::new(machine))
+    }
+
+    /// An emitter for its functions.
+    pub fn emitter(&self) -> Emitter {
+        Emitter::new(self.machine, self.emission)
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Target").field(&self.machine.name()).finish()
+    }
+}
