@@ -17,6 +17,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/SourceMgr.h"
+#include "llvm/Target/CGPassBuilderOption.h"
 #include "llvm/Target/TargetLoweringObjectFile.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
@@ -137,7 +138,8 @@ void addSelection(legacy::PassManager &Passes, const Flags &Given,
   if (Config->addISelPasses())
     fail("LLVM has no instruction selector for these flags");
   Config->setInitialized();
-  if (Machine.Options.EnableGlobalISel)
+  if (Machine.Options.EnableGlobalISel &&
+      getCGPassBuilderOption().EnableGlobalISelOption.value_or(true))
     refuseSelector("GlobalISel", "this module");
   Machine.getObjFileLowering()->Initialize(Functions->getMMI().getContext(),
                                            Machine);
