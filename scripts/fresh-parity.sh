@@ -56,16 +56,19 @@ make_csmith() {
   # csmith leaves a file in its working directory. External functions and variables keep the
   # optimiser from reducing the program to its checksum.
   (cd "$scratch" && limited csmith --seed "$seed" --max-funcs 4 --max-block-depth 4 \
-    --no-force-globals-static --nomain "--$( ((seed % 3)) && echo no-)float" --output program.c)
-  sed -i -E 's/^static (.* func_[0-9]+\()/\1/' "$scratch/program.c"
-  compile "$scratch/program.c" -I/usr/include/csmith
+    --nomain "--$( ((seed % 3)) && echo no-)float" --output program.c)
+  sed -i -E 's/^static //' "$scratch/program.c"
+  compile "$scratch/program.c" -I/usr/include/csmith -Wno-incompatible-pointer-types
 }
 
 make_stress() {
-  local passes=forceattrs attributes=()
+  local passes=forceattrs attributes=() edit=
   ((debug)) && passes+=,debugify
   [[ $level == s ]] && attributes=(-force-attribute=optsize)
-  llvm-stress-22 "-seed=$seed" -size=150 |
+  # A GPU's stack has an address space of its own.
+  [[ $arch == amdgcn ]] &&
+    edit='s/(%\w+) = (alloca .*)/\1.5 = \2, addrspace(5)\n\1 = addrspacecast ptr addrspace(5) \1.5 to ptr/'
+  llvm-stress-22 "-seed=$seed" -size=150 | sed -E "$edit" |
     opt-22 "-mtriple=$(triple_of "$arch")" "-passes=$passes" "${attributes[@]}" -o "$scratch/module.bc"
 }
 

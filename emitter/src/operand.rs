@@ -34,7 +34,9 @@ impl Emission<'_> {
             dag::Operand::TypedReg(reg, ty) => self.fit_typed_leaf(reg, ty, position, slot),
             _ => {
                 let leaf = self.plain_leaf(operand, position)?;
-                if slot.kind() == SlotKind::Register && !matches!(leaf, Operand::Stack(_) | Operand::Pool { .. }) {
+                if slot.kind() == SlotKind::Register
+                    && !matches!(leaf, Operand::Stack(_) | Operand::Pool { .. })
+                {
                     return Err(self.not_a_register(position, slot));
                 }
                 return Ok(leaf);

@@ -192,6 +192,9 @@ private:
     if (Node.getOpcode() == ISD::INLINEASM ||
         Node.getOpcode() == ISD::INLINEASM_BR)
       Position = inlineAsmOperands(Node);
+    if (Node.getOpcode() == ISD::CopyToReg ||
+        Node.getOpcode() == ISD::CopyFromReg)
+      Position = copyOperands(Node);
     for (; Position < Node.getNumOperands(); ++Position)
       operand(Node, Position);
 
@@ -200,6 +203,18 @@ private:
     if (auto *Probe = dyn_cast<PseudoProbeSDNode>(&Node))
       nextOperand() << int64_t(Probe->getGuid()) << ", " << Probe->getIndex()
                     << ", " << Probe->getAttributes();
+  }
+
+  /// Around ARM's inline assembly, LLVM gives copies a value for a chain, and a
+  /// chain for glue. Returns the number of operands that it has dealt with.
+  unsigned copyOperands(const SDNode &Node) {
+    unsigned Count = Node.getNumOperands();
+    bool EndsInChain = Node.getOperand(Count - 1).getValueType() == MVT::Other;
+    if (EndsInChain || Node.getOperand(0).getValueType() == MVT::Other)
+      operand(Node, EndsInChain ? Count - 1 : 0);
+    for (unsigned Position : seq(1u, Count - EndsInChain))
+      operand(Node, Position);
+    return Count;
   }
 
   /// Returns the number of operands that it has dealt with.

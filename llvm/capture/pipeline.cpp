@@ -17,7 +17,6 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/SourceMgr.h"
-#include "llvm/Target/CGPassBuilderOption.h"
 #include "llvm/Target/TargetLoweringObjectFile.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
@@ -45,7 +44,10 @@ struct Architecture {
 };
 
 Architecture architectureOf(const Triple &Triple) {
-  if (Triple.getArch() == Triple::x86_64)
+  // Byte order decides which constants can share a pool entry.
+  if (!Triple.isLittleEndian() && Triple.getArch() != Triple::UnknownArch)
+    fail("`" + Triple.str() + "` is big-endian, and dagmir's targets are not");
+  if (Triple.getArch() == Triple::x86_64 && !Triple.isX32())
     return {"x86_64", "x86-isel"};
   if (Triple.isAArch64())
     return {"aarch64", "aarch64-isel"};
@@ -138,8 +140,9 @@ void addSelection(legacy::PassManager &Passes, const Flags &Given,
   if (Config->addISelPasses())
     fail("LLVM has no instruction selector for these flags");
   Config->setInitialized();
-  if (Machine.Options.EnableGlobalISel &&
-      getCGPassBuilderOption().EnableGlobalISelOption.value_or(true))
+  auto *Wanted = static_cast<cl::opt<cl::boolOrDefault> *>(
+      cl::getRegisteredOptions()["global-isel"]);
+  if (Machine.Options.EnableGlobalISel && *Wanted != cl::BOU_FALSE)
     refuseSelector("GlobalISel", "this module");
   Machine.getObjFileLowering()->Initialize(Functions->getMMI().getContext(),
                                            Machine);

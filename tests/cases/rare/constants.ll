@@ -5,7 +5,6 @@
 ; llc: thumbv7-linux-gnueabihf
 ; llc: x86_64-linux-gnu -mattr=+avx2 -relocation-model=pic
 ; llc: aarch64-linux-gnu -code-model=large
-; llc: aarch64_be-linux-gnu
 ; llc: armv6-linux-gnueabihf -relocation-model=pic
 ; llc: thumbv6m-none-eabi -relocation-model=ropi-rwpi
 ; llc: riscv64-linux-gnu -mattr=+v -code-model=large

@@ -2,7 +2,7 @@
 ; llc: x86_64-linux-gnu
 ; llc: aarch64-linux-gnu
 ; llc: riscv64-linux-gnu -mattr=+m,+a,+f,+d
-; llc: thumbv7-linux-gnueabihf
+; llc: thumbv7-linux-gnueabihf -pre-RA-sched=source
 declare void @use(ptr)
 
 define float @marked(float %a, i32 %b) {

@@ -5,7 +5,6 @@
 ; llc: thumbv7-linux-gnueabihf
 ; llc: x86_64-linux-gnu -relocation-model=pic
 ; llc: x86_64-linux-gnu -relocation-model=pic -enable-tlsdesc
-; llc: x86_64-linux-gnux32 -relocation-model=pic
 ; llc: x86_64-apple-macosx
 ; llc: x86_64-pc-windows-msvc
 ; llc: aarch64-linux-gnu -relocation-model=pic

@@ -2,7 +2,6 @@
 ; llc: x86_64-linux-gnu -relocation-model=pic -mattr=+cx16
 ; llc: x86_64-linux-gnu -relocation-model=pic -code-model=large -mattr=+cx16,+egpr,+ndd,+ccmp
 ; llc: x86_64-linux-gnu -mattr=+cx16 -pre-RA-sched=list-burr
-; llc: x86_64-linux-gnux32 -mattr=+cx16
 @byte = internal global i8 0
 declare void @function()
 declare i1 @test(i1)

@@ -165,7 +165,7 @@ impl<'a> Writer<'a> {
                     .text(" }");
             }
             if !site.callee_types.is_empty() {
-                writer.text(", calleeTypeIds: [ ");
+                writer.text(", calleeTypeIds: \n      [ ");
                 writer.list(&site.callee_types, |writer, &id| writer.number(id)).text(" ]");
             }
             writer.text(" }")
