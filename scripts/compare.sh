@@ -4,6 +4,12 @@
 
 identical=0 different=0 exempt=0
 
+# keep_first_variables MIR: where variables share a stack object, llc runs their names together,
+# and cannot read that back. Capture keeps the first.
+keep_first_variables() {
+  sed -i -E "s/(debug-info-[a-z]+: '![^!']+)![^']*'/\1'/g" "$1"
+}
+
 # compare NAME ARCH|TRIPLE IR LLC-FLAG...: prints one line if the two agree, and the difference
 # if not. Where llc itself fails, there is nothing to compare with.
 compare() {
@@ -14,7 +20,8 @@ compare() {
     exempt=$((exempt + 1))
   elif report=$(
     exec 2>&1
-    limited "$dagmir" capture "$input" -o "$scratch/in.dag" -- "${flags[@]}" &&
+    keep_first_variables "$scratch/llvm.mir" &&
+      limited "$dagmir" capture "$input" -o "$scratch/in.dag" -- "${flags[@]}" &&
       "$dagmir" emit "$scratch/in.dag" -o "$scratch/dagmir.mir" &&
       "$dagmir" diff "$scratch/llvm.mir" "$scratch/dagmir.mir"
   ); then

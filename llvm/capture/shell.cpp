@@ -155,6 +155,7 @@ static void writeStackObject(Draft &Out, const MachineFrameInfo &Frame,
 }
 
 static void writeStack(Draft &Out, const MachineFunction &Function) {
+  // MIR has room for one variable in each object.
   DenseMap<int, const MachineFunction::VariableDbgInfo *> Variables;
   for (const auto &Variable : Function.getInStackSlotVariableDbgInfo())
     Variables.try_emplace(Variable.getStackSlot(), &Variable);

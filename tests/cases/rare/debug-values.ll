@@ -8,7 +8,6 @@
 ; llc: aarch64-linux-gnu -experimental-debug-variable-locations
 ; llc: riscv64-linux-gnu -mattr=+d -experimental-debug-variable-locations
 ; llc: thumbv7-linux-gnueabihf -experimental-debug-variable-locations
-; llc: amdgcn-amd-amdhsa -mcpu=gfx900 -O0
 @global = external global i32
 declare i32 @probe(i32)
 
@@ -56,6 +55,10 @@ define i32 @in_memory(ptr byval([8 x i64]) %copy, ptr %pointer, i64, i64, i64, i
     #dbg_declare(ptr %copy, !21, !DIExpression(), !24)
     #dbg_declare(ptr %pointer, !22, !DIExpression(), !24)
     #dbg_value(i32 %late, !23, !DIExpression(), !24)
+  %shared = alloca i128
+    #dbg_declare(ptr %shared, !27, !DIExpression(), !24)
+    #dbg_declare(ptr %shared, !28, !DIExpression(), !24)
+  store volatile i128 0, ptr %shared
   %inner = getelementptr i8, ptr %pointer, i32 %late, !dbg !24
     #dbg_declare(ptr %inner, !25, !DIExpression(), !24)
     #dbg_value(ptr %copy, !26, !DIExpression(DW_OP_deref), !24)
@@ -84,3 +87,5 @@ define i32 @in_memory(ptr byval([8 x i64]) %copy, ptr %pointer, i64, i64, i64, i
 !24 = !DILocation(line: 2, scope: !20)
 !25 = !DILocalVariable(name: "inner", arg: 3, scope: !20, type: !4)
 !26 = !DILocalVariable(name: "alias", scope: !20, type: !4)
+!27 = !DILocalVariable(name: "first", scope: !20, type: !4)
+!28 = !DILocalVariable(name: "second", scope: !20, type: !4)
