@@ -114,6 +114,14 @@ impl<'s> MirFile<'s> {
         self.summary.triple
     }
 
+    /// The value that the IR gives to a function's string attribute, such as `target-cpu`.
+    ///
+    /// # Panics
+    /// If `index` is not below [`MirFile::len`].
+    pub fn attribute(&self, index: usize, key: &str) -> Option<&'s str> {
+        self.summary.attribute(&self.pieces[index].name, &format!("\"{key}\"="))
+    }
+
     /// The number of functions.
     pub fn len(&self) -> usize {
         self.pieces.len()

@@ -42,6 +42,13 @@ impl<'a> Writer<'a> {
         self.text("body:             |\n").body("  ").text("...\n")
     }
 
+    /// Writes the body and then the tables that it refers to.
+    pub(crate) fn compared_parts(&mut self) -> &mut Self {
+        let placed = self.placed_attachments();
+        self.body("").live_ins().stack("fixedStack", true).stack("stack", false).constants();
+        self.jump_tables().call_sites(&placed).called_globals(&placed).substitutions()
+    }
+
     fn verbatim(&mut self, verbatim: &Verbatim) -> &mut Self {
         match &verbatim.value {
             VerbatimValue::Inline(text) => self.key(&verbatim.key).text(text).text("\n"),

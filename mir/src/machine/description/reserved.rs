@@ -1,0 +1,31 @@
+//! The statements about what a machine keeps for itself.
+
+use super::Parser;
+use super::cursor::Result;
+use crate::machine::Opcode;
+use crate::machine::subtarget::RoundingRule as ListRule;
+use crate::machine::table::Stretch;
+
+impl Parser<'_> {
+    pub(super) fn reserved(&mut self) -> Result<()> {
+        let list = self.register_list()?;
+        let condition = self.condition()?;
+        let tables = &mut self.machine.reservations;
+        let registers = Stretch::append(&mut tables.lists, &list);
+        tables.rules.to_mut().push(ListRule { condition, registers });
+        Ok(())
+    }
+
+    pub(super) fn frame_pointers(&mut self) -> Result<()> {
+        let list = self.register_list()?;
+        self.machine.reservations.frame_pointers.to_mut().extend(list);
+        Ok(())
+    }
+
+    pub(super) fn call_frame(&mut self) -> Result<()> {
+        let mut opcode =
+            || self.cursor.known("opcode", &self.machine.opcodes.names).map(Opcode::from_index);
+        self.machine.reservations.call_frame = vec![opcode()?, opcode()?].into();
+        Ok(())
+    }
+}

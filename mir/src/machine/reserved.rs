@@ -1,0 +1,39 @@
+//! What a machine keeps for itself: reserved registers, and the markers of a call's frame.
+
+use super::image::stored;
+use super::subtarget::RoundingRule as ListRule;
+use super::table::{Table, as_registers};
+use super::{Machine, Opcode, PhysReg, Subtarget};
+
+stored! {
+    pub(super) struct Reservations {
+        /// Every rule whose condition holds adds its registers.
+        pub(super) rules: Table<ListRule>,
+        pub(super) lists: Table<u16>,
+        pub(super) frame_pointers: Table<u16>,
+        /// Empty, or the two opcodes.
+        pub(super) call_frame: Table<Opcode>,
+    }
+}
+
+impl Subtarget {
+    /// The registers that hold no allocated value in any function, such as the stack pointer.
+    /// Whatever overlaps one of them is reserved too, as is every constant register.
+    pub fn reserved_registers(&self) -> impl Iterator<Item = PhysReg> {
+        let tables = &self.machine().reservations;
+        let rules = tables.rules.iter().filter(|rule| self.satisfies(rule.condition));
+        rules.flat_map(|rule| as_registers(rule.registers.of(&tables.lists))).copied()
+    }
+}
+
+impl Machine {
+    /// The registers that are reserved only in the functions that need them to address the frame.
+    pub fn frame_pointers(&self) -> &[PhysReg] {
+        as_registers(&self.reservations.frame_pointers)
+    }
+
+    /// The opcodes that open and close the frame of a call, if the machine marks those.
+    pub fn call_frame_opcodes(&self) -> Option<(Opcode, Opcode)> {
+        self.reservations.call_frame.first_chunk().map(|&[open, close]| (open, close))
+    }
+}
