@@ -22,6 +22,7 @@ const Subcommand Subcommands[] = {
     {"export", "print a target's description", dagmir::exportMain},
     {"answers", "print LLVM's answers to queries about a target, for tests",
      dagmir::answersMain},
+    {"folds", "print the memory forms of x86-64 opcodes", dagmir::foldsMain},
 };
 
 } // namespace

@@ -11,4 +11,7 @@ int exportMain(int Count, char **Arguments);
 /// `answers TARGET` prints queries with LLVM's answers, one on each line.
 int answersMain(int Count, char **Arguments);
 
+/// `folds` prints the x86-64 opcodes that can take an operand from memory.
+int foldsMain(int Count, char **Arguments);
+
 } // namespace dagmir

@@ -25,6 +25,8 @@ static void printDescription(const Architecture &Arch) {
   printTargetFlags(Target);
   printHeading("Opcodes");
   printOpcodes(Target, Classes);
+  printHeading("What the machine keeps for itself");
+  printReservations(Arch);
 }
 
 int dagmir::exportMain(int Count, char **Arguments) {

@@ -81,7 +81,8 @@ BitVector without(BitVector Set, const BitVector &Others) {
 
 bool mayChangeReservations(StringRef Feature) {
   return Feature.starts_with("reserve-") ||
-         is_contained({"avx512f", "egpr", "e", "d32", "thumb-mode", "mai-insts"},
+         is_contained({"avx512f", "egpr", "sve", "sme", "e", "d32",
+                       "thumb-mode", "mai-insts"},
                       Feature);
 }
 

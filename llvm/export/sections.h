@@ -21,6 +21,7 @@ void printTargetFlags(const Probe &Target);
 SlotClassNames printRules(const Architecture &Arch);
 /// Leaves out the standard opcodes that the target does not change.
 void printOpcodes(const Probe &Target, const SlotClassNames &Classes);
+void printReservations(const Architecture &Arch);
 void printStandardOpcodes();
 
 } // namespace dagmir

@@ -23,6 +23,12 @@ fn assert_export_is_committed(name: &str, path: &str) {
     assert!(fresh == committed, "{path} is stale: run scripts/export-targets\n{difference:#?}");
 }
 
+#[test]
+fn folds_are_committed() {
+    let committed = include_str!("../../targets/src/x86_64/folds.in");
+    assert!(llvm(&["folds"]) == committed, "folds.in is stale: run scripts/export-targets");
+}
+
 fn assert_answers_agree(machine: &'static Machine) {
     let mut ours = Answers { machine, subtarget: Subtarget::new(machine, "", "").unwrap() };
     let (mut checked, mut wrong) = (0, Vec::new());

@@ -96,7 +96,8 @@ impl<'t> Numbering<'t> {
             if is_string || taken.is_empty() {
                 self.line.push_str(taken);
             } else {
-                let seen = if before.ends_with('%') { &mut self.registers } else { &mut self.metadata };
+                let seen =
+                    if before.ends_with('%') { &mut self.registers } else { &mut self.metadata };
                 self.line.push_str(itoa::Buffer::new().format(seen.insert_full(taken).0));
             }
             rest = after;

@@ -20,7 +20,8 @@ impl Cfg {
     pub fn new(function: &Function) -> Cfg {
         let count = function.block_count();
         let edges = || {
-            let out_of = |&from| function[from].successors.iter().map(move |to| (from, to.block));
+            let out_of =
+                |&from: &BlockId| function[from].successors.iter().map(move |to| (from, to.block));
             function.layout().iter().flat_map(out_of)
         };
         let mut starts = vec![0; count + 2];

@@ -14,6 +14,7 @@ mod ids;
 mod image;
 mod names;
 mod registers;
+mod reserved;
 mod standard;
 mod subtarget;
 mod table;
@@ -44,6 +45,7 @@ image::stored! {
         opcodes: descriptor::Opcodes,
         flags: target_flags::Flags,
         features: subtarget::Features,
+        reservations: reserved::Reservations,
     }
 }
 

@@ -166,6 +166,10 @@ impl Subtarget {
         self.resolved.enabled[feature.index()]
     }
 
+    pub(super) fn satisfies(&self, condition: Condition) -> bool {
+        self.machine.features.holds(condition, &self.resolved.enabled)
+    }
+
     /// Whether values of this type live in registers as they are.
     #[inline]
     pub fn is_legal(&self, ty: Type) -> bool {

@@ -92,7 +92,9 @@ impl Verifier<'_> {
             _ if !continues || first.is_none() => {}
             None => self.block_fault(block, FaultKind::FallsOffEnd),
             Some(next) if listed.contains(&next) => {}
-            Some(next) => self.block_fault(block, FaultKind::MissingSuccessor(self.block_name(next))),
+            Some(next) => {
+                self.block_fault(block, FaultKind::MissingSuccessor(self.block_name(next)))
+            }
         }
         reached.extend(next.filter(|_| continues));
         for to in function[block].successors.iter().map(|edge| edge.block) {
@@ -145,5 +147,7 @@ impl Verifier<'_> {
 }
 
 pub(super) fn is_allocatable(machine: &crate::machine::Machine, reg: PhysReg) -> bool {
-    machine.classes().any(|class| machine.is_allocatable(class) && machine.class_contains(class, reg))
+    machine
+        .classes()
+        .any(|class| machine.is_allocatable(class) && machine.class_contains(class, reg))
 }

@@ -8,8 +8,10 @@ impl Verifier<'_> {
     pub(super) fn generic(&mut self, id: InstrId) {
         let function = self.function;
         let opcode = function[id].opcode;
-        let is_hint =
-            matches!(opcode, Opcode::G_ASSERT_SEXT | Opcode::G_ASSERT_ZEXT | Opcode::G_ASSERT_ALIGN);
+        let is_hint = matches!(
+            opcode,
+            Opcode::G_ASSERT_SEXT | Opcode::G_ASSERT_ZEXT | Opcode::G_ASSERT_ALIGN
+        );
         if function.properties.contains(Properties::SELECTED) && !is_hint {
             self.fault(id, None, FaultKind::Contradicts("selected"));
         }
@@ -18,7 +20,9 @@ impl Verifier<'_> {
             let Some(group) = slot.generic_type() else { continue };
             let first = slots.iter().position(|other| other.generic_type() == Some(group));
             match (first.and_then(|first| self.type_of(&operands[first])), self.type_of(operand)) {
-                (_, None) => self.fault(id, position, FaultKind::Expected("a register with a type")),
+                (_, None) => {
+                    self.fault(id, position, FaultKind::Expected("a register with a type"))
+                }
                 (Some(expected), Some(found)) => self.same_type(id, position, expected, found),
                 (None, Some(_)) => {}
             }
@@ -32,8 +36,10 @@ impl Verifier<'_> {
                 }
             }
         }
-        let accesses =
-            matches!(opcode, Opcode::G_LOAD | Opcode::G_SEXTLOAD | Opcode::G_ZEXTLOAD | Opcode::G_STORE);
+        let accesses = matches!(
+            opcode,
+            Opcode::G_LOAD | Opcode::G_SEXTLOAD | Opcode::G_ZEXTLOAD | Opcode::G_STORE
+        );
         if accesses && function[id].memory.len() != 1 {
             self.fault(id, None, FaultKind::Expected("exactly one memory operand"));
         }

@@ -57,7 +57,9 @@ impl Verifier<'_> {
             }
             Operand::SubRegIndex(sub) => (machine.has_sub_reg_index(sub), "a sub-register index"),
             Operand::Block(block, _) => (has_block(block), "a block"),
-            Operand::Stack(slot) => (slot.index() < function.stack_objects().len(), "a stack object"),
+            Operand::Stack(slot) => {
+                (slot.index() < function.stack_objects().len(), "a stack object")
+            }
             Operand::JumpTable(table, _) => {
                 let table = function.jump_tables.tables.get(table.index());
                 let is_own = |block: &BlockId| block.index() < function.block_count();

@@ -11,7 +11,8 @@ impl Verifier<'_> {
         let (instr, flags) = (&function[id], function.descriptor(id).flags());
         self.operands(id);
         self.implicit_operands(id);
-        if flags.contains(OpcodeFlags::GENERIC) {
+        // A target's own generic opcodes do not keep to the types in their descriptors.
+        if flags.contains(OpcodeFlags::GENERIC) && instr.opcode.is_standard() {
             self.generic(id);
         }
         match instr.opcode {

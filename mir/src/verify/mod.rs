@@ -43,7 +43,8 @@ pub fn verify(function: &Function) -> Result<(), Faults> {
     let machine = function.machine();
     let mut verifier = Verifier { function, machine, reserved: Vec::new(), faults: Vec::new() };
     verifier.handles();
-    if verifier.faults.is_empty() {
+    // What GlobalISel gave up on is left half made.
+    if verifier.faults.is_empty() && !function.properties.contains(Properties::FAILED_ISEL) {
         let cfg = Cfg::new(function);
         verifier.reserved = reserved_units(function);
         verifier.blocks(&cfg);
@@ -72,7 +73,8 @@ impl<'f> Verifier<'f> {
     #[cold]
     fn block_fault(&mut self, block: BlockId, kind: FaultKind) {
         let place = self.block_name(block);
-        let fault = Fault { kind, block: Some(block), instr: None, operand: None, place, text: None };
+        let fault =
+            Fault { kind, block: Some(block), instr: None, operand: None, place, text: None };
         self.faults.push(fault);
     }
 
@@ -127,7 +129,8 @@ fn reserved_units(function: &Function) -> Vec<bool> {
     machine.frame_pointers().iter().for_each(|&reg| mark(reg, true));
     let operands = function.all_instrs().flat_map(|id| function.operands(id));
     for operand in operands.filter_map(|operand| operand.as_reg()) {
-        if let Some(reg) = operand.reg.phys().filter(|_| operand.flags.contains(RegFlags::RENAMABLE))
+        if let Some(reg) =
+            operand.reg.phys().filter(|_| operand.flags.contains(RegFlags::RENAMABLE))
         {
             mark(reg, false);
         }

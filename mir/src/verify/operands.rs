@@ -13,7 +13,9 @@ impl Verifier<'_> {
             && !operands.first().and_then(Operand::as_reg).is_some_and(RegOperand::is_def);
         let is_explicit = |operand: &Operand| match operand {
             Operand::Reg(reg) => !reg.is_implicit(),
-            Operand::Metadata(_) | Operand::Address { kind: crate::AddressKind::McSymbol, .. } => false,
+            Operand::Metadata(_) | Operand::Address { kind: crate::AddressKind::McSymbol, .. } => {
+                false
+            }
             other => !other.is_reg_mask(),
         };
         let is_extra = |at: usize| descriptor.role(at).is_none() && is_explicit(&operands[at]);
@@ -33,7 +35,12 @@ impl Verifier<'_> {
             if let Operand::Reg(reg) = operand {
                 self.flags(id, position, reg);
                 self.tie(id, position, reg, slot);
-                self.class(id, position, reg, slot.and_then(|s| self.function.subtarget().slot_class(s)));
+                self.class(
+                    id,
+                    position,
+                    reg,
+                    slot.and_then(|s| self.function.subtarget().slot_class(s)),
+                );
             }
         }
     }
@@ -41,14 +48,18 @@ impl Verifier<'_> {
     fn role(&mut self, id: InstrId, position: usize, operand: &Operand, slot: Slot, role: Role) {
         let descriptor = self.function.descriptor(id);
         // The last fixed operand of a variadic opcode stands for the whole list.
-        let starts_list = matches!(descriptor.role(position + 1), Some(Role::Variadic | Role::VariadicDef));
+        let starts_list =
+            matches!(descriptor.role(position + 1), Some(Role::Variadic | Role::VariadicDef));
         let expected = match (role, operand.as_reg()) {
             (Role::Def, reg) if !reg.is_some_and(RegOperand::is_def) => "a def of a register",
             (Role::Use, _) if starts_list => return,
             (Role::Use, Some(reg)) if reg.is_def() => "an input, not a def",
             (_, Some(_)) if slot.kind() == SlotKind::Immediate => "anything but a register",
             (_, None) if slot.tied_to().is_some() => "a register",
-            (_, None) if slot.kind() == SlotKind::Register && !matches!(operand, Operand::Stack(_)) => {
+            (_, None)
+                if slot.kind() == SlotKind::Register
+                    && !matches!(operand, Operand::Stack(_) | Operand::Pool { .. }) =>
+            {
                 "a register"
             }
             _ => return,
@@ -69,8 +80,8 @@ impl Verifier<'_> {
             && operand.reg.virt().is_some()
         {
             ("undef", "the def of a whole virtual register")
-        } else if has(RegFlags::RENAMABLE) && operand.reg.phys().is_none_or(|r| self.is_reserved(r)) {
-            ("renamable", "a register that was not allocated")
+        } else if has(RegFlags::RENAMABLE) && operand.reg.virt().is_some() {
+            ("renamable", "a virtual register")
         } else {
             return;
         };
@@ -87,7 +98,11 @@ impl Verifier<'_> {
                 let def = found.and_then(|found| self.function.operands(id).get(found)?.as_reg());
                 match def.filter(|def| def.is_def()) {
                     None => FaultKind::Expected("a tie to a def"),
-                    Some(def) if operand.reg.phys().is_some() && def.reg.phys().is_some() && def.reg != operand.reg => {
+                    Some(def)
+                        if operand.reg.phys().is_some()
+                            && def.reg.phys().is_some()
+                            && def.reg != operand.reg =>
+                    {
                         FaultKind::TiedApart(self.reg_name(def.reg))
                     }
                     Some(_) => return,
@@ -104,10 +119,12 @@ impl Verifier<'_> {
             (_, Some(_)) if operand.sub.is_some() => {
                 Some(FaultKind::Expected("a physical register without a sub-register index"))
             }
-            (_, Some(reg)) => wanted.filter(|&class| !machine.class_contains(class, reg)).map(|class| {
-                let expected = machine.class_name(class).to_owned();
-                FaultKind::WrongClass { expected, found: self.reg_name(reg) }
-            }),
+            (_, Some(reg)) => {
+                wanted.filter(|&class| !machine.class_contains(class, reg)).map(|class| {
+                    let expected = machine.class_name(class).to_owned();
+                    FaultKind::WrongClass { expected, found: self.reg_name(reg) }
+                })
+            }
             _ => None,
         };
         if let Some(kind) = kind {
@@ -149,7 +166,8 @@ impl Verifier<'_> {
             }
         };
         let wanted = wanted.filter(|_| !fits)?;
-        let part = operand.sub.map(|index| format!("the `{}` of ", machine.sub_reg_index_name(index)));
+        let part =
+            operand.sub.map(|index| format!("the `{}` of ", machine.sub_reg_index_name(index)));
         let found = format!("{}{}:{}", part.unwrap_or_default(), self.reg_name(reg), name(class));
         Some(FaultKind::WrongClass { expected: name(wanted), found })
     }

@@ -86,7 +86,8 @@ impl Verifier<'_> {
             let registers = operands().filter_map(|operand| operand.as_reg());
             registers.filter_map(|operand| Some((operand.reg.phys()?, operand.flags)))
         };
-        let ends = physical().filter(|(_, flags)| flags.intersects(RegFlags::KILL | RegFlags::DEAD));
+        let ends =
+            physical().filter(|(_, flags)| flags.intersects(RegFlags::KILL | RegFlags::DEAD));
         ends.for_each(|(reg, _)| live.remove(reg));
         for mask in operands().filter(|operand| operand.is_reg_mask()) {
             live.remove_if(|reg| function.mask_clobbers(mask, reg));
@@ -103,7 +104,8 @@ impl Verifier<'_> {
         let successors = function[block].successors.iter().map(|edge| edge.block);
         for to in successors.filter(|&to| !function[to].flags.contains(BlockFlags::LANDING_PAD)) {
             for reg in function[to].live_ins.iter().map(|live_in| live_in.reg) {
-                if !live.has_some_of(reg) && !self.is_reserved(reg) && !is_allocatable(machine, reg) {
+                if !live.has_some_of(reg) && !self.is_reserved(reg) && !is_allocatable(machine, reg)
+                {
                     let (reg, from) = (self.reg_name(reg), self.block_name(block));
                     self.block_fault(to, FaultKind::NotLiveOut { reg, from });
                 }

@@ -45,7 +45,9 @@ impl Verifier<'_> {
             let reg = reads[0].reg;
             let exits = &exits[exits.partition_point(|exit| exit.0 < reg)..];
             let exits = &exits[..exits.partition_point(|exit| exit.0 == reg)];
-            exits.iter().for_each(|&(_, block, state)| walk.marks[block.index()] = Some((reg, state)));
+            exits
+                .iter()
+                .for_each(|&(_, block, state)| walk.marks[block.index()] = Some((reg, state)));
             for read in reads {
                 let Some(block) = function[read.id].block() else { continue };
                 let kind = match (exits, read.from) {
@@ -68,14 +70,18 @@ impl Verifier<'_> {
     fn summarise(&mut self) -> Summary {
         let function = self.function;
         let is_ssa = function.properties.contains(Properties::SSA);
-        let mut summary = Summary { def_counts: vec![0; function.vregs.len()], ..Summary::default() };
+        let mut summary =
+            Summary { def_counts: vec![0; function.vregs.len()], ..Summary::default() };
         // For each register, the place of its latest entry in `exits`.
         let mut latest = vec![usize::MAX; function.vregs.len()];
         let mut changes = Vec::new();
         for &block in function.layout() {
             let first_exit = summary.exits.len();
             for id in function.bundles(block).filter(|&id| !function[id].is_debug()) {
-                for id in function.bundle(id).filter(|&id| function[id].opcode != crate::machine::Opcode::BUNDLE) {
+                for id in function
+                    .bundle(id)
+                    .filter(|&id| function[id].opcode != crate::machine::Opcode::BUNDLE)
+                {
                     for (position, operand) in self.registers(id) {
                         let Some(reg) = operand.reg.virt() else { continue };
                         let exit = summary.exits.get(latest[reg.index()]);
@@ -86,18 +92,31 @@ impl Verifier<'_> {
                             _ if !operand.reads() => {}
                             (None, Some(State::Defined)) => {}
                             (None, Some(State::Ended)) => {
-                                self.fault(id, position, FaultKind::ReadAfterEnd(self.reg_name(reg)));
+                                self.fault(
+                                    id,
+                                    position,
+                                    FaultKind::ReadAfterEnd(self.reg_name(reg)),
+                                );
                             }
                             (from, _) => summary.exposed.push(Exposed { reg, id, position, from }),
                         }
                         if operand.is_def() {
                             summary.def_counts[reg.index()] += 1;
-                            if is_ssa && (summary.def_counts[reg.index()] > 1 || operand.sub.is_some()) {
+                            if is_ssa
+                                && (summary.def_counts[reg.index()] > 1 || operand.sub.is_some())
+                            {
                                 self.fault(id, position, FaultKind::SecondDef(self.reg_name(reg)));
                             }
                             let is_dead = operand.flags.contains(RegFlags::DEAD);
-                            changes.push((true, reg, if is_dead { State::Ended } else { State::Defined }));
-                        } else if operand.flags.contains(RegFlags::KILL) && operand.reads() && !is_phi {
+                            changes.push((
+                                true,
+                                reg,
+                                if is_dead { State::Ended } else { State::Defined },
+                            ));
+                        } else if operand.flags.contains(RegFlags::KILL)
+                            && operand.reads()
+                            && !is_phi
+                        {
                             changes.push((false, reg, State::Ended));
                         }
                     }

@@ -144,7 +144,6 @@ impl<'s> Program<'s> {
     }
 
     /// Like [`Program::map_mir`], with the lines of a MIR file's blocks and instructions.
-    #[expect(dead_code)]
     pub(crate) fn map_mir_with_lines<T: Send>(
         &self,
         work: impl Fn(mir::Function, Option<&SourceLines>) -> Result<T> + Sync,

@@ -13,6 +13,7 @@ mod lists;
 mod opcodes;
 mod parts;
 mod registers;
+mod reserved;
 
 use self::cursor::{Cursor, Result, Token};
 use super::Machine;
@@ -43,6 +44,9 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("scratch", |parser| parser.scratch()),
     ("callee-saved", |parser| parser.callee_saved()),
     ("live-out", |parser| parser.live_out()),
+    ("reserved", |parser| parser.reserved()),
+    ("frame-pointers", |parser| parser.frame_pointers()),
+    ("call-frame", |parser| parser.call_frame()),
     ("alias", |parser| parser.alias()),
     ("index", |parser| parser.index()),
     ("parts", |parser| parser.parts()),

@@ -42,7 +42,7 @@ impl<'s> IrSummary<'s> {
         Some(())
     }
 
-    /// The value of a string attribute. `key` includes its quotes and the `=`.
+    /// The value of a string attribute. `key` includes its quotes.
     pub(super) fn attribute(&self, function: &str, key: &str) -> Option<&'s str> {
         let line = *self.definitions.get(function)?;
         let groups = line.split(" #").skip(1).filter_map(|rest| {
@@ -50,6 +50,7 @@ impl<'s> IrSummary<'s> {
             self.groups.get(&number.parse().ok()?).copied()
         });
         let mut texts = std::iter::once(line).chain(groups);
-        texts.find_map(|text| text.split_once(key)?.1.split('"').nth(1))
+        let rest = texts.find_map(|text| text.split_once(key))?.1;
+        rest.strip_prefix('=').map_or(Some(""), |value| value.split('"').nth(1))
     }
 }

@@ -114,12 +114,13 @@ impl<'s> MirFile<'s> {
         self.summary.triple
     }
 
-    /// The value that the IR gives to a function's string attribute, such as `target-cpu`.
+    /// The value that the IR gives to a function's string attribute, such as `target-cpu`. It is
+    /// empty if the attribute is there without one.
     ///
     /// # Panics
     /// If `index` is not below [`MirFile::len`].
     pub fn attribute(&self, index: usize, key: &str) -> Option<&'s str> {
-        self.summary.attribute(&self.pieces[index].name, &format!("\"{key}\"="))
+        self.summary.attribute(&self.pieces[index].name, &format!("\"{key}\""))
     }
 
     /// The number of functions.
@@ -176,8 +177,8 @@ impl<'s> MirFile<'s> {
         of: &Piece<'s>,
         machine: &'static Machine,
     ) -> Result<Subtarget, ParseError> {
-        let cpu = self.summary.attribute(&of.name, r#""target-cpu"="#);
-        let own = self.summary.attribute(&of.name, r#""target-features"="#).unwrap_or_default();
+        let cpu = self.summary.attribute(&of.name, r#""target-cpu""#);
+        let own = self.summary.attribute(&of.name, r#""target-features""#).unwrap_or_default();
         let choice = (std::ptr::from_ref(machine).addr(), cpu, own);
         let mut known = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(subtarget) = known.get(&choice) {

@@ -2,7 +2,10 @@
 
 mod capture;
 mod completions;
+mod diff;
 mod emit;
+mod print;
+mod verify;
 
 use crate::{Clock, Result};
 
@@ -10,6 +13,9 @@ use crate::{Clock, Result};
 pub(crate) enum Command {
     Emit(emit::Emit),
     Capture(capture::Capture),
+    Print(print::Print),
+    Verify(verify::Verify),
+    Diff(diff::Diff),
     Completions(completions::Completions),
 }
 
@@ -18,6 +24,9 @@ impl Command {
         match self {
             Command::Emit(command) => command.run(clock),
             Command::Capture(command) => command.run(clock),
+            Command::Print(command) => command.run(clock),
+            Command::Verify(command) => command.run(clock),
+            Command::Diff(command) => command.run(clock),
             Command::Completions(command) => command.run(),
         }
     }
