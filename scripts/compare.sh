@@ -4,10 +4,11 @@
 
 identical=0 different=0 exempt=0
 
-# keep_first_variables MIR: where variables share a stack object, llc runs their names together,
-# and cannot read that back. Capture keeps the first.
-keep_first_variables() {
-  sed -i -E "s/(debug-info-[a-z]+: '![^!']+)![^']*'/\1'/g" "$1"
+# make_readable MIR: mends two things that llc writes and cannot read back. It runs together the
+# variables that share a stack object, and it shows metadata made during selection by its address.
+make_readable() {
+  perl -pi -e 's/(debug-info-\w+: .![^!\x27]+)![^\x27]*/$1/g;
+    s/<0x(\w+)>/"!" . ($number{$1} \/\/= 900000000 + keys %number)/ge' "$1"
 }
 
 # compare NAME ARCH|TRIPLE IR LLC-FLAG...: prints one line if the two agree, and the difference
@@ -20,7 +21,7 @@ compare() {
     exempt=$((exempt + 1))
   elif report=$(
     exec 2>&1
-    keep_first_variables "$scratch/llvm.mir" &&
+    make_readable "$scratch/llvm.mir" &&
       limited "$dagmir" capture "$input" -o "$scratch/in.dag" -- "${flags[@]}" &&
       "$dagmir" emit "$scratch/in.dag" -o "$scratch/dagmir.mir" &&
       "$dagmir" diff "$scratch/llvm.mir" "$scratch/dagmir.mir"

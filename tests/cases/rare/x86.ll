@@ -75,3 +75,14 @@ define float @soft(float %a) "use-soft-float"="true" {
   %sum = fadd float %a, 1.5
   ret float %sum
 }
+
+; Selection narrows this load, and makes a new range for it.
+define i1 @narrowed_range(ptr %p) {
+  %tag = load i64, ptr %p, !range !{i64 0, i64 2}, !noundef !{}
+  %is = trunc nuw i64 %tag to i1
+  br i1 %is, label %yes, label %no
+yes:
+  ret i1 true
+no:
+  ret i1 false
+}
