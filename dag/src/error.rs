@@ -1,16 +1,18 @@
 //! What can be wrong with a DAG, shown with the node at fault.
 
 use std::fmt;
+use std::panic::Location;
 
 use dagmir_mir::BlockId;
 use dagmir_mir::text::ParseError;
 
+use crate::function::Origin;
 use crate::{Function, NodeId, Phi};
 
 /// A fault in a DAG, found while building, reading, scheduling or emitting it.
 ///
 /// It displays as a sentence, followed by the nodes that are involved.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,6 +29,8 @@ pub struct Site {
     pub text: String,
     /// Its line, if it was read from a file.
     pub line: Option<usize>,
+    /// The call that built it, if a [`Builder`](crate::Builder) did.
+    pub caller: Option<&'static Location<'static>>,
 }
 
 /// The kinds of [`Error`]. "This node" is its first site, and "the other" its second.
@@ -200,8 +204,9 @@ impl Error {
         nodes.into_iter().fold(
             Error::in_function(&function.shell, Some(block), kind),
             |error, node| {
-                let line = function.graph.origins[node.index()].line as usize;
-                error.showing(function.node_text(node), (line > 0).then_some(line))
+                let Origin { line, caller, .. } = function.graph.origins[node.index()];
+                let line = (line > 0).then_some(line as usize);
+                error.showing(Site { text: function.node_text(node), line, caller })
             },
         )
     }
@@ -209,12 +214,15 @@ impl Error {
     /// An error about a `PHI`.
     #[cold]
     pub fn at_phi(function: &Function, phi: &Phi, kind: ErrorKind) -> Error {
-        Error::in_function(&function.shell, Some(phi.block), kind)
-            .showing(function.phi_text(phi), phi.line)
+        Error::in_function(&function.shell, Some(phi.block), kind).showing(Site {
+            text: function.phi_text(phi),
+            line: phi.line,
+            caller: None,
+        })
     }
 
-    pub(crate) fn showing(mut self, text: String, line: Option<usize>) -> Error {
-        self.0.sites.push(Site { text, line });
+    pub(crate) fn showing(mut self, site: Site) -> Error {
+        self.0.sites.push(site);
         self
     }
 }
@@ -232,10 +240,18 @@ impl fmt::Display for Error {
             write!(f, "in {}: ", self.place())?;
         }
         write!(f, "{}", self.kind())?;
-        self.sites().iter().try_for_each(|site| match site.line {
-            Some(line) => write!(f, "\n  line {line}: {}", site.text),
-            None => write!(f, "\n  {}", site.text),
+        self.sites().iter().try_for_each(|site| match (site.line, site.caller) {
+            (Some(line), _) => write!(f, "\n  line {line}: {}", site.text),
+            (_, Some(call)) => write!(f, "\n  {}:{}: {}", call.file(), call.line(), site.text),
+            _ => write!(f, "\n  {}", site.text),
         })
+    }
+}
+
+/// The message, because this is what `unwrap` and a `main` that returns the error print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

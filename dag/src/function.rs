@@ -181,6 +181,8 @@ pub(crate) struct Origin {
     pub(crate) label: Label,
     /// Zero unless the node was read from a file.
     pub(crate) line: u32,
+    /// The call that built it.
+    pub(crate) caller: Option<&'static std::panic::Location<'static>>,
 }
 
 impl Function {
@@ -220,6 +222,11 @@ impl Function {
             Item::Dag(dag) => Some(dag),
             _ => None,
         })
+    }
+
+    /// Whether every DAG has a schedule.
+    pub fn is_scheduled(&self) -> bool {
+        self.dags().all(|dag| dag.schedule.is_some())
     }
 
     /// The number of nodes in all its DAGs.

@@ -1,6 +1,6 @@
 //! Puts DAGs together, and works out what follows from their edges.
 
-use dagmir_mir::{BlockId, Constant, LabelKind, Run, Type};
+use dagmir_mir::{BlockId, Constant, Label, LabelKind, Run, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Graph, Origin};
@@ -41,6 +41,11 @@ impl Graph {
         id
     }
 
+    pub(crate) fn set_name(&mut self, id: NodeId, name: Symbol) {
+        self.origins[id.index()].label = Label::name(name);
+        self.has_named_nodes = true;
+    }
+
     pub(crate) fn set_operands(&mut self, id: NodeId, operands: impl IntoIterator<Item = Operand>) {
         self.nodes[id.index()].operands = Run::append(&mut self.operands, operands);
     }
@@ -49,6 +54,12 @@ impl Graph {
         ConstantId::from_index(self.constants.insert_full(constant).0)
     }
 
+    #[inline]
+    pub(crate) fn operands_of(&self, node: &Node) -> &[Operand] {
+        &self.operands[node.operands.range()]
+    }
+
+    #[inline]
     pub(crate) fn predecessors(&self, node: &Node) -> impl Iterator<Item = NodeId> {
         let producers =
             self.operands[node.operands.range()].iter().filter_map(|operand| match *operand {

@@ -1,14 +1,18 @@
 //! Selection DAGs: their nodes, a builder, a scheduler and the `.dag` text.
 
+mod build;
 mod debug;
 mod error;
 mod function;
 mod graph;
 mod node;
+mod schedule;
 mod text;
 
+pub use build::{Block, Builder, Draft, Input, Inputs, NodeRef, Slot, Table, Value};
 pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};
 pub use function::{Dag, Frame, Function, Item, Phi, Placeholder, Step};
 pub use node::{ConstantId, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo};
+pub use schedule::{CallFrame, Order, Scheduler};
 pub use text::{DagFile, write_header};

@@ -1,6 +1,6 @@
 //! What emission asks of a target beyond its description.
 
-use dagmir_dag as dag;
+use dagmir_dag::{self as dag, CallFrame};
 use dagmir_mir::machine::{Opcode, OpcodeFlags, SubRegIndex};
 use dagmir_mir::{BlockId, Function, InstrId, Operand, RegOperand};
 
@@ -72,13 +72,4 @@ pub struct Extension {
     pub input: usize,
     /// The part of the result that equals that operand.
     pub part: SubRegIndex,
-}
-
-/// The opcodes that reserve and release the stack space for a call's arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CallFrame {
-    /// Comes before the call.
-    pub setup: Opcode,
-    /// Comes after it.
-    pub destroy: Opcode,
 }

@@ -22,13 +22,13 @@ mod split;
 mod statepoint;
 mod sub_register;
 
-use dagmir_dag::{self as dag, Error, ErrorKind, Item};
+use dagmir_dag::{self as dag, Error, ErrorKind, Item, Order, Scheduler};
 use dagmir_mir::machine::Machine;
 use dagmir_mir::{self as mir, Position};
 
 use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
-pub use hooks::{CallFrame, Emitted, Extension, Hooks, NoHooks};
+pub use hooks::{Emitted, Extension, Hooks, NoHooks};
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -46,6 +46,8 @@ impl Emitter {
     }
 
     /// The machine function for `function`, or the first fault in it.
+    ///
+    /// A DAG that has no schedule is emitted in source order.
     pub fn emit(&mut self, function: &dag::Function) -> Result<mir::Function> {
         self.run(function, None).map(|(emitted, _)| emitted)
     }
@@ -66,6 +68,11 @@ impl Emitter {
             let kind = ErrorKind::WrongTarget { expected, found };
             return Err(Error::in_function(function.shell(), None, kind));
         }
+        if !function.is_scheduled() {
+            let mut function = function.clone();
+            Scheduler::new(Order::default(), self.hooks.call_frame()).schedule(&mut function)?;
+            return self.run(&function, explanations);
+        }
         let buffers = std::mem::take(&mut self.buffers);
         let mut emission = Emission::new(function, self.hooks, buffers, explanations);
         emission.function()?;
@@ -82,6 +89,10 @@ impl std::fmt::Debug for Emitter {
 
 impl Emission<'_> {
     fn function(&mut self) -> Result {
+        if let Some(reg) = self.out.vregs.iter().find(|&reg| self.out.vregs.class(reg).is_none()) {
+            let what = format!("what `{}` carries", self.reg_text(reg.into()));
+            return Err(Error::in_function(&self.out, None, ErrorKind::NoClass { what }));
+        }
         self.phis()?;
         for item in self.dag.items() {
             self.block = item.block();

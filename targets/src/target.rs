@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use dagmir_dag::{Order, Scheduler};
 use dagmir_emitter::{Emitter, Hooks, NoHooks};
 use dagmir_mir::machine::Machine;
 use dagmir_mir::text::UnknownName;
@@ -54,6 +55,11 @@ impl Target {
     pub fn of(machine: &'static Machine) -> Target {
         let built_in = Target::named(machine.name()).ok();
         built_in.filter(|own| std::ptr::eq(own.machine, machine)).unwrap_or(Target::new(machine))
+    }
+
+    /// A scheduler for its functions.
+    pub fn scheduler(&self, order: Order) -> Scheduler {
+        Scheduler::new(order, self.emission.call_frame())
     }
 
     /// An emitter for its functions.

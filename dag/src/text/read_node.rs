@@ -42,7 +42,7 @@ impl<'s> FunctionReader<'s> {
             Some(number) => Label::number(number),
             None => Label::name(self.text.function.intern(name.text)),
         };
-        let id = self.graph.add_node(node, Origin { label, line }, &types);
+        let id = self.graph.add_node(node, Origin { label, line, caller: None }, &types);
         self.graph.attachments.extend(attachments.map(|attachments| (id, *attachments)));
         self.open.nodes.push(written);
         self.define(name, Some(id))

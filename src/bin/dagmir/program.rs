@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use dagmir::Target;
-use dagmir::dag::{self, DagFile};
+use dagmir::dag::{self, DagFile, Order, Scheduler};
 use dagmir::emitter::Emitter;
 use dagmir::mir::machine::Machine;
 use dagmir::mir::text::{SourceLines, UnknownName, Writer, write_ir_module};
@@ -159,11 +159,24 @@ impl<'s> Program<'s> {
         })
     }
 
+    /// Schedules the DAGs that have no schedule, or all of them in the order that is given.
+    pub(crate) fn schedule(&self, function: &mut dag::Function, anew: Option<Order>) -> Result {
+        if anew.is_none() && function.is_scheduled() {
+            return Ok(());
+        }
+        let mut scheduler = self.target.scheduler(anew.unwrap_or_default());
+        let run = if anew.is_some() { Scheduler::reschedule } else { Scheduler::schedule };
+        self.clock
+            .time("schedule", || run(&mut scheduler, function))
+            .map_err(|error| self.fault(&error))
+    }
+
     pub(crate) fn emit(
         &self,
-        function: dag::Function,
+        mut function: dag::Function,
         emitter: &mut Emitter,
     ) -> Result<mir::Function> {
+        self.schedule(&mut function, None)?;
         self.clock.time("emit", || emitter.emit(&function)).map_err(|error| self.fault(&error))
     }
 

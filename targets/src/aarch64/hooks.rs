@@ -1,6 +1,7 @@
 //! AArch64's part in emission.
 
-use dagmir_emitter::{CallFrame, Emitted, Extension, Hooks};
+use dagmir_dag::CallFrame;
+use dagmir_emitter::{Emitted, Extension, Hooks};
 use dagmir_mir::Operand::{Imm, Reg, Stack};
 use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, RegFlags, RegOperand, VerbatimValue};
 

@@ -1,6 +1,7 @@
 //! x86-64's part in emission.
 
-use dagmir_emitter::{CallFrame, Extension, Hooks};
+use dagmir_dag::CallFrame;
+use dagmir_emitter::{Extension, Hooks};
 use dagmir_mir::{BlockId, Function, Instr, InstrId};
 
 use super::*;

@@ -1,3 +1,5 @@
+use dagmir::dag::Order;
+
 use crate::output::Output;
 use crate::program::{Input, Program};
 use crate::source::Source;
@@ -11,14 +13,45 @@ pub(crate) struct Emit {
     input: Input,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    scheduling: Scheduling,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Scheduling {
+    /// Schedule every block, and not only those that have no schedule
+    #[arg(long)]
+    reschedule: bool,
+    /// What the new schedules go by
+    #[arg(long, value_enum, requires = "reschedule", default_value = "source")]
+    order: OrderName,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum OrderName {
+    /// The order of the source program
+    Source,
+    /// Keeping few values alive at once
+    Pressure,
+}
+
+impl Scheduling {
+    pub(super) fn anew(&self) -> Option<Order> {
+        self.reschedule.then_some(match self.order {
+            OrderName::Source => Order::Source,
+            OrderName::Pressure => Order::Pressure,
+        })
+    }
 }
 
 impl Emit {
     pub(super) fn run(self, clock: &Clock) -> Result {
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
-        let documents = program
-            .map_dags(|function, emitter| Ok(program.print(&program.emit(function, emitter)?)))?;
+        let documents = program.map_dags(|mut function, emitter| {
+            program.schedule(&mut function, self.scheduling.anew())?;
+            Ok(program.print(&program.emit(function, emitter)?))
+        })?;
         self.output.write(program.mir_file(documents))
     }
 }

@@ -1,0 +1,91 @@
+//! Works out a built function's layout and successors.
+
+use dagmir_mir::machine::OpcodeFlags;
+use dagmir_mir::{self as mir, BlockId, Successor};
+use indexmap::IndexMap;
+
+use super::State;
+use super::input::Edge;
+use crate::{Error, ErrorKind, Operand};
+
+/// What a block's nodes say about where it goes.
+#[derive(Clone, Default)]
+struct Exits {
+    blocks: Vec<BlockId>,
+    tables: Vec<usize>,
+    flags: OpcodeFlags,
+}
+
+impl State<'_> {
+    pub(super) fn link_blocks(&mut self) -> Result<(), Error> {
+        for (position, exits) in self.exits().into_iter().enumerate() {
+            let block = self.layout[position];
+            let fault = |why: &str| {
+                Error::in_function(&self.shell, Some(block), ErrorKind::Invalid(why.into()))
+            };
+            let stated = &self.shell[block].successors;
+            let mut edges: IndexMap<_, _> =
+                stated.iter().map(|edge| (edge.block, edge.probability)).collect();
+            let is_computed = exits.flags.contains(OpcodeFlags::INDIRECT_BRANCH);
+            let tables = exits.tables.iter().filter(|_| is_computed);
+            let through_tables = tables.flat_map(|&table| &self.shell.jump_tables.tables[table]);
+            for &to in exits.blocks.iter().chain(through_tables) {
+                edges.entry(to).or_default();
+            }
+            if is_computed && edges.is_empty() && !exits.flags.contains(OpcodeFlags::RETURN) {
+                return Err(fault(
+                    "a computed branch needs a jump table in its block, or stated successors",
+                ));
+            }
+            let stops = exits.flags.contains(OpcodeFlags::BARRIER)
+                || self.blocks[block.index()].is_dead_end;
+            match self.layout.get(position + 1) {
+                _ if stops => {}
+                Some(&next) => _ = edges.entry(next).or_default(),
+                None => {
+                    return Err(fault(
+                        "the last block must end in a return, a jump or `unreachable`",
+                    ));
+                }
+            }
+            if let Some(to) = edges.keys().find(|to| !self.blocks[to.index()].is_placed) {
+                let number = self.shell[*to].number;
+                return Err(fault(&format!(
+                    "this block goes to `bb.{number}`, which was never switched to"
+                )));
+            }
+            let edges =
+                edges.into_iter().map(|(block, probability)| Successor { block, probability });
+            self.shell[block].successors = edges.collect();
+        }
+        let unused =
+            self.shell.layout().iter().filter(|block| !self.blocks[block.index()].is_placed);
+        self.layout.extend(unused);
+        self.shell.set_layout(self.layout.clone());
+        Ok(())
+    }
+
+    /// In the order of the layout.
+    fn exits(&self) -> Vec<Exits> {
+        let mut all = vec![Exits::default(); self.blocks.len()];
+        for sketch in &self.sketches {
+            let (exits, flags) = (&mut all[sketch.block.index()], self.flags_of(&sketch.node));
+            let is_terminator = flags.contains(OpcodeFlags::TERMINATOR);
+            if is_terminator {
+                exits.flags |= flags;
+            }
+            for edge in sketch.operands {
+                match *edge {
+                    Edge::Leaf(Operand::Leaf(mir::Operand::Block(to, _))) if is_terminator => {
+                        exits.blocks.push(to)
+                    }
+                    Edge::Leaf(Operand::Leaf(mir::Operand::JumpTable(table, _))) => {
+                        exits.tables.push(table.index())
+                    }
+                    _ => {}
+                }
+            }
+        }
+        self.layout.iter().map(|block| std::mem::take(&mut all[block.index()])).collect()
+    }
+}

@@ -1,0 +1,517 @@
+//! Builds a function's DAGs from Rust.
+//!
+//! The builder only takes notes, as *sketches*. Once the function is whole, [`finish`] drops what
+//! nothing needs, and adds the chains, the copies between blocks and the successors.
+
+mod draft;
+mod finish;
+mod flow;
+mod input;
+
+use std::cell::RefCell;
+use std::panic::Location;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
+use dagmir_mir::text::spell;
+use dagmir_mir::{
+    self as mir, AddressKind, BlockId, Constant, JumpTableId, LiveIn, Metadata, Probability,
+    Properties, Run, StackObject, StackSlot, Successor, Symbol, Type, VReg,
+};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use typed_arena::Arena;
+
+pub use draft::Draft;
+use input::Edge;
+pub use input::{Block, Input, Inputs, NodeRef, Slot, Table, Value};
+
+use crate::function::Graph;
+use crate::{Error, ErrorKind, Function, Node, Op, Operand, Site};
+
+type Caller = &'static Location<'static>;
+
+/// Builds one function; see [`Function::build`].
+///
+/// Nodes go to the *current block*. They are shared where they are equal and have no effect, and
+/// dropped where nothing needs them. Those with effects keep the order in which they were added. A
+/// value can be used in any block that its own dominates.
+///
+/// No method fails. The first mistake is kept, and [`Function::build`] returns it.
+pub struct Builder<'a> {
+    /// Tells its handles from those of other builders.
+    tag: u32,
+    subtarget: Subtarget,
+    edges: &'a Arena<Edge>,
+    state: RefCell<State<'a>>,
+}
+
+struct State<'a> {
+    shell: mir::Function,
+    /// Holds only constants until the function is finished.
+    graph: Graph,
+    strict_fp: bool,
+    sketches: Vec<Sketch<'a>>,
+    values: Vec<ValueSketch>,
+    /// The pure nodes, by all that makes them equal.
+    shared: IndexMap<draft::Key<'a>, usize, FxBuildHasher>,
+    blocks: Vec<BlockSketch>,
+    layout: Vec<BlockId>,
+    current: BlockId,
+    phis: Vec<PhiSketch>,
+    descriptions: Vec<Description>,
+    location: Option<Metadata>,
+    /// The names that are taken, each with the last suffix that it was tried with.
+    names: FxHashMap<String, usize>,
+    /// How many stack objects there are that are not fixed, and that are.
+    stack_counts: [u32; 2],
+    error: Option<Error>,
+}
+
+struct Sketch<'a> {
+    node: Node,
+    block: BlockId,
+    operands: &'a [Edge],
+    /// In [`State::values`].
+    results: Run,
+    glue: Option<usize>,
+    effect: Effect,
+    glued_user: Option<usize>,
+    name: Option<Symbol>,
+    caller: Caller,
+}
+
+/// How a node is ordered against others, beyond its operands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    None,
+    /// It sees what effects have done.
+    Reads,
+    Writes,
+}
+
+#[derive(Clone, Copy)]
+struct ValueSketch {
+    ty: Type,
+    block: BlockId,
+    source: Source,
+}
+
+#[derive(Clone, Copy)]
+enum Source {
+    Sketch(usize),
+    LiveIn(VReg),
+    Phi(usize, VReg),
+}
+
+#[derive(Default)]
+struct BlockSketch {
+    is_placed: bool,
+    has_terminator: bool,
+    is_dead_end: bool,
+}
+
+struct PhiSketch {
+    value: usize,
+    inputs: Vec<(usize, BlockId, Caller)>,
+}
+
+struct Description {
+    variable: Metadata,
+    value: usize,
+    block: BlockId,
+    order: u32,
+    location: Option<Metadata>,
+}
+
+impl Function {
+    /// Builds a function, with its DAGs scheduled in the order in which `body` adds their nodes.
+    pub fn build(
+        name: &str,
+        subtarget: &Subtarget,
+        body: impl FnOnce(&Builder<'_>),
+    ) -> Result<Function, Error> {
+        static NEXT_TAG: AtomicU32 = AtomicU32::new(0);
+        let mut shell = mir::Function::new(name, subtarget);
+        let entry = shell.add_block();
+        let state = State {
+            shell,
+            graph: Graph::default(),
+            strict_fp: false,
+            sketches: Vec::new(),
+            values: Vec::new(),
+            shared: IndexMap::default(),
+            blocks: vec![BlockSketch { is_placed: true, ..BlockSketch::default() }],
+            layout: vec![entry],
+            current: entry,
+            phis: Vec::new(),
+            descriptions: Vec::new(),
+            location: None,
+            names: FxHashMap::default(),
+            stack_counts: [0; 2],
+            error: None,
+        };
+        let builder = Builder {
+            tag: NEXT_TAG.fetch_add(1, Ordering::Relaxed),
+            subtarget: subtarget.clone(),
+            edges: &Arena::new(),
+            state: RefCell::new(state),
+        };
+        body(&builder);
+        builder.state.into_inner().finish()
+    }
+}
+
+/// Nodes and values.
+impl<'a> Builder<'a> {
+    /// Adds an instruction that has one result.
+    #[track_caller]
+    pub fn op(&self, opcode: Opcode, ty: Type, operands: impl Inputs) -> Value {
+        self.node(opcode, operands).result(ty)
+    }
+
+    /// Starts on an instruction, for what [`Builder::op`] cannot say.
+    #[track_caller]
+    pub fn node(&self, opcode: Opcode, operands: impl Inputs) -> Draft<'_, 'a> {
+        Draft::new(self, opcode, operands)
+    }
+
+    /// What a physical register holds directly after `node`, or after all that is glued to it.
+    #[track_caller]
+    pub fn read_after(&self, node: NodeRef, reg: PhysReg, ty: Type) -> Value {
+        let glue = self.end_of_run(node);
+        let sketch = self.add(Node::new(Op::CopyFromReg), &[self.edge(reg.into())], &[ty], glue);
+        self.result(sketch, 0)
+    }
+
+    /// What a physical register holds when the function is entered.
+    #[track_caller]
+    pub fn live_in(&self, reg: PhysReg, ty: Type) -> Value {
+        self.edge(reg.into());
+        let machine = self.subtarget.machine();
+        if machine.has_register(reg) && machine.minimal_class(reg, Some(ty)).is_none() {
+            self.fail(format!("`${}` cannot hold `{ty}`", machine.register_name(reg)));
+        }
+        let state = &mut *self.state.borrow_mut();
+        let copy = state.shell.vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
+        state.shell.live_ins.push(LiveIn { reg, copy: Some(copy) });
+        state.values.push(ValueSketch { ty, block: state.layout[0], source: Source::LiveIn(copy) });
+        Value { tag: self.tag, index: state.values.len() - 1 }
+    }
+
+    /// The type of a value.
+    #[track_caller]
+    pub fn type_of(&self, value: Value) -> Type {
+        self.own(value).map_or(Type::Untyped, |index| self.state.borrow().values[index].ty)
+    }
+
+    /// Names a value in MIR and in `.dag` text, and returns it. Characters that those cannot have
+    /// in a name become `_`, and a name that is taken gets a number.
+    #[track_caller]
+    pub fn name(&self, name: &str, value: Value) -> Value {
+        let Some(index) = self.own(value) else { return value };
+        let state = &mut *self.state.borrow_mut();
+        let name = state.free_name(name);
+        match state.values[index].source {
+            Source::Sketch(sketch) => _ = state.sketches[sketch].name.get_or_insert(name),
+            Source::LiveIn(reg) | Source::Phi(_, reg) => state.shell.vregs.set_name(reg, name),
+        }
+        value
+    }
+
+    /// The CPU and features that the function is for.
+    pub fn subtarget(&self) -> &Subtarget {
+        &self.subtarget
+    }
+
+    /// Makes building fail with this message, unless it has failed already.
+    #[track_caller]
+    pub fn fail(&self, message: impl Into<String>) {
+        self.fail_with(ErrorKind::Invalid(message.into()));
+    }
+}
+
+/// Blocks, and the values that depend on the way taken through them.
+impl Builder<'_> {
+    /// A new block. It gets its place in the layout when it first becomes the current block.
+    pub fn block(&self) -> Block {
+        let state = &mut *self.state.borrow_mut();
+        state.blocks.push(BlockSketch::default());
+        Block { tag: self.tag, id: state.shell.add_block() }
+    }
+
+    /// The block that nodes go to. At first it is the entry.
+    pub fn current_block(&self) -> Block {
+        Block { tag: self.tag, id: self.state.borrow().current }
+    }
+
+    /// Makes `block` the current block. A block that has no unconditional branch or return falls
+    /// through to the next in the layout.
+    #[track_caller]
+    pub fn switch_to(&self, block: Block) {
+        if self.is_own(block.tag, "block") {
+            let state = &mut *self.state.borrow_mut();
+            state.current = block.id;
+            if !std::mem::replace(&mut state.blocks[block.id.index()].is_placed, true) {
+                state.layout.push(block.id);
+            }
+        }
+    }
+
+    /// Says that control never reaches the end of the current block.
+    pub fn unreachable(&self) {
+        let state = &mut *self.state.borrow_mut();
+        state.blocks[state.current.index()].is_dead_end = true;
+    }
+
+    /// Says that the current block can go on to `to`, and perhaps how often it does. Branches and
+    /// jump tables say the first by themselves.
+    #[track_caller]
+    pub fn successor(&self, to: Block, probability: Option<Probability>) {
+        if self.is_own(to.tag, "block") {
+            let state = &mut *self.state.borrow_mut();
+            state.shell[state.current].successors.push(Successor { block: to.id, probability });
+        }
+    }
+
+    /// A value of `block` that each of its predecessors has to [feed](Builder::feed).
+    #[track_caller]
+    pub fn phi(&self, block: Block, ty: Type) -> Value {
+        let block = if self.is_own(block.tag, "block") { block } else { self.current_block() };
+        let state = &mut *self.state.borrow_mut();
+        let reg = state.shell.vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
+        let (value, source) = (state.values.len(), Source::Phi(state.phis.len(), reg));
+        state.values.push(ValueSketch { ty, block: block.id, source });
+        state.phis.push(PhiSketch { value, inputs: Vec::new() });
+        Value { tag: self.tag, index: value }
+    }
+
+    /// Gives `phi` this value when control comes to its block from the current one.
+    #[track_caller]
+    pub fn feed(&self, phi: Value, value: Value) {
+        let (Some(phi), Some(value)) = (self.own(phi), self.own(value)) else { return };
+        let (caller, mut state) = (Location::caller(), self.state.borrow_mut());
+        let (wanted, found, from) = (state.values[phi].ty, state.values[value].ty, state.current);
+        let complaint = match state.values[phi].source {
+            Source::Phi(phi, _) if wanted == found => {
+                return state.phis[phi].inputs.push((value, from, caller));
+            }
+            Source::Phi(..) => format!("this PHI takes `{wanted}`, not `{found}`"),
+            _ => "only a PHI can be fed".into(),
+        };
+        state.fail(ErrorKind::BadPhi(complaint), caller);
+    }
+}
+
+/// Leaves, and the function's tables.
+impl Builder<'_> {
+    /// The address of a function or variable of the IR module: `@name`.
+    pub fn global(&self, name: &str) -> Input {
+        self.address(AddressKind::Global, name)
+    }
+
+    /// The address of a symbol that the IR module does not declare: `&name`.
+    pub fn external(&self, name: &str) -> Input {
+        self.address(AddressKind::External, name)
+    }
+
+    fn address(&self, kind: AddressKind, name: &str) -> Input {
+        let (name, flags) = (self.intern(&spell(name)), Default::default());
+        Input::leaf(
+            Some(self.tag),
+            Operand::Leaf(mir::Operand::Address { kind, name, offset: 0, flags }),
+        )
+    }
+
+    /// The address of a constant in the pool, aligned to this many bytes.
+    #[track_caller]
+    pub fn constant(&self, constant: impl Into<Constant>, alignment: u64) -> Input {
+        self.check_alignment(alignment);
+        let id = self.state.borrow_mut().graph.add_constant(constant.into());
+        let (alignment_log2, flags) = (alignment.max(1).ilog2() as u8, Default::default());
+        Input::leaf(Some(self.tag), Operand::Constant { id, alignment_log2, offset: 0, flags })
+    }
+
+    /// A local object on the stack, with its size and alignment in bytes.
+    #[track_caller]
+    pub fn stack_slot(&self, size: u64, alignment: u64) -> Slot {
+        // LLVM takes a size of zero to mean that the size varies.
+        self.stack_object(StackObject::new(0, size.max(1), alignment))
+    }
+
+    /// Any kind of object on the stack. It gets the next free id.
+    #[track_caller]
+    pub fn stack_object(&self, object: StackObject) -> Slot {
+        self.check_alignment(object.alignment);
+        let state = &mut *self.state.borrow_mut();
+        let count = &mut state.stack_counts[usize::from(object.fixed)];
+        let id = std::mem::replace(count, *count + 1);
+        Slot { tag: self.tag, id: state.shell.add_stack_object(StackObject { id, ..object }) }
+    }
+
+    /// A jump table. `kind` says how its entries are encoded, in MIR's words, such as
+    /// `block-address`, and is the same for all of a function's tables.
+    #[track_caller]
+    pub fn jump_table(&self, kind: &str, destinations: &[Block]) -> Table {
+        let own = destinations.iter().filter(|block| self.is_own(block.tag, "block"));
+        let blocks = own.map(|block| block.id).collect();
+        let mut state = self.state.borrow_mut();
+        let all = &mut state.shell.jump_tables;
+        let id = JumpTableId::from_index(all.tables.len());
+        all.tables.push(blocks);
+        let earlier = std::mem::replace(&mut all.kind, kind.into());
+        drop(state);
+        if destinations.is_empty() || kind.is_empty() {
+            self.fail("a jump table needs a kind and a destination");
+        } else if id.index() > 0 && earlier != kind {
+            self.fail(format!("this function's jump tables are `{earlier}`, not `{kind}`"));
+        }
+        Table { tag: self.tag, id }
+    }
+
+    /// The symbol for a piece of MIR text, for the [leaves](mir::Operand) that hold one.
+    pub fn intern(&self, text: &str) -> Symbol {
+        self.state.borrow_mut().shell.intern(text)
+    }
+
+    /// Adds yes-or-no facts about the function.
+    pub fn add_properties(&self, properties: Properties) {
+        self.state.borrow_mut().shell.properties |= properties;
+    }
+
+    /// Says that the function observes the floating-point environment. From here on, instructions
+    /// that may raise an exception count as having an effect.
+    pub fn strict_fp(&self) {
+        self.state.borrow_mut().strict_fp = true;
+    }
+}
+
+/// Debug information, in terms of the IR module's metadata.
+impl Builder<'_> {
+    /// Sets the `DILocation` of the nodes that are added from here on.
+    #[track_caller]
+    pub fn set_debug_location(&self, location: Option<Metadata>) {
+        self.edge(location.map_or(0.into(), |node| mir::Operand::Metadata(node).into()));
+        self.state.borrow_mut().location = location;
+    }
+
+    /// Says that a `DILocalVariable` has this value from here on. That keeps nothing alive: where
+    /// the value is gone, a debugger shows the variable as optimised out.
+    #[track_caller]
+    pub fn debug_value(&self, variable: Metadata, value: Value) {
+        self.edge(mir::Operand::Metadata(variable).into());
+        let Some(value) = self.own(value) else { return };
+        let state = &mut *self.state.borrow_mut();
+        let (block, order, location) = (state.current, state.sketches.len() as u32, state.location);
+        state.descriptions.push(Description { variable, value, block, order, location });
+        if location.is_none() {
+            let kind = ErrorKind::Invalid("a debug value needs a source location".into());
+            state.fail(kind, Location::caller());
+        }
+    }
+
+    /// Says that a `DILocalVariable` lives in `slot` throughout the function.
+    #[track_caller]
+    pub fn debug_slot(&self, variable: Metadata, slot: Slot) {
+        let location = self.state.borrow().location;
+        let Some(location) = location else {
+            return self.fail("a variable needs a source location");
+        };
+        self.edge(mir::Operand::Metadata(variable).into());
+        if self.is_own(slot.tag, "stack slot") && self.state.borrow().error.is_none() {
+            let shell = &mut self.state.borrow_mut().shell;
+            let [variable, location] = [variable, location].map(|node| {
+                let mut text = String::new();
+                mir::text::Writer::new(&mut text, shell).metadata(node);
+                text
+            });
+            let fields = &mut shell[slot.id].verbatim;
+            fields.retain(|(key, _)| !key.starts_with("debug-info"));
+            fields.extend([
+                ("debug-info-variable", variable),
+                ("debug-info-expression", "!DIExpression()".into()),
+                ("debug-info-location", location),
+            ]);
+        }
+    }
+}
+
+impl Builder<'_> {
+    #[track_caller]
+    fn fail_with(&self, kind: ErrorKind) {
+        self.state.borrow_mut().fail(kind, Location::caller());
+    }
+
+    #[track_caller]
+    fn is_own(&self, tag: u32, what: &'static str) -> bool {
+        if tag != self.tag {
+            self.fail_with(ErrorKind::Foreign(what));
+        }
+        tag == self.tag
+    }
+
+    /// The index of a value, unless it is another builder's or stands for a failure.
+    #[track_caller]
+    fn own(&self, value: Value) -> Option<usize> {
+        let exists = value.index < self.state.borrow().values.len();
+        (self.is_own(value.tag, "value") && exists).then_some(value.index)
+    }
+
+    #[track_caller]
+    fn check_alignment(&self, alignment: u64) {
+        if !alignment.is_power_of_two() || alignment > 1 << 31 {
+            self.fail(format!(
+                "an alignment is a power of two up to 2 GiB, which {alignment} is not"
+            ));
+        }
+    }
+}
+
+impl State<'_> {
+    fn fail(&mut self, kind: ErrorKind, caller: Caller) {
+        if self.error.is_none() {
+            self.error = Some(self.error_at(self.current, kind, caller));
+        }
+    }
+
+    fn error_at(&self, block: BlockId, kind: ErrorKind, caller: Caller) -> Error {
+        let site = Site { text: "this call".into(), line: None, caller: Some(caller) };
+        Error::in_function(&self.shell, Some(block), kind).showing(site)
+    }
+
+    /// A name that is not taken, and that `.dag` text does not read as something else.
+    fn free_name(&mut self, wish: &str) -> Symbol {
+        let mut stem = wish.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        if !stem.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
+            stem.insert(0, '_');
+        }
+        let machine = self.shell.machine();
+        if stem.strip_prefix('t').is_some_and(|rest| rest.parse::<u64>().is_ok())
+            || ["mir", "split", "continue", "schedule", "lost", "function", "successors", "liveins"]
+                .contains(&&*stem)
+            || machine.find_class(&stem).is_some()
+            || machine.find_reg_mask(&stem).is_some()
+        {
+            stem.push('_');
+        }
+        let mut name = stem.clone();
+        while self.names.contains_key(&name) {
+            let suffix = self.names.entry(stem.clone()).or_default();
+            *suffix += 1;
+            name = format!("{stem}_{suffix}");
+        }
+        let symbol = self.shell.intern(&name);
+        self.names.insert(name, 0);
+        symbol
+    }
+
+    fn has_slot(&self, slot: StackSlot) -> bool {
+        slot.index() < self.shell.stack_objects().len()
+    }
+}
+
+impl std::fmt::Debug for Builder<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Builder").field(&self.state.borrow().shell.name()).finish()
+    }
+}
