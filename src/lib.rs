@@ -1,9 +1,57 @@
 //! The machine layer of a compiler back end: selection DAGs in, LLVM 22's MIR out.
+//!
+//! An instruction selector adds nodes to the functions of a [`Module`]. dagmir schedules them and
+//! emits MIR, which a test can [snapshot](assert_mir_snapshot) and [`Llc`] can compile.
+//!
+//! ```
+//! use dagmir::prelude::*;
+//! use dagmir::x86_64::*;
+//!
+//! let mut module = Module::new(target());
+//! module.define("square", Signature::new([Long], Long), |f| {
+//!     let [x] = f.arguments();
+//!     f.ret(f.op(IMUL64rr, I64, (x, x)));
+//! })?;
+//! assert!(module.emit()?.to_string().contains("IMUL64rr %0, %0"));
+//! # Ok::<(), dagmir::Error>(())
+//! ```
+//!
+//! Each stage is also a module of its own: [`dag`], [`emitter`] and [`mir`].
+
+mod error;
+mod file;
+mod llc;
+mod module;
+#[cfg(feature = "snapshot")]
+mod snapshot;
+pub mod view;
 
 pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
 pub use dagmir_mir as mir;
 pub use dagmir_targets::*;
+pub use error::Error;
+pub use file::replace_file;
+#[cfg(feature = "snapshot")]
+#[doc(hidden)]
+pub use insta;
+pub use llc::{Format, Llc};
+pub use module::{Body, Data, Module, Signature};
+#[cfg(feature = "snapshot")]
+pub use snapshot::Snapshot;
+
+/// What nearly every instruction selector needs, beside its target's module.
+pub mod prelude {
+    pub use dagmir_dag::{Block, Value};
+    pub use dagmir_mir::Type::{self, F32, F64, I8, I16, I32, I64};
+    pub use dagmir_mir::machine::Opcode;
+    pub use dagmir_mir::{MemOperand, Reg};
+    pub use dagmir_targets::convention::CType::{self, *};
+
+    #[cfg(feature = "snapshot")]
+    pub use crate::assert_mir_snapshot;
+    pub use crate::{Body, Data, Module, Signature};
+}
 
 /// The machine function for `function`, or the first fault in it.
 ///

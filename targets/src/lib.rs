@@ -10,10 +10,11 @@ pub mod aarch64;
 pub mod amdgcn;
 #[cfg(feature = "arm")]
 pub mod arm;
+pub mod convention;
 #[cfg(feature = "riscv64")]
 pub mod riscv64;
 mod target;
 #[cfg(feature = "x86_64")]
 pub mod x86_64;
 
-pub use target::Target;
+pub use target::{LlvmBackEnd, Target};

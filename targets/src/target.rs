@@ -7,6 +7,8 @@ use dagmir_emitter::{Emitter, Hooks, NoHooks};
 use dagmir_mir::machine::Machine;
 use dagmir_mir::text::UnknownName;
 
+use crate::convention::Convention;
+
 /// A machine together with its part in every stage.
 ///
 /// For a target of your own, start from [`Target::new`] and set the parts that it has.
@@ -17,6 +19,19 @@ pub struct Target {
     pub machine: &'static Machine,
     /// Its part in emission.
     pub emission: &'static dyn Hooks,
+    /// How its functions call and are called.
+    pub convention: Option<&'static dyn Convention>,
+    /// Its back end in LLVM, which can finish its MIR.
+    pub llvm: Option<LlvmBackEnd>,
+}
+
+/// What `llc` has to be told about a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LlvmBackEnd {
+    /// The triple of modules that name none.
+    pub triple: &'static str,
+    /// The pass that selects instructions, after which `llc` takes over.
+    pub selection_pass: &'static str,
 }
 
 /// A target's name, the starts of its triples, and the target.
@@ -38,7 +53,7 @@ const BUILT_IN: &[BuiltIn] = &[
 impl Target {
     /// A target that has only a description.
     pub fn new(machine: &'static Machine) -> Target {
-        Target { machine, emission: &NoHooks }
+        Target { machine, emission: &NoHooks, convention: None, llvm: None }
     }
 
     /// The built-in target with this name, or the one for an LLVM triple.

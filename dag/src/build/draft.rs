@@ -1,7 +1,5 @@
 //! A node that is being described, and how it becomes a sketch.
 
-use std::panic::Location;
-
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{BlockId, InstrFlags, MemFlags, MemOperand, Run, Type};
 use smallvec::SmallVec;
@@ -140,7 +138,7 @@ impl Builder<'_> {
         let state = &mut *self.state.borrow_mut();
         if state.sketches[node.index].block != state.current {
             let kind = ErrorKind::Invalid("glue cannot join nodes of different blocks".into());
-            state.fail(kind, Location::caller());
+            state.fail(kind, self.caller());
             return None;
         }
         let mut end = node.index;
@@ -165,7 +163,7 @@ impl Builder<'_> {
         glue: Option<usize>,
     ) -> usize {
         let state = &mut *self.state.borrow_mut();
-        let (index, block, caller) = (state.sketches.len(), state.current, Location::caller());
+        let (index, block, caller) = (state.sketches.len(), state.current, self.caller());
         let operands = &*self.edges.alloc_extend(operands.iter().copied());
         let effect = state.effect_of(&node, operands, types);
         if effect == Effect::None

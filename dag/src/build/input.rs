@@ -183,19 +183,24 @@ macro_rules! tuples {
 }
 tuples!(A B C D E F G H I J);
 
+/// Takes the place of an operand that is a mistake.
+const HARMLESS: Edge = Edge::Leaf(Operand::Leaf(mir::Operand::Imm(0)));
+
 impl Builder<'_> {
-    /// What `input` stands for. After a mistake, that is some harmless leaf.
     #[track_caller]
     pub(super) fn edge(&self, input: Input) -> Edge {
         let fault = match input.edge {
             Err(complaint) => ErrorKind::Invalid(complaint.into()),
-            Ok(Edge::Value(_)) if input.tag != Some(self.tag) => ErrorKind::Foreign("value"),
+            Ok(Edge::Value(index)) => {
+                let own = self.own(Value { tag: input.tag.unwrap_or(self.tag), index });
+                return own.map_or(HARMLESS, Edge::Value);
+            }
             Ok(_) if input.tag.is_some_and(|tag| tag != self.tag) => ErrorKind::Foreign("operand"),
             Ok(edge) if self.state.borrow().can_have(edge, input.tag.is_some()) => return edge,
             Ok(_) => ErrorKind::Foreign("operand"),
         };
         self.fail_with(fault);
-        Edge::Leaf(Operand::Leaf(mir::Operand::Imm(0)))
+        HARMLESS
     }
 }
 
@@ -205,10 +210,9 @@ impl State<'_> {
         use mir::Operand as Leaf;
         let machine = self.shell.machine();
         let leaf = match edge {
-            Edge::Value(index) => return index < self.values.len(),
             Edge::Leaf(Operand::Class(class)) => return machine.has_class(class),
             Edge::Leaf(Operand::Leaf(leaf)) => leaf,
-            Edge::Leaf(_) => return true,
+            _ => return true,
         };
         match leaf {
             Leaf::Imm(_) => true,

@@ -8,7 +8,7 @@ mod finish;
 mod flow;
 mod input;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::panic::Location;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -43,6 +43,8 @@ pub struct Builder<'a> {
     tag: u32,
     subtarget: Subtarget,
     edges: &'a Arena<Edge>,
+    /// The call that errors point at, if not the one into the builder.
+    blamed: Cell<Option<Caller>>,
     state: RefCell<State<'a>>,
 }
 
@@ -155,6 +157,7 @@ impl Function {
             tag: NEXT_TAG.fetch_add(1, Ordering::Relaxed),
             subtarget: subtarget.clone(),
             edges: &Arena::new(),
+            blamed: Cell::new(None),
             state: RefCell::new(state),
         };
         body(&builder);
@@ -224,6 +227,21 @@ impl<'a> Builder<'a> {
         &self.subtarget
     }
 
+    /// Stands in where there is no value to give. Using it is an error.
+    pub fn no_value(&self) -> Value {
+        Value { tag: self.tag, index: usize::MAX }
+    }
+
+    /// Runs `work`, with errors about its nodes pointing at the caller. A helper that is marked
+    /// `#[track_caller]` can so pass the blame on through closures and other functions.
+    #[track_caller]
+    pub fn blame_caller<T>(&self, work: impl FnOnce() -> T) -> T {
+        let outer = self.blamed.replace(Some(self.caller()));
+        let result = work();
+        self.blamed.set(outer);
+        result
+    }
+
     /// Makes building fail with this message, unless it has failed already.
     #[track_caller]
     pub fn fail(&self, message: impl Into<String>) {
@@ -290,7 +308,7 @@ impl Builder<'_> {
     #[track_caller]
     pub fn feed(&self, phi: Value, value: Value) {
         let (Some(phi), Some(value)) = (self.own(phi), self.own(value)) else { return };
-        let (caller, mut state) = (Location::caller(), self.state.borrow_mut());
+        let (caller, mut state) = (self.caller(), self.state.borrow_mut());
         let (wanted, found, from) = (state.values[phi].ty, state.values[value].ty, state.current);
         let complaint = match state.values[phi].source {
             Source::Phi(phi, _) if wanted == found => {
@@ -406,7 +424,7 @@ impl Builder<'_> {
         state.descriptions.push(Description { variable, value, block, order, location });
         if location.is_none() {
             let kind = ErrorKind::Invalid("a debug value needs a source location".into());
-            state.fail(kind, Location::caller());
+            state.fail(kind, self.caller());
         }
     }
 
@@ -438,8 +456,13 @@ impl Builder<'_> {
 
 impl Builder<'_> {
     #[track_caller]
+    fn caller(&self) -> Caller {
+        self.blamed.get().unwrap_or(Location::caller())
+    }
+
+    #[track_caller]
     fn fail_with(&self, kind: ErrorKind) {
-        self.state.borrow_mut().fail(kind, Location::caller());
+        self.state.borrow_mut().fail(kind, self.caller());
     }
 
     #[track_caller]
@@ -450,11 +473,14 @@ impl Builder<'_> {
         tag == self.tag
     }
 
-    /// The index of a value, unless it is another builder's or stands for a failure.
+    /// The index of a value, unless it is another builder's or is no value.
     #[track_caller]
     fn own(&self, value: Value) -> Option<usize> {
-        let exists = value.index < self.state.borrow().values.len();
-        (self.is_own(value.tag, "value") && exists).then_some(value.index)
+        if value == self.no_value() {
+            self.fail("this is no value: what gave it has no result");
+            return None;
+        }
+        self.is_own(value.tag, "value").then_some(value.index)
     }
 
     #[track_caller]

@@ -113,6 +113,13 @@ impl VRegs {
         self.details_mut(reg).label = Some(Label::name(name));
     }
 
+    /// Gives every register a new label, in order.
+    pub(crate) fn relabel(&mut self, labels: impl Iterator<Item = Label>) {
+        for (reg, label) in self.iter().zip(labels) {
+            self.details_mut(reg).label = Some(label);
+        }
+    }
+
     /// Labels the registers as a file did, in order. Later registers get higher numbers.
     pub(crate) fn set_labels(&mut self, labels: &[Label]) {
         if labels.iter().zip(0..).all(|(label, index)| label.kind() == LabelKind::Number(index)) {

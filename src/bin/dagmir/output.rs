@@ -1,6 +1,5 @@
 //! Where a command's result goes.
 
-use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -25,7 +24,7 @@ impl Output {
             to.flush()
         };
         let (name, written) = match self.path() {
-            Some(path) => (path, replace(path, write)),
+            Some(path) => (path, dagmir::replace_file(path, write)),
             None => (Path::new("standard output"), write(&mut io::stdout().lock())),
         };
         written.or_else(|error| match error.kind() {
@@ -34,20 +33,4 @@ impl Output {
             _ => Err(Failure::new(format_args!("cannot write {}: {error}", name.display()))),
         })
     }
-}
-
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return write(&mut File::create(path)?);
-    }
-    // A link stays a link.
-    let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-    let create = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
-    let mut new = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-    if let Some(old) = old {
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    write(new.as_file_mut())?;
-    new.persist(path).map(drop).map_err(|failure| failure.error)
 }

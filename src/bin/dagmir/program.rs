@@ -44,6 +44,8 @@ pub(crate) struct Program<'s> {
     pub(crate) target: Target,
     pub(crate) file: File<'s>,
     clock: &'s Clock,
+    /// The positions of the functions to work on, if not all.
+    chosen: Option<Vec<usize>>,
 }
 
 pub(crate) enum File<'s> {
@@ -95,7 +97,22 @@ impl<'s> Program<'s> {
             _ => Err("this is no `.dag` file, and names no target triple: pass `--target`".into()),
         };
         let target = target.map_err(|why| Failure::new(format_args!("{}: {why}", source.name)))?;
-        Ok(Program { source, target, file, clock })
+        Ok(Program { source, target, file, clock, chosen: None })
+    }
+
+    /// Leaves out all other functions, unless `wanted` is empty.
+    pub(crate) fn keep_only(&mut self, wanted: &[String]) -> Result {
+        let names: Vec<&str> = match &self.file {
+            File::Dag(file) => (0..file.len()).map(|index| file.name(index)).collect(),
+            File::Mir(file) => file.names().collect(),
+        };
+        let find = |name: &String| {
+            let found = names.iter().position(|known| known == name);
+            found.ok_or_else(|| Failure::new(UnknownName::new("function", name, &names)))
+        };
+        let positions: Vec<usize> = wanted.iter().map(find).collect::<Result<_>>()?;
+        self.chosen = Some(positions).filter(|positions| !positions.is_empty());
+        Ok(())
     }
 
     /// The IR module, if there is one.
@@ -206,7 +223,9 @@ impl<'s> Program<'s> {
     ) -> Result<Vec<T>> {
         let first_failed = AtomicUsize::new(count);
         let attempt = |emitter: &mut Emitter, index: usize| {
-            let result = (index < first_failed.load(Relaxed)).then(|| work(emitter, index))?;
+            let is_chosen = self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&index));
+            let is_due = is_chosen && index < first_failed.load(Relaxed);
+            let result = is_due.then(|| work(emitter, index))?;
             Some(result.inspect_err(|_| _ = first_failed.fetch_min(index, Relaxed)))
         };
         let results = (0..count).into_par_iter().map_init(|| self.target.emitter(), attempt);

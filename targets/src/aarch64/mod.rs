@@ -1,12 +1,21 @@
 //! AArch64.
 
+mod convention;
 mod hooks;
 
-use crate::Target;
+use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("aarch64");
 
 /// The machine with its part in every stage.
 pub fn target() -> Target {
-    Target { emission: &hooks::Emission, ..Target::new(machine()) }
+    Target {
+        emission: &hooks::Emission,
+        convention: Some(&convention::Aapcs64),
+        llvm: Some(LlvmBackEnd {
+            triple: "aarch64-unknown-linux-gnu",
+            selection_pass: "aarch64-isel",
+        }),
+        ..Target::new(machine())
+    }
 }

@@ -3,11 +3,15 @@
 mod hooks;
 mod inline;
 
-use crate::Target;
+use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("amdgcn");
 
 /// The machine with its part in every stage.
 pub fn target() -> Target {
-    Target { emission: &hooks::Emission, ..Target::new(machine()) }
+    Target {
+        emission: &hooks::Emission,
+        llvm: Some(LlvmBackEnd { triple: "amdgcn-amd-amdhsa", selection_pass: "amdgpu-isel" }),
+        ..Target::new(machine())
+    }
 }

@@ -2,11 +2,18 @@
 
 mod hooks;
 
-use crate::Target;
+use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("arm");
 
 /// The machine with its part in every stage.
 pub fn target() -> Target {
-    Target { emission: &hooks::Emission, ..Target::new(machine()) }
+    Target {
+        emission: &hooks::Emission,
+        llvm: Some(LlvmBackEnd {
+            triple: "armv7-unknown-linux-gnueabihf",
+            selection_pass: "arm-isel",
+        }),
+        ..Target::new(machine())
+    }
 }

@@ -1,12 +1,21 @@
 //! 64-bit RISC-V.
 
+mod convention;
 mod hooks;
 
-use crate::Target;
+use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("riscv64");
 
 /// The machine with its part in every stage.
 pub fn target() -> Target {
-    Target { emission: &hooks::Emission, ..Target::new(machine()) }
+    Target {
+        emission: &hooks::Emission,
+        convention: Some(&convention::Lp64d),
+        llvm: Some(LlvmBackEnd {
+            triple: "riscv64-unknown-linux-gnu",
+            selection_pass: "riscv-isel",
+        }),
+        ..Target::new(machine())
+    }
 }

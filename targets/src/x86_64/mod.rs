@@ -1,12 +1,20 @@
 //! x86-64.
 
+mod convention;
 mod hooks;
 
-use crate::Target;
+pub use convention::{at, indexed};
+
+use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("x86_64");
 
 /// The machine with its part in every stage.
 pub fn target() -> Target {
-    Target { emission: &hooks::Emission, ..Target::new(machine()) }
+    Target {
+        emission: &hooks::Emission,
+        convention: Some(&convention::SystemV),
+        llvm: Some(LlvmBackEnd { triple: "x86_64-unknown-linux-gnu", selection_pass: "x86-isel" }),
+        ..Target::new(machine())
+    }
 }

@@ -16,22 +16,23 @@ impl Writer<'_> {
             }
         }
         for (position, &block) in function.layout().iter().enumerate() {
-            if position > 0 {
+            if position > 0 && !self.is_canonical {
                 self.text("\n");
             }
             self.block_header(block, indent);
             let next = function.layout().get(position + 1).copied();
             let has_successors = !function[block].successors.is_empty();
             // Without this line, a reader would guess successors that the block does not have.
-            let denies_successors =
-                !has_successors && function.implied_successors(block, next).next().is_some();
+            let denies_successors = !has_successors
+                && !self.is_canonical
+                && function.implied_successors(block, next).next().is_some();
             if denies_successors {
                 self.text(indent).text("  successors:\n");
             }
             self.block_live_ins(block, indent);
             let has_lines =
                 has_successors || denies_successors || !function[block].live_ins.is_empty();
-            if has_lines && function[block].first().is_some() {
+            if has_lines && !self.is_canonical && function[block].first().is_some() {
                 self.text("\n");
             }
             self.block_instrs(block, indent);
@@ -69,6 +70,13 @@ impl Writer<'_> {
             return self;
         }
         self.text(indent).text("  successors: ");
+        let first = block.probabilities().next().map_or(0, |(_, probability)| probability.0);
+        if self.is_canonical && block.probabilities().all(|(_, other)| other.0.abs_diff(first) <= 1)
+        {
+            return self
+                .list(&block.successors, |writer, edge| writer.block(edge.block))
+                .text("\n");
+        }
         self.list(block.probabilities(), |writer, (successor, probability)| {
             writer.block(successor).display(format_args!("({:#010x})", probability.0))
         })

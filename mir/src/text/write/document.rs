@@ -115,7 +115,10 @@ impl<'a> Writer<'a> {
     fn live_ins(&mut self) -> &mut Self {
         self.table("liveins", &self.function.live_ins, |writer, live_in| {
             writer.text("{ reg: ").quoted_reg(live_in.reg);
-            if let Some(copy) = live_in.copy {
+            // LLVM takes only a number here.
+            let vregs = &writer.function.vregs;
+            let is_numbered = |&copy: &_| matches!(vregs.label(copy).kind(), LabelKind::Number(_));
+            if let Some(copy) = live_in.copy.filter(is_numbered) {
                 writer.text(", virtual-reg: ").quoted_reg(copy);
             }
             writer.text(" }")

@@ -25,12 +25,12 @@ impl Writer<'_> {
     pub(super) fn explain_asm_options(&mut self, options: i64) {
         let words = OPTIONS.into_iter().filter(|(bit, _)| options & bit != 0).map(|(_, word)| word);
         let dialect = if options & INTEL_DIALECT == 0 { "attdialect" } else { "inteldialect" };
-        self.text(" /* ").words(words).text(dialect).text(" */");
+        self.open_comment().words(words).text(dialect).close_comment();
     }
 
     pub(super) fn explain_asm_group(&mut self, group: AsmGroup) {
         let Some(role) = group.role() else { return };
-        self.text(" /* ").text(match role {
+        self.open_comment().text(match role {
             AsmRole::Use => "reguse",
             AsmRole::Def => "regdef",
             AsmRole::EarlyDef => "regdef-ec",
@@ -54,6 +54,14 @@ impl Writer<'_> {
         } else if let Some(detail) = detail {
             self.text(":").text(detail);
         }
-        self.text(if group.is_foldable() { " foldable */" } else { " */" });
+        self.text(if group.is_foldable() { " foldable" } else { "" }).close_comment();
+    }
+
+    fn open_comment(&mut self) -> &mut Self {
+        self.text(if self.is_canonical { "" } else { " /* " })
+    }
+
+    fn close_comment(&mut self) -> &mut Self {
+        self.text(if self.is_canonical { "" } else { " */" })
     }
 }

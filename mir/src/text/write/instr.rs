@@ -42,7 +42,12 @@ impl Writer<'_> {
         let mut groups =
             AsmGroup::all(if instr.is_inline_asm() { operands } else { &[] }).peekable();
         for (position, operand) in operands.iter().enumerate().skip(leading) {
-            write_operand(self.separate(&mut separator), position);
+            self.separate(&mut separator);
+            let is_explained = instr.is_inline_asm()
+                && (position == 1 || groups.peek().is_some_and(|&(start, _)| start == position));
+            if !(self.is_canonical && is_explained) {
+                write_operand(self, position);
+            }
             if !instr.is_inline_asm() {
                 continue;
             }

@@ -1,6 +1,7 @@
 //! Writes a function, or any piece of one, as LLVM 22's MIR.
 
 mod block;
+mod canonical;
 mod document;
 mod inline_asm;
 mod instr;
@@ -23,12 +24,20 @@ pub struct Writer<'a> {
     machine: &'static Machine,
     /// Which virtual registers have a def to show their class on. Empty means that all have.
     has_def: Vec<bool>,
+    /// Whether this is for a snapshot, which leaves out the numbers that words explain.
+    is_canonical: bool,
 }
 
 impl<'a> Writer<'a> {
     /// A writer of pieces of `function`.
     pub fn new(out: &'a mut String, function: &'a Function) -> Writer<'a> {
-        Writer { out, function, machine: function.machine(), has_def: Vec::new() }
+        Writer {
+            out,
+            function,
+            machine: function.machine(),
+            has_def: Vec::new(),
+            is_canonical: false,
+        }
     }
 
     /// Writes `text` as it is.

@@ -1,11 +1,13 @@
 //! The subcommands, one in each file.
 
 mod capture;
+mod compile;
 mod completions;
 mod diff;
 mod emit;
 mod print;
 mod verify;
+mod view;
 
 use crate::{Clock, Result};
 
@@ -16,6 +18,8 @@ pub(crate) enum Command {
     Print(print::Print),
     Verify(verify::Verify),
     Diff(diff::Diff),
+    Compile(compile::Compile),
+    View(view::View),
     Completions(completions::Completions),
 }
 
@@ -27,6 +31,8 @@ impl Command {
             Command::Print(command) => command.run(clock),
             Command::Verify(command) => command.run(clock),
             Command::Diff(command) => command.run(clock),
+            Command::Compile(command) => command.run(clock),
+            Command::View(command) => command.run(clock),
             Command::Completions(command) => command.run(),
         }
     }

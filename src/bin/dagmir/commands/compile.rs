@@ -1,0 +1,52 @@
+use std::ffi::OsString;
+use std::io::{IsTerminal, stdout};
+use std::path::PathBuf;
+
+use dagmir::{Format, Llc, mir};
+
+use crate::output::Output;
+use crate::program::{Input, Program};
+use crate::source::Source;
+use crate::{Clock, Failure, Result};
+
+/// Make an object file or assembly of a `.dag` or MIR file, through LLVM 22's llc
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  dagmir compile examples/sum.dag -o sum.o\n  dagmir compile -S examples/sum.dag -- -O3"
+)]
+pub(crate) struct Compile {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    output: Output,
+    /// Write assembly, as for an output whose name ends in .s
+    #[arg(short = 'S', long)]
+    assembly: bool,
+    /// The llc to run [default: $DAGMIR_LLC, or llc-22 or llc on PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    llc: Option<PathBuf>,
+    /// Further flags for llc
+    #[arg(last = true, value_name = "LLC-FLAGS")]
+    flags: Vec<OsString>,
+}
+
+impl Compile {
+    pub(super) fn run(self, clock: &Clock) -> Result {
+        let format = match self.output.path() {
+            _ if self.assembly => Format::Assembly,
+            Some(path) => Format::of(path),
+            None if stdout().is_terminal() => {
+                return Err(Failure::new(
+                    "an object file is no use on a terminal: pass `-o FILE` or `-S`",
+                ));
+            }
+            None => Format::Object,
+        };
+        let source = Source::read(&self.input.path)?;
+        let program = Program::open(&source, &self.input.target, clock)?;
+        let module = mir::Module { functions: program.map_mir(Ok)?, ir: program.ir() };
+        let llc = self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?.flags(self.flags);
+        let bytes = clock.time("llc", || llc.compile_to_bytes(&module, program.target, format));
+        self.output.write([bytes.map_err(Failure::new)?])
+    }
+}

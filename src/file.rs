@@ -1,0 +1,26 @@
+//! Writes a file whole, or not at all.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Replaces a file with what `write` gives, unless that fails. A device or a pipe is written to.
+#[doc(hidden)]
+pub fn replace_file(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return write(&mut File::create(path)?);
+    }
+    // A link stays a link.
+    let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+    let create = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
+    let mut new = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
+    if let Some(old) = old {
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    write(new.as_file_mut())?;
+    new.persist(path).map(drop).map_err(|failure| failure.error)
+}

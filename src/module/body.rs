@@ -1,0 +1,168 @@
+//! The builder of a module's function.
+
+use std::ops::Deref;
+
+use dagmir_dag::{Block, Builder, Input, Slot, Value};
+use dagmir_mir::{Label, Metadata, Type};
+use dagmir_targets::convention::{CType, Convention};
+
+use super::{Module, Signature, Symbol};
+
+/// Builds one function of a [`Module`].
+///
+/// It is a [`Builder`], which adds the nodes, and also knows the module's symbols, its calling
+/// convention and its source file.
+pub struct Body<'m, 'a> {
+    builder: &'m Builder<'a>,
+    pub(super) module: &'m Module,
+    pub(super) convention: &'static dyn Convention,
+    pub(super) signature: &'m Signature,
+    pub(super) arguments: Vec<Value>,
+    /// The bytes of stack that hold its arguments.
+    pub(super) incoming_bytes: u32,
+}
+
+impl<'a> Deref for Body<'_, 'a> {
+    type Target = Builder<'a>;
+
+    fn deref(&self) -> &Builder<'a> {
+        self.builder
+    }
+}
+
+impl<'m, 'a> Body<'m, 'a> {
+    pub(super) fn new(
+        builder: &'m Builder<'a>,
+        module: &'m Module,
+        convention: &'static dyn Convention,
+        signature: &'m Signature,
+    ) -> Self {
+        let mut body = Body {
+            builder,
+            module,
+            convention,
+            signature,
+            arguments: Vec::new(),
+            incoming_bytes: 0,
+        };
+        body.receive_arguments();
+        body
+    }
+
+    /// The type of the values that stand for a C type on this target.
+    ///
+    /// Where that is wider, an argument or a result arrives extended as C would extend it, but for
+    /// [`CType::UInt`] on RISC-V, which arrives sign-extended. What is passed on need not be.
+    pub fn value_type(&self, of: CType) -> Type {
+        self.convention.value_type(of)
+    }
+
+    /// The function's arguments, of which there must be `N`.
+    #[track_caller]
+    pub fn arguments<const N: usize>(&self) -> [Value; N] {
+        match self.arguments[..].try_into() {
+            Ok(arguments) => arguments,
+            Err(_) => {
+                self.fail(format!("this function has {} arguments, not {N}", self.arguments.len()));
+                [self.no_value(); N]
+            }
+        }
+    }
+
+    /// The function's arguments, however many there are.
+    pub fn argument_list(&self) -> &[Value] {
+        &self.arguments
+    }
+
+    /// The address of one of the module's functions or data.
+    #[track_caller]
+    pub fn address(&self, name: &str) -> Value {
+        let is_local = self.look_up(name).is_some_and(Symbol::is_local);
+        self.convention.address(self, self.builder.global(name), is_local)
+    }
+
+    /// Like [`Builder::global`], and checks that the module has this symbol.
+    #[track_caller]
+    pub fn global(&self, name: &str) -> Input {
+        self.look_up(name);
+        self.builder.global(name)
+    }
+
+    /// A `double`, loaded from the constant pool.
+    pub fn double(&self, value: f64) -> Value {
+        self.convention.load_constant(self, self.constant(value, 8), Type::F64)
+    }
+
+    /// A `float`, loaded from the constant pool.
+    pub fn float(&self, value: f32) -> Value {
+        self.convention.load_constant(self, self.constant(value, 4), Type::F32)
+    }
+
+    /// Ends the current block by going to another.
+    #[track_caller]
+    pub fn jump(&self, to: Block) {
+        self.blame_caller(|| self.convention.jump(self, to));
+    }
+
+    /// Ends the current block by going to `destinations[index]`, through a jump table. The index
+    /// is a [`CType::ULong`], and it is for you to check that it is in range.
+    #[track_caller]
+    pub fn jump_through(&self, index: Value, destinations: &[Block]) {
+        self.check_type(index, CType::ULong, "the index");
+        self.blame_caller(|| self.convention.jump_through(self, index, destinations));
+    }
+
+    /// Says where in the source file the nodes from here on come from. Lines and columns count
+    /// from 1. Without a [source file](Module::set_source_file), it does nothing.
+    pub fn at(&self, line: u32, column: u16) {
+        if let Some(location) = self.module.debug.borrow_mut().location(line, column) {
+            self.set_debug_location(Some(Metadata(Label::name(self.intern(&location)))));
+        }
+    }
+
+    /// Tells a debugger that a source variable has this value from here on. That changes no code:
+    /// where the value is no longer needed, the variable shows as optimised out.
+    #[track_caller]
+    pub fn variable(&self, name: &str, ty: CType, value: Value) {
+        self.check_type(value, ty, "the variable");
+        let argument = self.arguments.iter().position(|&argument| argument == value);
+        if let Some(number) = self.module.debug.borrow_mut().variable(name, ty, argument) {
+            self.debug_value(Metadata(Label::number(number)), value);
+        }
+    }
+
+    /// Tells a debugger that a source variable lives in `slot` throughout the function.
+    #[track_caller]
+    pub fn variable_in(&self, name: &str, ty: CType, slot: Slot) {
+        if let Some(number) = self.module.debug.borrow_mut().variable(name, ty, None) {
+            self.debug_slot(Metadata(Label::number(number)), slot);
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn look_up(&self, name: &str) -> Option<&'m Symbol> {
+        match self.module.symbol(name) {
+            Ok(symbol) => Some(symbol),
+            Err(unknown) => {
+                self.fail(unknown.to_string());
+                None
+            }
+        }
+    }
+
+    #[track_caller]
+    pub(super) fn check_type(&self, value: Value, of: CType, what: &str) {
+        let (wanted, found) = (self.value_type(of), self.type_of(value));
+        if wanted != found {
+            self.fail(format!(
+                "{what} is a `{of:?}`, which takes a value of type `{wanted}`, not `{found}`"
+            ));
+        }
+    }
+}
+
+impl std::fmt::Debug for Body<'_, '_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.builder.fmt(f)
+    }
+}

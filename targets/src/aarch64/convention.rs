@@ -1,0 +1,122 @@
+//! The AAPCS64 calling convention.
+
+use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
+use dagmir_mir::MemOperand;
+use dagmir_mir::Type::{self, F32, F64, I32, I64};
+use dagmir_mir::machine::{Opcode, PhysReg};
+
+use super::*;
+use crate::convention::{CType, Call, Callee, Convention, Place, StackAddress, Taken, fixed_load};
+
+pub(super) struct Aapcs64;
+
+/// The argument registers for a type that travels. The first also holds a result.
+fn registers(ty: Type) -> [PhysReg; 8] {
+    match ty {
+        F32 => [S0, S1, S2, S3, S4, S5, S6, S7],
+        F64 => [D0, D1, D2, D3, D4, D5, D6, D7],
+        I32 => [W0, W1, W2, W3, W4, W5, W6, W7],
+        _ => [X0, X1, X2, X3, X4, X5, X6, X7],
+    }
+}
+
+/// How values of such a type are loaded and stored, and their width.
+fn accesses(ty: Type) -> (Opcode, Opcode, u32) {
+    match ty {
+        F32 => (LDRSui, STRSui, 32),
+        F64 => (LDRDui, STRDui, 64),
+        I32 => (LDRWui, STRWui, 32),
+        _ => (LDRXui, STRXui, 64),
+    }
+}
+
+/// An address as its page, and its offset in that.
+fn halves(address: Input) -> (Input, Input) {
+    (address.flags(flag::AARCH64_PAGE), address.flags(flag::AARCH64_PAGEOFF | flag::AARCH64_NC))
+}
+
+impl Convention for Aapcs64 {
+    fn value_type(&self, of: CType) -> Type {
+        if of.bits() < 32 { I32 } else { of.exact_type() }
+    }
+
+    fn place_argument(&self, of: CType, _: bool, taken: &mut Taken) -> Place {
+        let ty = self.value_type(of);
+        let take = if of.is_float() { Taken::float } else { Taken::integer };
+        take(taken, &registers(ty), ty).unwrap_or_else(|| taken.stack(8, ty))
+    }
+
+    fn place_result(&self, of: CType) -> (PhysReg, Type) {
+        let ty = self.value_type(of);
+        (registers(ty)[0], ty)
+    }
+
+    fn pack(&self, _: &Builder<'_>, value: Value, _: CType, _: Type) -> Value {
+        value
+    }
+
+    /// It is for the receiver to extend a narrow integer.
+    fn unpack(&self, f: &Builder<'_>, value: Value, of: CType) -> Value {
+        let extension = if of.is_signed() { SBFMWri } else { UBFMWri };
+        if of.bits() < 32 { f.op(extension, I32, (value, 0, of.bits() - 1)) } else { value }
+    }
+
+    fn load(&self, f: &Builder<'_>, slot: Slot, ty: Type) -> Value {
+        let (load, _, bits) = accesses(ty);
+        f.node(load, (slot, 0)).memory(MemOperand::load(bits)).result(ty)
+    }
+
+    fn store(&self, f: &Builder<'_>, value: Value, to: StackAddress) {
+        let (_, store, bits) = accesses(f.type_of(value));
+        let address: (Input, u32) = match to {
+            StackAddress::Outgoing(offset) => (SP.into(), offset / (bits / 8)),
+            StackAddress::Slot(slot) => (slot.into(), 0),
+        };
+        f.node(store, (value, address)).memory(MemOperand::store(bits)).add();
+    }
+
+    fn open_frame(&self, f: &Builder<'_>, bytes: u32) {
+        f.node(ADJCALLSTACKDOWN, (bytes, 0)).add();
+    }
+
+    fn close_frame(&self, f: &Builder<'_>, bytes: u32, call: NodeRef) {
+        f.node(ADJCALLSTACKUP, (bytes, 0)).glued_to(call).add();
+    }
+
+    fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a> {
+        let (opcodes, callee) = match call.callee {
+            Callee::Named(name) => ([BL, TCRETURNdi], name),
+            Callee::Computed(address) => ([BLR, TCRETURNri], address.into()),
+        };
+        let stack_change = call.is_tail.then_some(0);
+        f.node(opcodes[usize::from(call.is_tail)], (callee, stack_change, mask::CSR_AARCH64_AAPCS))
+    }
+
+    fn ret<'b, 'a>(&self, f: &'b Builder<'a>) -> Draft<'b, 'a> {
+        f.node(RET_ReallyLR, ())
+    }
+
+    fn jump(&self, f: &Builder<'_>, to: Block) {
+        f.node(B, to).add();
+    }
+
+    fn jump_through(&self, f: &Builder<'_>, index: Value, destinations: &[Block]) {
+        let table = f.jump_table("label-difference32", destinations);
+        let base = f.op(MOVaddrJT, I64, halves(table.into()));
+        let [destination, _] = f.node(JumpTableDest32, (base, index, table)).results([I64, I64]);
+        f.node(BR, destination).add();
+    }
+
+    fn address(&self, f: &Builder<'_>, of: Input, is_local: bool) -> Value {
+        match is_local {
+            true => f.op(MOVaddr, I64, halves(of)),
+            false => f.op(LOADgot, I64, of.flags(flag::AARCH64_GOT)),
+        }
+    }
+
+    fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
+        let ((load, _, bits), (page, offset)) = (accesses(ty), halves(constant));
+        let load = f.node(load, (f.op(ADRP, I64, page), offset));
+        load.memory(fixed_load(f, bits, "constant-pool")).result(ty)
+    }
+}

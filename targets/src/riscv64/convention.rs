@@ -1,0 +1,137 @@
+//! The LP64D calling convention.
+
+use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
+use dagmir_mir::MemOperand;
+use dagmir_mir::Type::{self, F32, F64, I64};
+use dagmir_mir::machine::{Opcode, PhysReg};
+
+use super::*;
+use crate::convention::{CType, Call, Callee, Convention, Place, StackAddress, Taken, fixed_load};
+
+pub(super) struct Lp64d;
+
+/// The argument registers for a type that travels. The first also holds a result.
+fn registers(ty: Type) -> [PhysReg; 8] {
+    match ty {
+        F32 => [F10_F, F11_F, F12_F, F13_F, F14_F, F15_F, F16_F, F17_F],
+        F64 => [F10_D, F11_D, F12_D, F13_D, F14_D, F15_D, F16_D, F17_D],
+        _ => [X10, X11, X12, X13, X14, X15, X16, X17],
+    }
+}
+
+/// How values of such a type are loaded and stored, and their width.
+fn accesses(ty: Type) -> (Opcode, Opcode, u32) {
+    match ty {
+        F32 => (FLW, FSW, 32),
+        F64 => (FLD, FSD, 64),
+        _ => (LD, SD, 64),
+    }
+}
+
+impl Convention for Lp64d {
+    fn features(&self) -> &'static str {
+        "+m,+a,+f,+d,+c"
+    }
+
+    fn module_flags(&self) -> &'static [&'static str] {
+        &[r#"i32 1, !"target-abi", !"lp64d""#]
+    }
+
+    fn value_type(&self, of: CType) -> Type {
+        if of.is_float() { of.exact_type() } else { I64 }
+    }
+
+    /// A floating-point number that gets no register of its own kind travels as an integer would.
+    fn place_argument(&self, of: CType, is_named: bool, taken: &mut Taken) -> Place {
+        let ty = self.value_type(of);
+        let as_float = (of.is_float() && is_named).then(|| taken.float(&registers(ty), ty));
+        let in_register = as_float.flatten().or_else(|| taken.integer(&registers(I64), I64));
+        in_register.unwrap_or_else(|| taken.stack(8, ty))
+    }
+
+    fn place_result(&self, of: CType) -> (PhysReg, Type) {
+        let ty = self.value_type(of);
+        (registers(ty)[0], ty)
+    }
+
+    fn pack(&self, f: &Builder<'_>, value: Value, of: CType, to: Type) -> Value {
+        match of {
+            CType::Float if to == I64 => f.op(FMV_X_W, I64, value),
+            CType::Double if to == I64 => f.op(FMV_X_D, I64, value),
+            // Even an unsigned word travels sign-extended.
+            CType::Int | CType::UInt => f.op(ADDIW, I64, (value, 0)),
+            _ if of.bits() < 32 => {
+                let (shift, back) = (64 - of.bits(), if of.is_signed() { SRAI } else { SRLI });
+                f.op(back, I64, (f.op(SLLI, I64, (value, shift)), shift))
+            }
+            _ => value,
+        }
+    }
+
+    fn unpack(&self, f: &Builder<'_>, value: Value, of: CType) -> Value {
+        match (of, f.type_of(value)) {
+            (CType::Float, I64) => f.op(FMV_W_X, F32, value),
+            (CType::Double, I64) => f.op(FMV_D_X, F64, value),
+            _ => value,
+        }
+    }
+
+    fn load(&self, f: &Builder<'_>, slot: Slot, ty: Type) -> Value {
+        let (load, _, bits) = accesses(ty);
+        f.node(load, (slot, 0)).memory(MemOperand::load(bits)).result(ty)
+    }
+
+    fn store(&self, f: &Builder<'_>, value: Value, to: StackAddress) {
+        let (_, store, bits) = accesses(f.type_of(value));
+        let address: (Input, u32) = match to {
+            StackAddress::Outgoing(offset) => (X2.into(), offset),
+            StackAddress::Slot(slot) => (slot.into(), 0),
+        };
+        f.node(store, (value, address)).memory(MemOperand::store(bits)).add();
+    }
+
+    fn open_frame(&self, f: &Builder<'_>, bytes: u32) {
+        f.node(ADJCALLSTACKDOWN, (bytes, 0)).add();
+    }
+
+    fn close_frame(&self, f: &Builder<'_>, bytes: u32, call: NodeRef) {
+        f.node(ADJCALLSTACKUP, (bytes, 0)).glued_to(call).add();
+    }
+
+    fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a> {
+        let (opcodes, callee) = match call.callee {
+            Callee::Named(name) => ([PseudoCALL, PseudoTAIL], name.flags(flag::RISCV_CALL)),
+            Callee::Computed(address) => ([PseudoCALLIndirect, PseudoTAILIndirect], address.into()),
+        };
+        f.node(opcodes[usize::from(call.is_tail)], (callee, mask::CSR_ILP32D_LP64D))
+    }
+
+    fn ret<'b, 'a>(&self, f: &'b Builder<'a>) -> Draft<'b, 'a> {
+        f.node(PseudoRET, ())
+    }
+
+    fn jump(&self, f: &Builder<'_>, to: Block) {
+        f.node(PseudoBR, to).add();
+    }
+
+    fn jump_through(&self, f: &Builder<'_>, index: Value, destinations: &[Block]) {
+        let table = f.jump_table("label-difference32", destinations);
+        let base = self.address(f, table.into(), true);
+        let entry = f.op(ADD, I64, (base, f.op(SLLI, I64, (index, 2))));
+        let distance = f.node(LW, (entry, 0)).memory(fixed_load(f, 32, "jump-table")).result(I64);
+        f.node(PseudoBRIND, (f.op(ADD, I64, (base, distance)), 0)).add();
+    }
+
+    fn address(&self, f: &Builder<'_>, of: Input, is_local: bool) -> Value {
+        match is_local {
+            true => f.op(PseudoLLA, I64, of),
+            false => f.node(PseudoLGA, of).memory(fixed_load(f, 64, "got")).result(I64),
+        }
+    }
+
+    fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
+        let (load, _, bits) = accesses(ty);
+        let load = f.node(load, (self.address(f, constant, true), 0));
+        load.memory(fixed_load(f, bits, "constant-pool")).result(ty)
+    }
+}

@@ -1,0 +1,146 @@
+//! The System V calling convention.
+
+use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
+use dagmir_mir::Type::{self, F32, F64, I8, I16, I32, I64};
+use dagmir_mir::machine::{Opcode, PhysReg};
+use dagmir_mir::{MemOperand, Reg};
+
+use super::*;
+use crate::convention::{CType, Call, Callee, Convention, Place, StackAddress, Taken, fixed_load};
+
+pub(super) struct SystemV;
+
+const WIDE: [PhysReg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
+const NARROW: [PhysReg; 6] = [EDI, ESI, EDX, ECX, R8D, R9D];
+const FLOATS: [PhysReg; 8] = [XMM0, XMM1, XMM2, XMM3, XMM4, XMM5, XMM6, XMM7];
+
+/// The five operands of the address `base + displacement`.
+pub fn at(base: impl Into<Input>, displacement: impl Into<Input>) -> [Input; 5] {
+    [base.into(), 1.into(), Reg::NONE.into(), displacement.into(), Reg::NONE.into()]
+}
+
+/// The five operands of the address `base + scale * index + displacement`.
+pub fn indexed(base: impl Into<Input>, scale: u32, index: Value, displacement: i32) -> [Input; 5] {
+    [base.into(), scale.into(), index.into(), displacement.into(), Reg::NONE.into()]
+}
+
+/// How values of a type that travels are loaded and stored, and their width.
+fn accesses(f: &Builder<'_>, ty: Type) -> (Opcode, Opcode, u32) {
+    // Mixing the two encodings is slow.
+    match (ty, f.subtarget().has(feature::AVX)) {
+        (F32, false) => (MOVSSrm_alt, MOVSSmr, 32),
+        (F32, true) => (VMOVSSrm_alt, VMOVSSmr, 32),
+        (F64, false) => (MOVSDrm_alt, MOVSDmr, 64),
+        (F64, true) => (VMOVSDrm_alt, VMOVSDmr, 64),
+        (I32, _) => (MOV32rm, MOV32mr, 32),
+        _ => (MOV64rm, MOV64mr, 64),
+    }
+}
+
+impl Convention for SystemV {
+    fn value_type(&self, of: CType) -> Type {
+        of.exact_type()
+    }
+
+    fn place_argument(&self, of: CType, _: bool, taken: &mut Taken) -> Place {
+        let (_, ty) = self.place_result(of);
+        let in_register = match ty {
+            I32 => taken.integer(&NARROW, ty),
+            I64 => taken.integer(&WIDE, ty),
+            _ => taken.float(&FLOATS, ty),
+        };
+        in_register.unwrap_or_else(|| taken.stack(8, ty))
+    }
+
+    fn place_result(&self, of: CType) -> (PhysReg, Type) {
+        match of.exact_type() {
+            I8 | I16 | I32 => (EAX, I32),
+            I64 => (RAX, I64),
+            float => (XMM0, float),
+        }
+    }
+
+    /// The ABI does not ask for this extension, but Clang's code relies on it.
+    fn pack(&self, f: &Builder<'_>, value: Value, of: CType, _: Type) -> Value {
+        match of {
+            CType::SChar => f.op(MOVSX32rr8, I32, value),
+            CType::UChar => f.op(MOVZX32rr8, I32, value),
+            CType::Short => f.op(MOVSX32rr16, I32, value),
+            CType::UShort => f.op(MOVZX32rr16, I32, value),
+            _ => value,
+        }
+    }
+
+    fn unpack(&self, f: &Builder<'_>, value: Value, of: CType) -> Value {
+        match of.exact_type() {
+            I8 => f.op(Opcode::EXTRACT_SUBREG, I8, (value, sub_reg::SUB_8BIT)),
+            I16 => f.op(Opcode::EXTRACT_SUBREG, I16, (value, sub_reg::SUB_16BIT)),
+            _ => value,
+        }
+    }
+
+    fn load(&self, f: &Builder<'_>, slot: Slot, ty: Type) -> Value {
+        let (load, _, bits) = accesses(f, ty);
+        f.node(load, at(slot, 0)).memory(MemOperand::load(bits)).result(ty)
+    }
+
+    fn store(&self, f: &Builder<'_>, value: Value, to: StackAddress) {
+        let (_, store, bits) = accesses(f, f.type_of(value));
+        let address = match to {
+            StackAddress::Outgoing(offset) => at(RSP, offset),
+            StackAddress::Slot(slot) => at(slot, 0),
+        };
+        f.node(store, (address, value)).memory(MemOperand::store(bits)).add();
+    }
+
+    fn open_frame(&self, f: &Builder<'_>, bytes: u32) {
+        f.node(ADJCALLSTACKDOWN64, (bytes, 0, 0)).add();
+    }
+
+    fn close_frame(&self, f: &Builder<'_>, bytes: u32, call: NodeRef) {
+        f.node(ADJCALLSTACKUP64, (bytes, 0)).glued_to(call).add();
+    }
+
+    fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a> {
+        let (opcodes, callee) = match call.callee {
+            Callee::Named(name) => ([CALL64pcrel32, TCRETURNdi64], name.flags(flag::X86_PLT)),
+            Callee::Computed(address) => ([CALL64r, TCRETURNri64], address.into()),
+        };
+        let stack_change = call.is_tail.then_some(0);
+        let draft =
+            f.node(opcodes[usize::from(call.is_tail)], (callee, stack_change, mask::CSR_64));
+        match call.is_variadic {
+            true => draft.reads(AL, f.op(MOV8ri, I8, call.taken.floats as i64)),
+            false => draft,
+        }
+    }
+
+    fn ret<'b, 'a>(&self, f: &'b Builder<'a>) -> Draft<'b, 'a> {
+        f.node(RET, 0)
+    }
+
+    fn jump(&self, f: &Builder<'_>, to: Block) {
+        f.node(JMP_1, to).add();
+    }
+
+    fn jump_through(&self, f: &Builder<'_>, index: Value, destinations: &[Block]) {
+        let table = f.jump_table("label-difference32", destinations);
+        let base = self.address(f, table.into(), true);
+        let entry = f.node(MOVSX64rm32, indexed(base, 4, index, 0));
+        let distance = entry.memory(fixed_load(f, 32, "jump-table")).result(I64);
+        f.node(JMP64r, f.op(ADD64rr, I64, (base, distance))).add();
+    }
+
+    fn address(&self, f: &Builder<'_>, of: Input, is_local: bool) -> Value {
+        if is_local {
+            return f.op(LEA64r, I64, at(RIP, of));
+        }
+        let entry = at(RIP, of.flags(flag::X86_GOTPCREL));
+        f.node(MOV64rm, entry).memory(fixed_load(f, 64, "got")).result(I64)
+    }
+
+    fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
+        let (load, _, bits) = accesses(f, ty);
+        f.node(load, at(RIP, constant)).memory(fixed_load(f, bits, "constant-pool")).result(ty)
+    }
+}
