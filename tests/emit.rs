@@ -3,9 +3,12 @@
 use dagmir::Target;
 use dagmir::dag::{DagFile, Error, Function};
 
-fn outcome(function: Result<Function, Error>) -> String {
+fn outcome(name: &str, function: Result<Function, Error>) -> String {
     let emitted = function.and_then(|function| dagmir::emit(&function));
-    emitted.map_or_else(|error| format!("error: {error}\n"), |function| function.body_text())
+    emitted.map_or_else(
+        |error| format!("error in @{name}\n{error}\n"),
+        |function| function.canonical_text(),
+    )
 }
 
 #[test]
@@ -13,8 +16,7 @@ fn files() {
     insta::glob!("emit/*.dag", |path| {
         let source = std::fs::read_to_string(path).unwrap();
         let file = DagFile::split(&source, |name| Ok(Target::named(name)?.machine)).unwrap();
-        let outcomes =
-            (0..file.len()).map(|at| format!("@{}\n{}", file.name(at), outcome(file.function(at))));
+        let outcomes = (0..file.len()).map(|at| outcome(file.name(at), file.function(at)));
         insta::assert_snapshot!(outcomes.collect::<Vec<_>>().join("\n"));
     });
 }

@@ -31,10 +31,24 @@ impl Emission<'_> {
             _ => from.as_reg().ok_or_else(|| self.operand_kind(1, "a value or a register"))?,
         };
         if source != to {
+            if let (Some(value), Some(source)) = (from.as_value(), source.virt()) {
+                self.check_fits(value, source, to)?;
+            }
             let instr = self.append_copy(to, source, node.debug_location);
             self.note_overwritten(instr);
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    fn check_fits(&self, value: ValueId, from: VReg, to: Reg) -> Result {
+        let ty = self.dag[value].ty;
+        let class = match to.phys() {
+            Some(to) if self.machine.minimal_class(to, Some(ty)).is_some() => None,
+            Some(to) => self.machine.minimal_class(to, None),
+            None => to.virt().and_then(|to| self.out.vregs.class(to)),
+        };
+        class.map_or(Ok(()), |class| self.check_widths(self.class_of(from)?, class, Some(ty)))
     }
 
     #[inline(always)]

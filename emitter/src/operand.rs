@@ -29,7 +29,7 @@ impl Emission<'_> {
             }
             dag::Operand::Leaf(Operand::Reg(leaf)) => match leaf.reg.virt() {
                 Some(reg) => self.fit_leaf(user, reg, position, slot)?,
-                None => leaf.reg,
+                None => self.check_member(leaf.reg, position, slot)?,
             },
             dag::Operand::TypedReg(reg, ty) => self.fit_typed_leaf(reg, ty, position, slot),
             _ => {
@@ -145,6 +145,16 @@ impl Emission<'_> {
         self.narrow_or_copy(user, own, Some(self.dag[value].ty), position, wanted, floor)
     }
 
+    #[inline(always)]
+    fn check_member(&self, reg: Reg, position: usize, slot: Slot) -> Result<Reg> {
+        match (reg.phys(), self.subtarget.slot_class(slot)) {
+            (Some(reg), Some(class)) if !self.machine.class_contains(class, reg) => {
+                Err(self.not_a_register(position, slot))
+            }
+            _ => Ok(reg),
+        }
+    }
+
     /// A register leaf that states no type is treated as the value that it holds.
     fn fit_leaf(&mut self, user: &Node, reg: VReg, position: usize, slot: Slot) -> Result<Reg> {
         self.subtarget.slot_class(slot).map_or(Ok(reg.into()), |wanted| {
@@ -179,17 +189,32 @@ impl Emission<'_> {
 
     /// The class to copy a `found` register to, so that it serves as `wanted`.
     fn bridge(&self, found: RegClass, wanted: RegClass, ty: Option<Type>) -> Result<RegClass> {
+        self.check_widths(found, wanted, ty)?;
+        let class = self.machine.allocatable_subclass(wanted);
+        class.ok_or_else(|| {
+            self.cannot_meet(found, wanted, "no virtual register can have that class")
+        })
+    }
+
+    /// A copy may change the width of a register only for a type that fits both.
+    #[inline]
+    pub(crate) fn check_widths(&self, from: RegClass, to: RegClass, ty: Option<Type>) -> Result {
         let machine = self.machine;
-        let refusal = |reason| {
-            let [found, expected] = [found, wanted].map(|class| machine.class_name(class).into());
-            self.fault(ErrorKind::ClassesCannotMeet { found, expected, reason })
-        };
-        let holds_type = |ty| ty == Type::Untyped || machine.class_types(wanted).any(|of| of == ty);
-        if machine.class_bits(found) != machine.class_bits(wanted) && !ty.is_some_and(holds_type) {
-            return Err(refusal("their widths differ, so extend the value or take a part of it"));
+        let fits = |ty| ty == Type::Untyped || machine.class_types(to).any(|own| own == ty);
+        if machine.class_bits(from) == machine.class_bits(to) || ty.is_some_and(fits) {
+            return Ok(());
         }
-        let class = machine.allocatable_subclass(wanted);
-        class.ok_or_else(|| refusal("no virtual register can have that class"))
+        Err(self.cannot_meet(
+            from,
+            to,
+            "their widths differ, so extend the value or take a part of it",
+        ))
+    }
+
+    #[cold]
+    fn cannot_meet(&self, found: RegClass, wanted: RegClass, reason: &'static str) -> Error {
+        let [found, expected] = [found, wanted].map(|class| self.machine.class_name(class).into());
+        self.fault(ErrorKind::ClassesCannotMeet { found, expected, reason })
     }
 
     /// The decision goes by the leaf's type, whatever the class of its register.

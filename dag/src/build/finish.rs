@@ -1,8 +1,8 @@
 //! Turns a builder's sketches into DAGs.
 
-use dagmir_mir::flow::{Cfg, Dominators};
 use dagmir_mir::machine::Divergence;
 use dagmir_mir::{self as mir, BlockId, Expression, Label, Run, Type, VReg};
+use dagmir_mir::{Cfg, Dominators};
 use smallvec::SmallVec;
 
 use super::input::Edge;

@@ -13,6 +13,16 @@ use crate::emission::Emission;
 /// An instruction's number, and the position of one of its operands.
 type Reference = (u32, u32);
 
+#[derive(Default)]
+struct Traced {
+    references: FxHashMap<Reg, Option<Reference>>,
+    /// For registers in long runs of plain copies, where the run starts.
+    shortcuts: FxHashMap<Reg, Reg>,
+}
+
+/// A run of copies that is longer than this is followed only once.
+const SHORT_RUN: usize = 8;
+
 impl Emission<'_> {
     /// A reference if the def of `reg` is known and no copy, and otherwise the register for now.
     pub(super) fn early_reference(&mut self, reg: Reg) -> Operand {
@@ -27,7 +37,7 @@ impl Emission<'_> {
         if !self.buffers.debug.uses_instr_refs {
             return;
         }
-        let mut traced = FxHashMap::default();
+        let mut traced = Traced::default();
         for position in 0..self.out.layout().len() {
             let block = self.out.layout()[position];
             let is_open = self.buffers.debug.has_open_refs[block.index()];
@@ -41,10 +51,11 @@ impl Emission<'_> {
         }
     }
 
-    fn resolve(&mut self, user: InstrId, traced: &mut FxHashMap<Reg, Option<Reference>>) {
+    fn resolve(&mut self, user: InstrId, traced: &mut Traced) {
         for position in 2..self.out.operands(user).len() {
             let Operand::Reg(read) = self.out.operands(user)[position] else { continue };
-            match *traced.entry(read.reg).or_insert_with(|| self.trace(read.reg)) {
+            let trace = || self.trace(self.oldest_whole_copy(read.reg, &mut traced.shortcuts));
+            match *traced.references.entry(read.reg).or_insert_with(trace) {
                 Some((instr, operand)) => {
                     self.out.operands_mut(user)[position] = Operand::InstrRef { instr, operand };
                 }
@@ -56,6 +67,22 @@ impl Emission<'_> {
                 }
             }
         }
+    }
+
+    /// The virtual register of which `reg` is, step by step, a plain copy.
+    fn oldest_whole_copy(&self, mut reg: Reg, shortcuts: &mut FxHashMap<Reg, Reg>) -> Reg {
+        let mut passed = SmallVec::<[Reg; SHORT_RUN]>::new();
+        while let Some((source, None)) = self.sole_def(reg).and_then(|def| self.copy_source(def))
+            && source.virt().is_some()
+            && passed.len() <= self.out.vregs.len()
+        {
+            passed.push(reg);
+            reg = shortcuts.get(&source).copied().unwrap_or(source);
+        }
+        if passed.len() > SHORT_RUN {
+            shortcuts.extend(passed.into_iter().map(|later| (later, reg)));
+        }
+        reg
     }
 
     /// Follows copies back to what computed the value in `reg`.

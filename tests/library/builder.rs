@@ -1,0 +1,149 @@
+use dagmir::dag::{Builder, Function};
+use dagmir::mir::machine::Subtarget;
+use dagmir::mir::{MemFlags, Probability};
+use dagmir::prelude::*;
+use dagmir::x86_64::*;
+
+fn build(body: impl FnOnce(&Builder)) -> Result<Function, dagmir::dag::Error> {
+    Function::build("f", &Subtarget::new(machine(), "", "").unwrap(), body)
+}
+
+#[test]
+fn equal_pure_nodes_are_shared_and_unneeded_ones_dropped() {
+    let function = build(|f| {
+        let x = f.live_in(EDI, I32);
+        let [a, b] = [(); 2].map(|()| f.op(NEG32r, I32, x));
+        assert_eq!(a, b);
+        f.op(NOT32r, I32, x);
+        f.op(MOV32rm, I32, at(RSP, 0));
+        f.node(RET, 0).reads(EAX, f.op(ADD32rr, I32, (a, b))).add();
+    });
+    insta::assert_snapshot!(function.unwrap());
+}
+
+#[test]
+fn loads_are_chained_between_the_stores_around_them() {
+    let function = build(|f| {
+        let slot = f.stack_slot(8, 8);
+        f.node(MOV32mi, (at(slot, 0), 1)).add();
+        let [a, b] = [0, 4].map(|offset| f.op(MOV32rm, I32, at(slot, offset)));
+        let volatile =
+            MemOperand { flags: MemFlags::LOAD | MemFlags::VOLATILE, ..MemOperand::load(32) };
+        f.node(MOV32rm, at(slot, 0)).memory(volatile).result(I32);
+        f.node(RET, 0).reads(EAX, f.op(ADD32rr, I32, (a, b))).add();
+    });
+    insta::assert_snapshot!(function.unwrap());
+}
+
+#[test]
+fn values_cross_blocks_and_successors_follow_from_branches() {
+    assert_mir_snapshot!(build(|f| {
+        let (done, again) = (f.block(), f.block());
+        let step = f.name("step", f.op(INC32r, I32, f.name("x", f.live_in(EDI, I32))));
+        let left = f.name("left", f.phi(again, I32));
+        f.feed(left, step);
+        f.switch_to(again);
+        let [rest, flags] = f.node(SUB32rr, (left, step)).results([I32, I32]);
+        f.feed(left, f.name("rest", rest));
+        f.successor(again, Some(Probability::ratio(3, 4)));
+        f.node(JCC_1, (again, 5)).reads(EFLAGS, flags).add();
+        f.switch_to(done);
+        f.node(RET, 0).reads(EAX, rest).add();
+    }));
+}
+
+#[test]
+fn awkward_names_survive_the_dag_format() {
+    let function = build(|f| {
+        let names = ["t0", "gr32", "schedule", "a b", "a_b", "9", "", "é", "bb.0"];
+        let last = names
+            .into_iter()
+            .fold(f.live_in(EDI, I32), |x, name| f.name(name, f.op(INC32r, I32, x)));
+        f.node(RET, 0).reads(EAX, last).add();
+    });
+    let text = function.unwrap().to_string();
+    let (_, body) = text.trim_end().trim_end_matches('}').split_once("{\n").unwrap();
+    assert_mir_snapshot!(crate::parse("x86_64", body));
+}
+
+#[test]
+fn with_names_one_more_instruction_is_one_more_line() {
+    let snapshot = |adds_store: bool| {
+        let function = build(|f| {
+            let x = f.name("x", f.live_in(RDI, I64));
+            let y = f.name("y", f.op(IMUL64rr, I64, (x, x)));
+            if adds_store {
+                f.name("z", f.op(XCHG64rm, I64, (x, at(x, 0))));
+            }
+            f.node(RET, 0).reads(RAX, f.op(NEG64r, I64, y)).add();
+        });
+        dagmir::Snapshot::snapshot(&function).unwrap()
+    };
+    let (before, after) = (snapshot(false), snapshot(true));
+    assert!(
+        before.lines().eq(after.lines().filter(|line| !line.contains("%z"))),
+        "{before}{after}"
+    );
+    assert_eq!(after.lines().count(), before.lines().count() + 1);
+}
+
+#[test]
+fn a_snapshot_verifies_first() {
+    let reads_nothing = crate::parse("x86_64", "bb.0:\n t0: i8 = SETCCr 4");
+    insta::assert_snapshot!(dagmir::Snapshot::snapshot(&reads_nothing).unwrap_err());
+}
+
+#[test]
+fn mistakes() {
+    let mut strangers = None;
+    let _ = build(|f| strangers = Some((f.live_in(EDI, I32), f.block(), f.stack_slot(4, 4))));
+    let (value, block, slot) = strangers.unwrap();
+    let ret = |f: &Builder, value| _ = f.node(RET, 0).reads(EAX, value).add();
+    let mistakes: [(&str, &dyn Fn(&Builder)); 16] = [
+        ("foreign value", &|f| ret(f, value)),
+        ("foreign block", &|f| f.switch_to(block)),
+        ("foreign slot", &|f| ret(f, f.op(MOV32rm, I32, at(slot, 0)))),
+        ("foreign opcode", &|f| _ = f.node(Opcode::from_index(60_000), ()).add()),
+        ("no value", &|f| ret(f, f.no_value())),
+        ("missing operand", &|f| ret(f, f.op(ADD32rr, I32, f.live_in(EDI, I32)))),
+        ("live-in of another type", &|f| ret(f, f.live_in(RDI, I32))),
+        ("odd alignment", &|f| _ = f.stack_slot(4, 3)),
+        ("offset on a number", &|f| {
+            ret(f, f.op(MOV32ri, I32, dagmir::dag::Input::from(1).plus(1)))
+        }),
+        ("no end", &|_| {}),
+        ("block never filled", &|f| _ = f.node(JMP_1, f.block()).add()),
+        ("effect after the end", &|f| {
+            [RET64, NOOP].into_iter().for_each(|op| _ = f.node(op, ()).add())
+        }),
+        ("fed no phi", &|f| f.feed(f.live_in(EDI, I32), f.live_in(ESI, I32))),
+        ("fed another type", &|f| f.feed(f.phi(f.block(), I64), f.live_in(ESI, I32))),
+        ("never fed", &|f| {
+            let next = f.block();
+            f.switch_to(next);
+            ret(f, f.phi(next, I32));
+        }),
+        ("not dominated", &|f| {
+            let (maybe, join) = (f.block(), f.block());
+            f.node(JCC_1, (join, 4))
+                .reads(EFLAGS, f.op(CMP32ri, I32, (f.live_in(EDI, I32), 0)))
+                .add();
+            f.switch_to(maybe);
+            let one = f.op(MOV32ri, I32, 1);
+            f.switch_to(join);
+            ret(f, one);
+        }),
+    ];
+    let messages = mistakes.map(|(name, body)| {
+        let error = build(body).and_then(|function| dagmir::emit(&function)).unwrap_err();
+        format!("# {name}\n{}\n", crate::message(error))
+    });
+    insta::assert_snapshot!(messages.join("\n"));
+}
+
+#[test]
+fn an_emitter_refuses_a_function_of_another_target() {
+    let function = build(|f| f.unreachable()).unwrap();
+    let error = dagmir::aarch64::target().emitter().emit(&function).unwrap_err();
+    assert_eq!(error.to_string(), "in @f: this function is for x86_64, not aarch64");
+}

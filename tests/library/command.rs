@@ -1,0 +1,126 @@
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+const SUM: &str = include_str!("../../examples/sum.dag");
+
+fn run_in(folder: &Path, program: &Path, arguments: &[&str], input: &str) -> Output {
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(folder).env_clear().env("PATH", folder);
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // A command that fails early does not read it.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    child.wait_with_output().unwrap()
+}
+
+fn run(arguments: &[&str], input: &str) -> (Option<i32>, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let done = run_in(folder.path(), Path::new(env!("CARGO_BIN_EXE_dagmir")), arguments, input);
+    (done.status.code(), String::from_utf8([done.stdout, done.stderr].concat()).unwrap())
+}
+
+fn failure(arguments: &[&str], input: &str) -> String {
+    let (status, text) = run(arguments, input);
+    assert_eq!(status, Some(1), "{text}");
+    text
+}
+
+#[test]
+fn emits_the_example() {
+    let (status, text) = run(&["emit", "-"], SUM);
+    assert_eq!(status, Some(0));
+    insta::assert_snapshot!(text);
+}
+
+#[test]
+fn a_file_as_people_save_it_gives_the_same() {
+    let clean = run(&["emit", "-"], SUM);
+    for variant in [
+        SUM.replace('\n', "\r\n"),
+        format!("\u{feff}{SUM}"),
+        SUM.replace(' ', "\t"),
+        SUM.replace('\n', "  \n\n"),
+        SUM.replace('\n', " ; a comment\n"),
+        SUM.trim_end().into(),
+    ] {
+        assert_eq!(run(&["emit", "-"], &variant), clean, "{variant:?}");
+    }
+}
+
+#[test]
+fn errors_show_their_lines() {
+    let messages = [
+        failure(&["emit", "-"], &SUM.replace("DEC64r", "DEC64rr")),
+        failure(&["emit", "-"], &SUM.replace("JMP_1 %bb.2", "JMP_1 %bb.0")),
+        failure(&["emit", "-"], &SUM.replace("MOV32r0", "MOV32r0 wide")),
+        failure(&["emit", "-"], &SUM.replace("x86_64", "x86-64")),
+        failure(&["emit", "-"], &SUM.replace("dagmir 1", "dagmir 2")),
+        failure(&["emit", "-"], SUM.trim_end().trim_end_matches('}')),
+        failure(&["emit", "-"], ""),
+        failure(&["view", "-", "--function", "sun"], SUM),
+    ];
+    insta::assert_snapshot!(messages.join("\n"));
+}
+
+#[test]
+fn bad_usage_has_a_status_of_its_own() {
+    assert_eq!(run(&["emit"], "").0, Some(2));
+    assert_eq!(run(&["emit", "-", "--jobs", "0"], SUM).0, Some(2));
+}
+
+#[test]
+fn a_failure_leaves_the_old_output() {
+    let (folder, program) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_BIN_EXE_dagmir")));
+    let emit =
+        |input: &str| run_in(folder.path(), program, &["emit", "-", "-o", "out.mir"], input).status;
+    assert!(emit(SUM).success());
+    let old = fs::read_to_string(folder.path().join("out.mir")).unwrap();
+    assert!(!emit(&format!("{SUM}function @second {{\nbb.0:\n t0: i32 = INC32r\n}}")).success());
+    assert_eq!(fs::read_to_string(folder.path().join("out.mir")).unwrap(), old);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn passes_are_timed() {
+    let (_, text) = run(&["emit", "-", "--reschedule", "--time-passes", "-o", "out"], SUM);
+    let shape = text.replace(char::is_numeric, "");
+    assert_eq!(shape, "{\"parse_ns\": , \"schedule_ns\": , \"emit_ns\": , \"print_ns\": }\n");
+}
+
+#[test]
+fn a_missing_llvm_is_explained() {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let alone = folder.path().join("dagmir");
+    fs::hard_link(env!("CARGO_BIN_EXE_dagmir"), &alone).unwrap();
+    for command in ["capture", "compile"] {
+        let done = run_in(folder.path(), &alone, &[command, "-", "-o", "out"], SUM);
+        assert_eq!(done.status.code(), Some(1));
+        assert!(String::from_utf8(done.stderr).unwrap().contains("apt install llvm-22"));
+    }
+}
+
+#[test]
+fn a_target_is_loaded_from_its_description() {
+    let description = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/tiny/tiny.target");
+    let (status, text) = run(
+        &["emit", "-", "--target-file", description],
+        include_str!("../../examples/tiny/scale.dag"),
+    );
+    assert_eq!(status, Some(0), "{text}");
+    insta::assert_snapshot!(text);
+}
+
+#[test]
+fn markup_in_names_stays_text() {
+    let hostile = SUM.replace("@sum", "@\"</script><b>&\"").replace("-8,", "&\"</script><b>\",");
+    let (status, page) = run(&["view", "-"], &hostile);
+    assert_eq!(status, Some(0), "{page}");
+    assert!(page.contains("&lt;/script&gt;&lt;b&gt;&amp;") && !page.contains("</script><b>"));
+    insta::assert_snapshot!(run(&["view", "-", "--dot"], &hostile).1);
+}

@@ -1,0 +1,87 @@
+use dagmir::prelude::*;
+use dagmir::{Target, aarch64, riscv64, x86_64};
+
+/// Reaches every sequence of a convention.
+fn sample(target: Target) -> Module {
+    let mut module = Module::new(target);
+    module.define_data("format", Data::c_string("%f \"%d\"\n")).unwrap();
+    module.declare("printf", Signature::new([Pointer], Int).variadic()).unwrap();
+    let crowded = Signature::new([Long; 8].into_iter().chain([UChar]), Int);
+    module.declare("crowded", crowded.clone()).unwrap();
+    let defined = module.define("sample", crowded, |f| {
+        let (first, last) =
+            (f.name("first", f.argument_list()[0]), f.name("last", f.argument_list()[8]));
+        let (prints, hands_over) = (f.block(), f.block());
+        f.jump_through(first, &[prints, hands_over]);
+        f.switch_to(prints);
+        f.ret(f.call("printf", &[f.address("format"), f.double(0.5), f.address("printf")]));
+        f.switch_to(hands_over);
+        f.tail_call("crowded", &[&[first; 8][..], &[last]].concat());
+    });
+    defined.unwrap();
+    module
+}
+
+#[test]
+fn conventions() {
+    for target in [x86_64::target(), aarch64::target(), riscv64::target()] {
+        assert_mir_snapshot!(target.machine.name(), sample(target));
+    }
+}
+
+#[test]
+fn the_ir_module_declares_what_the_mir_names() {
+    let mut module = Module::new(riscv64::target());
+    module.set_source_file("a \"b\".src");
+    module.declare_data("elsewhere").unwrap();
+    let list = Data::new().bytes([1, b'\\']).zeros(6).address("a list").mutable().exported();
+    module.define_data("a list", list).unwrap();
+    let defined = module.define_private("f", Signature::new([Double], None), |f| {
+        f.at(3, 1);
+        f.variable("x", Double, f.argument_list()[0]);
+        f.variable_in("p", Pointer, f.stack_slot(8, 8));
+        f.ret(None);
+    });
+    defined.unwrap();
+    insta::assert_snapshot!(module.emit().unwrap());
+}
+
+#[test]
+fn mistakes_leave_the_module_as_it_was() {
+    let mut module = sample(x86_64::target());
+    module.set_source_file("mistakes");
+    module.declare("nothing", Signature::new([], None)).unwrap();
+    let before = module.to_string();
+    let bodies: [fn(&Body); 11] = [
+        |f| _ = f.arguments::<3>(),
+        |f| _ = f.call("prinft", &[]),
+        |f| _ = f.call("format", &[]),
+        |f| _ = f.call("printf", &[]),
+        |f| _ = f.call("printf", f.argument_list()),
+        |f| _ = f.call("printf", &[f.address("format"), f.float(1.0)]),
+        |f| f.ret(f.call("nothing", &[])),
+        |f| f.ret(None),
+        |f| f.tail_call("nothing", &[]),
+        |f| f.tail_call("printf", &[f.address("format"); 9]),
+        |f| f.variable("x", Int, f.argument_list()[0]),
+    ];
+    let signature = Signature::new([Int], Int);
+    let mut errors =
+        Vec::from(bodies.map(|body| module.define("f", signature.clone(), body).unwrap_err()));
+    errors.extend([
+        module.declare("printf", signature.clone()).unwrap_err(),
+        module.declare("format", signature.clone()).unwrap_err(),
+        module.declare("", signature.clone()).unwrap_err(),
+        module.declare("f", Signature::new([Int; 256], None)).unwrap_err(),
+        module.define_data("format", Data::new()).unwrap_err(),
+        module.define_data("d", Data::new().address("formats")).unwrap_err(),
+        module.define_data("d", Data::new().zeros(u64::MAX).zeros(1)).unwrap_err(),
+        module.define_data("d", Data::new().aligned(0)).unwrap_err(),
+        Module::for_processor(x86_64::target(), "skylak", "").unwrap_err(),
+        Module::new(dagmir::arm::target()).define("f", signature, |_| {}).unwrap_err(),
+    ]);
+    assert_eq!(module.to_string(), before);
+    insta::assert_snapshot!(
+        errors.into_iter().map(crate::message).collect::<Vec<_>>().join("\n\n")
+    );
+}

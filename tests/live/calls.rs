@@ -1,0 +1,157 @@
+//! C calls a function of ours with a random signature, which passes its arguments on to C in
+//! reverse. Each side's types differ in width wherever the target's values allow that.
+
+use std::fmt::Write;
+
+use dagmir::prelude::*;
+use dagmir::{Target, aarch64, riscv64, x86_64};
+
+use crate::random::Random;
+
+const TYPES: [CType; 11] =
+    [SChar, UChar, Short, UShort, Int, UInt, Long, ULong, Pointer, Float, Double];
+const CASES: usize = 150;
+
+fn c_name(ty: CType) -> &'static str {
+    [
+        "signed char",
+        "unsigned char",
+        "short",
+        "unsigned short",
+        "int",
+        "unsigned",
+        "long",
+        "unsigned long",
+        "void *",
+        "float",
+        "double",
+    ][ty as usize]
+}
+
+/// A C expression with all the bits of its type in use.
+fn literal(ty: CType, random: &mut Random) -> String {
+    let bits = random.next();
+    if ty.is_float() {
+        format!("({})({bits}UL / 1e9)", c_name(ty))
+    } else {
+        format!("({}){bits}UL", c_name(ty))
+    }
+}
+
+/// A type that the value of a `from` can be passed on as.
+fn reinterpreted(target: Target, from: CType, among: &[CType], random: &mut Random) -> CType {
+    let value_type = |ty| target.convention.unwrap().value_type(ty);
+    // On RISC-V, an unsigned word is not extended as C would.
+    let is_alike =
+        |&to: &CType| value_type(to) == value_type(from) && !(from == UInt && to.bits() == 64);
+    random.pick(&among.iter().copied().filter(is_alike).collect::<Vec<_>>())
+}
+
+/// Adds one function to each side, and returns the C expression that is true if all goes well.
+fn add_case(module: &mut Module, c: &mut String, target: Target, case: usize) -> String {
+    let random = &mut Random(case as u64);
+    let (is_variadic, is_tail, is_indirect) = (case % 5 == 4, case % 5 % 2 == 1, case % 3 == 0);
+    let leaning: &[CType] = if case % 7 < 2 { &[Float, Double, Double, Long] } else { &TYPES };
+    let among = if is_variadic { &[Int, Long, Double, Double] } else { leaning };
+    let received: Vec<CType> =
+        (0..usize::from(is_variadic) + random.below(26)).map(|_| random.pick(among)).collect();
+    let arguments: Vec<String> = received.iter().map(|&ty| literal(ty, random)).collect();
+    let pass_on =
+        |&ty: &CType| if is_variadic { ty } else { reinterpreted(target, ty, &TYPES, random) };
+    let passed: Vec<CType> = received.iter().rev().map(pass_on).collect();
+    let inner_result = random.pick(&TYPES);
+    let result =
+        if is_tail { inner_result } else { reinterpreted(target, inner_result, &TYPES, random) };
+    let answer = literal(inner_result, random);
+
+    let named = if is_variadic { 1 } else { passed.len() };
+    let parameters =
+        passed[..named].iter().enumerate().map(|(at, &ty)| format!("{} p{at}", c_name(ty)));
+    let parameters: Vec<String> = parameters.chain(is_variadic.then(|| "...".into())).collect();
+    writeln!(c, "{} theirs{case}({}) {{", c_name(inner_result), parameters.join(", ")).unwrap();
+    if is_variadic {
+        *c += "va_list rest; va_start(rest, p0);\n";
+    }
+    for (at, (&ty, argument)) in passed.iter().zip(arguments.iter().rev()).enumerate() {
+        let got =
+            if at < named { format!("p{at}") } else { format!("va_arg(rest, {})", c_name(ty)) };
+        writeln!(
+            c,
+            "if ({got} != ({}){argument}) puts(\"case {case}, argument {at}\");",
+            c_name(ty)
+        )
+        .unwrap();
+    }
+    let types: Vec<&str> = received.iter().copied().map(c_name).collect();
+    writeln!(
+        c,
+        "calls++; return {answer}; }}\n{} ours{case}({});",
+        c_name(result),
+        types.join(", ")
+    )
+    .unwrap();
+
+    let (callee, signature) =
+        (format!("theirs{case}"), Signature::new(passed[..named].to_vec(), inner_result));
+    let signature = if is_variadic { signature.variadic() } else { signature };
+    module.declare(&callee, signature.clone()).unwrap();
+    let defined = module.define(&format!("ours{case}"), Signature::new(received, result), |f| {
+        let reversed: Vec<Value> = f.argument_list().iter().rev().copied().collect();
+        match (is_tail, is_indirect) {
+            (false, false) => f.ret(f.call(&callee, &reversed)),
+            (false, true) => f.ret(f.call_indirect(f.address(&callee), &signature, &reversed)),
+            (true, false) => f.tail_call(&callee, &reversed),
+            (true, true) => f.tail_call_indirect(f.address(&callee), &signature, &reversed),
+        }
+    });
+    defined.unwrap();
+    format!("ours{case}({}) == ({}){answer}", arguments.join(", "), c_name(result))
+}
+
+fn targets() -> [Target; 3] {
+    [x86_64::target(), aarch64::target(), riscv64::target()]
+}
+
+#[test]
+fn generated_signatures_call_and_are_called_by_c() {
+    for target in targets() {
+        let (mut module, mut main) = (Module::new(target), String::new());
+        let mut c = String::from("#include <stdarg.h>\n#include <stdio.h>\nint calls;\n");
+        for case in 0..CASES {
+            let check = add_case(&mut module, &mut c, target, case);
+            writeln!(main, "if (!({check})) puts(\"case {case}, result\");").unwrap();
+        }
+        write!(c, "int main(void) {{\n{main}printf(\"%d calls\", calls);\n}}").unwrap();
+        assert_eq!(crate::run(&module, target, &c), format!("{CASES} calls"), "{target:?}");
+    }
+}
+
+#[test]
+fn tables_constants_and_data_are_reached() {
+    let c = r#"#include <stdio.h>
+        extern const char *list[]; int counter = 7;
+        double pick(long); float half(void); void *find(long);
+        int main(void) {
+            printf("%g %g %g %g %s %s %d", pick(0), pick(1), pick(2), half(), list[1], find(0), *(int *)find(1));
+        }"#;
+    for target in targets() {
+        let mut module = Module::new(target);
+        module.declare_data("counter").unwrap();
+        module.define_data("a \"word\"", Data::c_string("\\é")).unwrap();
+        module.define_data("list", Data::new().zeros(8).address("a \"word\"").exported()).unwrap();
+        let choose = |f: &Body, count, result: &dyn Fn(usize) -> Value| {
+            let blocks: Vec<Block> = (0..count).map(|_| f.block()).collect();
+            f.jump_through(f.argument_list()[0], &blocks);
+            for (case, block) in blocks.into_iter().enumerate() {
+                f.switch_to(block);
+                f.ret(result(case));
+            }
+        };
+        let pick = |f: &Body| choose(f, 3, &|case| f.double(0.25 + case as f64));
+        let find = |f: &Body| choose(f, 2, &|case| f.address(["a \"word\"", "counter"][case]));
+        module.define("pick", Signature::new([Long], Double), pick).unwrap();
+        module.define("find", Signature::new([Long], Pointer), find).unwrap();
+        module.define("half", Signature::new([], Float), |f| f.ret(f.float(0.5))).unwrap();
+        assert_eq!(crate::run(&module, target, c), "0.25 1.25 2.25 0.5 \\é \\é 7", "{target:?}");
+    }
+}
