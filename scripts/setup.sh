@@ -5,7 +5,7 @@ set -euo pipefail
 packages=(
   llvm-22 llvm-22-dev g++ zlib1g-dev libzstd-dev # capture
   clang-22 lld-22 libclc-22 csmith libcsmith-dev # programs to check
-  qemu-user shellcheck
+  qemu-user gdb chromium shellcheck clang-tidy-22
 )
 for arch in arm64 armhf riscv64; do
   packages+=("libc6-dev-$arch-cross" "libgcc-12-dev-$arch-cross" "libstdc++-12-dev-$arch-cross")

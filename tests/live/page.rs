@@ -1,4 +1,8 @@
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+const OFFLINE: &str = "--disable-gpu --disable-quic --no-first-run --disable-background-networking \
+    --disable-component-update --disable-sync";
 
 /// Uses the page as a person would, and puts what they would see in its title.
 const VISIT: &str = r##"<script>
@@ -32,15 +36,10 @@ fn filters_draws_and_highlights() {
     let page = crate::output_of(env!("CARGO_BIN_EXE_dagmir"), &["view", "in.dag"], folder.path());
     fs::write(folder.path().join("page.html"), page + VISIT).unwrap();
 
-    // The sandbox does not start for root, as which CI runs. The page is our own.
-    let flags = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-background-networking",
-        "--user-data-dir=profile",
-        "--dump-dom",
-        "page.html",
-    ];
+    let mut flags = Vec::from_iter(OFFLINE.split(' '));
+    flags.extend(["--headless", "--user-data-dir=profile", "--dump-dom", "page.html"]);
+    // Chromium's sandbox does not start for root.
+    flags.extend((folder.path().metadata().unwrap().uid() == 0).then_some("--no-sandbox"));
     let document = crate::output_of("chromium", &flags, folder.path());
     let title = document.split(['<', '>']).skip_while(|&piece| piece != "title").nth(1).unwrap();
     insta::assert_snapshot!(title.replace(" | ", "\n"));
