@@ -1,7 +1,7 @@
 //! What emission asks of a target beyond its description.
 
 use dagmir_dag::{self as dag, CallFrame};
-use dagmir_mir::machine::{Opcode, OpcodeFlags, SubRegIndex};
+use dagmir_mir::machine::{OpcodeFlags, SubRegIndex};
 use dagmir_mir::{BlockId, Function, InstrId, Operand, RegOperand};
 
 /// A target's part in emission. Every method has a default.

@@ -37,7 +37,8 @@ fn a_long_chain() {
 #[test]
 fn a_long_glue_run() {
     survives(|f, x| {
-        (0..SIZE).fold(f.node(STC, ()).add(), |last, _| f.node(CMC, ()).glued_to(last).add());
+        (0..SIZE)
+            .fold(f.node(CMP32ri, (x, 0)).add(), |last, _| f.node(CMC, ()).glued_to(last).add());
         x
     });
 }

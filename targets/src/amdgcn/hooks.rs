@@ -3,7 +3,8 @@
 //! A vector instruction reads scalar registers and literals over one narrow bus. Selection does not
 //! count them, so those that do not fit are moved to vector registers here.
 
-use dagmir_emitter::{CallFrame, Emitted, Hooks};
+use dagmir_dag::CallFrame;
+use dagmir_emitter::{Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, SubRegIndex};
 use dagmir_mir::machine::{Descriptor, Opcode, RegClass};
 use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, Position, Reg, RegFlags, RegOperand};

@@ -1,6 +1,7 @@
 //! ARM's part in emission.
 
-use dagmir_emitter::{CallFrame, Emitted, Hooks};
+use dagmir_dag::CallFrame;
+use dagmir_emitter::{Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, Reg};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, RegFlags, RegOperand};
