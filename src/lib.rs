@@ -59,3 +59,8 @@ pub mod prelude {
 pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
     Target::of(function.machine()).emitter().emit(function)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tutorial.md")]
+struct Manual;

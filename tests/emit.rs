@@ -6,7 +6,7 @@ use dagmir::dag::{DagFile, Error, Function};
 fn outcome(name: &str, function: Result<Function, Error>) -> String {
     let emitted = function.and_then(|function| dagmir::emit(&function));
     emitted.map_or_else(
-        |error| format!("error in @{name}\n{error}\n"),
+        |error| format!("function @{name}\nerror: {error}\n"),
         |function| function.canonical_text(),
     )
 }

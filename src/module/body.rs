@@ -63,7 +63,10 @@ impl<'m, 'a> Body<'m, 'a> {
         match self.arguments[..].try_into() {
             Ok(arguments) => arguments,
             Err(_) => {
-                self.fail(format!("this function has {} arguments, not {N}", self.arguments.len()));
+                self.fail(format!(
+                    "the number of this function's arguments is {}, not {N}",
+                    self.arguments.len()
+                ));
                 [self.no_value(); N]
             }
         }
@@ -155,7 +158,7 @@ impl<'m, 'a> Body<'m, 'a> {
         let (wanted, found) = (self.value_type(of), self.type_of(value));
         if wanted != found {
             self.fail(format!(
-                "{what} is a `{of:?}`, which takes a value of type `{wanted}`, not `{found}`"
+                "{what} is `{of:?}`, which takes a value of type `{wanted}`, not `{found}`"
             ));
         }
     }

@@ -55,7 +55,7 @@ impl Body<'_, '_> {
                     .reads(reg, self.convention.pack(self, value, of, ty))
                     .add();
             }
-            (None, Some(of)) => self.fail(format!("this function has to return a `{of:?}`")),
+            (None, Some(of)) => self.fail(format!("this function has to return `{of:?}`")),
             (Some(_), None) => self.fail("this function returns nothing"),
         });
     }
