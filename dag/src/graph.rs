@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::function::{Graph, Origin};
 use crate::{
-    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Operand, Step, Use, ValueInfo,
+    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, Step, Use, ValueInfo,
 };
 
 /// Where in each pool a DAG begins.
@@ -33,7 +33,12 @@ impl Graph {
     /// Adds a node with no operands yet.
     pub(crate) fn add_node(&mut self, mut node: Node, origin: Origin, types: &[Type]) -> NodeId {
         let id = NodeId::from_index(self.nodes.len());
-        let values = types.iter().map(|&ty| ValueInfo { ty, node: id, uses: Run::default() });
+        let values = types.iter().map(|&ty| ValueInfo {
+            ty,
+            node: id,
+            uses: Run::default(),
+            is_copied: false,
+        });
         node.results = Run::append(&mut self.values, values);
         self.nodes.push(node);
         self.has_named_nodes |= matches!(origin.label.kind(), LabelKind::Name(_));
@@ -112,6 +117,10 @@ impl Graph {
         let mut runs =
             values[first_value..].iter_mut().map(|value| &mut value.uses).collect::<Vec<_>>();
         group(all_uses, &mut runs, uses);
+        for copy in nodes[dag.nodes.range()].iter().filter(|node| node.op == Op::CopyToReg) {
+            let sources = operands[copy.operands.range()].iter().filter_map(Operand::as_value);
+            sources.for_each(|value| values[value.index()].is_copied = true);
+        }
     }
 
     /// Lists the debug values that wait for each node, oldest first.

@@ -197,9 +197,16 @@ pub struct ValueInfo {
     /// The node that produces it.
     pub node: NodeId,
     pub(crate) uses: Run,
+    pub(crate) is_copied: bool,
 }
 
 impl ValueInfo {
+    /// Whether a `CopyToReg` is among its users.
+    #[inline]
+    pub fn is_copied(&self) -> bool {
+        self.is_copied
+    }
+
     /// How many operands it fills. Debug values do not count.
     #[inline]
     pub fn use_count(&self) -> usize {

@@ -1,7 +1,7 @@
 //! Copies into and out of named registers.
 
-use dagmir_dag::{self as dag, ErrorKind, Node, Op, ValueId};
-use dagmir_mir::machine::{Descriptor, Opcode, PhysReg, RegClass};
+use dagmir_dag::{self as dag, ErrorKind, Marks, Node, Op, ValueId};
+use dagmir_mir::machine::{Opcode, PhysReg, RegClass};
 use dagmir_mir::{Operand, Reg, VReg};
 
 use crate::Result;
@@ -35,7 +35,9 @@ impl Emission<'_> {
                 self.check_fits(value, source, to)?;
             }
             let instr = self.append_copy(to, source, node.debug_location);
-            self.note_overwritten(instr);
+            if to.phys().is_some() {
+                self.note_overwritten(instr);
+            }
         }
         Ok(())
     }
@@ -57,10 +59,26 @@ impl Emission<'_> {
         let (from, value) = (self.named_register(from, 0)?, self.only_result(node)?);
         let reg = match from.phys() {
             Some(from) => self.read_out(node, value, from)?,
-            None => from,
+            None => self.note_read(from, value),
         };
         self.buffers.homes[value.index()] = Home { reg, dies_at_use: false };
         Ok(())
+    }
+
+    /// Spares [`Emission::finish`] its search for a reader of most live-ins.
+    #[inline(always)]
+    fn note_read(&mut self, reg: Reg, value: ValueId) -> Reg {
+        let dag = self.dag;
+        let is_reader = |at: &dag::Use| {
+            let user = &dag[at.user];
+            let is_copy = dag.copy_destination(user).is_some_and(|to| to != reg);
+            (is_copy || matches!(user.op, Op::Instr(_))) && !user.marks.contains(Marks::DEAD)
+        };
+        let is_unread = reg.virt().and_then(|reg| self.buffers.is_unread.get_mut(reg.index()));
+        if let Some(is_unread @ true) = is_unread {
+            *is_unread = !dag.uses(value).iter().any(is_reader);
+        }
+        reg
     }
 
     #[inline(always)]
@@ -73,10 +91,10 @@ impl Emission<'_> {
     pub(crate) fn read_physical_results(
         &mut self,
         node: &Node,
-        descriptor: Descriptor<'_>,
+        implicit_defs: &[PhysReg],
         def_count: usize,
     ) -> Result {
-        for (value, &from) in node.results().skip(def_count).zip(descriptor.implicit_defs()) {
+        for (value, &from) in node.results().skip(def_count).zip(implicit_defs) {
             let uses = self.dag[value].use_count();
             if uses > 0 {
                 let reg = self.read_out(node, value, from)?;
@@ -123,9 +141,8 @@ impl Emission<'_> {
     fn preferred_class(&self, node: &Node, value: ValueId) -> Option<RegClass> {
         let demands = self.dag.uses(value).iter().filter_map(|at| {
             let Op::Instr(opcode) = self.dag[at.user].op else { return None };
-            let descriptor = self.machine.descriptor(opcode);
-            let slot = descriptor.operands().get(descriptor.def_count() + at.position as usize)?;
-            self.allocatable_slot_class(*slot)
+            let recipe = self.recipes.get(opcode);
+            recipe.demands.get(recipe.def_count + at.position as usize)?.allocatable
         });
         let of_type = self.legal_class(self.dag[value].ty, node.divergence());
         let meet = |so_far, demand| self.machine.meet(so_far, demand).unwrap_or(so_far);

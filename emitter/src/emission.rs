@@ -6,6 +6,7 @@ use dagmir_mir::{
     self as mir, BlockId, Instr, InstrId, Metadata, Operand, Properties, Reg, Type, VReg,
 };
 
+use crate::recipe::Recipes;
 use crate::{Explanations, Hooks, Result, debug, phi, physical, pool};
 
 pub(crate) struct Emission<'a> {
@@ -13,6 +14,7 @@ pub(crate) struct Emission<'a> {
     pub(crate) machine: &'static Machine,
     pub(crate) subtarget: &'a Subtarget,
     pub(crate) hooks: &'a dyn Hooks,
+    pub(crate) recipes: &'a Recipes,
     pub(crate) out: mir::Function,
     /// The block that instructions go to.
     pub(crate) block: BlockId,
@@ -31,12 +33,22 @@ pub(crate) struct Buffers {
     pub(crate) is_emitted: Vec<bool>,
     /// By virtual register.
     pub(crate) defs: Vec<Def>,
+    /// By virtual register, whether it is a live-in's copy that has no known reader.
+    pub(crate) is_unread: Vec<bool>,
     /// The operands of the instruction that is being put together.
     pub(crate) operands: Vec<Operand>,
     pub(crate) physical: physical::Tracker,
     pub(crate) pool: pool::Pool,
     pub(crate) debug: debug::State,
     pub(crate) predecessors: phi::Predecessors,
+}
+
+impl Buffers {
+    pub(crate) fn expect_live_ins(&mut self, function: &mir::Function) {
+        let copies = || function.live_ins.iter().filter_map(|live_in| live_in.copy);
+        reset(&mut self.is_unread, copies().max().map_or(0, |highest| highest.index() + 1));
+        copies().for_each(|copy| self.is_unread[copy.index()] = true);
+    }
 }
 
 /// Where a value is.
@@ -67,6 +79,7 @@ impl<'a> Emission<'a> {
     pub(crate) fn new(
         dag: &'a dag::Function,
         hooks: &'a dyn Hooks,
+        recipes: &'a Recipes,
         mut buffers: Buffers,
         explanations: Option<Box<Explanations>>,
     ) -> Emission<'a> {
@@ -83,6 +96,7 @@ impl<'a> Emission<'a> {
         reset(&mut buffers.homes, dag.value_count());
         reset(&mut buffers.is_emitted, nodes);
         reset(&mut buffers.defs, out.vregs.len());
+        buffers.expect_live_ins(&out);
         buffers.pool.reset(dag.constant_count());
         buffers.debug.reset(&out);
         Emission {
@@ -90,6 +104,7 @@ impl<'a> Emission<'a> {
             machine: dag.machine(),
             subtarget: dag.shell().subtarget(),
             hooks,
+            recipes,
             out,
             block: BlockId::from_index(0),
             node: NodeId::from_index(0),

@@ -25,6 +25,7 @@ impl Emission<'_> {
             return Ok(());
         }
         let actual = self.actual_registers()?;
+        self.buffers.expect_live_ins(&self.out);
         let instrs: Vec<InstrId> = self.out.all_instrs().collect();
         let mut is_read = vec![false; actual.len()];
         for operand in instrs.iter().flat_map(|&instr| self.out.operands(instr)) {
@@ -99,22 +100,18 @@ impl Emission<'_> {
     }
 
     fn drop_unread_live_ins(&mut self) {
-        let copies = || self.out.live_ins.iter().filter_map(|live_in| live_in.copy);
-        let Some(highest) = copies().max() else { return };
-        let is_unread = &mut self.buffers.is_emitted;
-        reset(is_unread, highest.index() + 1);
-        copies().for_each(|copy| is_unread[copy.index()] = true);
-
-        // Most are read within the first few instructions.
-        let mut left = copies().count();
-        for instr in self.out.all_instrs().filter(|&instr| !self.out[instr].is_debug()) {
+        let is_unread = &mut self.buffers.is_unread;
+        let copies = self.out.live_ins.iter().filter_map(|live_in| live_in.copy);
+        let mut left = copies.filter(|copy| is_unread[copy.index()]).count();
+        let mut instrs = self.out.all_instrs().filter(|&instr| !self.out[instr].is_debug());
+        while left > 0
+            && let Some(instr) = instrs.next()
+        {
             for reg in self.out.operands(instr).iter().filter_map(virtual_read) {
                 left -= usize::from(is_unread.get_mut(reg.index()).is_some_and(std::mem::take));
             }
-            if left == 0 {
-                return;
-            }
         }
+        drop(instrs);
         self.out.live_ins.retain(|live_in| live_in.copy.is_none_or(|reg| !is_unread[reg.index()]));
     }
 

@@ -1,9 +1,10 @@
 //! An ordinary instruction: its defs, its operands in order, and its flags.
 
-use dagmir_dag::{self as dag, ErrorKind, Marks, Node, Op, ValueId};
-use dagmir_mir::machine::{Descriptor, Opcode, OpcodeFlags, RegClass, Slot};
-use dagmir_mir::{Instr, InstrFlags, InstrId, Operand, Reg, RegFlags, RegOperand, VReg};
+use dagmir_dag::{self as dag, ErrorKind, Marks, Node, Op};
+use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use dagmir_mir::{Instr, InstrFlags, InstrId, Operand, RegFlags};
 
+use crate::def::Shape;
 use crate::emission::{Emission, count};
 use crate::{Emitted, Result};
 
@@ -23,155 +24,70 @@ const RESULT_FLAGS: InstrFlags = InstrFlags::NO_NANS
     .union(InstrFlags::SAME_SIGN);
 
 impl Emission<'_> {
+    /// `list` is scratch space for the operands.
     #[inline(always)]
-    pub(crate) fn instruction(&mut self, node: &Node, opcode: Opcode) -> Result {
-        let descriptor = self.machine.descriptor(opcode);
-        let flags = descriptor.flags();
-        let (slots, def_count) = self.shape(node, opcode, descriptor);
-        self.buffers.operands.clear();
-
-        // The first operands stand for the optional defs, which have no result.
-        let stand_ins = def_count.saturating_sub(node.result_count());
-        self.add_defs(node, slots, def_count)?;
-        let operands = self.dag.operands(node);
-        let fixed_end = stand_ins + slots.len().saturating_sub(def_count);
+    pub(crate) fn instruction(
+        &mut self,
+        node: &Node,
+        opcode: Opcode,
+        list: &mut Vec<Operand>,
+    ) -> Result {
+        let recipe = self.recipes.get(opcode);
+        let flags = recipe.flags;
+        list.clear();
+        let Shape { def_count, stand_ins, uses } = self.add_defs(node, opcode, recipe, list)?;
+        let (operands, fixed_end) = (self.dag.operands(node), stand_ins + uses.len());
         let Some(fixed) = operands.get(stand_ins..fixed_end) else {
             return Err(self.wrong_operand_count(flags, fixed_end));
         };
-        let use_slots = slots.get(def_count..).unwrap_or_default();
-        for ((operand, &slot), position) in fixed.iter().zip(use_slots).zip(stand_ins..) {
-            let operand = self.slot_operand(node, operand, position, slot)?;
-            self.buffers.operands.push(operand);
-        }
+        self.add_uses(node, fixed, uses, stand_ins, list)?;
         if flags.contains(OpcodeFlags::BRANCH) {
-            self.check_destinations()?;
+            self.check_destinations(list)?;
         }
 
         let has_surplus = operands.len() > fixed_end;
-        let has_mask = has_surplus && self.add_surplus_explicit(node, flags, fixed_end)?;
-        let implicit = |flags| move |&reg| Operand::reg(reg, flags);
-        let list = &mut self.buffers.operands;
-        list.extend(descriptor.implicit_defs().iter().map(implicit(RegFlags::IMPLICIT_DEF)));
-        list.extend(descriptor.implicit_uses().iter().map(implicit(RegFlags::IMPLICIT)));
+        let has_mask = has_surplus && self.add_surplus_explicit(node, flags, fixed_end, list)?;
+        let first_physical_def = if recipe.is_regular { list.len() } else { 0 };
+        if !recipe.implicit.is_empty() {
+            list.extend_from_slice(&recipe.implicit);
+        }
         if has_surplus && !flags.contains(OpcodeFlags::VARIADIC) {
             let leaves = operands[fixed_end..].iter().filter_map(dag::Operand::as_reg);
-            list.extend(leaves.map(|reg| Operand::reg(reg, RegFlags::IMPLICIT)));
+            leaves.for_each(|reg| list.push(Operand::reg(reg, RegFlags::IMPLICIT)));
         }
-        if opcode.is_standard() {
-            self.complete_stack_map(opcode, def_count)?;
+        if !recipe.is_regular {
+            self.complete_stack_map(opcode, def_count, list)?;
         }
-        let has_physical_results = node.result_count() > def_count;
+        let has_physical_results = (def_count..node.result_count())
+            .any(|at| node.result(at).is_some_and(|value| self.dag[value].use_count() > 0));
         if has_physical_results
             || node.glued_user.is_some()
-            || !descriptor.implicit_defs().is_empty()
-            || flags.intersects(OpcodeFlags::OPTIONAL_DEF | OpcodeFlags::CALL)
+            || !recipe.is_regular
+            || flags.contains(OpcodeFlags::CALL)
         {
-            self.mark_dead_defs(node, descriptor, def_count, has_mask)?;
+            self.note_call(flags);
+            self.find_needed(node, recipe, def_count)?;
+            self.mark_live_defs(recipe, list, first_physical_def, has_mask);
         }
-        self.add_convergence_token(node)?;
+        if let Some(glue) = node.glue {
+            self.add_convergence_token(&self.dag[glue], list)?;
+        }
 
-        let instr = self.append_instruction(node, opcode, def_count);
-        self.note_call(flags);
-        self.note_overwritten(instr);
+        let instr = self.append_instruction(node, opcode, def_count, list);
+        if !recipe.implicit_defs.is_empty() || has_mask || flags.contains(OpcodeFlags::OPTIONAL_DEF)
+        {
+            self.note_overwritten(instr);
+        }
         if node.marks.contains(Marks::ATTACHMENTS) {
             self.attach_to_main(instr);
         }
         if has_physical_results {
-            self.read_physical_results(node, descriptor, def_count)?;
+            self.read_physical_results(node, recipe.implicit_defs, def_count)?;
         }
         if flags.contains(OpcodeFlags::POST_ISEL_HOOK) {
             self.adjust(node, instr)?;
         }
         Ok(())
-    }
-
-    /// The slots that this node fills, and how many defs it has. There may be more defs than slots.
-    #[inline(always)]
-    fn shape(
-        &self,
-        node: &Node,
-        opcode: Opcode,
-        descriptor: Descriptor<'static>,
-    ) -> (&'static [Slot], usize) {
-        let (slots, results) = (descriptor.operands(), node.result_count());
-        let variadic_defs = OpcodeFlags::VARIADIC | OpcodeFlags::VARIADIC_DEFS;
-        match opcode {
-            Opcode::PATCHPOINT if results == 0 => (&slots[1..], 0),
-            Opcode::STATEPOINT => (slots, results),
-            _ if descriptor.flags().contains(variadic_defs)
-                && !self.hooks.has_physical_values() =>
-            {
-                (&slots[..descriptor.def_count()], results.max(descriptor.def_count()))
-            }
-            _ => (slots, descriptor.def_count()),
-        }
-    }
-
-    #[inline(always)]
-    fn add_defs(&mut self, node: &Node, slots: &[Slot], def_count: usize) -> Result {
-        for position in 0..def_count {
-            let slot = slots.get(position).copied().unwrap_or_default();
-            let reg = match node.result(position) {
-                Some(value) if !slot.is_optional_def() => self.def_for(node, value, slot)?.into(),
-                _ => self.optional_def(node, slots, def_count, position)?,
-            };
-            let mut def = RegOperand::new(reg, RegFlags::DEF);
-            def.flags.set(RegFlags::EARLY_CLOBBER, slot.is_early_clobber());
-            self.buffers.operands.push(Operand::Reg(def));
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn def_for(&mut self, node: &Node, value: ValueId, slot: Slot) -> Result<VReg> {
-        let ty = self.dag[value].ty;
-        let of_slot = self.allocatable_slot_class(slot);
-        let of_type = self.legal_class(ty, self.divergence_for(node.divergence(), of_slot));
-        let class = match (of_slot, of_type) {
-            (Some(of_slot), Some(of_type)) => {
-                self.machine.meet(of_slot, of_type).unwrap_or(of_slot)
-            }
-            _ => of_slot.or(of_type).ok_or_else(|| self.no_class(format!("`{ty}`")))?,
-        };
-        let reused = self.reusable_destination(node, value, class);
-        let reg = reused.unwrap_or_else(|| self.fresh(class));
-        self.settle(value, reg);
-        if let Op::Instr(opcode) = node.op
-            && (Opcode::CONVERGENCECTRL_ENTRY..=Opcode::CONVERGENCECTRL_GLUE).contains(&opcode)
-        {
-            self.buffers.homes[value.index()].dies_at_use = false;
-        }
-        Ok(reg)
-    }
-
-    /// A register of exactly this class that the value is going to be copied to anyway.
-    #[inline(always)]
-    fn reusable_destination(&self, node: &Node, value: ValueId, class: RegClass) -> Option<VReg> {
-        // A node that is emitted twice would define it twice.
-        if node.marks.contains(Marks::CLONED) {
-            return None;
-        }
-        self.virtual_destinations(value).find(|&reg| self.out.vregs.class(reg) == Some(class))
-    }
-
-    #[cold]
-    fn optional_def(
-        &self,
-        node: &Node,
-        slots: &[Slot],
-        def_count: usize,
-        position: usize,
-    ) -> Result<Reg> {
-        let is_optional = slots.get(position).is_some_and(|slot| slot.is_optional_def());
-        let Some(stand_in) = position.checked_sub(node.result_count()).filter(|_| is_optional)
-        else {
-            let required = slots.iter().take(def_count).filter(|slot| !slot.is_optional_def());
-            return Err(self.result_count(count(required.count(), "result")));
-        };
-        let reg = self.dag.operands(node).get(stand_in).and_then(dag::Operand::as_reg);
-        reg.filter(|reg| reg.virt().is_none()).ok_or_else(|| {
-            self.operand_kind(stand_in, "a physical register or `$noreg`, for the optional def")
-        })
     }
 
     /// Adds the explicit ones among the operands that have no slot. Says whether one is a mask.
@@ -180,16 +96,20 @@ impl Emission<'_> {
         node: &Node,
         flags: OpcodeFlags,
         from: usize,
+        list: &mut Vec<Operand>,
     ) -> Result<bool> {
         let mut has_mask = false;
-        for (position, operand) in self.dag.operands(node).iter().enumerate().skip(from) {
-            let is_mask = matches!(operand, dag::Operand::Leaf(leaf) if leaf.is_reg_mask());
-            has_mask |= is_mask;
-            if is_mask || flags.contains(OpcodeFlags::VARIADIC) {
-                let operand = self.free_operand(node, operand, position)?;
-                self.buffers.operands.push(operand);
-            } else if operand.as_reg().is_none() {
-                return Err(self.wrong_operand_count(flags, from));
+        for (operand, position) in self.dag.operands(node)[from..].iter().zip(from..) {
+            match *operand {
+                dag::Operand::Leaf(mask) if mask.is_reg_mask() => {
+                    has_mask = true;
+                    list.push(mask);
+                }
+                _ if flags.contains(OpcodeFlags::VARIADIC) => {
+                    list.push(self.free_operand(node, operand, position)?)
+                }
+                _ if operand.as_reg().is_some() => {}
+                _ => return Err(self.wrong_operand_count(flags, from)),
             }
         }
         Ok(has_mask)
@@ -201,8 +121,8 @@ impl Emission<'_> {
         self.operand_count(format!("{bound}{}", count(fixed, "operand")))
     }
 
-    fn check_destinations(&self) -> Result {
-        let mut blocks = self.buffers.operands.iter().filter_map(Operand::as_block);
+    fn check_destinations(&self, list: &[Operand]) -> Result {
+        let mut blocks = list.iter().filter_map(Operand::as_block);
         let stray = blocks.find(|&block| !self.out[self.block].has_successor(block));
         stray.map_or(Ok(()), |block| {
             Err(self.fault(ErrorKind::NotASuccessor { block: self.out[block].number }))
@@ -210,28 +130,31 @@ impl Emission<'_> {
     }
 
     #[inline(always)]
-    fn add_convergence_token(&mut self, node: &Node) -> Result {
-        let Some(glued) = node.glue.map(|glue| &self.dag[glue]) else { return Ok(()) };
+    fn add_convergence_token(&mut self, glued: &Node, list: &mut Vec<Operand>) -> Result {
         if glued.op == Op::Instr(Opcode::CONVERGENCECTRL_GLUE)
             && let Some(&dag::Operand::Value(token)) = self.dag.operands(glued).first()
         {
             let token = self.home(token)?.reg;
-            self.buffers.operands.push(Operand::reg(token, RegFlags::IMPLICIT));
+            list.push(Operand::reg(token, RegFlags::IMPLICIT));
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn append_instruction(&mut self, node: &Node, opcode: Opcode, def_count: usize) -> InstrId {
+    fn append_instruction(
+        &mut self,
+        node: &Node,
+        opcode: Opcode,
+        def_count: usize,
+        list: &[Operand],
+    ) -> InstrId {
         let mut instr = Instr::at(opcode, node.debug_location);
         let passed = if node.result_count() > 0 { RESULT_FLAGS } else { InstrFlags::empty() };
         instr.flags = node.flags & (passed | InstrFlags::UNPREDICTABLE);
         instr.memory = node.memory;
-        let id = self.out.append(self.block, instr, &self.buffers.operands);
-        for position in 0..def_count {
-            if let Operand::Reg(def) = self.buffers.operands[position] {
-                self.note_def(def.reg, id);
-            }
+        let id = self.out.append(self.block, instr, list);
+        for def in list[..def_count].iter().filter_map(Operand::as_reg) {
+            self.note_def(def.reg, id);
         }
         id
     }

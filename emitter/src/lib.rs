@@ -6,6 +6,7 @@
 mod attachments;
 mod copy;
 mod debug;
+mod def;
 mod emission;
 mod explain;
 mod finish;
@@ -17,6 +18,7 @@ mod operand;
 mod phi;
 mod physical;
 mod pool;
+mod recipe;
 mod schedule;
 mod split;
 mod statepoint;
@@ -29,6 +31,7 @@ use dagmir_mir::{self as mir, Position};
 use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
 pub use hooks::{Emitted, Extension, Hooks, NoHooks};
+use recipe::Recipes;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -37,12 +40,13 @@ pub struct Emitter {
     machine: &'static Machine,
     hooks: &'static dyn Hooks,
     buffers: Buffers,
+    recipes: Option<Recipes>,
 }
 
 impl Emitter {
     /// An emitter for `machine`. A machine that needs no hooks takes [`NoHooks`].
     pub fn new(machine: &'static Machine, hooks: &'static dyn Hooks) -> Emitter {
-        Emitter { machine, hooks, buffers: Buffers::default() }
+        Emitter { machine, hooks, buffers: Buffers::default(), recipes: None }
     }
 
     /// The machine function for `function`, or the first fault in it.
@@ -74,7 +78,9 @@ impl Emitter {
             return self.run(&function, explanations);
         }
         let buffers = std::mem::take(&mut self.buffers);
-        let mut emission = Emission::new(function, self.hooks, buffers, explanations);
+        let recipes = Recipes::for_subtarget(function.shell().subtarget(), self.recipes.take());
+        let recipes = self.recipes.insert(recipes);
+        let mut emission = Emission::new(function, self.hooks, recipes, buffers, explanations);
         emission.function()?;
         self.buffers = emission.buffers;
         Ok((emission.out, emission.explanations))

@@ -1,53 +1,97 @@
 //! Turns a node's operand into an instruction's, in the class that its slot demands.
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Marks, Node, Op, ValueId};
-use dagmir_mir::machine::{Divergence, Opcode, RegClass, Slot, SlotKind};
+use dagmir_mir::machine::{Divergence, Opcode, RegClass, SlotKind};
 use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type, VReg};
 
 use crate::Result;
 use crate::emission::{Emission, Home};
+use crate::recipe::Demand;
 
 /// Narrowing stops short of classes with fewer registers than this, which are hard to allocate.
 pub(crate) const NARROWING_FLOOR: usize = 4;
 
 impl Emission<'_> {
+    /// Adds the operands that have slots. `first` is the position of the first in its node.
+    #[inline(never)]
+    pub(crate) fn add_uses(
+        &mut self,
+        user: &Node,
+        operands: &[dag::Operand],
+        demands: &[Demand],
+        first: usize,
+        list: &mut Vec<Operand>,
+    ) -> Result {
+        let start = list.len();
+        list.resize(start + operands.len(), Operand::Imm(0));
+        let places = operands.iter().zip(demands).zip(&mut list[start..]);
+        for (offset, ((operand, demand), place)) in places.enumerate() {
+            if !self.put_ready(user, operand, demand, place) {
+                *place = self.slot_operand(user, operand, first + offset, demand)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Does what [`Emission::slot_operand`] would, if this is one of the commonest operands.
     #[inline(always)]
-    pub(crate) fn slot_operand(
+    fn put_ready(
+        &self,
+        user: &Node,
+        operand: &dag::Operand,
+        demand: &Demand,
+        place: &mut Operand,
+    ) -> bool {
+        if let dag::Operand::Leaf(leaf) = *operand {
+            *place = leaf;
+            return match leaf {
+                Operand::Imm(_) => demand.kind != SlotKind::Register,
+                Operand::Reg(leaf) => leaf == demand.blank && demand.kind != SlotKind::Immediate,
+                _ => false,
+            };
+        }
+        let dag::Operand::Value(value) = *operand else { return false };
+        let home = self.buffers.homes[value.index()];
+        *place = demand
+            .operand(home.reg, if kills(user, home) { demand.kill } else { RegFlags::empty() });
+        let has = home.reg.virt().and_then(|reg| self.out.vregs.class(reg));
+        let fits = |(has, wanted)| has == wanted || self.machine.is_subclass_eq(has, wanted);
+        has.zip(demand.class).is_some_and(fits) && !demand.is_optional_def
+    }
+
+    #[inline(never)]
+    fn slot_operand(
         &mut self,
         user: &Node,
         operand: &dag::Operand,
         position: usize,
-        slot: Slot,
+        demand: &Demand,
     ) -> Result<Operand> {
         let mut flags = RegFlags::empty();
         let reg = match *operand {
             dag::Operand::Value(value) => {
                 let home = self.home(value)?;
-                flags.set(RegFlags::DEF, slot.is_optional_def());
-                flags.set(RegFlags::KILL, kills(user, home) && slot.tied_to().is_none());
-                self.fit(user, value, home.reg, position, slot)?
+                flags.set(RegFlags::DEF, demand.is_optional_def);
+                flags.set(demand.kill, kills(user, home));
+                self.fit(user, value, home.reg, position, demand)?
             }
             dag::Operand::Leaf(Operand::Reg(leaf)) => match leaf.reg.virt() {
-                Some(reg) => self.fit_leaf(user, reg, position, slot)?,
-                None => self.check_member(leaf.reg, position, slot)?,
+                Some(reg) => self.fit_leaf(user, reg, position, demand)?,
+                None => self.check_member(leaf.reg, position, demand)?,
             },
-            dag::Operand::TypedReg(reg, ty) => self.fit_typed_leaf(reg, ty, position, slot),
+            dag::Operand::TypedReg(reg, ty) => self.fit_typed_leaf(reg, ty, position, demand),
             _ => {
                 let leaf = self.plain_leaf(operand, position)?;
-                if slot.kind() == SlotKind::Register
-                    && !matches!(leaf, Operand::Stack(_) | Operand::Pool { .. })
-                {
-                    return Err(self.not_a_register(position, slot));
+                if demand.kind == SlotKind::Register && !matches!(leaf, Operand::Stack(_)) {
+                    return Err(self.not_a_register(position, demand));
                 }
                 return Ok(leaf);
             }
         };
-        if slot.kind() == SlotKind::Immediate {
+        if demand.kind == SlotKind::Immediate {
             return Err(self.operand_kind(position, "an immediate or an address, not a register"));
         }
-        let mut operand = RegOperand::new(reg, flags);
-        operand.set_tied_def(slot.tied_to());
-        Ok(Operand::Reg(operand))
+        Ok(demand.operand(reg, flags))
     }
 
     /// An operand of which nothing is demanded.
@@ -119,12 +163,7 @@ impl Emission<'_> {
         self.dag[self.dag[value].node].op == Op::Instr(Opcode::IMPLICIT_DEF)
     }
 
-    #[inline(always)]
-    pub(crate) fn allocatable_slot_class(&self, slot: Slot) -> Option<RegClass> {
-        self.machine.allocatable_subclass(self.subtarget.slot_class(slot)?)
-    }
-
-    /// The register through which `slot` reads `value`: its own, or else a copy.
+    /// The register through which a slot reads `value`: its own, or else a copy.
     #[inline(always)]
     fn fit(
         &mut self,
@@ -132,32 +171,35 @@ impl Emission<'_> {
         value: ValueId,
         reg: Reg,
         position: usize,
-        slot: Slot,
+        demand: &Demand,
     ) -> Result<Reg> {
-        let (Some(wanted), Some(own)) = (self.subtarget.slot_class(slot), reg.virt()) else {
+        let (Some(wanted), Some(own)) = (demand.class, reg.virt()) else {
             return Ok(reg);
         };
-        if self.out.vregs.class(own).is_some_and(|has| self.machine.is_subclass_eq(has, wanted)) {
-            return Ok(reg);
-        }
         // No other use shares an undefined value's register.
         let floor = if self.is_undefined(value) { 0 } else { NARROWING_FLOOR };
         self.narrow_or_copy(user, own, Some(self.dag[value].ty), position, wanted, floor)
     }
 
     #[inline(always)]
-    fn check_member(&self, reg: Reg, position: usize, slot: Slot) -> Result<Reg> {
-        match (reg.phys(), self.subtarget.slot_class(slot)) {
+    fn check_member(&self, reg: Reg, position: usize, demand: &Demand) -> Result<Reg> {
+        match (reg.phys(), demand.class) {
             (Some(reg), Some(class)) if !self.machine.class_contains(class, reg) => {
-                Err(self.not_a_register(position, slot))
+                Err(self.not_a_register(position, demand))
             }
             _ => Ok(reg),
         }
     }
 
     /// A register leaf that states no type is treated as the value that it holds.
-    fn fit_leaf(&mut self, user: &Node, reg: VReg, position: usize, slot: Slot) -> Result<Reg> {
-        self.subtarget.slot_class(slot).map_or(Ok(reg.into()), |wanted| {
+    fn fit_leaf(
+        &mut self,
+        user: &Node,
+        reg: VReg,
+        position: usize,
+        demand: &Demand,
+    ) -> Result<Reg> {
+        demand.class.map_or(Ok(reg.into()), |wanted| {
             self.narrow_or_copy(user, reg, None, position, wanted, NARROWING_FLOOR)
         })
     }
@@ -172,17 +214,17 @@ impl Emission<'_> {
         floor: usize,
     ) -> Result<Reg> {
         let found = self.class_of(reg)?;
-        let demand = move |this: &Self| {
+        let constraint = move |this: &Self| {
             format!("operand {position} must be in `{}`", this.machine.class_name(wanted))
         };
         if self.out.vregs.narrow(self.machine, reg, wanted, floor) {
-            self.explain_narrowing(reg, found, demand);
+            self.explain_narrowing(reg, found, constraint);
             return Ok(reg.into());
         }
         let copy = self.fresh(self.bridge(found, wanted, ty)?);
         let instr = self.append_copy(copy, reg, user.debug_location);
         self.explain_copy(instr, |this| {
-            format!("{}, and {}", demand(this), this.why_not_narrowed(found, wanted))
+            format!("{}, and {}", constraint(this), this.why_not_narrowed(found, wanted))
         });
         Ok(copy.into())
     }
@@ -218,8 +260,8 @@ impl Emission<'_> {
     }
 
     /// The decision goes by the leaf's type, whatever the class of its register.
-    fn fit_typed_leaf(&mut self, reg: VReg, ty: Type, position: usize, slot: Slot) -> Reg {
-        let of_slot = self.allocatable_slot_class(slot);
+    fn fit_typed_leaf(&mut self, reg: VReg, ty: Type, position: usize, demand: &Demand) -> Reg {
+        let of_slot = demand.allocatable;
         let of_type = self.legal_class(ty, self.divergence_for(Divergence::Uniform, of_slot));
         let (Some(wanted), Some(found)) = (of_slot, of_type) else { return reg.into() };
         if wanted == found {
@@ -235,8 +277,8 @@ impl Emission<'_> {
     }
 
     #[cold]
-    fn not_a_register(&self, position: usize, slot: Slot) -> Error {
-        let expected = match self.subtarget.slot_class(slot) {
+    fn not_a_register(&self, position: usize, demand: &Demand) -> Error {
+        let expected = match demand.class {
             Some(class) => format!("a value or a register of `{}`", self.machine.class_name(class)),
             None => "a value or a register".into(),
         };

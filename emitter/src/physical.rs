@@ -1,13 +1,14 @@
 //! Physical registers: which defs are dead, and whether a value left in one survives.
 
 use dagmir_dag::{self as dag, ErrorKind, Node, NodeId, Op, ValueId};
-use dagmir_mir::machine::{Descriptor, OpcodeFlags, PhysReg, RegClass};
+use dagmir_mir::machine::{OpcodeFlags, PhysReg, RegClass};
 use dagmir_mir::{InstrId, Operand, RegFlags, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::Result;
 use crate::emission::{Emission, count};
+use crate::recipe::{Recipe, Recipes};
 
 /// A long glue run is summed up at every so many nodes, or walking it would be quadratic.
 const SUMMARY_SPACING: usize = 32;
@@ -19,7 +20,7 @@ pub(crate) struct Tracker {
     /// For some nodes of long glue runs, the registers that the run reads from there on.
     summaries: FxHashMap<NodeId, Vec<PhysReg>>,
     /// The values that were left in their registers, and are still there.
-    held: SmallVec<[(PhysReg, ValueId); 2]>,
+    held: Vec<(PhysReg, ValueId)>,
     /// Those that no longer are, with the node that overwrote each.
     overwritten: Vec<(ValueId, NodeId)>,
     /// By its number, where each `Save` put which value.
@@ -42,50 +43,49 @@ impl Tracker {
 }
 
 impl Emission<'_> {
-    /// Marks the physical defs that nothing reads. A call gains defs for what is read after it.
-    pub(crate) fn mark_dead_defs(
-        &mut self,
-        node: &Node,
-        descriptor: Descriptor<'_>,
-        def_count: usize,
+    /// Marks which physical defs from `first` on are needed. A call gains defs for what is read
+    /// after it.
+    pub(crate) fn mark_live_defs(
+        &self,
+        recipe: &Recipe,
+        list: &mut Vec<Operand>,
+        first: usize,
         has_mask: bool,
-    ) -> Result {
-        self.find_needed(node, descriptor, def_count)?;
+    ) {
         let (machine, needed) = (self.machine, &self.buffers.physical.needed);
-        let has_defs = !descriptor.implicit_defs().is_empty()
-            || descriptor.flags().contains(OpcodeFlags::OPTIONAL_DEF);
+        let has_defs =
+            !recipe.implicit_defs.is_empty() || recipe.flags.contains(OpcodeFlags::OPTIONAL_DEF);
         if needed.is_empty() && !has_defs {
-            return Ok(());
+            return;
         }
-
-        let operands = &mut self.buffers.operands;
-        let mut defined = SmallVec::<[PhysReg; 8]>::new();
-        for def in operands.iter_mut().filter_map(Operand::as_reg_mut).filter(|reg| reg.is_def()) {
+        let mut defined = SmallVec::<[PhysReg; 16]>::new();
+        for def in
+            list[first..].iter_mut().filter_map(Operand::as_reg_mut).filter(|reg| reg.is_def())
+        {
             let Some(reg) = def.reg.phys() else { continue };
-            if !needed.iter().any(|&read| machine.overlaps(read, reg)) {
-                def.flags |= RegFlags::DEAD;
-            }
+            def.flags.set(RegFlags::DEAD, !needed.iter().any(|&read| machine.overlaps(read, reg)));
             if has_mask {
                 defined.push(reg);
             }
         }
-        for &reg in needed.iter().filter(|_| has_mask) {
-            if !defined.iter().any(|&outer| machine.is_sub_register_eq(outer, reg)) {
-                defined.push(reg);
-                operands.push(Operand::reg(reg, RegFlags::IMPLICIT_DEF));
+        if has_mask {
+            for &reg in needed {
+                if !defined.iter().any(|&outer| machine.is_sub_register_eq(outer, reg)) {
+                    defined.push(reg);
+                    list.push(Operand::reg(reg, RegFlags::IMPLICIT_DEF));
+                }
             }
         }
-        Ok(())
     }
 
-    #[inline(always)]
-    fn find_needed(&mut self, node: &Node, descriptor: Descriptor<'_>, def_count: usize) -> Result {
+    /// Lists the physical registers that are read after an instruction.
+    pub(crate) fn find_needed(&mut self, node: &Node, recipe: &Recipe, def_count: usize) -> Result {
         let dag = self.dag;
         self.buffers.physical.needed.clear();
         for (position, value) in node.results().skip(def_count).enumerate() {
             if dag[value].use_count() > 0 {
-                let Some(&reg) = descriptor.implicit_defs().get(position) else {
-                    let most = count(def_count + descriptor.implicit_defs().len(), "result");
+                let Some(&reg) = recipe.implicit_defs.get(position) else {
+                    let most = count(def_count + recipe.implicit_defs.len(), "result");
                     return Err(self.result_count(format!("at most {most}")));
                 };
                 self.buffers.physical.needed.push(reg);
@@ -94,7 +94,7 @@ impl Emission<'_> {
         if let Some(user) = node.glued_user {
             self.add_glued_reads(user);
         }
-        if dag.frame().strict_fp && descriptor.flags().contains(OpcodeFlags::CALL) {
+        if dag.frame().strict_fp && recipe.flags.contains(OpcodeFlags::CALL) {
             self.buffers.physical.needed.extend(self.subtarget.rounding_registers());
         }
         Ok(())
@@ -104,14 +104,14 @@ impl Emission<'_> {
         let Tracker { needed, summaries, .. } = &mut self.buffers.physical;
         for (id, walked) in glue_run(self.dag, first).zip(0..) {
             if walked == SUMMARY_SPACING && !summaries.contains_key(&id) {
-                summarise(self.dag, id, summaries);
+                summarise(self.dag, self.recipes, id, summaries);
             }
             if !summaries.is_empty()
                 && let Some(rest) = summaries.get(&id)
             {
                 return needed.extend(rest);
             }
-            add_reads(self.dag, &self.dag[id], needed);
+            add_reads(self.dag, self.recipes, &self.dag[id], needed);
         }
     }
 
@@ -126,7 +126,7 @@ impl Emission<'_> {
     fn release_overwritten(&mut self, instr: InstrId) {
         let Tracker { held, overwritten, .. } = &mut self.buffers.physical;
         let (machine, out) = (self.machine, &self.out);
-        held.retain(|&mut (reg, value)| {
+        held.retain(|&(reg, value)| {
             let is_overwritten = out.operands(instr).iter().any(|operand| match *operand {
                 Operand::Reg(def) if def.is_def() => {
                     def.reg.phys().is_some_and(|def| machine.overlaps(def, reg))
@@ -192,22 +192,28 @@ fn glue_run(dag: &dag::Function, first: NodeId) -> impl Iterator<Item = NodeId> 
 }
 
 #[inline(always)]
-fn add_reads(dag: &dag::Function, node: &Node, reads: &mut Vec<PhysReg>) {
+fn add_reads(dag: &dag::Function, recipes: &Recipes, node: &Node, reads: &mut Vec<PhysReg>) {
     match node.op {
-        Op::Instr(opcode) => reads.extend(dag.machine().descriptor(opcode).implicit_uses()),
+        Op::Instr(opcode) => reads.extend(recipes.get(opcode).implicit_uses),
         Op::CopyFromReg => {}
         _ => return,
     }
-    reads.extend(dag.operands(node).iter().filter_map(|operand| operand.as_reg()?.phys()));
+    let leaves = dag.operands(node).iter().filter_map(|operand| operand.as_reg()?.phys());
+    leaves.for_each(|reg| reads.push(reg));
 }
 
 #[cold]
-fn summarise(dag: &dag::Function, first: NodeId, summaries: &mut FxHashMap<NodeId, Vec<PhysReg>>) {
+fn summarise(
+    dag: &dag::Function,
+    recipes: &Recipes,
+    first: NodeId,
+    summaries: &mut FxHashMap<NodeId, Vec<PhysReg>>,
+) {
     let run: Vec<NodeId> = glue_run(dag, first).collect();
     let mut later = Vec::new();
     for stretch in run.chunks(SUMMARY_SPACING).rev() {
         let (mut reads, mut seen) = (Vec::new(), FxHashSet::default());
-        stretch.iter().for_each(|&id| add_reads(dag, &dag[id], &mut reads));
+        stretch.iter().for_each(|&id| add_reads(dag, recipes, &dag[id], &mut reads));
         reads.append(&mut later);
         reads.retain(|&reg| seen.insert(reg));
         later.clone_from(&reads);

@@ -2,7 +2,7 @@
 
 use dagmir_dag::{self as dag, Dag, Error, ErrorKind, Marks, Node, NodeId, Op, Step};
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{InstrFlags, InstrId};
+use dagmir_mir::{InstrFlags, InstrId, Operand};
 
 use crate::Result;
 use crate::emission::Emission;
@@ -18,6 +18,7 @@ impl Emission<'_> {
         }
 
         let (mut previous, mut emitted) = (None, 0);
+        let mut list = std::mem::take(&mut self.buffers.operands);
         for &step in steps {
             let (Step::Node(id) | Step::Clone(id)) = step else {
                 self.other_step(step)?;
@@ -30,13 +31,14 @@ impl Emission<'_> {
             self.check_place(node, is_clone, previous.replace(id))?;
             emitted += usize::from(!is_clone);
 
-            let last_before = self.out[self.block].last();
-            self.emit_node(node)?;
-            self.buffers.is_emitted[id.index()] = true;
-
             let has_attachments = node.marks.contains(Marks::ATTACHMENTS)
                 || node.flags.contains(InstrFlags::NO_MERGE);
-            if follows_instrs || has_attachments {
+            let last_before =
+                (follows_instrs || has_attachments).then(|| self.out[self.block].last());
+            self.emit_node(node, &mut list)?;
+            self.buffers.is_emitted[id.index()] = true;
+
+            if let Some(last_before) = last_before {
                 let first = self.instr_after(last_before);
                 if let Some(first) = first.filter(|_| has_attachments) {
                     self.attach_to_first(node, first);
@@ -48,6 +50,8 @@ impl Emission<'_> {
             }
         }
 
+        self.buffers.operands = list;
+
         if emitted != dag.nodes().len() {
             self.check_all_scheduled(dag)?;
         }
@@ -58,22 +62,23 @@ impl Emission<'_> {
     }
 
     #[inline(always)]
-    fn emit_node(&mut self, node: &Node) -> Result {
+    fn emit_node(&mut self, node: &Node, list: &mut Vec<Operand>) -> Result {
         match node.op {
-            Op::Instr(opcode) if !opcode.is_standard() => self.instruction(node, opcode),
-            Op::Instr(opcode) => self.standard_node(node, opcode),
+            Op::Instr(opcode) if !opcode.is_standard() => self.instruction(node, opcode, list),
+            Op::Instr(opcode) => self.standard_node(node, opcode, list),
             Op::CopyToReg => self.copy_to_reg(node),
             Op::CopyFromReg => self.copy_from_reg(node),
             Op::TokenFactor | Op::MergeValues => self.check_joined(node),
         }
     }
 
-    fn standard_node(&mut self, node: &Node, opcode: Opcode) -> Result {
+    #[inline(never)]
+    fn standard_node(&mut self, node: &Node, opcode: Opcode, list: &mut Vec<Operand>) -> Result {
         match opcode {
             Opcode::EXTRACT_SUBREG => self.extract_subreg(node),
             Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG => self.insert_subreg(node, opcode),
             Opcode::COPY_TO_REGCLASS => self.copy_to_class(node),
-            Opcode::REG_SEQUENCE => self.reg_sequence(node),
+            Opcode::REG_SEQUENCE => self.reg_sequence(node, list),
             Opcode::INLINEASM | Opcode::INLINEASM_BR => self.inline_asm(node, opcode),
             Opcode::PSEUDO_PROBE => self.pseudo_probe(node),
             // Each use makes its own.
@@ -86,7 +91,7 @@ impl Emission<'_> {
             | Opcode::DBG_PHI
             | Opcode::DBG_LABEL => Err(self.fault(ErrorKind::NotSelected)),
             _ if opcode >= Opcode::G_ASSERT_SEXT => Err(self.fault(ErrorKind::NotSelected)),
-            _ => self.instruction(node, opcode),
+            _ => self.instruction(node, opcode, list),
         }
     }
 

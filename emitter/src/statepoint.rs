@@ -13,8 +13,12 @@ const INDIRECT: i64 = 1;
 const CONSTANT: i64 = 2;
 
 impl Emission<'_> {
-    pub(crate) fn complete_stack_map(&mut self, opcode: Opcode, def_count: usize) -> Result {
-        let operands = &mut self.buffers.operands;
+    pub(crate) fn complete_stack_map(
+        &self,
+        opcode: Opcode,
+        def_count: usize,
+        operands: &mut Vec<Operand>,
+    ) -> Result {
         match opcode {
             Opcode::STACKMAP | Opcode::PATCHPOINT => {
                 let flags = RegFlags::IMPLICIT_DEF | RegFlags::EARLY_CLOBBER;

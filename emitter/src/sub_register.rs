@@ -138,7 +138,7 @@ impl Emission<'_> {
         Ok(())
     }
 
-    pub(crate) fn reg_sequence(&mut self, node: &Node) -> Result {
+    pub(crate) fn reg_sequence(&mut self, node: &Node, list: &mut Vec<Operand>) -> Result {
         let operands = self.dag.operands(node);
         let Some((class, (pairs, []))) =
             operands.split_first().map(|(class, rest)| (class, rest.as_chunks()))
@@ -150,14 +150,14 @@ impl Emission<'_> {
         }
         let (value, stated) = (self.only_result(node)?, self.stated_class(class, 0)?);
         let to = self.fresh(self.allocatable(stated)?);
-        self.buffers.operands.clear();
-        self.buffers.operands.push(Operand::def(to));
+        list.clear();
+        list.push(Operand::def(to));
 
         let mut class = stated;
         for ([part, index], position) in pairs.iter().zip((1..).step_by(2)) {
             let index = self.index(index, position + 1)?;
             let input = self.register_operand(node, part, position)?;
-            self.buffers.operands.extend([Operand::Reg(input), Operand::SubRegIndex(index)]);
+            list.extend([Operand::Reg(input), Operand::SubRegIndex(index)]);
             // For an undefined part, LLVM asks a second register for its class, and leaves it.
             let asked = match *part {
                 dag::Operand::Value(part) => self.home(part)?.reg,
@@ -178,9 +178,7 @@ impl Emission<'_> {
                 None => drop(self.class_with_part(stated, index)?),
             }
         }
-        let operands = std::mem::take(&mut self.buffers.operands);
-        self.append_def(Opcode::REG_SEQUENCE, node.debug_location, &operands);
-        self.buffers.operands = operands;
+        self.append_def(Opcode::REG_SEQUENCE, node.debug_location, list);
         self.settle_first(value, to);
         Ok(())
     }

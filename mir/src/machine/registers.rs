@@ -36,7 +36,9 @@ pub(super) struct RegisterEntry {
     pub(super) units: Stretch,
     /// The indices that the register has, in `index_lists`.
     pub(super) indices: Stretch,
-    pub(super) is_constant: u32,
+    /// A bit for each of its units, modulo 64. Most pairs of registers share none.
+    pub(super) unit_bits: u64,
+    pub(super) is_constant: u64,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -150,9 +152,12 @@ impl Machine {
     /// Whether the registers share any storage.
     #[inline]
     pub fn overlaps(&self, a: PhysReg, b: PhysReg) -> bool {
-        if a == b {
-            return true;
-        }
+        a == b
+            || self.register_entry(a).unit_bits & self.register_entry(b).unit_bits != 0
+                && self.share_a_unit(a, b)
+    }
+
+    fn share_a_unit(&self, a: PhysReg, b: PhysReg) -> bool {
         let (mut a, mut b) = (self.units(a), self.units(b));
         while let ([x, after_x @ ..], [y, after_y @ ..]) = (a, b) {
             match x.cmp(y) {

@@ -122,6 +122,7 @@ impl Parser<'_> {
             units.sort_unstable();
             units.dedup();
             entry.units = Stretch::append(&mut tables.units, &units);
+            entry.unit_bits = units.iter().fold(0, |bits, unit| bits | 1 << (unit.index() % 64));
         }
     }
 

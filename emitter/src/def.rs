@@ -1,0 +1,113 @@
+//! The explicit defs of an ordinary instruction.
+
+use dagmir_dag::{self as dag, Marks, Node, ValueId};
+use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, RegClass, Slot};
+use dagmir_mir::{Operand, Reg, RegFlags, Type, VReg};
+
+use crate::Result;
+use crate::emission::{Emission, count};
+use crate::recipe::{Demand, Recipe};
+
+/// How a node's results and operands line up with its opcode's operands.
+pub(crate) struct Shape<'a> {
+    pub(crate) def_count: usize,
+    /// How many of the node's first operands stand for optional defs, which have no result.
+    pub(crate) stand_ins: usize,
+    /// What is demanded of the operands after those.
+    pub(crate) uses: &'a [Demand],
+}
+
+impl<'a> Emission<'a> {
+    #[inline(always)]
+    pub(crate) fn add_defs(
+        &mut self,
+        node: &Node,
+        opcode: Opcode,
+        recipe: &'a Recipe,
+        list: &mut Vec<Operand>,
+    ) -> Result<Shape<'a>> {
+        if !recipe.is_regular || node.result_count() < recipe.def_count {
+            return self.add_irregular_defs(node, opcode, recipe, list);
+        }
+        let (defs, uses) = recipe.demands.split_at(recipe.def_count);
+        for (demand, value) in defs.iter().zip(node.results()) {
+            list.push(demand.operand(self.def_for(node, value, demand)?.into(), RegFlags::empty()));
+        }
+        Ok(Shape { def_count: defs.len(), stand_ins: 0, uses })
+    }
+
+    #[inline(never)]
+    fn add_irregular_defs(
+        &mut self,
+        node: &Node,
+        opcode: Opcode,
+        recipe: &'a Recipe,
+        list: &mut Vec<Operand>,
+    ) -> Result<Shape<'a>> {
+        let (results, (defs, uses)) =
+            (node.result_count(), recipe.demands.split_at(recipe.def_count));
+        let has_variadic_defs =
+            recipe.flags.contains(OpcodeFlags::VARIADIC | OpcodeFlags::VARIADIC_DEFS)
+                && !self.hooks.has_physical_values();
+        let (def_count, uses) = match opcode {
+            Opcode::PATCHPOINT | Opcode::STATEPOINT => (results, uses),
+            _ if has_variadic_defs => (results.max(defs.len()), &[][..]),
+            _ => (defs.len(), uses),
+        };
+        let any_def = Demand::new(self.subtarget, Slot::default(), true);
+        for position in 0..def_count {
+            let demand = defs.get(position).unwrap_or(&any_def);
+            let reg = match (node.result(position), demand.is_optional_def) {
+                (Some(value), false) => self.def_for(node, value, demand)?.into(),
+                (None, true) => self.optional_def(node, position - results)?,
+                _ => {
+                    let required = defs.iter().filter(|demand| !demand.is_optional_def).count();
+                    return Err(self.result_count(count(required, "result")));
+                }
+            };
+            list.push(demand.operand(reg, RegFlags::empty()));
+        }
+        // A token is also read by what is glued to its user.
+        if (Opcode::CONVERGENCECTRL_ENTRY..=Opcode::CONVERGENCECTRL_GLUE).contains(&opcode) {
+            node.results().for_each(|token| self.buffers.homes[token.index()].dies_at_use = false);
+        }
+        Ok(Shape { def_count, stand_ins: def_count.saturating_sub(results), uses })
+    }
+
+    #[inline(always)]
+    fn def_for(&mut self, node: &Node, value: ValueId, demand: &Demand) -> Result<VReg> {
+        let info = &self.dag[value];
+        let class = match demand.last_class.get() {
+            Some((asked, class)) if asked == (info.ty, node.divergence()) => class,
+            _ => self.def_class(demand, info.ty, node.divergence())?,
+        };
+        // A node that is emitted twice would define a reused register twice.
+        let may_reuse = info.is_copied() && !node.marks.contains(Marks::CLONED);
+        let has_class = |&reg: &VReg| self.out.vregs.class(reg) == Some(class);
+        let reused =
+            if may_reuse { self.virtual_destinations(value).find(has_class) } else { None };
+        let reg = reused.unwrap_or_else(|| self.fresh(class));
+        self.settle(value, reg);
+        Ok(reg)
+    }
+
+    #[inline(never)]
+    fn def_class(&self, demand: &Demand, ty: Type, divergence: Divergence) -> Result<RegClass> {
+        let of_type = self.legal_class(ty, self.divergence_for(divergence, demand.allocatable));
+        let class = match (demand.allocatable, of_type) {
+            (Some(of_slot), Some(of_type)) => {
+                self.machine.meet(of_slot, of_type).unwrap_or(of_slot)
+            }
+            (of_slot, _) => of_slot.or(of_type).ok_or_else(|| self.no_class(format!("`{ty}`")))?,
+        };
+        demand.last_class.set(Some(((ty, divergence), class)));
+        Ok(class)
+    }
+
+    fn optional_def(&self, node: &Node, stand_in: usize) -> Result<Reg> {
+        let reg = self.dag.operands(node).get(stand_in).and_then(dag::Operand::as_reg);
+        reg.filter(|reg| reg.virt().is_none()).ok_or_else(|| {
+            self.operand_kind(stand_in, "a physical register or `$noreg`, for the optional def")
+        })
+    }
+}
