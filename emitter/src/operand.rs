@@ -82,7 +82,9 @@ impl Emission<'_> {
             dag::Operand::TypedReg(reg, ty) => self.fit_typed_leaf(reg, ty, position, demand),
             _ => {
                 let leaf = self.plain_leaf(operand, position)?;
-                if demand.kind == SlotKind::Register && !matches!(leaf, Operand::Stack(_)) {
+                // These become a base register later.
+                let is_base = matches!(leaf, Operand::Stack(_) | Operand::Pool { .. });
+                if demand.kind == SlotKind::Register && !is_base {
                     return Err(self.not_a_register(position, demand));
                 }
                 return Ok(leaf);
