@@ -4,6 +4,7 @@ mod builder;
 mod command;
 mod explanations;
 mod module;
+mod mutations;
 mod properties;
 #[path = "../support/random.rs"]
 mod random;
