@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Usage: scheduled-lua.sh
+#
+# Builds the x86-64 Lua interpreter from LLVM's schedules and from dagmir's, and times both on
+# workload.lua. Each figure is the best of several runs, in which they take turns.
+set -euo pipefail
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/../scripts/common.sh"
+need llc-22 clang-22 ld.lld-22
+need_dagmir
+
+# build NAME EMIT-FLAG...
+build() {
+  "$dagmir" emit "${@:2}" "$scratch/lua.dag" | "$dagmir" compile - -o "$scratch/$1.o"
+  link_for x86_64 "$scratch/$1" "$scratch/$1.o"
+}
+
+capture_module lua.x86_64 "$scratch/lua.dag"
+build llvm
+build source --reschedule
+build pressure --reschedule --order pressure
+
+TIMEFORMAT=%3U
+for ((run = 0; run < ${RUNS:-20}; run++)); do
+  for name in llvm source pressure; do
+    { time "$scratch/$name" "$root/benches/workload.lua"; } 2>>"$scratch/$name.times"
+  done
+done
+for name in llvm source pressure; do
+  echo "$name $(sort -n "$scratch/$name.times" | sed -n 1p)"
+done | awk 'NR == 1 { theirs = $2 } { printf "%-8s %.3f s  %.2f\n", $1, $2, $2 / theirs }'
