@@ -29,6 +29,7 @@ pub mod view;
 pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
 pub use dagmir_mir as mir;
+pub use dagmir_regalloc as regalloc;
 pub use dagmir_targets::*;
 pub use error::Error;
 pub use file::replace_file;

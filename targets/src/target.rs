@@ -6,6 +6,7 @@ use dagmir_dag::{Order, Scheduler};
 use dagmir_emitter::{Emitter, Hooks, NoHooks};
 use dagmir_mir::machine::Machine;
 use dagmir_mir::text::UnknownName;
+use dagmir_regalloc::Allocator;
 
 use crate::convention::Convention;
 
@@ -19,6 +20,8 @@ pub struct Target {
     pub machine: &'static Machine,
     /// Its part in emission.
     pub emission: &'static dyn Hooks,
+    /// Its part in register allocation.
+    pub allocation: &'static dyn dagmir_regalloc::Hooks,
     /// How its functions call and are called.
     pub convention: Option<&'static dyn Convention>,
     /// Its back end in LLVM, which can finish its MIR.
@@ -53,7 +56,13 @@ const BUILT_IN: &[BuiltIn] = &[
 impl Target {
     /// A target that has only a description.
     pub fn new(machine: &'static Machine) -> Target {
-        Target { machine, emission: &NoHooks, convention: None, llvm: None }
+        Target {
+            machine,
+            emission: &NoHooks,
+            allocation: &dagmir_regalloc::NoHooks,
+            convention: None,
+            llvm: None,
+        }
     }
 
     /// The built-in target with this name, or the one for an LLVM triple.
@@ -80,6 +89,11 @@ impl Target {
     /// An emitter for its functions.
     pub fn emitter(&self) -> Emitter {
         Emitter::new(self.machine, self.emission)
+    }
+
+    /// A register allocator for its functions.
+    pub fn allocator(&self) -> Allocator<'static> {
+        Allocator::new(self.machine, self.allocation)
     }
 }
 

@@ -19,7 +19,9 @@ impl ParseError {
     /// An error about the bytes `span` of `source`.
     #[cold]
     pub fn new(source: &str, span: Range<usize>, kind: impl Into<ParseErrorKind>) -> Self {
-        let line = 1 + source.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+        let line =
+            1 + memchr::memchr_iter(b'\n', &source.as_bytes()[..span.start.min(source.len())])
+                .count();
         ParseError(Box::new(Located { kind: kind.into(), span, line }))
     }
 

@@ -2,6 +2,7 @@
 
 mod convention;
 mod hooks;
+mod regalloc;
 
 use crate::{LlvmBackEnd, Target};
 
@@ -11,6 +12,7 @@ dagmir_mir::include_machine!("aarch64");
 pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
+        allocation: &regalloc::Allocation,
         convention: Some(&convention::Aapcs64),
         llvm: Some(LlvmBackEnd {
             triple: "aarch64-unknown-linux-gnu",

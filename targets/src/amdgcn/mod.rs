@@ -2,6 +2,7 @@
 
 mod hooks;
 mod inline;
+mod regalloc;
 
 use crate::{LlvmBackEnd, Target};
 
@@ -11,6 +12,7 @@ dagmir_mir::include_machine!("amdgcn");
 pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
+        allocation: &regalloc::Allocation,
         llvm: Some(LlvmBackEnd { triple: "amdgcn-amd-amdhsa", selection_pass: "amdgpu-isel" }),
         ..Target::new(machine())
     }

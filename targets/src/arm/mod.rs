@@ -1,6 +1,7 @@
 //! 32-bit ARM. The `thumb-mode` feature selects Thumb.
 
 mod hooks;
+mod regalloc;
 
 use crate::{LlvmBackEnd, Target};
 
@@ -10,6 +11,7 @@ dagmir_mir::include_machine!("arm");
 pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
+        allocation: &regalloc::Allocation,
         llvm: Some(LlvmBackEnd {
             triple: "armv7-unknown-linux-gnueabihf",
             selection_pass: "arm-isel",

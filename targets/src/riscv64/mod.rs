@@ -2,6 +2,7 @@
 
 mod convention;
 mod hooks;
+mod regalloc;
 
 use crate::{LlvmBackEnd, Target};
 
@@ -11,6 +12,7 @@ dagmir_mir::include_machine!("riscv64");
 pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
+        allocation: &regalloc::Allocation,
         convention: Some(&convention::Lp64d),
         llvm: Some(LlvmBackEnd {
             triple: "riscv64-unknown-linux-gnu",

@@ -1,7 +1,10 @@
 //! x86-64.
 
 mod convention;
+mod folds;
 mod hooks;
+mod polish;
+mod regalloc;
 
 pub use convention::{at, indexed};
 
@@ -13,6 +16,7 @@ dagmir_mir::include_machine!("x86_64");
 pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
+        allocation: &regalloc::Allocation,
         convention: Some(&convention::SystemV),
         llvm: Some(LlvmBackEnd { triple: "x86_64-unknown-linux-gnu", selection_pass: "x86-isel" }),
         ..Target::new(machine())

@@ -53,7 +53,8 @@ impl<'s> MirFile<'s> {
                 continue;
             }
             is_closed = source[span.end..].starts_with("...");
-            if let Ok(text) = yaml.clone().block_text() {
+            if yaml.is_at_block_text() {
+                let text = yaml.block_text()?;
                 if ir.is_some() || !pieces.is_empty() {
                     let message = "only the first document may hold an IR module";
                     return Err(yaml.error(span.start..text.start, message));

@@ -165,6 +165,11 @@ impl<'s> Yaml<'s> {
         })
     }
 
+    /// Whether the value starts with `|`.
+    pub(super) fn is_at_block_text(&mut self) -> bool {
+        self.peek() == Some(b'|')
+    }
+
     /// Takes `|` and the lines below it, and returns where those lie.
     pub(super) fn block_text(&mut self) -> Result<Range<usize>, ParseError> {
         if self.is_absent() {

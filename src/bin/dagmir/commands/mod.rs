@@ -5,7 +5,9 @@ mod compile;
 mod completions;
 mod diff;
 mod emit;
+mod liveness;
 mod print;
+mod regalloc;
 mod verify;
 mod view;
 
@@ -20,6 +22,8 @@ pub(crate) enum Command {
     Diff(diff::Diff),
     Compile(compile::Compile),
     View(view::View),
+    Liveness(liveness::Liveness),
+    Regalloc(regalloc::Regalloc),
     Completions(completions::Completions),
 }
 
@@ -33,6 +37,8 @@ impl Command {
             Command::Diff(command) => command.run(clock),
             Command::Compile(command) => command.run(clock),
             Command::View(command) => command.run(clock),
+            Command::Liveness(command) => command.run(clock),
+            Command::Regalloc(command) => command.run(clock),
             Command::Completions(command) => command.run(),
         }
     }

@@ -1,0 +1,155 @@
+//! The passes in their order.
+
+use std::fmt;
+
+use dagmir_mir::machine::{Machine, Opcode};
+use dagmir_mir::{Function, InstrFlags, MemFlags, Pointer, Properties, StackKind, verify};
+
+use crate::assign::{Matrix, Problem, assign};
+use crate::liveness::Flow;
+use crate::lower::{coalesce, leave_ssa};
+use crate::registers::{Bank, Registers};
+use crate::rewrite::rewrite;
+use crate::{Error, ErrorKind, Frame, Hooks};
+
+/// Choices that the function itself does not record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Leaves the frame pointer alone even if the frame does not need it. This is the default, as
+    /// it is right whatever the IR's `frame-pointer` attribute says.
+    pub keep_frame_pointer: bool,
+    /// Runs the verifier on the input first, which is the default. Without that, a function that
+    /// it would refuse may cause a panic.
+    pub verify: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { keep_frame_pointer: true, verify: true }
+    }
+}
+
+/// Gives physical registers to functions of one machine. It keeps its tables and buffers from one
+/// function to the next.
+///
+/// ```
+/// use dagmir_mir::{Module, machine::Machine};
+/// use dagmir_regalloc::{Allocator, NoHooks, Options, check};
+///
+/// let machine = Box::leak(Box::new(Machine::parse(
+///     "dagmir-target 1
+///      machine tiny
+///      registers r{0..7}
+///      class gpr bits(32): r0..r7
+///      opcode NEG (def gpr, gpr)
+///      opcode RET (gpr) terminator return barrier",
+/// )?));
+/// let text = "name: f
+/// body: |
+///   bb.0:
+///     liveins: $r3
+///     %0:gpr = COPY $r3
+///     %1:gpr = NEG %0
+///     RET %1";
+/// let function = &Module::parse(text, machine)?.functions[0];
+/// let allocated = Allocator::new(machine, &NoHooks).allocate(function, Options::default())?;
+/// assert!(allocated.body_text().contains("renamable $r0 = NEG killed renamable $r3"));
+/// check(function, &allocated, &NoHooks)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Allocator<'h> {
+    bank: Bank<'h>,
+    matrix: Matrix,
+}
+
+impl<'h> Allocator<'h> {
+    /// An allocator for the functions of `machine`.
+    pub fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> Allocator<'h> {
+        Allocator { bank: Bank::new(machine, hooks), matrix: Matrix::default() }
+    }
+
+    /// The function with physical registers only. Its blocks and instructions keep their handles.
+    pub fn allocate(&mut self, original: &Function, options: Options) -> Result<Function, Error> {
+        self.admit(original, options)?;
+        let frame = Frame::of(original, options.keep_frame_pointer);
+        let registers = Registers::new(&self.bank, original, frame);
+        let mut function = original.clone();
+
+        let edges =
+            leave_ssa(&mut function, &registers).map_err(|error| error.seen_from(original))?;
+        let flow = Flow::new(&function);
+        coalesce(&mut function, &registers, &flow);
+        let problem = Problem::new(&function, &registers, flow);
+        let assignment = assign(&function, &problem, &mut self.matrix)
+            .map_err(|error| error.seen_from(original))?;
+        rewrite(&mut function, &problem, &assignment);
+        edges.remove_unused(&mut function);
+        registers.hooks.polish(&mut function);
+        Ok(function)
+    }
+
+    fn admit(&self, function: &Function, options: Options) -> Result<(), Error> {
+        let refuse = |id, why| Err(Error::new(function, id, ErrorKind::Unsupported(why)));
+        if !std::ptr::eq(function.machine(), self.bank.machine) {
+            return refuse(None, "the function is for another machine");
+        }
+        if options.verify {
+            verify(function).map_err(|faults| Error::new(function, None, faults.into()))?;
+        }
+        if !function.properties.contains(Properties::SSA) {
+            return refuse(None, "the function is not in SSA form");
+        }
+        for id in function.all_instrs() {
+            let instr = &function[id];
+            if (Opcode::G_ASSERT_SEXT..=Opcode::G_UBFX).contains(&instr.opcode) {
+                return refuse(Some(id), "this instruction is generic: select it first");
+            } else if instr.flags.contains(InstrFlags::BUNDLED) {
+                return refuse(Some(id), "this instruction is in a bundle");
+            }
+        }
+        if function.vregs.iter().any(|reg| function.vregs.class(reg).is_none()) {
+            let is_generic = |operand: &dagmir_mir::Operand| {
+                operand
+                    .as_reg()
+                    .and_then(|o| o.reg.virt())
+                    .is_some_and(|reg| function.vregs.class(reg).is_none())
+            };
+            let mut real = function.all_instrs().filter(|&id| !function[id].is_debug());
+            if let Some(id) = real.find(|&id| function.operands(id).iter().any(is_generic)) {
+                return refuse(Some(id), "a register here has no class");
+            }
+        }
+        self.bank.hooks.refusal(function).map_or(Ok(()), |why| refuse(None, why))
+    }
+}
+
+impl fmt::Debug for Allocator<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Allocator").field(&self.bank.machine.name()).finish()
+    }
+}
+
+/// How often allocated code touches its spill slots. An instruction with a folded access counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct SpillCounts {
+    /// The accesses that write a slot.
+    pub spills: usize,
+    /// Those that read one.
+    pub reloads: usize,
+}
+
+impl SpillCounts {
+    /// Counts the accesses of a function, whichever allocator made them.
+    pub fn of(function: &Function) -> SpillCounts {
+        let mut counts = SpillCounts::default();
+        for access in function.all_instrs().flat_map(|id| function.memory(function[id].memory)) {
+            if matches!(access.pointer, Pointer::Stack(slot) if function[slot].kind == StackKind::SpillSlot)
+            {
+                counts.spills += usize::from(access.flags.contains(MemFlags::STORE));
+                counts.reloads += usize::from(access.flags.contains(MemFlags::LOAD));
+            }
+        }
+        counts
+    }
+}

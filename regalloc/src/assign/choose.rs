@@ -1,0 +1,163 @@
+//! Finds a register for a piece: a hinted one, a free one, or one that lighter pieces must leave.
+
+use dagmir_mir::machine::{PhysReg, SubRegIndex};
+use smallvec::SmallVec;
+
+use super::problem::Partner;
+use super::{Assigner, Home, Piece, PieceId, Stage};
+use crate::point::{Span, input, is_gap};
+
+/// Registers that would save copies, each with the cost of those, the best first.
+pub(super) type Hints = SmallVec<[(PhysReg, f32); 4]>;
+
+impl<'a> Assigner<'a> {
+    pub(super) fn hints(&self, piece: &Piece) -> Hints {
+        let (problem, mut hints) = (self.problem, Hints::new());
+        let mut add = |reg, cost| match hints.iter_mut().find(|(known, _)| *known == reg) {
+            Some((_, total)) => *total += cost,
+            None => hints.push((reg, cost)),
+        };
+        for access in self.accesses(piece).iter().map(|&access| &problem.accesses[access as usize])
+        {
+            let other = match access.partner {
+                Partner::Physical(reg) => Some(reg),
+                Partner::Access(other) if let Home::Register(reg) = self.homes[other as usize] => {
+                    let sub = problem.accesses[other as usize].sub;
+                    sub.map_or(Some(reg), |index| {
+                        problem.registers.machine.sub_register(reg, index)
+                    })
+                }
+                _ => None,
+            };
+            if let Some(reg) = other.and_then(|other| self.holder_of(piece, access.sub, other)) {
+                add(reg, problem.block_at(input(access.number)).cost);
+            }
+        }
+        if piece.generation > 0 {
+            let sides = self
+                .spans(piece)
+                .iter()
+                .flat_map(|span| [(span.start, span.start.wrapping_sub(1)), (span.end, span.end)]);
+            for (gap, beyond) in sides.filter(|&(gap, _)| is_gap(gap)) {
+                if let Some(reg) = self.sibling_at(piece, beyond) {
+                    add(reg, problem.block_at(gap).cost);
+                }
+            }
+        }
+        hints.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        hints
+    }
+
+    /// The register of the piece's class whose part `sub` is `wanted`.
+    fn holder_of(
+        &self,
+        piece: &Piece,
+        sub: Option<SubRegIndex>,
+        wanted: PhysReg,
+    ) -> Option<PhysReg> {
+        let registers = self.problem.registers;
+        let order = registers.order(piece.class);
+        let Some(index) = sub else { return order.contains(&wanted).then_some(wanted) };
+        let cell = registers.cells.of(wanted).first()?;
+        let mut around =
+            order.iter().copied().filter(|&reg| registers.cells.of(reg).contains(cell));
+        around.find(|&reg| registers.machine.sub_register(reg, index) == Some(wanted))
+    }
+
+    /// Where another piece of the same register is at `point`.
+    pub(super) fn sibling_at(&self, piece: &Piece, point: u32) -> Option<PhysReg> {
+        let (registers, mut found) = (self.problem.registers, None);
+        for &reg in registers.order(piece.class) {
+            self.matrix.all_owners(
+                registers.cells.of(reg)[0],
+                Span::new(point, point + 1),
+                |owner| {
+                    let owner = &self.pieces[owner as usize];
+                    found = owner.home.filter(|_| owner.reg == piece.reg);
+                    true
+                },
+            );
+            if found.is_some() {
+                break;
+            }
+        }
+        found
+    }
+
+    /// The hinted registers and then the others, without those that the piece's calls clobber.
+    fn candidates<'h>(
+        &self,
+        piece: &Piece,
+        hints: &'h Hints,
+    ) -> impl Iterator<Item = PhysReg> + use<'a, 'h> {
+        let (problem, function, masks) = (self.problem, self.function, piece.masks);
+        let order = problem.registers.order(piece.class).iter().copied();
+        hints
+            .iter()
+            .map(|&(reg, _)| reg)
+            .chain(order)
+            .filter(move |&reg| !problem.clobbers(function, masks, reg))
+    }
+
+    pub(super) fn free_register(&self, piece: &Piece, hints: &Hints) -> Option<PhysReg> {
+        let (cells, spans) = (self.problem.registers.cells, self.spans(piece));
+        let is_free = |&cell| spans.iter().all(|&span| self.matrix.is_free(cell, span));
+        self.candidates(piece, hints).find(|&reg| cells.of(reg).iter().all(is_free))
+    }
+
+    /// Clears the register whose heaviest occupant is lightest, if that is lighter than the piece.
+    pub(super) fn evict_for(&mut self, id: PieceId, hints: &Hints) -> Option<PhysReg> {
+        let piece = self.pieces[id as usize];
+        let rank = if piece.rank == 0 { self.last_rank + 1 } else { piece.rank };
+        let registers = self.problem.registers;
+        // Among pieces that cannot shrink, the one with fewer registers to choose from wins.
+        let has_more_choice =
+            |other: &Piece| registers.order(other.class).len() > registers.order(piece.class).len();
+        let (mut best, mut limit) = (None, piece.weight);
+        for reg in self.candidates(&piece, hints) {
+            let mut heaviest = 0.0f32;
+            let may_evict = self.all_in_the_way(&piece, reg, |other| {
+                let other = &self.pieces[other as usize];
+                let weight = if other.stage == Stage::Minimal && has_more_choice(other) {
+                    f32::MAX
+                } else {
+                    other.weight
+                };
+                heaviest = heaviest.max(weight);
+                weight < limit
+                    && (piece.stage == Stage::Minimal
+                        || other.rank < rank && other.stage != Stage::Minimal)
+            });
+            if may_evict {
+                (best, limit) = (Some(reg), heaviest);
+            }
+        }
+        let mut victims = SmallVec::<[PieceId; 16]>::new();
+        self.all_in_the_way(&piece, best?, |other| {
+            victims.push(other);
+            true
+        });
+        (self.pieces[id as usize].rank, self.last_rank) = (rank, self.last_rank.max(rank));
+        for victim in victims {
+            if self.pieces[victim as usize].home.is_some() {
+                self.vacate(victim);
+                self.pieces[victim as usize].rank = self.pieces[victim as usize].rank.max(rank);
+                self.enqueue(victim);
+            }
+        }
+        best
+    }
+
+    #[inline]
+    fn all_in_the_way(
+        &self,
+        piece: &Piece,
+        reg: PhysReg,
+        mut accept: impl FnMut(PieceId) -> bool,
+    ) -> bool {
+        let (cells, spans) = (self.problem.registers.cells.of(reg), self.spans(piece));
+        cells
+            .iter()
+            .all(|&cell| spans.iter().all(|&span| self.matrix.all_owners(cell, span, &mut accept)))
+    }
+}

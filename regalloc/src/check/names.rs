@@ -1,0 +1,206 @@
+//! The names of what each of the original's virtual registers holds.
+//!
+//! In SSA form, a copy of a register holds the same for ever, so it simply has the same names.
+
+use dagmir_mir::machine::{Machine, Opcode, PhysReg, SubRegIndex};
+use dagmir_mir::{Cfg, Function, InstrId, Operand, RegOperand, VReg};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::facts::Name;
+use crate::{Hooks, Template};
+
+pub(super) type Cells = SmallVec<[PhysReg; 8]>;
+/// A name for each cell, or none where that is undefined.
+pub(super) type Contents = SmallVec<[Option<Name>; 6]>;
+
+pub(super) struct Names {
+    machine: &'static Machine,
+    contents: Vec<Contents>,
+    cells: FxHashMap<PhysReg, Cells>,
+    constants: FxHashMap<Template, u32>,
+    /// The instructions that do more than copy or make a constant.
+    real: FxHashSet<InstrId>,
+}
+
+impl Names {
+    pub(super) fn new(function: &Function, cfg: &Cfg, hooks: &dyn Hooks) -> Names {
+        let (machine, contents) = (function.machine(), vec![Contents::new(); function.vregs.len()]);
+        let (cells, constants, real) = Default::default();
+        let mut names = Names { machine, contents, cells, constants, real };
+        for id in cfg.reverse_postorder().iter().flat_map(|&block| function.instrs(block)) {
+            names.define(function, id, hooks);
+        }
+        names
+    }
+
+    pub(super) fn is_real(&self, id: InstrId) -> bool {
+        self.real.contains(&id)
+    }
+
+    /// The cells of a register, in an order that is the same for all registers of its shape.
+    pub(super) fn cells(&mut self, reg: PhysReg) -> Cells {
+        let machine = self.machine;
+        let list = || {
+            let mut parts: Vec<_> = machine.sub_registers(reg).collect();
+            parts.sort_by_key(|&(index, _)| {
+                (machine.sub_reg_lanes(index), machine.sub_reg_bits(index), index)
+            });
+            let mut seen = FxHashSet::default();
+            parts
+                .into_iter()
+                .map(|(_, part)| part)
+                .filter(|&part| seen.insert(part))
+                .chain([reg])
+                .collect()
+        };
+        self.cells.entry(reg).or_insert_with(list).clone()
+    }
+
+    /// The number of a constant, whichever register it is put in.
+    pub(super) fn constant(&mut self, template: Template) -> u32 {
+        let next = self.constants.len() as u32;
+        *self.constants.entry(template.defining(Operand::Imm(0))).or_insert(next)
+    }
+
+    /// The positions among a virtual register's cells of those of one part.
+    fn positions(
+        &mut self,
+        function: &Function,
+        reg: VReg,
+        sub: Option<SubRegIndex>,
+    ) -> SmallVec<[usize; 8]> {
+        let machine = self.machine;
+        let members =
+            function.vregs.class(reg).map_or(&[][..], |class| machine.class_members(class));
+        let with_part = |&whole: &PhysReg| {
+            Some((whole, sub.map_or(Some(whole), |sub| machine.sub_register(whole, sub))?))
+        };
+        let Some((whole, part)) = members.iter().find_map(with_part) else {
+            return SmallVec::new();
+        };
+        let all = self.cells(whole);
+        self.cells(part)
+            .iter()
+            .filter_map(|cell| all.iter().position(|other| other == cell))
+            .collect()
+    }
+
+    /// What an operand of the original holds.
+    pub(super) fn of(&mut self, function: &Function, operand: &RegOperand) -> Contents {
+        let all: Contents = match (operand.reg.virt(), operand.reg.phys()) {
+            (Some(reg), _) => {
+                let positions = self.positions(function, reg, operand.sub);
+                positions
+                    .iter()
+                    .map(|&at| self.contents[reg.index()].get(at).copied().flatten())
+                    .collect()
+            }
+            (_, Some(reg)) => {
+                self.cells(reg).into_iter().map(|cell| Some(Name::Physical(cell))).collect()
+            }
+            _ => Contents::new(),
+        };
+        all.into_iter().map(|name| name.filter(|_| operand.is_def() || operand.reads())).collect()
+    }
+
+    /// The renamings that give `def` the value of `source`.
+    pub(super) fn assignment(
+        &mut self,
+        function: &Function,
+        def: &RegOperand,
+        source: &RegOperand,
+    ) -> Vec<(Name, Option<Name>)> {
+        let (new, old) = (self.of(function, def), self.of(function, source));
+        let old = adapt(&old, new.len());
+        new.into_iter().zip(old).filter_map(|(new, old)| Some((new?, old))).collect()
+    }
+
+    fn define(&mut self, function: &Function, id: InstrId, hooks: &dyn Hooks) {
+        let (instr, operands) = (&function[id], function.operands(id));
+        if let Some(reg) = operands
+            .first()
+            .and_then(Operand::as_reg)
+            .filter(|def| def.is_def())
+            .and_then(|def| def.reg.virt())
+            && let Some(contents) = self.known_contents(function, id, reg, hooks)
+        {
+            self.contents[reg.index()] = contents;
+            return;
+        }
+        for reg in operands
+            .iter()
+            .filter_map(Operand::as_reg)
+            .filter(|o| o.is_def())
+            .filter_map(|def| def.reg.virt())
+        {
+            let count = self.positions(function, reg, None).len() as u16;
+            self.contents[reg.index()] =
+                (0..count).map(|cell| Some(Name::Virtual(reg, cell))).collect();
+        }
+        if !instr.is_phi()
+            && !instr.is_debug()
+            && !matches!(instr.opcode, Opcode::COPY | Opcode::IMPLICIT_DEF)
+        {
+            self.real.insert(id);
+        }
+    }
+
+    /// What `reg` holds, if its def only passes on other values or makes a constant.
+    fn known_contents(
+        &mut self,
+        function: &Function,
+        id: InstrId,
+        reg: VReg,
+        hooks: &dyn Hooks,
+    ) -> Option<Contents> {
+        let operands = function.operands(id);
+        let index = |at: usize| match operands[at] {
+            Operand::SubRegIndex(index) => Some(index),
+            other => other.as_imm().map(|number| SubRegIndex::from_index(number as usize)),
+        };
+        let input = |at: usize| operands[at].as_reg().copied();
+        let varies = |source: RegOperand| {
+            source.reg.phys().is_some_and(|reg| !function.machine().is_constant(reg))
+        };
+        let parts: Vec<(Option<RegOperand>, Option<SubRegIndex>)> = match function[id].opcode {
+            Opcode::IMPLICIT_DEF => Vec::new(),
+            Opcode::COPY | Opcode::COPY_TO_REGCLASS if varies(input(1)?) => return None,
+            Opcode::COPY | Opcode::COPY_TO_REGCLASS => vec![(input(1), None)],
+            Opcode::EXTRACT_SUBREG => {
+                let mut part = input(1)?;
+                part.sub = index(2);
+                vec![(Some(part), None)]
+            }
+            Opcode::SUBREG_TO_REG => vec![(input(2), index(3))],
+            Opcode::INSERT_SUBREG => vec![(input(1), None), (input(2), index(3))],
+            Opcode::REG_SEQUENCE => {
+                (1..operands.len()).step_by(2).map(|at| (input(at), index(at + 1))).collect()
+            }
+            _ => {
+                let number = self.constant(hooks.rematerialize(function, id)?);
+                let count = self.positions(function, reg, None).len() as u16;
+                return Some((0..count).map(|cell| Some(Name::Constant(number, cell))).collect());
+            }
+        };
+        let mut contents = Contents::from_elem(None, self.positions(function, reg, None).len());
+        for (source, sub) in parts {
+            let (positions, names) =
+                (self.positions(function, reg, sub), self.of(function, &source?));
+            positions
+                .iter()
+                .zip(adapt(&names, positions.len()))
+                .for_each(|(&at, name)| contents[at] = name);
+        }
+        Some(contents)
+    }
+}
+
+/// What a copy puts in `count` cells. Between registers of different shapes, the first cell stands
+/// for all. Both functions have such a copy, so they agree.
+pub(super) fn adapt<T: Copy>(source: &[T], count: usize) -> SmallVec<[T; 8]> {
+    match source {
+        [first, ..] if source.len() != count => SmallVec::from_elem(*first, count),
+        _ => SmallVec::from_slice(source),
+    }
+}

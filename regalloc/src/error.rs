@@ -1,0 +1,67 @@
+//! Why a function could not be allocated, or why its allocation is wrong.
+
+use std::fmt;
+
+use dagmir_mir::{Faults, Function, InstrId};
+
+/// A failure in one function. It displays with the instruction at fault.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct Error {
+    /// What went wrong.
+    pub kind: ErrorKind,
+    /// The function's name.
+    pub function: String,
+    /// The instruction at fault, if there is one and it is in the function that was given.
+    pub instr: Option<InstrId>,
+    text: Option<String>,
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The function does not pass the verifier.
+    #[error(transparent)]
+    Invalid(#[from] Faults),
+    /// The function is valid, but the allocator does not take its kind.
+    #[error("cannot allocate registers: {0}")]
+    Unsupported(&'static str),
+    /// An instruction needs more registers of a class at once than there are.
+    #[error("no register of class `{0}` is left for this instruction")]
+    OutOfRegisters(String),
+    /// A value has to leave its register, and cannot.
+    #[error(
+        "no register of class `{0}` is free for as long as this value lives, and it cannot be spilled"
+    )]
+    CannotSpill(String),
+    /// The checker found that an allocation changes what the function computes.
+    #[error("the allocation is wrong: {0}")]
+    Wrong(String),
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(function: &Function, instr: Option<InstrId>, kind: ErrorKind) -> Error {
+        let text = instr.map(|id| function.instr_text(id));
+        Error { kind, function: function.name().to_owned(), instr, text }
+    }
+
+    /// Speaks of the instruction as `original` has it, if it does.
+    #[cold]
+    pub(crate) fn seen_from(self, original: &Function) -> Error {
+        match original.all_instrs().find(|&id| Some(id) == self.instr) {
+            Some(id) => Error::new(original, Some(id), self.kind),
+            None => Error { instr: None, ..self },
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            ErrorKind::Invalid(faults) => write!(f, "{faults}")?,
+            kind => write!(f, "in `{}`: {kind}", self.function)?,
+        }
+        self.text.iter().try_for_each(|text| write!(f, "\n    {text}"))
+    }
+}

@@ -1,0 +1,249 @@
+//! What the allocator asks of a target.
+
+use dagmir_mir::machine::{Machine, Opcode, OpcodeFlags, PhysReg, RegClass, Subtarget};
+use dagmir_mir::{
+    BlockId, Function, Instr, InstrId, MemFlags, MemOperand, Operand, Pointer, Position,
+    Properties, StackKind, StackSlot, VerbatimValue,
+};
+use smallvec::SmallVec;
+
+use crate::Lanes;
+
+/// A target's part in allocation. Only [`Hooks::transfer`] is needed for correct code under any
+/// pressure; the other methods make the code better.
+pub trait Hooks: Sync {
+    /// The instruction that stores a register to a spill slot or loads it from there. It must
+    /// change no other register. The allocator adds the memory operand.
+    ///
+    /// Values of a class without one stay in one register for all their life.
+    fn transfer(&self, _request: &Transfer<'_>) -> Option<Template> {
+        None
+    }
+
+    /// The members of `class` that may be allocated, the most desirable first. Reserved registers
+    /// are left out afterwards.
+    fn allocation_order(&self, machine: &Machine, class: RegClass) -> Vec<PhysReg> {
+        let mut order = machine.class_members(class).to_vec();
+        let saved = machine.callee_saved();
+        order.sort_by_cached_key(|&reg| saved.iter().any(|&saved| machine.overlaps(saved, reg)));
+        order
+    }
+
+    /// Those of the machine's frame pointers that a function with this frame cannot spare.
+    fn frame_pointers<'m>(&self, machine: &'m Machine, _frame: Frame) -> &'m [PhysReg] {
+        machine.frame_pointers()
+    }
+
+    /// The alignment of the spill slots for `class`.
+    fn spill_alignment(&self, machine: &Machine, class: RegClass) -> u32 {
+        machine.spill_alignment(class)
+    }
+
+    /// An unconditional branch. Without one, critical edges are never split.
+    fn jump(&self, _to: BlockId) -> Option<Template> {
+        None
+    }
+
+    /// An instruction that gives the same result as `id` wherever it stands, and that changes no
+    /// other register. Its first operand, the def, is filled in later.
+    fn rematerialize(&self, function: &Function, id: InstrId) -> Option<Template> {
+        repeatable(function, id, &[])
+    }
+
+    /// Prepares a two-address instruction for the exchange of its operands 1 and 2, or says that
+    /// they cannot be exchanged.
+    fn commute(&self, _function: &mut Function, _id: InstrId) -> bool {
+        false
+    }
+
+    /// The form of `id` that has `slot` in place of the operands at `positions`, which name one
+    /// virtual register. Its other register operands keep their order.
+    fn fold(
+        &self,
+        _function: &Function,
+        _id: InstrId,
+        _positions: &[usize],
+        _slot: StackSlot,
+    ) -> Option<Template> {
+        None
+    }
+
+    /// Improves the allocated function, where physical registers allow a better instruction.
+    fn polish(&self, _function: &mut Function) {}
+
+    /// Why this function cannot be allocated, if it needs something that the allocator lacks.
+    fn refusal(&self, _function: &Function) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether LLVM follows the lanes of registers on this subtarget.
+    fn lanes(&self, _subtarget: &Subtarget) -> Lanes {
+        Lanes::Whole
+    }
+}
+
+/// The hooks of a target that has only a description.
+#[derive(Clone, Copy, Debug)]
+pub struct NoHooks;
+
+impl Hooks for NoHooks {}
+
+/// An instruction that is not yet part of a function.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Template {
+    opcode: Opcode,
+    operands: SmallVec<[Operand; 8]>,
+}
+
+impl Template {
+    /// An instruction with these operands, implicit ones included.
+    pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Template {
+        Template { opcode, operands: operands.into_iter().collect() }
+    }
+
+    pub(crate) fn opcode(&self) -> Opcode {
+        self.opcode
+    }
+
+    pub(crate) fn operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    /// The same instruction with another def.
+    pub(crate) fn defining(mut self, def: Operand) -> Template {
+        self.operands[0] = def;
+        self
+    }
+
+    pub(crate) fn with(mut self, extra: impl IntoIterator<Item = Operand>) -> Template {
+        self.operands.extend(extra);
+        self
+    }
+
+    /// Inserts it with the flags, location and memory operands of `like`.
+    pub(crate) fn insert(&self, function: &mut Function, at: Position, like: Instr) -> InstrId {
+        let mut instr = like;
+        (instr.opcode, instr.number) = (self.opcode, None);
+        function.insert(at, instr, &self.operands)
+    }
+}
+
+/// A request to move a register's value to or from its spill slot.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Transfer<'a> {
+    /// Which way it goes.
+    pub direction: Direction,
+    /// The register.
+    pub reg: PhysReg,
+    /// The class of the value, which gives the size of the slot.
+    pub class: RegClass,
+    /// The slot.
+    pub slot: StackSlot,
+    /// The processor and its features.
+    pub subtarget: &'a Subtarget,
+}
+
+/// The direction of a [`Transfer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// From the register to the slot.
+    Store,
+    /// From the slot to the register.
+    Load,
+}
+
+impl Transfer<'_> {
+    /// The register as an operand: a use for a store, and a def for a load.
+    pub fn operand(&self) -> Operand {
+        self.pick(Operand::read(self.reg), Operand::def(self.reg))
+    }
+
+    /// Whichever suits the direction.
+    pub fn pick<T>(&self, store: T, load: T) -> T {
+        if self.direction == Direction::Store { store } else { load }
+    }
+}
+
+/// What decides whether a function needs a frame pointer or a base pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Frame {
+    /// The options, or something that the function does, call for a frame pointer.
+    pub keeps_pointer: bool,
+    /// The stack pointer moves by amounts that are only known at run time.
+    pub is_dynamic: bool,
+    /// The largest alignment of anything on the stack, before spilling.
+    pub alignment: u64,
+}
+
+impl Frame {
+    pub(crate) fn of(function: &Function, keeps_pointer: bool) -> Frame {
+        let has = |properties| function.properties.intersects(properties);
+        let objects = function.stack_objects();
+        let stated = function.verbatim().iter().filter_map(|entry| match &entry.value {
+            VerbatimValue::Lines(lines) if entry.key == "frameInfo" => lines
+                .iter()
+                .find_map(|line| line.strip_prefix("maxAlignment:")?.trim().parse().ok()),
+            _ => None,
+        });
+        let walks_frame = Properties::FRAME_ADDRESS_TAKEN
+            | Properties::CALLS_EH_RETURN
+            | Properties::CALLS_UNWIND_INIT
+            | Properties::HAS_STACK_MAP
+            | Properties::HAS_PATCH_POINT;
+        Frame {
+            keeps_pointer: keeps_pointer || has(walks_frame),
+            is_dynamic: has(Properties::OPAQUE_STACK_ADJUSTMENT | Properties::HAS_EH_FUNCLETS)
+                || objects.iter().any(|object| object.kind == StackKind::VariableSized),
+            alignment: objects
+                .iter()
+                .map(|object| object.alignment)
+                .chain(stated)
+                .max()
+                .unwrap_or(1),
+        }
+    }
+}
+
+/// A copy of `id`, if its opcode is rematerializable and its result depends on nothing that can
+/// change. It may read constant registers and those in `steady`, such as the program counter.
+pub fn repeatable(function: &Function, id: InstrId, steady: &[PhysReg]) -> Option<Template> {
+    let (instr, flags) = (&function[id], function.descriptor(id).flags());
+    let effects = OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::NOT_DUPLICABLE;
+    let is_candidate = flags.contains(OpcodeFlags::REMATERIALIZABLE) && !flags.intersects(effects);
+    if !is_candidate && instr.opcode != Opcode::COPY {
+        return None;
+    }
+    let (def, inputs) = function.operands(id).split_first()?;
+    let is_steady = |reg| function.machine().is_constant(reg) || steady.contains(&reg);
+    let accesses = function.memory(instr.memory);
+    // After allocation, a def of a part also names the whole register.
+    let is_whole = |operand: &Operand| {
+        let pair = operand
+            .as_reg()
+            .filter(|whole| whole.is_def())
+            .and_then(|whole| whole.reg.phys())
+            .zip(def.as_reg().and_then(|part| part.reg.phys()));
+        pair.is_some_and(|(whole, part)| function.machine().is_sub_register_eq(whole, part))
+    };
+    let inputs = inputs.iter().filter(|operand| !is_whole(operand));
+    let is_repeatable = def.as_reg()?.is_def()
+        && inputs.clone().filter_map(Operand::as_reg).all(|input| {
+            !input.is_def() && (input.reg.is_none() || input.reg.phys().is_some_and(is_steady))
+        })
+        && (!flags.contains(OpcodeFlags::MAY_LOAD) || !accesses.is_empty())
+        && accesses.iter().all(|access| never_changes(function, access));
+    is_repeatable.then(|| Template::new(instr.opcode, [def].into_iter().chain(inputs).copied()))
+}
+
+fn never_changes(function: &Function, access: &MemOperand) -> bool {
+    let is_constant = match access.pointer {
+        Pointer::Stack(slot) => function[slot].immutable,
+        Pointer::Named(name) => matches!(&function[name], "constant-pool" | "got" | "jump-table"),
+        Pointer::Unknown => false,
+    };
+    let is_plain = access.ordering.is_none() && !access.flags.contains(MemFlags::VOLATILE);
+    is_plain
+        && (is_constant || access.flags.contains(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE))
+}

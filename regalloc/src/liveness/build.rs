@@ -1,0 +1,274 @@
+//! Makes a live range out of writes and reads.
+//!
+//! A read that its own block does not satisfy floods the graph backwards, up to the blocks whose
+//! last value is known. If the flood meets one value, all its blocks hold that. Otherwise each
+//! inherits from its immediate dominator, unless a predecessor brings a value that was made after
+//! the dominator's: there, a PHI value starts. Nothing becomes a segment until all reads are done.
+//!
+//! Values are numbered in the order of the writes given, and then as floods find them. With the
+//! orders that [`super::interval`] chooses, the numbers are LLVM's.
+
+use dagmir_mir::{BlockId, Function};
+
+use super::{Flow, LiveRange, Segment, Slot, SlotIndex, SlotIndexes, Value, ValueNumber};
+
+/// What a register holds somewhere.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Held {
+    /// No flood has come here.
+    #[default]
+    Unasked,
+    /// The current flood has, and has no answer yet.
+    Pending,
+    /// No write reaches here.
+    Nothing,
+    /// A def of other lanes has declared these undefined.
+    Erased,
+    Value(ValueNumber),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Write {
+    at: SlotIndex,
+    end: SlotIndex,
+    block: BlockId,
+    held: Held,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct BlockState {
+    last_write: Option<u32>,
+    entry: Held,
+    /// How far what it holds on entry is needed.
+    entry_end: SlotIndex,
+    is_needed_at_end: bool,
+}
+
+/// The work space, which is left clean after each range.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Builder {
+    states: Vec<BlockState>,
+    writes: Vec<Write>,
+    /// The block in which each value starts.
+    homes: Vec<BlockId>,
+    /// The blocks of all floods, those of the current one last.
+    flooded: Vec<BlockId>,
+    pending: Vec<BlockId>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub(super) function: &'a Function,
+    pub(super) flow: &'a Flow,
+    pub(super) indexes: &'a SlotIndexes,
+}
+
+pub(super) type Place = (SlotIndex, BlockId);
+
+impl Builder {
+    pub(super) fn build(
+        &mut self,
+        context: Context<'_>,
+        defs: impl Iterator<Item = Place>,
+        erasures: impl Iterator<Item = Place>,
+        reads: impl Iterator<Item = Place>,
+    ) -> LiveRange {
+        self.states.resize(context.function.block_count(), BlockState::default());
+        let mut range = LiveRange::default();
+        self.note_writes(defs, erasures, &mut range);
+        for (at, block) in reads {
+            let before = self.writes.partition_point(|write| write.at < at).checked_sub(1);
+            match before.map(|last| &mut self.writes[last]).filter(|write| write.block == block) {
+                Some(write) => write.end = write.end.max(at),
+                None => self.flood(context, block, at, &mut range),
+            }
+        }
+        self.collect_segments(context, &mut range);
+        range
+    }
+
+    fn note_writes(
+        &mut self,
+        defs: impl Iterator<Item = Place>,
+        erasures: impl Iterator<Item = Place>,
+        range: &mut LiveRange,
+    ) {
+        let write = |(at, block): Place, held| Write { at, end: at.at(Slot::Dead), block, held };
+        for def in defs {
+            // The defs of one instruction are one value, which starts with the earliest.
+            if let Some(last) =
+                self.writes.last_mut().filter(|last| last.end == def.0.at(Slot::Dead))
+            {
+                last.at = last.at.min(def.0);
+                range.values.pop();
+                range.values.push(Value::defined_at(last.at));
+                continue;
+            }
+            self.writes.push(write(def, Held::Value(range.values.len() as u32)));
+            self.homes.push(def.1);
+            range.values.push(Value::defined_at(def.0));
+        }
+        self.writes.extend(erasures.map(|place| write(place, Held::Erased)));
+        if self.writes.len() > 1 {
+            self.writes.sort_unstable_by_key(|write| (write.end, write.held == Held::Erased));
+            self.writes.dedup_by_key(|write| write.end);
+        }
+        for (write, position) in self.writes.iter().zip(0..) {
+            self.states[write.block.index()].last_write = Some(position);
+        }
+    }
+
+    #[inline]
+    fn at_end(&self, block: BlockId) -> Held {
+        let state = &self.states[block.index()];
+        state.last_write.map_or(state.entry, |write| self.writes[write as usize].held)
+    }
+
+    #[inline]
+    fn need_entry(&mut self, block: BlockId, until: SlotIndex) {
+        let state = &mut self.states[block.index()];
+        state.entry_end = state.entry_end.max(until);
+        if state.entry == Held::Unasked {
+            state.entry = Held::Pending;
+            self.flooded.push(block);
+        }
+    }
+
+    fn flood(
+        &mut self,
+        context: Context<'_>,
+        start: BlockId,
+        at: SlotIndex,
+        range: &mut LiveRange,
+    ) {
+        let first = self.flooded.len();
+        self.need_entry(start, at);
+        let (mut met, mut is_mixed, mut has_gap) = (None, false, false);
+        let mut next = first;
+        while let Some(&block) = self.flooded.get(next) {
+            next += 1;
+            let predecessors = context.flow.cfg.predecessors(block);
+            has_gap |= predecessors.is_empty();
+            for &from in predecessors {
+                let state = &mut self.states[from.index()];
+                if !std::mem::replace(&mut state.is_needed_at_end, true) {
+                    let end = context.indexes.of_block(from).end;
+                    match state.last_write {
+                        Some(write) => self.writes[write as usize].end = end,
+                        None => self.need_entry(from, end),
+                    }
+                }
+                match self.at_end(from) {
+                    Held::Value(value) => is_mixed |= *met.get_or_insert(value) != value,
+                    held => has_gap |= held != Held::Pending,
+                }
+            }
+        }
+        if met.is_none() || !(is_mixed || has_gap) {
+            let held = met.map_or(Held::Nothing, Held::Value);
+            self.flooded[first..].iter().for_each(|block| self.states[block.index()].entry = held);
+            return;
+        }
+        // LLVM takes a small flood in the order found, and a larger one in that of the layout.
+        const SMALL_FLOOD: usize = 4;
+        if self.flooded.len() - first > SMALL_FLOOD {
+            self.flooded[first..].sort_unstable_by_key(|&b| context.indexes.of_block(b).start);
+        }
+        if has_gap {
+            self.drop_unreached(context, first);
+        }
+        self.settle(context, first, range);
+    }
+
+    /// Leaves only those blocks of the flood pending that some value flows into.
+    fn drop_unreached(&mut self, context: Context<'_>, first: usize) {
+        let flood = self.flooded.split_off(first);
+        let has_value = |&from: &BlockId| matches!(self.at_end(from), Held::Value(_));
+        let is_fed =
+            |&&block: &&BlockId| context.flow.cfg.predecessors(block).iter().any(has_value);
+        let mut reached: Vec<_> = flood.iter().filter(is_fed).copied().collect();
+        flood.iter().for_each(|block| self.states[block.index()].entry = Held::Unasked);
+        let members: rustc_hash::FxHashSet<_> = flood.iter().collect();
+        while let Some(block) = reached.pop() {
+            let state = &mut self.states[block.index()];
+            let is_new = std::mem::replace(&mut state.entry, Held::Pending) == Held::Unasked;
+            if is_new && state.last_write.is_none() {
+                let successors = context.function[block].successors.iter().map(|edge| edge.block);
+                reached.extend(successors.filter(|to| members.contains(to)));
+            }
+        }
+        for block in &flood {
+            let entry = &mut self.states[block.index()].entry;
+            *entry = if *entry == Held::Pending { Held::Pending } else { Held::Nothing };
+        }
+        self.flooded.extend(flood);
+    }
+
+    fn settle(&mut self, context: Context<'_>, first: usize, range: &mut LiveRange) {
+        let mut open = std::mem::take(&mut self.pending);
+        let is_pending = |block: &&BlockId| self.states[block.index()].entry == Held::Pending;
+        open.extend(self.flooded[first..].iter().filter(is_pending));
+        let mut has_changed = true;
+        while std::mem::take(&mut has_changed) {
+            open.retain(|&block| {
+                let inherited = self.inherited(context.flow, block);
+                let held = inherited.unwrap_or_else(|| {
+                    range.values.push(Value::Phi(context.indexes.of_block(block).start));
+                    self.homes.push(block);
+                    Held::Value(range.values.len() as u32 - 1)
+                });
+                has_changed |=
+                    std::mem::replace(&mut self.states[block.index()].entry, held) != held;
+                inherited.is_some()
+            });
+        }
+        open.clear();
+        self.pending = open;
+    }
+
+    /// What the immediate dominator ends with, unless `block` needs a PHI value.
+    fn inherited(&self, flow: &Flow, block: BlockId) -> Option<Held> {
+        let dominator = flow.dominators.immediate(block);
+        let dominator = dominator.filter(|above| self.states[above.index()].is_needed_at_end)?;
+        let held = self.at_end(dominator);
+        let home = match held {
+            Held::Value(value) => Some(self.homes[value as usize]),
+            Held::Pending => None,
+            _ => return None,
+        };
+        let differs = |&from: &BlockId| match self.at_end(from) {
+            other if other == held => false,
+            Held::Value(other) => {
+                home.is_some_and(|home| flow.dominators.dominates(home, self.homes[other as usize]))
+            }
+            other => other == Held::Erased,
+        };
+        (!flow.cfg.predecessors(block).iter().any(differs)).then_some(held)
+    }
+
+    fn collect_segments(&mut self, context: Context<'_>, range: &mut LiveRange) {
+        range.segments.reserve(self.writes.len() + self.flooded.len());
+        for block in self.flooded.drain(..) {
+            let state = std::mem::take(&mut self.states[block.index()]);
+            if let Held::Value(value) = state.entry {
+                let start = context.indexes.of_block(block).start;
+                range.segments.push(Segment { start, end: state.entry_end, value });
+            }
+        }
+        for Write { at, end, block, held } in self.writes.drain(..) {
+            self.states[block.index()] = BlockState::default();
+            if let Held::Value(value) = held {
+                range.segments.push(Segment { start: at, end, value });
+            }
+        }
+        self.homes.clear();
+        if range.segments.len() > 1 {
+            range.segments.sort_unstable_by_key(|segment| segment.start);
+            range.segments.dedup_by(|next, kept| {
+                let joins = kept.end == next.start && kept.value == next.value;
+                kept.end = if joins { next.end } else { kept.end };
+                joins
+            });
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Instructions that work on a spill slot in place of a register.
+
+use dagmir_mir::machine::Opcode;
+use dagmir_mir::{Function, InstrId, MemFlags, Operand, Reg, StackSlot, Substitution, VReg};
+use smallvec::SmallVec;
+
+use super::Rewriter;
+use super::moves::slot_access;
+use crate::assign::Home;
+use crate::lower::class_of;
+use crate::registers::Registers;
+use crate::{Direction, Template};
+
+pub(crate) enum Fold {
+    /// A copy becomes a load into this register, or a store from it.
+    Transfer(Direction, Reg),
+    Instr(Template),
+}
+
+/// How `id` can do without a register for `reg`.
+pub(crate) fn fold(
+    function: &Function,
+    registers: &Registers<'_>,
+    id: InstrId,
+    reg: VReg,
+    slot: StackSlot,
+) -> Option<Fold> {
+    let (machine, operands) = (registers.machine, function.operands(id));
+    if function[id].opcode != Opcode::COPY {
+        let names = |&position: &usize| {
+            operands[position].as_reg().is_some_and(|operand| operand.reg == reg.into())
+        };
+        let positions: SmallVec<[usize; 4]> = (0..operands.len()).filter(names).collect();
+        return registers.hooks.fold(function, id, &positions, slot).map(Fold::Instr);
+    }
+    let [Operand::Reg(def), Operand::Reg(source)] = operands else { return None };
+    let (direction, other) = if def.reg == reg.into() {
+        (Direction::Store, source.reg)
+    } else {
+        (Direction::Load, def.reg)
+    };
+    let class = class_of(function, reg);
+    let is_alike = match other.virt() {
+        Some(other) => other != reg && machine.meet(class_of(function, other), class).is_some(),
+        None => other.phys().is_some_and(|other| {
+            machine.class_contains(class, other) && registers.is_available(other)
+        }),
+    };
+    (is_alike && def.sub.is_none() && source.sub.is_none() && source.reads())
+        .then_some(Fold::Transfer(direction, other))
+}
+
+/// How a debug substitution names the memory that an instruction writes.
+const MEMORY_OPERAND: u32 = 1_000_000;
+
+impl Rewriter<'_> {
+    pub(super) fn fold_into(&mut self, id: InstrId, reg: VReg, number: u32) {
+        let slot = self.slots.of(reg);
+        let folded = fold(self.function, self.problem.registers, id, reg, slot);
+        let template = match folded.expect("the hooks answer the same for every slot") {
+            Fold::Instr(template) => template,
+            Fold::Transfer(direction, other) => {
+                let access = other.virt().and_then(|other| self.access(other, number));
+                let home = match access.map(|access| self.assignment.homes[access]) {
+                    Some(Home::Register(home)) => Some(home),
+                    _ => other.phys(),
+                };
+                self.transfer(
+                    direction,
+                    home.expect("one side of a copy is in a register"),
+                    reg,
+                    slot,
+                )
+            }
+        };
+        let access = self.access(reg, number).map(|access| self.problem.accesses[access]);
+        let mut flags = MemFlags::empty();
+        flags.set(MemFlags::LOAD, access.is_some_and(|access| access.reads));
+        flags.set(MemFlags::STORE, access.is_some_and(|access| access.writes));
+        let mut accesses: SmallVec<[_; 2]> = self.function.memory(self.function[id].memory).into();
+        accesses.extend(flags.iter().map(|flag| slot_access(self.function, slot, flag)));
+        self.function[id].memory = self.function.add_memory(accesses);
+        self.function[id].opcode = template.opcode();
+        self.function.set_operands(id, template.operands());
+        if let Some(number) = self.function[id].number.filter(|_| flags.contains(MemFlags::STORE)) {
+            let (from, to) = ((number.get(), 0), (number.get(), MEMORY_OPERAND));
+            self.function.substitutions.push(Substitution { from, to, sub: None });
+        }
+    }
+}

@@ -1,0 +1,40 @@
+use dagmir::regalloc::LiveIntervals;
+
+use crate::output::Output;
+use crate::program::{Input, Program};
+use crate::source::Source;
+use crate::{Clock, Result};
+
+/// Show where each register is live, in LLVM's notation
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dagmir liveness examples/sum.dag")]
+pub(crate) struct Liveness {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Liveness {
+    pub(super) fn run(self, clock: &Clock) -> Result {
+        let source = Source::read(&self.input.path)?;
+        let program = Program::open(&source, &self.input.target, clock)?;
+        let reports = program.map_mir(|mut function| {
+            let lanes = program.target.allocation.lanes(function.subtarget());
+            let intervals = clock.time("liveness", || {
+                let mut intervals = LiveIntervals::new(&function, lanes);
+                intervals.annotate(&mut function);
+                intervals
+            });
+            Ok(clock.time("print", || {
+                let (summary, listing) =
+                    (intervals.summary(&function), intervals.listing(&function));
+                format!(
+                    "Live intervals for machine function: {}:\n{summary}\n{listing}\n",
+                    function.name()
+                )
+            }))
+        })?;
+        self.output.write(reports)
+    }
+}

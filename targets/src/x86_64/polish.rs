@@ -1,0 +1,117 @@
+//! Better instructions, once registers are known and it is clear where the flags are dead.
+
+#![allow(non_upper_case_globals)]
+
+use dagmir_mir::machine::{Opcode, PhysReg};
+use dagmir_mir::{Function, InstrId, Operand, Reg, RegFlags, RegOperand};
+
+use super::*;
+
+pub(super) fn polish(function: &mut Function) {
+    for position in 0..function.layout().len() {
+        let block = function.layout()[position];
+        let mut live_ins =
+            function[block].successors.iter().flat_map(|edge| &function[edge.block].live_ins);
+        let mut flags_are_live = live_ins.any(|live_in| live_in.reg == EFLAGS);
+        let mut next = function[block].last();
+        while let Some(id) = next {
+            if !flags_are_live {
+                zero_by_xor(function, id);
+                add_by_lea(function, id);
+            }
+            next = function[id].previous();
+            let flags = || {
+                function
+                    .operands(id)
+                    .iter()
+                    .filter_map(Operand::as_reg)
+                    .filter(|o| o.reg == EFLAGS.into())
+            };
+            flags_are_live = flags().any(RegOperand::reads)
+                || flags_are_live && !flags().any(RegOperand::is_def);
+        }
+    }
+}
+
+fn zero_by_xor(function: &mut Function, id: InstrId) {
+    if let (MOV32ri, [def, Operand::Imm(0), rest @ ..]) =
+        (function[id].opcode, function.operands(id))
+    {
+        let operands =
+            [&[*def, Operand::reg(EFLAGS, RegFlags::IMPLICIT_DEF | RegFlags::DEAD)], rest].concat();
+        function[id].opcode = MOV32r0;
+        function.set_operands(id, &operands);
+    }
+}
+
+/// `$a = COPY $b` and `$a = ADD $a, x` become `$a = LEA $b, x`.
+fn add_by_lea(function: &mut Function, id: InstrId) -> Option<()> {
+    let (operands, none) = (function.operands(id), Reg::NONE);
+    let number = || operands[2].as_imm().and_then(|number| i32::try_from(number).ok());
+    let (is_wide, addend) = match function[id].opcode {
+        ADD32rr | ADD32rr_DB => (false, None),
+        ADD64rr | ADD64rr_DB => (true, None),
+        ADD32ri | ADD32ri_DB => (false, Some(number()?)),
+        ADD64ri32 | ADD64ri32_DB => (true, Some(number()?)),
+        INC32r => (false, Some(1)),
+        INC64r => (true, Some(1)),
+        DEC32r => (false, Some(-1)),
+        DEC64r => (true, Some(-1)),
+        _ => return None,
+    };
+    // Debug instructions may stand between the two only if they do not speak of the copy.
+    let is_unrelated = |id: InstrId| {
+        function[id].is_debug()
+            && !function
+                .operands(id)
+                .iter()
+                .filter_map(Operand::as_reg)
+                .any(|o| Some(o.reg) == operands[0].as_reg().map(|def| def.reg))
+    };
+    let mut earlier = std::iter::successors(function[id].previous(), |&id| function[id].previous());
+    let copy = earlier
+        .find(|&id| !is_unrelated(id))
+        .filter(|&copy| function[copy].opcode == Opcode::COPY)?;
+    let [Operand::Reg(copied), Operand::Reg(source)] = function.operands(copy) else { return None };
+    let (def, physical) = (*operands[0].as_reg()?, |operand: &RegOperand| {
+        operand.reg.phys().filter(|_| operand.reads())
+    });
+    let base = widened(physical(source)?, is_wide)?;
+    let index = match addend {
+        Some(_) => none,
+        None => {
+            let index = operands[2].as_reg().filter(|index| index.reg != def.reg)?;
+            widened(physical(index)?, is_wide).filter(|&index| index != RSP)?.into()
+        }
+    };
+    if copied.reg != def.reg
+        || operands.iter().filter_map(Operand::as_reg).filter(|o| o.is_def()).count() != 2
+    {
+        return None;
+    }
+    let displacement = Operand::Imm(addend.unwrap_or(0).into());
+    let operands = [
+        Operand::Reg(def),
+        Operand::read(base),
+        Operand::Imm(1),
+        Operand::read(index),
+        displacement,
+        Operand::read(none),
+    ];
+    function[id].opcode = if is_wide { LEA64r } else { LEA64_32r };
+    function.set_operands(id, &operands);
+    function.remove(copy);
+    Some(())
+}
+
+/// The 64-bit register that holds `reg`, if that is an integer register of the expected width.
+fn widened(reg: PhysReg, is_wide: bool) -> Option<PhysReg> {
+    let part = |whole| {
+        if is_wide { Some(whole) } else { machine().sub_register(whole, sub_reg::SUB_32BIT) }
+    };
+    machine()
+        .class_members(class::GR64)
+        .iter()
+        .copied()
+        .find(|&whole| part(whole) == Some(reg) && whole != RIP)
+}
