@@ -11,6 +11,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 const SOURCE_FOLDERS: [&str; 4] = ["common", "export", "analyses", "capture"];
 const WRAPPED_SYMBOLS: &str = "capture/wrapped-symbols.txt";
 const COMPONENTS: &str = "x86 aarch64 riscv arm amdgpu irreader mirparser mca";
+/// `llvm-config` does not know these.
+const BOLT_LIBRARIES: &str = "-lLLVMBOLTTargetX86 -lLLVMBOLTTargetAArch64 -lLLVMBOLTTargetRISCV \
+    -lLLVMBOLTCore -lLLVMBOLTUtils";
 const SYSTEM_LIBRARIES: &str = "-lz -lzstd -lstdc++ -lm -lc -lgcc_s -lgcc";
 const ADVICE: &str = "dagmir-llvm needs LLVM 22's static libraries. On Debian or Ubuntu:\n    \
     apt install llvm-22-dev g++ zlib1g-dev libzstd-dev\n\
@@ -50,6 +53,7 @@ fn build() -> Result<()> {
             symbols.for_each(|symbol| link(&format!("-Wl,--wrap={symbol}")));
         }
     }
+    BOLT_LIBRARIES.split(' ').for_each(link);
     libraries.split_whitespace().chain(SYSTEM_LIBRARIES.split(' ')).for_each(link);
     Ok(())
 }

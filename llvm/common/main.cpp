@@ -1,5 +1,6 @@
 // Dispatches to the subcommands.
 
+#include "analyses/entry.h"
 #include "capture/entry.h"
 #include "export/entry.h"
 
@@ -23,6 +24,11 @@ const Subcommand Subcommands[] = {
     {"answers", "print LLVM's answers to queries about a target, for tests",
      dagmir::answersMain},
     {"folds", "print the memory forms of x86-64 opcodes", dagmir::foldsMain},
+    {"model", "print a processor's timing model", dagmir::modelMain},
+    {"describe", "print llvm-mca's view of instructions, for tests",
+     dagmir::describeMain},
+    {"effects", "print BOLT's register sets of instructions, for tests",
+     dagmir::effectsMain},
 };
 
 } // namespace

@@ -163,7 +163,7 @@ void printSubtargets(const Architecture &Arch, ArrayRef<SlotPlace> Slots) {
   bool AsCaptured = false;
   for (const Configuration &Config :
        sampleConfigurations(Arch, Mixing::AnyFeature, Arch.MixCount / 3, 2)) {
-    Probe Target(Arch, Config, AsCaptured ? Vectors::Default : Vectors::Widest);
+    Probe Target(Arch, Config);
     const MCSubtargetInfo &Info = Target.subtarget();
     outs() << "subtarget " << Config.Cpu << ' '
            << (AsCaptured ? featureChanges(Info) : Config.Features) << " =\n";

@@ -44,7 +44,7 @@ static bool isAccepted(const MCSubtargetInfo &Any,
     return Has("64bit") && !Has("32bit") && Has("i") && !Has("e") &&
            isRiscvInstructionSet(Any, Bits);
   case Triple::arm:
-    return Has("thumb-mode") || !Has("noarm");
+    return (Has("thumb-mode") || !Has("noarm")) && !Has("execute-only");
   case Triple::amdgcn:
     return keepsAmdgpuGeneration(Any, Config.Cpu, Bits) &&
            !Has("wavefrontsize16") &&

@@ -18,7 +18,8 @@ static const Architecture Architectures[] = {
     {"riscv64", "riscv64-unknown-linux-gnu",
      "f d zfhmin zfbfmin zfinx zdinx zhinxmin zve32x zve32f zve64x zve64f "
      "zve64d zvfhmin zvfbfmin experimental-zvfbfa xandesbfhcvt xandesvbfhcvt "
-     "zvl32b zvl64b zvl128b zvl256b zvl512b zvl1024b zvl2048b zvl4096b",
+     "xandesvpackfph zvl32b zvl64b zvl128b zvl256b zvl512b zvl1024b zvl2048b "
+     "zvl4096b zvl8192b",
      6000},
     {"arm", "arm-unknown-linux-gnueabihf",
      "thumb-mode thumb2 fpregs fullfp16 bf16 neon mve soft-float", 1500},
@@ -36,8 +37,9 @@ const Architecture *dagmir::findArchitecture(StringRef Name) {
   return nullptr;
 }
 
-int dagmir::printTargetUsage(StringRef Subcommand) {
-  errs() << "usage: dagmir-llvm " << Subcommand << " TARGET\ntargets:";
+int dagmir::printTargetUsage(StringRef Subcommand, StringRef More) {
+  errs() << "usage: dagmir-llvm " << Subcommand << " TARGET" << More
+         << "\ntargets:";
   for (const Architecture &Arch : Architectures)
     errs() << ' ' << Arch.Name;
   errs() << '\n';
@@ -59,7 +61,7 @@ static void widenAArch64Vectors(Function &Host, const MCSubtargetInfo &Info) {
     Host.addFnAttr("aarch64_pstate_sm_enabled");
 }
 
-Probe::Probe(const Architecture &Arch, Configuration Config, Vectors Width)
+Probe::Probe(const Architecture &Arch, Configuration Config)
     : Context(std::make_unique<LLVMContext>()),
       Module(std::make_unique<llvm::Module>("probe", *Context)) {
   Triple Triple(Arch.Triple);
@@ -75,7 +77,7 @@ Probe::Probe(const Architecture &Arch, Configuration Config, Vectors Width)
   auto *Signature = FunctionType::get(Type::getVoidTy(*Context), false);
   Function *Host =
       Function::Create(Signature, Function::ExternalLinkage, "host", *Module);
-  if (Width == Vectors::Widest && Triple.isAArch64())
+  if (Triple.isAArch64())
     widenAArch64Vectors(*Host, *Machine->getMCSubtargetInfo());
   Subtarget = Machine->getSubtargetImpl(*Host);
 }

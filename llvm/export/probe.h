@@ -30,16 +30,13 @@ struct Architecture {
 /// Null if there is no such architecture.
 const Architecture *findArchitecture(llvm::StringRef Name);
 
-/// Says how to call a subcommand that takes one target. Returns exit status 2.
-int printTargetUsage(llvm::StringRef Subcommand);
+/// Says how to call a subcommand that takes a target. Returns exit status 2.
+int printTargetUsage(llvm::StringRef Subcommand, llvm::StringRef More = "");
 
 struct Configuration {
   std::string Cpu;
   std::string Features;
 };
-
-/// Function attributes can make further vector types legal.
-enum class Vectors { Default, Widest };
 
 /// The classes of a type. Those of an illegal type are usually null.
 struct TypeClasses {
@@ -55,8 +52,7 @@ struct SlotPlace {
 
 class Probe {
 public:
-  explicit Probe(const Architecture &Arch, Configuration Config = {},
-                 Vectors Width = Vectors::Widest);
+  explicit Probe(const Architecture &Arch, Configuration Config = {});
   ~Probe();
 
   const llvm::TargetSubtargetInfo &subtarget() const { return *Subtarget; }

@@ -223,7 +223,11 @@ void printClass(const Probe &Target, const TargetRegisterClass &Class) {
   for (MVT Type : make_range(Info.legalclasstypes_begin(Class),
                              Info.legalclasstypes_end(Class)))
     outs() << Space << typeName(Type);
-  outs() << ')' << (Class.isAllocatable() ? "" : " unallocatable")
+  bool IsArtificial = Class.getNumRegs() && all_of(Class, [&](MCPhysReg Member) {
+    return Info.isArtificial(Member);
+  });
+  outs() << ')' << (IsArtificial ? " artificial" : "")
+         << (Class.isAllocatable() ? "" : " unallocatable")
          << (Class.expensiveOrImpossibleToCopy() ? " uncopyable" : "")
          << (Info.isDivergentRegClass(&Class) ? " divergent" : "") << ':'
          << (Class.getNumRegs() ? list(Target, Class.getRegisters()) : " none")

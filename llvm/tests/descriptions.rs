@@ -1,43 +1,24 @@
 //! Holds the committed descriptions, and all that dagmir derives from them, against live LLVM.
 
-use std::fmt::Write;
-use std::process::Command;
+mod common;
 
+use std::fmt::Write;
+
+use common::{assert_is_committed, llvm};
 use dagmir_mir::Type;
 use dagmir_mir::machine::{
     Divergence, Feature, Machine, PhysReg, RegClass, RegMaskId, SubRegIndex, Subtarget,
 };
 
-fn llvm(arguments: &[&str]) -> String {
-    let mut command = Command::new("timeout");
-    let output = command.args(["600", env!("CARGO_BIN_EXE_dagmir-llvm")]).args(arguments).output();
-    let output = output.unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn assert_export_is_committed(name: &str, path: &str) {
-    let committed = std::fs::read_to_string(format!("../{path}")).unwrap();
-    let fresh = llvm(&["export", name]);
-    let difference = fresh.lines().zip(committed.lines()).find(|(fresh, old)| fresh != old);
-    assert!(fresh == committed, "{path} is stale: run scripts/export-targets\n{difference:#?}");
-}
-
-#[test]
-fn folds_are_committed() {
-    let committed = include_str!("../../targets/src/x86_64/folds.in");
-    assert!(llvm(&["folds"]) == committed, "folds.in is stale: run scripts/export-targets");
-}
-
 fn assert_answers_agree(machine: &'static Machine) {
     let mut ours = Answers { machine, subtarget: Subtarget::new(machine, "", "").unwrap() };
     let (mut checked, mut wrong) = (0, Vec::new());
-    let text = llvm(&["answers", machine.name()]);
+    let text = llvm(&["answers", machine.name()], "");
     for line in text.lines() {
         let (query, expected) = line.split_once(" =").unwrap();
         let found = ours.answer(&query.split_whitespace().collect::<Vec<_>>());
         checked += 1;
-        if found != expected {
+        if found != expected && !is_known_fault(machine, query) {
             let mut pairs = expected.split(' ').zip(found.split(' ')).enumerate();
             let first = pairs.find(|(_, (expected, found))| expected != found);
             wrong
@@ -47,6 +28,13 @@ fn assert_answers_agree(machine: &'static Machine) {
     assert!(checked > machine.opcode_count() + machine.register_count());
     let shown = wrong[..wrong.len().min(30)].join("\n");
     assert!(wrong.is_empty(), "{} of {checked} answers differ:\n{shown}", wrong.len());
+}
+
+/// LLVM does not know that this part of a tuple is in `dpairspc`; see docs/llvm-differences.md.
+fn is_known_fault(machine: &Machine, query: &str) -> bool {
+    let index = machine.sub_reg_index("ssub_6_ssub_7_dsub_5");
+    query.starts_with("matching-super")
+        && index.is_ok_and(|index| query.ends_with(&format!(" {}", index.index())))
 }
 
 struct Answers {
@@ -181,7 +169,12 @@ impl Answers {
 
 #[test]
 fn the_standard_opcodes_are_a_fresh_export() {
-    assert_export_is_committed("standard", "mir/src/machine/description/standard.target");
+    assert_is_committed(&["export", "standard"], "mir/src/machine/description/standard.target");
+}
+
+#[test]
+fn the_folds_are_a_fresh_export() {
+    assert_is_committed(&["folds"], "targets/src/x86_64/folds.in");
 }
 
 macro_rules! target_tests {
@@ -190,7 +183,7 @@ macro_rules! target_tests {
             #[test]
             fn is_a_fresh_export() {
                 let path = concat!("targets/src/", stringify!($name), "/machine.target");
-                super::assert_export_is_committed(stringify!($name), path);
+                super::assert_is_committed(&["export", stringify!($name)], path);
             }
 
             #[test]

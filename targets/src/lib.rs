@@ -14,7 +14,9 @@ pub mod convention;
 #[cfg(feature = "riscv64")]
 pub mod riscv64;
 mod target;
+mod timing;
 #[cfg(feature = "x86_64")]
 pub mod x86_64;
 
 pub use target::{LlvmBackEnd, Target};
+pub use timing::ModelError;

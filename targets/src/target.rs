@@ -26,6 +26,8 @@ pub struct Target {
     pub convention: Option<&'static dyn Convention>,
     /// Its back end in LLVM, which can finish its MIR.
     pub llvm: Option<LlvmBackEnd>,
+    /// The processors that have a timing model, each with that model's text.
+    pub timing: &'static [(&'static str, &'static str)],
 }
 
 /// What `llc` has to be told about a target.
@@ -62,6 +64,7 @@ impl Target {
             allocation: &dagmir_regalloc::NoHooks,
             convention: None,
             llvm: None,
+            timing: &[],
         }
     }
 

@@ -47,8 +47,8 @@ pub struct Effects<'f> {
     machine: &'static Machine,
     descriptor: Descriptor<'static>,
     operands: &'f [Operand],
-    /// Prefixes and debug instructions name registers without affecting them.
-    is_inert: bool,
+    /// A debug instruction names registers without affecting them.
+    is_debug: bool,
 }
 
 impl Function {
@@ -60,7 +60,7 @@ impl Function {
             machine: self.machine(),
             descriptor,
             operands: self.operands(id),
-            is_inert: self[id].is_debug() || descriptor.has_tag("prefix"),
+            is_debug: self[id].is_debug(),
         }
     }
 
@@ -91,7 +91,7 @@ impl Effects<'_> {
     /// Adds all that may hold another value afterwards: the aliases of its defs, and whatever its
     /// register mask does not preserve.
     pub fn add_clobbered(&self, set: &mut RegSet) {
-        self.defs().for_each(|def| set.insert_aliases(def));
+        self.own(self.defs()).for_each(|def| set.insert_aliases(def));
         for mask in self.operands.iter().filter(|operand| operand.is_reg_mask()) {
             let all = self.machine.registers();
             set.extend(all.filter(|&register| self.function.mask_clobbers(mask, register)));
@@ -100,18 +100,18 @@ impl Effects<'_> {
 
     /// Adds all that it overwrites whole: the parts of its defs.
     pub fn add_written(&self, set: &mut RegSet) {
-        self.defs().for_each(|def| set.insert_parts(def));
+        self.own(self.defs()).for_each(|def| set.insert_parts(def));
     }
 
     /// Adds all that it clobbers, and the aliases of its uses.
     pub fn add_touched(&self, set: &mut RegSet) {
         self.add_clobbered(set);
-        self.uses().for_each(|used| set.insert_aliases(used));
+        self.own(self.uses()).for_each(|used| set.insert_aliases(used));
     }
 
     /// Adds the parts of its uses.
     pub fn add_used(&self, set: &mut RegSet) {
-        self.uses().for_each(|used| set.insert_parts(used));
+        self.own(self.uses()).for_each(|used| set.insert_parts(used));
     }
 
     /// Adds what it uses, and what the code that it transfers control to may read: for a call, all
@@ -142,6 +142,11 @@ impl Effects<'_> {
         self.uses().any(|used| self.machine.is_sub_register_eq(register, used))
     }
 
+    /// The registers of a prefix count towards the sets of the instruction that follows it.
+    fn own(&self, registers: impl Iterator<Item = PhysReg>) -> impl Iterator<Item = PhysReg> {
+        (!self.descriptor.has_tag("prefix")).then_some(registers).into_iter().flatten()
+    }
+
     fn is_call(&self) -> bool {
         self.descriptor.flags().contains(OpcodeFlags::CALL)
             || self.descriptor.has_tag("links")
@@ -152,6 +157,6 @@ impl Effects<'_> {
         let operands = self.operands.iter().filter_map(Operand::as_reg);
         let named = operands.filter(move |operand| operand.is_def() == defs);
         let all = named.filter_map(|operand| operand.reg.phys()).chain(implied.iter().copied());
-        all.filter(|_| !self.is_inert)
+        all.filter(|_| !self.is_debug)
     }
 }

@@ -54,6 +54,7 @@ impl ClassEntry {
     pub(super) const UNALLOCATABLE: u16 = 1;
     pub(super) const UNCOPYABLE: u16 = 2;
     pub(super) const DIVERGENT: u16 = 4;
+    pub(super) const ARTIFICIAL: u16 = 8;
 }
 
 impl Machine {

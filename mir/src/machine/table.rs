@@ -92,6 +92,10 @@ impl BitRows {
         self.words.to_mut()[row * self.words_per_row + column / 64] |= 1 << (column % 64);
     }
 
+    pub(super) fn unset(&mut self, row: usize, column: usize) {
+        self.words.to_mut()[row * self.words_per_row + column / 64] &= !(1 << (column % 64));
+    }
+
     pub(super) fn push(&mut self, row: &[u64]) {
         self.words.to_mut().extend_from_slice(row);
     }

@@ -17,6 +17,14 @@ impl Output {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 
+    /// Writes a report for each function: apart from each other, or as JSON's `{"functions": [...]}`.
+    pub(crate) fn write_list(&self, reports: Vec<String>, is_json: bool) -> Result {
+        let [open, between, close] =
+            if is_json { ["{\"functions\":[\n", ",\n", "\n]}\n"] } else { ["", "\n", ""] };
+        let separated = reports.iter().flat_map(|report| [between, report]).skip(1);
+        self.write([open].into_iter().chain(separated).chain([close]))
+    }
+
     pub(crate) fn write(&self, pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result {
         let write = |to: &mut dyn Write| {
             let mut to = BufWriter::with_capacity(1 << 16, to);

@@ -18,6 +18,7 @@ pub fn target() -> Target {
             triple: "aarch64-unknown-linux-gnu",
             selection_pass: "aarch64-isel",
         }),
+        timing: crate::timing::models!("aarch64": "cortex-a55" "neoverse-n1" "neoverse-v2"),
         ..Target::new(machine())
     }
 }

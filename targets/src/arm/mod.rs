@@ -16,6 +16,7 @@ pub fn target() -> Target {
             triple: "armv7-unknown-linux-gnueabihf",
             selection_pass: "arm-isel",
         }),
+        timing: crate::timing::models!("arm": "cortex-a57"),
         ..Target::new(machine())
     }
 }

@@ -18,6 +18,7 @@ pub fn target() -> Target {
             triple: "riscv64-unknown-linux-gnu",
             selection_pass: "riscv-isel",
         }),
+        timing: crate::timing::models!("riscv64": "sifive-u74" "sifive-p670"),
         ..Target::new(machine())
     }
 }

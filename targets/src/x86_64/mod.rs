@@ -19,6 +19,7 @@ pub fn target() -> Target {
         allocation: &regalloc::Allocation,
         convention: Some(&convention::SystemV),
         llvm: Some(LlvmBackEnd { triple: "x86_64-unknown-linux-gnu", selection_pass: "x86-isel" }),
+        timing: crate::timing::models!("x86_64": "skylake" "alderlake" "znver3" "znver4"),
         ..Target::new(machine())
     }
 }

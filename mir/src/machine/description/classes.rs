@@ -61,8 +61,8 @@ impl Parser<'_> {
     }
 
     fn class_properties(&mut self) -> Result<ClassEntry> {
-        const PROPERTIES: [&str; 6] =
-            ["bits", "spill", "types", "unallocatable", "uncopyable", "divergent"];
+        const PROPERTIES: [&str; 7] =
+            ["bits", "spill", "types", "unallocatable", "uncopyable", "divergent", "artificial"];
         let mut entry = ClassEntry::default();
         let mut spill = None;
         while let Some(word) = self.cursor.next_word() {
@@ -78,6 +78,7 @@ impl Parser<'_> {
                 "unallocatable" => entry.flags |= ClassEntry::UNALLOCATABLE,
                 "uncopyable" => entry.flags |= ClassEntry::UNCOPYABLE,
                 "divergent" => entry.flags |= ClassEntry::DIVERGENT,
+                "artificial" => entry.flags |= ClassEntry::ARTIFICIAL,
                 _ => return Err(self.cursor.unknown(&word, "property", PROPERTIES)),
             }
         }

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::Parser;
 use super::cursor::Result;
 use crate::Type;
-use crate::machine::classes::MINIMAL_COLUMNS;
+use crate::machine::classes::{ClassEntry, MINIMAL_COLUMNS};
 use crate::machine::table::{BitRows, ones};
 use crate::machine::{Machine, RegClass, SubRegIndex};
 
@@ -19,6 +19,9 @@ impl Parser<'_> {
         derive_memberships(&mut self.machine);
         derive_subclasses(&mut self.machine);
         self.check_class_order()?;
+        if self.classes.are_complete {
+            separate_distant_twins(&mut self.machine);
+        }
         derive_allocatable(&mut self.machine);
         derive_minimal(&mut self.machine);
         let shared_indices = self.derive_projections();
@@ -49,6 +52,9 @@ impl Parser<'_> {
         let (class_count, index_count) = (machine.class_count(), machine.sub_reg_index_count());
         let mut shared_indices = BitRows::new(class_count, index_count);
         let mut projecting = BitRows::new(class_count * index_count, class_count);
+        let is_real = |class: &RegClass| {
+            machine.classes.entries[class.index()].flags & ClassEntry::ARTIFICIAL == 0
+        };
         for class in machine.classes() {
             let members = machine.class_members(class);
             // For each index, the memberships of the members' parts.
@@ -62,7 +68,7 @@ impl Parser<'_> {
                     continue;
                 }
                 shared_indices.set(class.index(), index);
-                for inner in classes_holding_all(machine, parts) {
+                for inner in classes_holding_all(machine, parts).into_iter().filter(is_real) {
                     let cell = machine.class_index_cell(inner, SubRegIndex::from_index(index));
                     projecting.set(cell, class.index());
                 }
@@ -130,6 +136,16 @@ fn derive_subclasses(machine: &mut Machine) {
         }
     }
     machine.classes.subclasses = subclasses;
+}
+
+/// Of two classes with the same members, LLVM counts the earlier as a subclass of the later only
+/// if no other kind of class stands between them.
+fn separate_distant_twins(machine: &mut Machine) {
+    let subclasses = &mut machine.classes.subclasses;
+    for class in 0..subclasses.len() {
+        let gap = (0..class).rev().find(|&earlier| !subclasses.get(class, earlier));
+        (0..gap.unwrap_or(0)).for_each(|earlier| subclasses.unset(class, earlier));
+    }
 }
 
 fn derive_allocatable(machine: &mut Machine) {

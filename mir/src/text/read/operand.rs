@@ -135,6 +135,12 @@ impl Reader<'_> {
             }
             "const" => {
                 let index = number.and_then(|number| self.constants.get(&number).copied());
+                // Late passes copy entries into the code, under numbers that no pool declares.
+                if index.is_none() && self.function.properties.contains(crate::Properties::NO_VREGS)
+                {
+                    let text = self.scan.bump();
+                    return Ok(Operand::Verbatim(self.function.intern(text)));
+                }
                 let index = index.ok_or_else(|| self.undeclared(span))?;
                 self.scan.bump();
                 return Ok(Operand::Pool { index, offset: self.offset()?, flags: none });

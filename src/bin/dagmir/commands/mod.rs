@@ -4,10 +4,12 @@ mod capture;
 mod compile;
 mod completions;
 mod diff;
+mod effects;
 mod emit;
 mod liveness;
 mod print;
 mod regalloc;
+mod timing;
 mod verify;
 mod view;
 
@@ -24,6 +26,8 @@ pub(crate) enum Command {
     View(view::View),
     Liveness(liveness::Liveness),
     Regalloc(regalloc::Regalloc),
+    Effects(effects::Effects),
+    Timing(timing::Timing),
     Completions(completions::Completions),
 }
 
@@ -39,6 +43,8 @@ impl Command {
             Command::View(command) => command.run(clock),
             Command::Liveness(command) => command.run(clock),
             Command::Regalloc(command) => command.run(clock),
+            Command::Effects(command) => command.run(clock),
+            Command::Timing(command) => command.run(clock),
             Command::Completions(command) => command.run(),
         }
     }

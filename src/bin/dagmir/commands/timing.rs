@@ -1,0 +1,129 @@
+use std::path::PathBuf;
+
+use dagmir::mir::text::Writer;
+use dagmir::mir::{Function, Reg};
+use dagmir::timing::{BlockTiming, Model, OperationTiming, Options};
+use serde_json::{Value, json};
+
+use crate::output::Output;
+use crate::program::{Input, Program};
+use crate::source::Source;
+use crate::{Clock, Failure, Result};
+
+/// Simulate each block on a processor: cycles, pipe pressure, critical chain and timeline
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  dagmir timing examples/sum.dag --cpu skylake")]
+#[command(mut_arg("cpu", |cpu| cpu.help("The processor").required_unless_present("model_file")))]
+pub(crate) struct Timing {
+    #[command(flatten)]
+    input: Input,
+    /// The timing model of a processor of your own
+    #[arg(long, value_name = "FILE")]
+    model_file: Option<PathBuf>,
+    /// How many times each block runs
+    #[arg(long, value_name = "N", default_value_t = Options::default().iterations)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    iterations: u32,
+    /// For how many iterations to draw a timeline
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    timeline: u32,
+    /// The cycles that a call is taken to last
+    #[arg(long, value_name = "N", default_value_t = Options::default().call_latency)]
+    call_latency: u16,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Timing {
+    pub(super) fn run(mut self, clock: &Clock) -> Result {
+        // The processor only chooses the model: the instructions are already selected.
+        let cpu = self.input.target.cpu.take().unwrap_or_default();
+        let source = Source::read(&self.input.path)?;
+        let program = Program::open(&source, &self.input.target, clock)?;
+        let model = clock.time("model", || self.model(&program, &cpu))?;
+        let Timing { iterations, timeline, call_latency, .. } = self;
+        let options = Options { iterations, timeline, call_latency };
+        let reports = program.map_mir(|function| {
+            let timing = clock.time("timing", || model.time(&function, &options));
+            let timing = timing.map_err(Failure::new)?;
+            Ok(clock.time("print", || {
+                if !self.json {
+                    return timing.to_string();
+                }
+                let blocks = timing.blocks.iter().map(|block| block_json(&function, block));
+                json!({"name": timing.function, "cpu": timing.cpu, "blocks": Value::from_iter(blocks)})
+                    .to_string()
+            }))
+        })?;
+        self.output.write_list(reports, self.json)
+    }
+
+    fn model(&self, program: &Program, cpu: &str) -> Result<Model> {
+        let Some(path) = &self.model_file else {
+            return program.target.timing_model(cpu).map_err(Failure::new);
+        };
+        let source = Source::read(path)?;
+        let model = Model::parse(&source.text, program.target.machine);
+        let model = model.map_err(|error| Failure::in_text(&source, &error))?;
+        if !cpu.is_empty() && cpu != model.cpu() {
+            let (file, own) = (&source.name, model.cpu());
+            return Err(Failure::new(format_args!(
+                "{file} is the model of `{own}`, not of `{cpu}`"
+            )));
+        }
+        Ok(model)
+    }
+}
+
+fn block_json(function: &Function, block: &BlockTiming) -> Value {
+    let busy = |pressure: &[f64]| -> Value {
+        let pipes = block.pipes.iter().zip(pressure).filter(|(_, cycles)| **cycles > 0.0);
+        pipes.map(|(pipe, cycles)| (pipe.as_str(), *cycles)).collect()
+    };
+    let instruction = |operation: &OperationTiming| {
+        json!({
+            "text": operation.text,
+            "opcode": function.machine().opcode_name(operation.opcode),
+            "micro_ops": operation.micro_ops,
+            "latency": operation.latency,
+            "pressure": busy(&operation.pressure),
+        })
+    };
+    let links = block.chain.links.iter().map(|link| {
+        let register = link.register.map(|reg| register_name(function, reg));
+        json!({"instruction": link.operation, "register": register, "cycles": link.cycles})
+    });
+    let timeline = block.timeline.iter().map(|it| {
+        json!({
+            "dispatched": it.dispatched,
+            "issued": it.issued,
+            "executed": it.executed,
+            "retired": it.retired,
+        })
+    });
+    json!({
+        "block": block.number,
+        "iterations": block.iterations,
+        "total_cycles": block.total_cycles,
+        "ipc": block.ipc(),
+        "throughput": block.throughput,
+        "pressure": busy(&block.pressure()),
+        "instructions": Value::from_iter(block.operations.iter().map(instruction)),
+        "unmodelled": Value::from_iter(block.unmodelled().map(|it| it.text.as_str())),
+        "critical_chain": {
+            "cycles": block.chain.cycles,
+            "loop_carried": block.chain.is_loop_carried,
+            "links": Value::from_iter(links),
+        },
+        "timeline": Value::from_iter(timeline),
+    })
+}
+
+fn register_name(function: &Function, reg: Reg) -> String {
+    let mut name = String::new();
+    Writer::new(&mut name, function).reg(reg);
+    name
+}
