@@ -84,6 +84,11 @@ fn commands() {
     ];
     insta::assert_snapshot!("errors", errors.map(dagmir).join("\n"));
 
+    let page = dagmir("view examples/sum.dag --cpu skylake");
+    assert!(
+        page.contains("<b>1.08 cycles</b> an iteration on skylake") && page.ends_with("exit 0")
+    );
+
     let json = |arguments: &str| -> serde_json::Value {
         serde_json::from_str(dagmir(arguments).strip_suffix("exit 0").unwrap()).unwrap()
     };

@@ -5,12 +5,14 @@ mod drawing;
 mod html;
 mod layout;
 mod listing;
+mod timing;
 
 use std::fmt::Write;
 
 use dagmir_dag::{self as dag, Dag, Item};
 use dagmir_emitter::Explanations;
 use dagmir_mir::{self as mir, BlockId};
+use dagmir_timing::{BlockTiming, Timing};
 
 pub use dot::dot;
 use html::Escaped;
@@ -38,15 +40,21 @@ impl Section {
         mir: &mir::Function,
         explanations: &Explanations,
     ) -> Section {
-        Section::new(Stages { mir, emission: Some((dag, explanations)) })
+        Section::timed(mir, Some((dag, explanations)), None)
     }
 
     /// Shows a function of which there is only the MIR.
     pub fn mir(mir: &mir::Function) -> Section {
-        Section::new(Stages { mir, emission: None })
+        Section::timed(mir, None, None)
     }
 
-    fn new(stages: Stages<'_>) -> Section {
+    /// Either of those, with each block's timing under it. The timing must be that of `mir`.
+    pub fn timed(
+        mir: &mir::Function,
+        emission: Option<(&dag::Function, &Explanations)>,
+        timing: Option<&Timing>,
+    ) -> Section {
+        let stages = Stages { mir, emission };
         let mut dags: Vec<Vec<&Dag>> = vec![Vec::new(); stages.mir.block_count()];
         for item in stages.emission.iter().flat_map(|(function, _)| function.items()) {
             if let Item::Dag(dag) = item {
@@ -54,8 +62,9 @@ impl Section {
             }
         }
         let mut html = String::new();
-        for &block in stages.mir.layout() {
-            stages.block(&mut html, block, &dags[block.index()]);
+        for (position, &block) in stages.mir.layout().iter().enumerate() {
+            let timing = timing.and_then(|all| Some((&*all.cpu, all.blocks.get(position)?)));
+            stages.block(&mut html, block, &dags[block.index()], timing);
         }
         stages.notes(&mut html);
         let summary = format!(
@@ -68,7 +77,13 @@ impl Section {
 }
 
 impl Stages<'_> {
-    fn block(&self, html: &mut String, block: BlockId, dags: &[&Dag]) {
+    fn block(
+        &self,
+        html: &mut String,
+        block: BlockId,
+        dags: &[&Dag],
+        timing: Option<(&str, &BlockTiming)>,
+    ) {
         let number = self.mir[block].number;
         let _ = write!(html, "<section class=block data-block={number}><h3>bb.{number}");
         for (position, successor) in self.mir[block].successors.iter().enumerate() {
@@ -86,6 +101,9 @@ impl Stages<'_> {
             });
         }
         column(html, "MIR", |html| self.instructions(html, block));
+        if let Some((cpu, timing)) = timing {
+            column(html, "Timing", |html| self.timing(html, cpu, timing));
+        }
         *html += "</div></section>";
     }
 }

@@ -40,7 +40,7 @@ impl Display for BlockTiming {
 
 impl BlockTiming {
     fn write_operations(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        const WIDEST: usize = 56;
+        const WIDEST: usize = 72;
         let mut marks = vec![' '; self.operations.len()];
         self.chain.links.iter().for_each(|link| marks[link.operation] = '*');
         let width = self.operations.iter().map(|it| it.text.len()).max().unwrap_or(0).min(WIDEST);

@@ -3,6 +3,7 @@
 mod clock;
 mod commands;
 mod failure;
+mod model;
 mod output;
 mod program;
 mod source;

@@ -1,10 +1,9 @@
-use std::path::PathBuf;
-
 use dagmir::mir::text::Writer;
 use dagmir::mir::{Function, Reg};
-use dagmir::timing::{BlockTiming, Model, OperationTiming, Options};
+use dagmir::timing::{BlockTiming, OperationTiming, Options};
 use serde_json::{Value, json};
 
+use crate::model::ModelChoice;
 use crate::output::Output;
 use crate::program::{Input, Program};
 use crate::source::Source;
@@ -17,9 +16,8 @@ use crate::{Clock, Failure, Result};
 pub(crate) struct Timing {
     #[command(flatten)]
     input: Input,
-    /// The timing model of a processor of your own
-    #[arg(long, value_name = "FILE")]
-    model_file: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelChoice,
     /// How many times each block runs
     #[arg(long, value_name = "N", default_value_t = Options::default().iterations)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
@@ -40,10 +38,10 @@ pub(crate) struct Timing {
 impl Timing {
     pub(super) fn run(mut self, clock: &Clock) -> Result {
         // The processor only chooses the model: the instructions are already selected.
-        let cpu = self.input.target.cpu.take().unwrap_or_default();
+        let cpu = self.input.target.cpu.take();
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
-        let model = clock.time("model", || self.model(&program, &cpu))?;
+        let model = clock.time("model", || self.model.read(program.target, cpu.as_deref()))?;
         let Timing { iterations, timeline, call_latency, .. } = self;
         let options = Options { iterations, timeline, call_latency };
         let reports = program.map_mir(|function| {
@@ -59,22 +57,6 @@ impl Timing {
             }))
         })?;
         self.output.write_list(reports, self.json)
-    }
-
-    fn model(&self, program: &Program, cpu: &str) -> Result<Model> {
-        let Some(path) = &self.model_file else {
-            return program.target.timing_model(cpu).map_err(Failure::new);
-        };
-        let source = Source::read(path)?;
-        let model = Model::parse(&source.text, program.target.machine);
-        let model = model.map_err(|error| Failure::in_text(&source, &error))?;
-        if !cpu.is_empty() && cpu != model.cpu() {
-            let (file, own) = (&source.name, model.cpu());
-            return Err(Failure::new(format_args!(
-                "{file} is the model of `{own}`, not of `{cpu}`"
-            )));
-        }
-        Ok(model)
     }
 }
 
