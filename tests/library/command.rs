@@ -63,6 +63,7 @@ fn errors_show_their_lines() {
         failure(&["emit", "-"], &SUM.replace("dagmir 1", "dagmir 2")),
         failure(&["emit", "-"], SUM.trim_end().trim_end_matches('}')),
         failure(&["emit", "-"], ""),
+        failure(&["emit", "-"], &SUM.replace('\n', "\r")),
         failure(&["view", "-", "--function", "sun"], SUM),
     ];
     insta::assert_snapshot!(messages.join("\n"));

@@ -7,6 +7,7 @@ mod model;
 mod output;
 mod program;
 mod source;
+mod spool;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;

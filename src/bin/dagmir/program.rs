@@ -11,7 +11,9 @@ use dagmir::mir::text::{SourceLines, UnknownName, Writer, write_ir_module};
 use dagmir::mir::{self, MirFile};
 use rayon::prelude::*;
 
+use crate::output::Output;
 use crate::source::Source;
+use crate::spool::{Piece, Spool};
 use crate::{Clock, Failure, Result};
 
 #[derive(clap::Args)]
@@ -44,6 +46,7 @@ pub(crate) struct Program<'s> {
     pub(crate) target: Target,
     pub(crate) file: File<'s>,
     clock: &'s Clock,
+    spool: Spool,
     /// The positions of the functions to work on, if not all.
     chosen: Option<Vec<usize>>,
 }
@@ -73,7 +76,7 @@ impl<'s> Program<'s> {
     ) -> Result<Self> {
         let mut target = choice.chosen()?;
         let file = clock.time("parse", || {
-            if DagFile::is_dag(&source.text) {
+            if source.name.ends_with(".dag") || DagFile::is_dag(&source.text) {
                 let find = |name: &str| match target.map(|chosen| chosen.machine) {
                     Some(chosen) if chosen.name() == name => Ok(chosen),
                     Some(chosen) => {
@@ -94,10 +97,11 @@ impl<'s> Program<'s> {
             (None, File::Mir(file)) if let Some(triple) = file.triple() => {
                 Target::named(triple).map_err(|unknown| unknown.to_string())
             }
+            _ if source.text.trim().is_empty() => Err("the input is empty".into()),
             _ => Err("this is no `.dag` file, and names no target triple: pass `--target`".into()),
         };
         let target = target.map_err(|why| Failure::new(format_args!("{}: {why}", source.name)))?;
-        Ok(Program { source, target, file, clock, chosen: None })
+        Ok(Program { source, target, file, clock, spool: Spool::new(), chosen: None })
     }
 
     /// Leaves out all other functions, unless `wanted` is empty.
@@ -202,17 +206,16 @@ impl<'s> Program<'s> {
     }
 
     /// One function's document of a MIR file.
-    pub(crate) fn print(&self, function: &mir::Function) -> String {
-        let mut text = String::new();
-        self.clock.time("print", || _ = Writer::new(&mut text, function).document());
-        text
+    pub(crate) fn print(&self, function: &mir::Function) -> Piece {
+        self.clock
+            .time("print", || self.spool.add(|text| _ = Writer::new(text, function).document()))
     }
 
-    /// A whole MIR file, in pieces: the IR module, and then `documents`.
-    pub(crate) fn mir_file(&self, documents: Vec<String>) -> impl Iterator<Item = String> {
-        let mut head = String::new();
-        self.clock.time("print", || self.ir().map(|ir| write_ir_module(&mut head, &ir)));
-        std::iter::once(head).chain(documents)
+    /// Writes a whole MIR file: the IR module, and then `documents`.
+    pub(crate) fn write_mir(mut self, documents: Vec<Piece>, output: &Output) -> Result {
+        let head = |ir: String| self.spool.add(|text| write_ir_module(text, &ir));
+        let head = self.clock.time("print", || self.ir().map(head));
+        output.write(self.spool.read(head.into_iter().chain(documents)))
     }
 
     /// The failure of the earliest function wins, whatever the number of threads.

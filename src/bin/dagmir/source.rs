@@ -27,6 +27,10 @@ impl Source {
         };
         let text =
             text.map_err(|error| Failure::new(format_args!("cannot read {name}: {error}")))?;
+        if text.lines().next().is_some_and(|first| first.trim_end().contains('\r')) {
+            let why = "its lines end in a bare carriage return: save it with LF or CRLF";
+            return Err(Failure::new(format_args!("cannot read {name}: {why}")));
+        }
         Ok(Source { name, text })
     }
 

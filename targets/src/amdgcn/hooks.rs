@@ -3,6 +3,8 @@
 //! A vector instruction reads scalar registers and literals over one narrow bus. Selection does not
 //! count them, so those that do not fit are moved to vector registers here.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use dagmir_dag::CallFrame;
 use dagmir_emitter::{Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, SubRegIndex};
@@ -55,7 +57,20 @@ struct Site<'a> {
 
 #[allow(non_upper_case_globals)]
 impl Site<'_> {
+    /// Going by the operands' names for every instruction would take a third of emission's time.
     fn sources(&self) -> Sources {
+        /// By opcode, a byte for each source that is one more than its position, and then a 1.
+        static KNOWN: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; 1 << 16];
+        let known = &KNOWN[self.function[self.instr].opcode.index()];
+        if known.load(Relaxed) == 0 {
+            let [a, b, c] = self.find_sources().map(|at| at.map_or(0, |at| at as u8 + 1));
+            known.store(u32::from_le_bytes([a, b, c, 1]), Relaxed);
+        }
+        let [a, b, c, _] = known.load(Relaxed).to_le_bytes();
+        [a, b, c].map(|byte| usize::from(byte).checked_sub(1))
+    }
+
+    fn find_sources(&self) -> Sources {
         let mut sources = [None; 3];
         for position in self.descriptor.def_count()..self.descriptor.operands().len() {
             if self.descriptor.operands()[position].has_class()
@@ -160,7 +175,8 @@ impl Site<'_> {
 
     /// The scales of a matrix product are loaded by an instruction of their own.
     fn share_bus_between_scales(&mut self) -> Result<(), String> {
-        if let Some(first) = self.descriptor.operand_named("scale_src0")
+        if self.function.subtarget().has(feature::GFX950_INSTS)
+            && let Some(first) = self.descriptor.operand_named("scale_src0")
             && self.descriptor.has_tag("mai")
             && self.is_on_bus(first)
             && self.is_on_bus(first + 1)

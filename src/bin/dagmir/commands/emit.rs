@@ -52,6 +52,6 @@ impl Emit {
             program.schedule(&mut function, self.scheduling.anew())?;
             Ok(program.print(&program.emit(function, emitter)?))
         })?;
-        self.output.write(program.mir_file(documents))
+        program.write_mir(documents, &self.output)
     }
 }

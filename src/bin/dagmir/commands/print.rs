@@ -18,6 +18,6 @@ impl Print {
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
         let documents = program.map_mir(|function| Ok(program.print(&function)))?;
-        self.output.write(program.mir_file(documents))
+        program.write_mir(documents, &self.output)
     }
 }

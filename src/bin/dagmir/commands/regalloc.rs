@@ -59,7 +59,7 @@ impl Regalloc {
             }
             Ok(program.print(&allocated))
         })?;
-        self.output.write(program.mir_file(documents))
+        program.write_mir(documents, &self.output)
     }
 }
 
