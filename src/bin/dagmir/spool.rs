@@ -1,7 +1,7 @@
 //! Holds output until it is known to be whole.
 //!
 //! Each thread has one growing buffer. A string for each function would settle in the holes that
-//! the passes leave, which then have to fault in new pages: that made emission a fifth slower.
+//! the passes leave, which then have to fault in new pages: that made emission an eighth slower.
 
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};

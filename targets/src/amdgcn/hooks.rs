@@ -57,7 +57,7 @@ struct Site<'a> {
 
 #[allow(non_upper_case_globals)]
 impl Site<'_> {
-    /// Going by the operands' names for every instruction would take a third of emission's time.
+    /// Going by the operands' names for every instruction is slow.
     fn sources(&self) -> Sources {
         /// By opcode, a byte for each source that is one more than its position, and then a 1.
         static KNOWN: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; 1 << 16];
