@@ -44,9 +44,6 @@ pub(crate) fn squares() -> Vec<Statement> {
     ]
 }
 
-/// x86's code for the condition "greater or equal".
-const NOT_LESS: i32 = 13;
-
 struct Selector<'f, 'm, 'a> {
     f: &'f Body<'m, 'a>,
     variables: BTreeMap<&'static str, Value>,
@@ -88,7 +85,7 @@ impl Selector<'_, '_, '_> {
                 f.switch_to(test);
                 phis.iter().for_each(|(name, &phi)| self.set(name, phi));
                 let flags = f.op(CMP64rr, I32, (self.expression(a), self.expression(b)));
-                f.node(JCC_1, (done, NOT_LESS)).reads(EFLAGS, flags).add();
+                f.node(JCC_1, (done, cond::GE)).reads(EFLAGS, flags).add();
 
                 f.switch_to(body);
                 statements.iter().for_each(|statement| self.statement(statement));

@@ -6,8 +6,6 @@
 use dagmir::prelude::*;
 use dagmir::x86_64::*;
 
-const NOT_ZERO: i32 = 5;
-
 fn countdown() -> Result<Module, dagmir::Error> {
     let mut module = Module::new(target());
     module.declare("printf", Signature::new([Pointer], Int).variadic())?;
@@ -21,7 +19,7 @@ fn countdown() -> Result<Module, dagmir::Error> {
         f.call("printf", &[f.name("format", f.address("format")), n]);
         let [next, flags] = f.node(DEC32r, n).results([I32, I32]);
         f.feed(n, f.name("next", next));
-        f.node(JCC_1, (again, NOT_ZERO)).reads(EFLAGS, flags).add();
+        f.node(JCC_1, (again, cond::NE)).reads(EFLAGS, flags).add();
 
         f.switch_to(done);
         f.ret(next);

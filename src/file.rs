@@ -1,6 +1,6 @@
 //! Writes a file whole, or not at all.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -11,8 +11,13 @@ pub fn replace_file(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return write(&mut File::create(path)?);
+    // `/dev/stdout` may lead to a file that the shell has open.
+    let is_stream = old.as_ref().is_some_and(|old| !old.is_file())
+        || ["/dev/fd", "/dev/stdout", "/dev/stderr", "/proc"]
+            .iter()
+            .any(|start| path.starts_with(start));
+    if is_stream || old.is_none() && path.is_symlink() {
+        return write(&mut OpenOptions::new().append(true).create(true).open(path)?);
     }
     // A link stays a link.
     let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };

@@ -1,6 +1,6 @@
 //! Hands MIR to LLVM's `llc`, which makes an object file or assembly of it.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
@@ -27,9 +27,13 @@ pub enum Format {
 }
 
 impl Format {
-    /// Assembly for a name that ends in `.s`, and otherwise an object file.
+    /// Assembly for a name that ends in `.s` or `.S`, and otherwise an object file.
     pub fn of(path: &Path) -> Format {
-        if path.extension() == Some(OsStr::new("s")) { Format::Assembly } else { Format::Object }
+        if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("s")) {
+            Format::Assembly
+        } else {
+            Format::Object
+        }
     }
 }
 
@@ -88,14 +92,14 @@ impl Llc {
         });
         let input = input.map_err(|cause| Error::Write { path: std::env::temp_dir(), cause })?;
         let done = self.run(&self.arguments(module, target, format)?, input.into())?;
-        match done.status.success() {
-            true => Ok(done.stdout),
-            false => Err(Error::Llc(format!(
-                "{}\n{}",
-                done.status,
-                String::from_utf8_lossy(&done.stderr).trim_end()
-            ))),
+        let said = String::from_utf8_lossy(&done.stderr);
+        if done.status.success() {
+            // Its warnings are for the user, as those of any child process are.
+            let _ = io::stderr().write_all(said.as_bytes());
+            return Ok(done.stdout);
         }
+        let before_stack_dump = said.split("PLEASE submit").next().unwrap_or_default();
+        Err(Error::Llc(format!("{}\n{}", done.status, before_stack_dump.trim_end())))
     }
 
     fn arguments(
@@ -129,12 +133,21 @@ impl Llc {
             return Err(Error::Symbol { name: other.name().into(), why });
         }
 
+        let optimises = self.flags.iter().all(|flag| flag != "-O0" && flag != "-O=0");
+        if let Some((name, why)) =
+            functions.iter().find_map(|one| Some((one.name(), (llvm.obstacle)(one, optimises)?)))
+        {
+            return Err(Error::Symbol { name: name.into(), why: why.into() });
+        }
+
         let kind = if format == Format::Object { "obj" } else { "asm" };
         let mut own = vec![
             "-x=mir".into(),
             "-o=-".into(),
             format!("-filetype={kind}"),
             "-relocation-model=pic".into(),
+            // Without it, gdb finds no source for a caller.
+            "-generate-arange-section".into(),
         ];
         if !module.ir.as_ref().is_some_and(|ir| ir.contains("target triple")) {
             own.push(format!("-mtriple={}", llvm.triple));

@@ -138,6 +138,11 @@ pub enum ErrorKind {
         /// The number of the destination.
         block: u32,
     },
+    /// This node, or its block, goes to the entry block.
+    #[error(
+        "nothing may go to the entry block, which sets up the frame: start the loop in another"
+    )]
+    BranchToEntry,
     /// A `PHI`'s inputs are not one for each predecessor.
     #[error("{0}")]
     BadPhi(String),

@@ -162,6 +162,8 @@ pub(crate) struct Graph {
     pub(crate) stated_users: FxHashMap<NodeId, Vec<NodeId>>,
     pub(crate) origins: Vec<Origin>,
     pub(crate) has_named_nodes: bool,
+    /// The names of results other than the first.
+    pub(crate) result_names: FxHashMap<ValueId, mir::Symbol>,
     pub(crate) attachments: FxHashMap<NodeId, Attachments>,
     pub(crate) constants: IndexSet<Constant, FxBuildHasher>,
     pub(crate) debug_values: Vec<DebugValue>,
@@ -294,7 +296,15 @@ impl Function {
         self.graph.origins[node.index()].label
     }
 
-    /// Whether any node has a name rather than a number.
+    /// The name for a value's register: its own, or else that of its node.
+    pub fn value_name(&self, value: ValueId) -> Option<mir::Symbol> {
+        self.graph.result_names.get(&value).copied().or(match self.label(self[value].node).kind() {
+            mir::LabelKind::Name(name) => Some(name),
+            mir::LabelKind::Number(_) => None,
+        })
+    }
+
+    /// Whether any node or value has a name.
     #[inline]
     pub fn has_named_nodes(&self) -> bool {
         self.graph.has_named_nodes

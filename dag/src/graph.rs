@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use crate::function::{Graph, Origin};
 use crate::{
-    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, Step, Use, ValueInfo,
+    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, Step, Use, ValueId,
+    ValueInfo,
 };
 
 /// Where in each pool a DAG begins.
@@ -46,8 +47,13 @@ impl Graph {
         id
     }
 
-    pub(crate) fn set_name(&mut self, id: NodeId, name: Symbol) {
-        self.origins[id.index()].label = Label::name(name);
+    /// A node's first result is named by naming the node.
+    pub(crate) fn set_name(&mut self, value: ValueId, name: Symbol) {
+        let node = self.values[value.index()].node;
+        match self.nodes[node.index()].result(0) == Some(value) {
+            true => self.origins[node.index()].label = Label::name(name),
+            false => _ = self.result_names.insert(value, name),
+        }
         self.has_named_nodes = true;
     }
 

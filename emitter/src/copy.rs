@@ -109,8 +109,10 @@ impl Emission<'_> {
         let (dag, ty) = (self.dag, self.dag[value].ty);
         let own = self.machine.minimal_class(from, Some(ty));
         let goes_back = |at: &dag::Use| dag.copy_destination(&dag[at.user]) == Some(from.into());
+        // Asking its users again for every clone would be quadratic.
+        let was_held = self.buffers.homes[value.index()].reg == from.into();
         if own.is_some_and(|own| self.machine.is_uncopyable(own))
-            && dag.uses(value).iter().all(goes_back)
+            && (was_held || dag.uses(value).iter().all(goes_back))
         {
             self.buffers.physical.hold(from, value);
             return Ok(from.into());

@@ -96,7 +96,11 @@ impl<'a> Emission<'a> {
         let of_type = self.legal_class(ty, self.divergence_for(divergence, demand.allocatable));
         let class = match (demand.allocatable, of_type) {
             (Some(of_slot), Some(of_type)) => {
-                self.machine.meet(of_slot, of_type).unwrap_or(of_slot)
+                let meet = self.machine.meet(of_slot, of_type);
+                meet.map_or_else(
+                    || self.check_widths(of_type, of_slot, Some(ty)).map(|()| of_slot),
+                    Ok,
+                )?
             }
             (of_slot, _) => of_slot.or(of_type).ok_or_else(|| self.no_class(format!("`{ty}`")))?,
         };

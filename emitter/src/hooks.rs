@@ -1,7 +1,7 @@
 //! What emission asks of a target beyond its description.
 
 use dagmir_dag::{self as dag, CallFrame};
-use dagmir_mir::machine::{OpcodeFlags, SubRegIndex};
+use dagmir_mir::machine::{Opcode, OpcodeFlags, SubRegIndex, Subtarget};
 use dagmir_mir::{BlockId, Function, InstrId, Operand, RegOperand};
 
 /// A target's part in emission. Every method has a default.
@@ -11,6 +11,13 @@ pub trait Hooks: Sync {
     fn adjust(&self, emitted: Emitted<'_>) -> Result<(), String> {
         let _ = emitted;
         Err("this opcode is marked `post-isel-hook`, but the target has no such hook".into())
+    }
+
+    /// The numbers that an opcode's explicit operand can encode, counting its defs. Any other is an
+    /// error, where an assembler might cut it short. It is asked once for each operand of an opcode.
+    fn accepted(&self, subtarget: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
+        let _ = (subtarget, opcode, position);
+        None
     }
 
     /// Says whether `instr` only widens a register. Taking the narrow part of its result then reads
@@ -63,6 +70,17 @@ pub struct Emitted<'a> {
     pub dag: &'a dag::Function,
     /// The node that it came from.
     pub node: &'a dag::Node,
+}
+
+/// The numbers that an operand can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accepted {
+    /// From the first to the second, both included.
+    Between(i64, i64),
+    /// Only these. The commonest should come first.
+    OneOf(&'static [i64]),
+    /// None: it is the destination of a branch.
+    Block,
 }
 
 /// An instruction that widens a register.

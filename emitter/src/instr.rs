@@ -123,9 +123,14 @@ impl Emission<'_> {
 
     fn check_destinations(&self, list: &[Operand]) -> Result {
         let mut blocks = list.iter().filter_map(Operand::as_block);
-        let stray = blocks.find(|&block| !self.out[self.block].has_successor(block));
-        stray.map_or(Ok(()), |block| {
-            Err(self.fault(ErrorKind::NotASuccessor { block: self.out[block].number }))
+        blocks.try_for_each(|block| {
+            if !self.out[self.block].has_successor(block) {
+                return Err(self.fault(ErrorKind::NotASuccessor { block: self.out[block].number }));
+            }
+            if self.out.layout().first() == Some(&block) {
+                return Err(self.fault(ErrorKind::BranchToEntry));
+            }
+            Ok(())
         })
     }
 

@@ -30,7 +30,7 @@ use dagmir_mir::{self as mir, Position};
 
 use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
-pub use hooks::{Emitted, Extension, Hooks, NoHooks};
+pub use hooks::{Accepted, Emitted, Extension, Hooks, NoHooks};
 use recipe::Recipes;
 
 type Result<T = ()> = std::result::Result<T, Error>;
@@ -78,7 +78,8 @@ impl Emitter {
             return self.run(&function, explanations);
         }
         let buffers = std::mem::take(&mut self.buffers);
-        let recipes = Recipes::for_subtarget(function.shell().subtarget(), self.recipes.take());
+        let recipes =
+            Recipes::for_subtarget(function.shell().subtarget(), self.hooks, self.recipes.take());
         let recipes = self.recipes.insert(recipes);
         let mut emission = Emission::new(function, self.hooks, recipes, buffers, explanations);
         emission.function()?;

@@ -19,8 +19,8 @@ impl Emission<'_> {
             });
         let mut last_suffix: FxHashMap<Symbol, usize> = named.collect();
         for id in dag.dags().flat_map(|one| one.nodes()) {
-            let LabelKind::Name(stem) = dag.label(id).kind() else { continue };
             for value in dag[id].results() {
+                let Some(stem) = dag.value_name(value) else { continue };
                 let Some(reg) = self.buffers.homes[value.index()].reg.virt() else { continue };
                 if matches!(self.out.vregs.label(reg).kind(), LabelKind::Name(_)) {
                     continue;

@@ -45,7 +45,7 @@ impl Emission<'_> {
         if let dag::Operand::Leaf(leaf) = *operand {
             *place = leaf;
             return match leaf {
-                Operand::Imm(_) => demand.kind != SlotKind::Register,
+                Operand::Imm(number) => demand.fine.0 <= number && number <= demand.fine.1,
                 Operand::Reg(leaf) => leaf == demand.blank && demand.kind != SlotKind::Immediate,
                 _ => false,
             };
@@ -84,8 +84,11 @@ impl Emission<'_> {
                 let leaf = self.plain_leaf(operand, position)?;
                 // These become a base register later.
                 let is_base = matches!(leaf, Operand::Stack(_) | Operand::Pool { .. });
-                if demand.kind == SlotKind::Register && !is_base {
+                if demand.kind == SlotKind::Register && !(is_base && demand.may_be_base) {
                     return Err(self.not_a_register(position, demand));
+                }
+                if let Some(expected) = leaf.as_imm().and_then(|number| demand.instead_of(number)) {
+                    return Err(self.operand_kind(position, &expected));
                 }
                 return Ok(leaf);
             }

@@ -7,7 +7,10 @@ use dagmir_mir::machine::{
 };
 use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type};
 
+use crate::{Accepted, Hooks};
+
 pub(crate) struct Recipes {
+    hooks: &'static dyn Hooks,
     subtarget: Subtarget,
     by_opcode: Box<[OnceCell<Box<Recipe>>]>,
 }
@@ -33,6 +36,11 @@ pub(crate) struct Demand {
     /// The class for a register that is made for it.
     pub(crate) allocatable: Option<RegClass>,
     pub(crate) is_optional_def: bool,
+    /// Whether a stack object or a constant can stand for the register.
+    pub(crate) may_be_base: bool,
+    pub(crate) accepted: Option<Accepted>,
+    /// The least and the greatest of some numbers that are fine here.
+    pub(crate) fine: (i64, i64),
     /// A register operand in this place, but for its register and its liveness.
     pub(crate) blank: RegOperand,
     /// What the last use of a value gets here: nothing where it is tied.
@@ -43,12 +51,17 @@ pub(crate) struct Demand {
 
 impl Recipes {
     /// `old`, if it is for the same processor and features.
-    pub(crate) fn for_subtarget(subtarget: &Subtarget, old: Option<Recipes>) -> Recipes {
+    pub(crate) fn for_subtarget(
+        subtarget: &Subtarget,
+        hooks: &'static dyn Hooks,
+        old: Option<Recipes>,
+    ) -> Recipes {
         let is_same = |old: &Recipes| {
             old.subtarget.cpu() == subtarget.cpu()
                 && old.subtarget.features() == subtarget.features()
         };
         old.filter(is_same).unwrap_or_else(|| Recipes {
+            hooks,
             subtarget: subtarget.clone(),
             by_opcode: subtarget.machine().opcodes().map(|_| OnceCell::new()).collect(),
         })
@@ -57,16 +70,26 @@ impl Recipes {
     #[inline(always)]
     pub(crate) fn get(&self, opcode: Opcode) -> &Recipe {
         self.by_opcode[opcode.index()]
-            .get_or_init(|| Box::new(Recipe::new(&self.subtarget, opcode)))
+            .get_or_init(|| Box::new(Recipe::new(&self.subtarget, self.hooks, opcode)))
     }
 }
 
 impl Recipe {
-    fn new(subtarget: &Subtarget, opcode: Opcode) -> Recipe {
+    fn new(subtarget: &Subtarget, hooks: &dyn Hooks, opcode: Opcode) -> Recipe {
         let descriptor = subtarget.machine().descriptor(opcode);
         let (flags, def_count, slots) =
             (descriptor.flags(), descriptor.def_count(), descriptor.operands());
-        let demand = |(position, &slot)| Demand::new(subtarget, slot, position < def_count);
+        let demand = |(position, &slot)| {
+            let mut demand = Demand::new(subtarget, slot, position < def_count);
+            if demand.kind != SlotKind::Register {
+                demand.accept(hooks.accepted(subtarget, opcode, position));
+            }
+            // An object's place in the frame goes into the offset that follows its base.
+            let next = slots.get(position + 1).map(|next| next.kind());
+            demand.may_be_base = flags.contains(OpcodeFlags::PSEUDO)
+                || next.is_some_and(|kind| kind != SlotKind::Register);
+            demand
+        };
         let (implicit_defs, implicit_uses) =
             (descriptor.implicit_defs(), descriptor.implicit_uses());
         let defs = implicit_defs
@@ -87,6 +110,8 @@ impl Recipe {
     }
 }
 
+const NO_NUMBERS: (i64, i64) = (1, 0);
+
 impl Demand {
     pub(crate) fn new(subtarget: &Subtarget, slot: Slot, is_def: bool) -> Demand {
         let class = subtarget.slot_class(slot);
@@ -99,9 +124,34 @@ impl Demand {
             class,
             allocatable: class.and_then(|class| subtarget.machine().allocatable_subclass(class)),
             is_optional_def: slot.is_optional_def(),
+            may_be_base: false,
+            accepted: None,
+            fine: NO_NUMBERS,
             blank,
             kill: if slot.tied_to().is_some() { RegFlags::empty() } else { RegFlags::KILL },
             last_class: Cell::new(None),
+        }
+    }
+
+    fn accept(&mut self, accepted: Option<Accepted>) {
+        self.accepted = accepted;
+        self.fine = match accepted {
+            None => (i64::MIN, i64::MAX),
+            Some(Accepted::Between(least, greatest)) => (least, greatest),
+            Some(Accepted::OneOf(&[first, ..])) => (first, first),
+            Some(_) => NO_NUMBERS,
+        };
+    }
+
+    /// What should stand here instead of `number`, if that cannot.
+    pub(crate) fn instead_of(&self, number: i64) -> Option<String> {
+        match self.accepted? {
+            Accepted::Block => Some("a block".into()),
+            Accepted::Between(least, greatest) => (!(least..=greatest).contains(&number))
+                .then(|| format!("between {least} and {greatest}")),
+            Accepted::OneOf(numbers) => {
+                (!numbers.contains(&number)).then(|| format!("one of {numbers:?}"))
+            }
         }
     }
 

@@ -84,6 +84,12 @@ impl<'m, 'a> Body<'m, 'a> {
         self.convention.address(self, self.builder.global(name), is_local)
     }
 
+    /// The address of a stack object, as a value. A load or a store can take the slot itself.
+    #[track_caller]
+    pub fn slot_address(&self, slot: Slot) -> Value {
+        self.blame_caller(|| self.convention.slot_address(self, slot))
+    }
+
     /// Like [`Builder::global`], and checks that the module has this symbol.
     #[track_caller]
     pub fn global(&self, name: &str) -> Input {

@@ -209,6 +209,9 @@ pub trait Convention: Sync {
     /// The address of a constant, or of a symbol. Only a local one is sure to be near the code.
     fn address(&self, f: &Builder<'_>, of: Input, is_local: bool) -> Value;
 
+    /// The address of a stack object.
+    fn slot_address(&self, f: &Builder<'_>, slot: Slot) -> Value;
+
     /// Loads a floating-point number from the constant pool.
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value;
 }

@@ -20,3 +20,17 @@ pub mod x86_64;
 
 pub use target::{LlvmBackEnd, Target};
 pub use timing::ModelError;
+
+/// Defines constants that count up from zero, each with its description.
+#[cfg(any(feature = "x86_64", feature = "aarch64", feature = "riscv64"))]
+macro_rules! numbered {
+    ($($name:ident $meaning:literal),*) => {
+        #[allow(clippy::upper_case_acronyms)]
+        enum Number {
+            $($name),*
+        }
+        $(#[doc = concat!($meaning, ".")] pub const $name: i32 = Number::$name as i32;)*
+    };
+}
+#[cfg(any(feature = "x86_64", feature = "aarch64", feature = "riscv64"))]
+use numbered;

@@ -31,12 +31,21 @@ pub struct Target {
 }
 
 /// What `llc` has to be told about a target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct LlvmBackEnd {
     /// The triple of modules that name none.
     pub triple: &'static str,
     /// The pass that selects instructions, after which `llc` takes over.
     pub selection_pass: &'static str,
+    /// Why it would crash on a function that it reads as MIR, given whether it optimises.
+    pub obstacle: fn(&dagmir_mir::Function, bool) -> Option<&'static str>,
+}
+
+impl LlvmBackEnd {
+    /// A back end that takes any function.
+    pub fn new(triple: &'static str, selection_pass: &'static str) -> LlvmBackEnd {
+        LlvmBackEnd { triple, selection_pass, obstacle: |_, _| None }
+    }
 }
 
 /// A target's name, the starts of its triples, and the target.

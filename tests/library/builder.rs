@@ -67,6 +67,18 @@ fn awkward_names_survive_the_dag_format() {
 }
 
 #[test]
+fn each_result_has_its_own_name() {
+    let function = build(|f| {
+        let x = f.live_in(EDI, I32);
+        let [low, high] = f.node(MUL32r, x).reads(EAX, x).results([I32, I32]);
+        f.node(RET, 0).reads(EAX, f.op(XOR32rr, I32, (low, f.name("high", high)))).add();
+    });
+    let text = function.unwrap().to_string();
+    let (_, body) = text.trim_end().trim_end_matches('}').split_once("{\n").unwrap();
+    assert_mir_snapshot!(crate::parse("x86_64", body));
+}
+
+#[test]
 fn with_names_one_more_instruction_is_one_more_line() {
     let snapshot = |adds_store: bool| {
         let function = build(|f| {
@@ -99,7 +111,7 @@ fn mistakes() {
     let _ = build(|f| strangers = Some((f.live_in(EDI, I32), f.block(), f.stack_slot(4, 4))));
     let (value, block, slot) = strangers.unwrap();
     let ret = |f: &Builder, value| _ = f.node(RET, 0).reads(EAX, value).add();
-    let mistakes: [(&str, &dyn Fn(&Builder)); 16] = [
+    let mistakes: [(&str, &dyn Fn(&Builder)); 24] = [
         ("foreign value", &|f| ret(f, value)),
         ("foreign block", &|f| f.switch_to(block)),
         ("foreign slot", &|f| ret(f, f.op(MOV32rm, I32, at(slot, 0)))),
@@ -115,6 +127,26 @@ fn mistakes() {
         ("block never filled", &|f| _ = f.node(JMP_1, f.block()).add()),
         ("effect after the end", &|f| {
             [RET64, NOOP].into_iter().for_each(|op| _ = f.node(op, ()).add())
+        }),
+        ("effect after unreachable", &|f| {
+            f.unreachable();
+            f.node(NOOP, ()).add();
+        }),
+        ("return after a branch", &|f| {
+            let x = f.live_in(EDI, I32);
+            f.node(JCC_1, (f.block(), cond::E)).reads(EFLAGS, f.op(TEST32rr, I32, (x, x))).add();
+            ret(f, x);
+        }),
+        ("loop to the entry", &|f| _ = f.node(JMP_1, f.current_block()).add()),
+        ("result of another type", &|f| _ = f.op(MOV32ri, I64, -1)),
+        ("integer for a float", &|f| _ = f.op(SQRTSDr, F64, f.live_in(RDI, I64))),
+        ("flags not given", &|f| _ = f.op(SETCCr, I8, cond::E)),
+        ("value for flags", &|f| {
+            let less = f.op(DEC32r, I32, f.live_in(EDI, I32));
+            f.node(SETCCr, cond::E).reads(EFLAGS, less).result(I8);
+        }),
+        ("slot for a register", &|f| {
+            ret(f, f.op(ADD32rr, I32, (f.live_in(EDI, I32), f.stack_slot(4, 4))))
         }),
         ("fed no phi", &|f| f.feed(f.live_in(EDI, I32), f.live_in(ESI, I32))),
         ("fed another type", &|f| f.feed(f.phi(f.block(), I64), f.live_in(ESI, I32))),

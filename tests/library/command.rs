@@ -64,9 +64,26 @@ fn errors_show_their_lines() {
         failure(&["emit", "-"], SUM.trim_end().trim_end_matches('}')),
         failure(&["emit", "-"], ""),
         failure(&["emit", "-"], &SUM.replace('\n', "\r")),
+        failure(&["emit", "-", "--target", "aarch64"], SUM),
+        failure(&["emit", "-", "--cpu", "skylake"], SUM),
         failure(&["view", "-", "--function", "sun"], SUM),
     ];
     insta::assert_snapshot!(messages.join("\n"));
+}
+
+#[test]
+fn its_own_output_names_the_target() {
+    let (_, mir) = run(&["emit", "-"], SUM);
+    assert_eq!(run(&["print", "-"], &mir), (Some(0), mir));
+}
+
+#[test]
+fn the_input_is_not_overwritten() {
+    let (folder, program) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_BIN_EXE_dagmir")));
+    fs::write(folder.path().join("sum.dag"), SUM).unwrap();
+    let done = run_in(folder.path(), program, &["emit", "sum.dag", "-o", "./sum.dag"], "");
+    assert_eq!(done.status.code(), Some(1));
+    assert_eq!(fs::read_to_string(folder.path().join("sum.dag")).unwrap(), SUM);
 }
 
 #[test]

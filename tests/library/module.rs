@@ -85,3 +85,22 @@ fn mistakes_leave_the_module_as_it_was() {
         errors.into_iter().map(crate::message).collect::<Vec<_>>().join("\n\n")
     );
 }
+
+#[test]
+fn a_number_that_an_instruction_cannot_encode_is_refused() {
+    let refusal = |target, opcode, shift: Option<i32>| {
+        let mut module = Module::new(target);
+        let add = |f: &Body| f.ret(f.op(opcode, I64, (f.argument_list(), 5000, shift)));
+        module.define("f", Signature::new([Long], Long), add).unwrap();
+        module.emit().unwrap_err().to_string().lines().next().unwrap().to_owned()
+    };
+    let expected = "in @f, bb.0: operand 1 should be between";
+    assert_eq!(
+        refusal(aarch64::target(), aarch64::ADDXri, Some(0)),
+        format!("{expected} 0 and 4095")
+    );
+    assert_eq!(
+        refusal(riscv64::target(), riscv64::ADDI, None),
+        format!("{expected} -2048 and 2047")
+    );
+}

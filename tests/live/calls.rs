@@ -153,5 +153,31 @@ fn tables_constants_and_data_are_reached() {
         module.define("find", Signature::new([Long], Pointer), find).unwrap();
         module.define("half", Signature::new([], Float), |f| f.ret(f.float(0.5))).unwrap();
         assert_eq!(crate::run(&module, target, c), "0.25 1.25 2.25 0.5 \\é \\é 7", "{target:?}");
+
+        let unoptimised = dagmir::Llc::find().unwrap().flags(["-O0"]);
+        let compiled =
+            unoptimised.compile_to_bytes(&module.emit().unwrap(), target, dagmir::Format::Object);
+        let refusal = "`pick` has a jump table, which llc cannot take from AArch64 MIR at -O0";
+        let expected = (target.machine.name() == "aarch64").then(|| refusal.to_owned());
+        assert_eq!(compiled.err().map(|error| error.to_string()), expected);
+    }
+}
+
+#[test]
+fn c_fills_a_local_through_its_address() {
+    let c = "#include <stdio.h>\nvoid fill(char *to) { sprintf(to, \"local\"); }\nint zero(void) { return 0; }";
+    for target in targets() {
+        let mut module = Module::new(target);
+        module.declare("fill", Signature::new([Pointer], None)).unwrap();
+        module.declare("puts", Signature::new([Pointer], Int)).unwrap();
+        module.declare("zero", Signature::new([], Int)).unwrap();
+        let main = module.define("main", Signature::new([], Int), |f| {
+            let buffer = f.slot_address(f.stack_slot(16, 8));
+            f.call("fill", &[buffer]);
+            f.call("puts", &[buffer]);
+            f.ret(f.call("zero", &[]));
+        });
+        main.unwrap();
+        assert_eq!(crate::run(&module, target, c), "local\n", "{target:?}");
     }
 }

@@ -117,14 +117,37 @@ impl<'b, 'a> Draft<'b, 'a> {
         if let Some(node) = self.after {
             glue = builder.end_of_run(node);
         }
+        if !self.accesses.is_empty() {
+            self.node.memory = builder.state.borrow_mut().shell.add_memory(self.accesses.drain(..));
+        }
+        if let Some(complaint) = self.complaint(types) {
+            builder.fail(complaint);
+        }
         for (reg, value) in self.reads {
             let operands = [builder.edge(reg.into()), value];
             glue = Some(builder.add(Node::new(Op::CopyToReg), &operands, &[], glue));
         }
-        if !self.accesses.is_empty() {
-            self.node.memory = builder.state.borrow_mut().shell.add_memory(self.accesses);
-        }
         builder.add(self.node, &self.operands, types, glue)
+    }
+
+    fn complaint(&self, types: &[Type]) -> Option<String> {
+        let state = self.builder.state.borrow();
+        // After a mistake, the handles here need not exist.
+        if state.error.is_some() {
+            return None;
+        }
+        let has_effect = state.effect_of(&self.node, &self.operands, types) != Effect::None;
+        let false_flags = |&(reg, edge): &(PhysReg, Edge)| match edge {
+            Edge::Value(value) => state.false_flags(reg, value),
+            Edge::Leaf(_) => None,
+        };
+        // What it is glued to may have filled its registers.
+        let unfilled =
+            || state.unfilled_register(self.opcode, &self.reads).filter(|_| self.after.is_none());
+        (state.too_late(self.opcode, has_effect, &self.reads).map(String::from))
+            .or_else(|| state.misplaced_type(self.opcode, &self.operands, types))
+            .or_else(unfilled)
+            .or_else(|| self.reads.iter().find_map(false_flags))
     }
 }
 
@@ -144,6 +167,9 @@ impl Builder<'_> {
         let mut end = node.index;
         while let Some(user) = state.sketches[end].glued_user {
             end = user;
+        }
+        if end != node.index {
+            state.sketches[node.index].glued_user = Some(end);
         }
         Some(end)
     }
@@ -179,32 +205,22 @@ impl Builder<'_> {
             }
         }
 
-        let is_terminator = state.flags_of(&node).contains(OpcodeFlags::TERMINATOR);
-        let has_ended = &mut state.blocks[block.index()].has_terminator;
-        let is_late = *has_ended && !is_terminator && effect != Effect::None;
-        *has_ended |= is_terminator;
-        if is_late {
-            let why = "this block has ended in a branch or a return: switch to another";
-            state.fail(ErrorKind::Invalid(why.into()), caller);
-        }
+        let (flags, ending) = (state.flags_of(&node), &mut state.blocks[block.index()]);
+        ending.has_terminator |= flags.contains(OpcodeFlags::TERMINATOR);
+        ending.is_closed |= flags.contains(OpcodeFlags::TERMINATOR | OpcodeFlags::BARRIER);
         (node.order, node.debug_location) = (index as u32 + 1, state.location);
-        let values =
-            types.iter().map(|&ty| ValueSketch { ty, block, source: Source::Sketch(index) });
+        let values = types.iter().map(|&ty| ValueSketch {
+            ty,
+            block,
+            source: Source::Sketch(index),
+            name: None,
+        });
         let results = Run::append(&mut state.values, values);
         if let Some(glue) = glue {
             state.sketches[glue].glued_user = Some(index);
         }
-        let sketch = Sketch {
-            node,
-            block,
-            operands,
-            results,
-            glue,
-            glued_user: None,
-            effect,
-            name: None,
-            caller,
-        };
+        let sketch =
+            Sketch { node, block, operands, results, glue, glued_user: None, effect, caller };
         state.sketches.push(sketch);
         index
     }

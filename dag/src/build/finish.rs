@@ -137,6 +137,11 @@ impl Finisher<'_> {
                 inputs.push((self.carry(value, from, caller)?, from));
             }
             let block = self.state.values[sketch.value].block;
+            let is_unfed = |from: &&BlockId| fed_by[from.index()] != Some(sketch.value);
+            if let Some(&from) = self.cfg.predecessors(block).iter().find(is_unfed) {
+                let why = format!("`bb.{}` does not feed this PHI", self.state.shell[from].number);
+                return Err(self.state.error_at(block, ErrorKind::BadPhi(why), sketch.caller));
+            }
             let result = self.register(sketch.value);
             phis.push(Phi { block, result, inputs, debug_location: None, line: None });
             self.state.phis.push(sketch);
@@ -192,9 +197,6 @@ impl Finisher<'_> {
         let types: SmallVec<[Type; 4]> =
             self.state.values[results.range()].iter().map(|value| value.ty).collect();
         let id = self.add_node(node, &types, &operands, caller);
-        if let Some(name) = self.state.sketches[index].name {
-            self.state.graph.set_name(id, name);
-        }
         self.nodes[index] = Some(id);
         match effect {
             Effect::None => {}
@@ -203,6 +205,9 @@ impl Finisher<'_> {
         }
         for (value, result) in results.range().zip(self.state.graph.nodes[id.index()].results()) {
             self.local[value] = Some((block, result));
+            if let Some(name) = self.state.values[value].name {
+                self.state.graph.set_name(result, name);
+            }
             if let Some(reg) = self.registers[value] {
                 let copy = Node {
                     order: node.order,

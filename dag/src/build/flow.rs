@@ -37,8 +37,7 @@ impl State<'_> {
                     "a computed branch needs a jump table in its block, or stated successors",
                 ));
             }
-            let stops = exits.flags.contains(OpcodeFlags::BARRIER)
-                || self.blocks[block.index()].is_dead_end;
+            let stops = self.blocks[block.index()].is_closed;
             match self.layout.get(position + 1) {
                 _ if stops => {}
                 Some(&next) => _ = edges.entry(next).or_default(),
@@ -47,6 +46,9 @@ impl State<'_> {
                         "the last block must end in a return, a jump or `unreachable`",
                     ));
                 }
+            }
+            if edges.contains_key(&self.layout[0]) {
+                return Err(Error::in_function(&self.shell, Some(block), ErrorKind::BranchToEntry));
             }
             if let Some(to) = edges.keys().find(|to| !self.blocks[to.index()].is_placed) {
                 let number = self.shell[*to].number;

@@ -3,6 +3,7 @@
 //! The builder only takes notes, as *sketches*. Once the function is whole, [`finish`] drops what
 //! nothing needs, and adds the chains, the copies between blocks and the successors.
 
+mod check;
 mod draft;
 mod finish;
 mod flow;
@@ -78,8 +79,8 @@ struct Sketch<'a> {
     results: Run,
     glue: Option<usize>,
     effect: Effect,
+    /// A node that is glued after it, directly or not.
     glued_user: Option<usize>,
-    name: Option<Symbol>,
     caller: Caller,
 }
 
@@ -97,6 +98,7 @@ struct ValueSketch {
     ty: Type,
     block: BlockId,
     source: Source,
+    name: Option<Symbol>,
 }
 
 #[derive(Clone, Copy)]
@@ -110,11 +112,13 @@ enum Source {
 struct BlockSketch {
     is_placed: bool,
     has_terminator: bool,
-    is_dead_end: bool,
+    /// Whether control cannot get past what it has so far.
+    is_closed: bool,
 }
 
 struct PhiSketch {
     value: usize,
+    caller: Caller,
     inputs: Vec<(usize, BlockId, Caller)>,
 }
 
@@ -198,7 +202,12 @@ impl<'a> Builder<'a> {
         let state = &mut *self.state.borrow_mut();
         let copy = state.shell.vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
         state.shell.live_ins.push(LiveIn { reg, copy: Some(copy) });
-        state.values.push(ValueSketch { ty, block: state.layout[0], source: Source::LiveIn(copy) });
+        state.values.push(ValueSketch {
+            ty,
+            block: state.layout[0],
+            source: Source::LiveIn(copy),
+            name: None,
+        });
         Value { tag: self.tag, index: state.values.len() - 1 }
     }
 
@@ -216,7 +225,7 @@ impl<'a> Builder<'a> {
         let state = &mut *self.state.borrow_mut();
         let name = state.free_name(name);
         match state.values[index].source {
-            Source::Sketch(sketch) => _ = state.sketches[sketch].name.get_or_insert(name),
+            Source::Sketch(_) => _ = state.values[index].name.get_or_insert(name),
             Source::LiveIn(reg) | Source::Phi(_, reg) => state.shell.vregs.set_name(reg, name),
         }
         value
@@ -279,7 +288,7 @@ impl Builder<'_> {
     /// Says that control never reaches the end of the current block.
     pub fn unreachable(&self) {
         let state = &mut *self.state.borrow_mut();
-        state.blocks[state.current.index()].is_dead_end = true;
+        state.blocks[state.current.index()].is_closed = true;
     }
 
     /// Says that the current block can go on to `to`, and perhaps how often it does. Branches and
@@ -299,8 +308,8 @@ impl Builder<'_> {
         let state = &mut *self.state.borrow_mut();
         let reg = state.shell.vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
         let (value, source) = (state.values.len(), Source::Phi(state.phis.len(), reg));
-        state.values.push(ValueSketch { ty, block: block.id, source });
-        state.phis.push(PhiSketch { value, inputs: Vec::new() });
+        state.values.push(ValueSketch { ty, block: block.id, source, name: None });
+        state.phis.push(PhiSketch { value, caller: self.caller(), inputs: Vec::new() });
         Value { tag: self.tag, index: value }
     }
 

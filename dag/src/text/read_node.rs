@@ -11,7 +11,8 @@ use crate::function::Origin;
 use crate::{DebugFlags, DebugLabel, DebugValue, Location, Marks, Node, Op, Operand};
 
 #[rustfmt::skip]
-const NODE_ATTRIBUTES: [&str; 15] = [
+const NODE_ATTRIBUTES: [&str; 16] = [
+    "result",
     "order", "debug-location", "divergent", "dead", "users", "call-site", "callee-types",
     "called-global", "pre-instr-symbol", "post-instr-symbol", "heap-alloc-marker", "pcsections",
     "mmra", "cfi-type", "deactivation-symbol",
@@ -34,7 +35,7 @@ impl<'s> FunctionReader<'s> {
         let mut node = Node { flags, marks, ..Node::new(self.op()?) };
         let operands = self.written_operands()?;
         let mut written = WrittenNode { operands, users: Run::default() };
-        let attachments = self.node_attributes(&mut node, &mut written)?;
+        let attachments = self.node_attributes(&mut node, types.len(), &mut written)?;
         node.memory = self.text.memory()?;
         node.marks.set(Marks::ATTACHMENTS, attachments.is_some());
 
@@ -166,6 +167,7 @@ impl<'s> FunctionReader<'s> {
     fn node_attributes(
         &mut self,
         node: &mut Node,
+        results: usize,
         written: &mut WrittenNode,
     ) -> Result<Option<Box<Attachments>>, ParseError> {
         let mut attachments = None;
@@ -179,6 +181,8 @@ impl<'s> FunctionReader<'s> {
                 node.marks |= Marks::DIVERGENT;
             } else if self.text.scan.eat_word("dead") {
                 node.marks |= Marks::DEAD;
+            } else if self.text.scan.eat_word("result") {
+                self.result_name(results)?;
             } else if self.text.scan.eat_word("users") {
                 written.users = self.names()?;
             } else {
@@ -190,6 +194,23 @@ impl<'s> FunctionReader<'s> {
             }
         }
         Ok(attachments)
+    }
+
+    /// Reads `1 name`, for the node that is about to be added.
+    fn result_name(&mut self, results: usize) -> Result<(), ParseError> {
+        let span = self.text.scan.span();
+        let position: usize = self.text.scan.integer("a result number")?;
+        if !(1..results).contains(&position) {
+            return Err(self
+                .text
+                .scan
+                .error(span, "this is none of the node's values after the first"));
+        }
+        let name = self.text.function.intern(self.text.scan.expect(Token::Word, "a name")?);
+        let value = crate::ValueId::from_index(self.graph.values.len() + position);
+        self.graph.result_names.insert(value, name);
+        self.graph.has_named_nodes = true;
+        Ok(())
     }
 
     fn attachment(&mut self, into: &mut Attachments) -> Result<(), ParseError> {

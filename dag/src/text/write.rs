@@ -299,6 +299,16 @@ impl DagWriter<'_> {
                 self.out.separate(&mut separator).text(word);
             }
         }
+        for (position, value) in node.results().enumerate() {
+            if let Some(&name) = function.graph.result_names.get(&value) {
+                self.out
+                    .separate(&mut separator)
+                    .text("result ")
+                    .number(position)
+                    .text(" ")
+                    .symbol(name);
+            }
+        }
         if let Some(users) = function.graph.stated_users.get(&id) {
             self.names("users(", users, &mut separator);
         }

@@ -25,6 +25,17 @@ impl Output {
         self.write([open].into_iter().chain(separated).chain([close]))
     }
 
+    /// For a command whose output is of another kind than its input.
+    pub(crate) fn spare(&self, input: &Path) -> Result {
+        let real = |path: &Path| path.canonicalize().ok().filter(|real| real.is_file());
+        match self.path().and_then(real).filter(|output| Some(output) == real(input).as_ref()) {
+            Some(both) => {
+                Err(Failure::new(format_args!("{} is both input and output", both.display())))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn write(&self, pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result {
         let write = |to: &mut dyn Write| {
             let mut to = BufWriter::with_capacity(1 << 16, to);

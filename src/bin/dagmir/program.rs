@@ -56,6 +56,21 @@ pub(crate) enum File<'s> {
     Mir(MirFile<'s>),
 }
 
+/// Starts a MIR file that has no IR module to name its target.
+const TARGET_NOTE: &str = "# target: ";
+
+fn noted_target(source: &Source) -> Option<&str> {
+    Some(
+        source
+            .text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .next()?
+            .strip_prefix(TARGET_NOTE)?
+            .trim(),
+    )
+}
+
 impl TargetChoice {
     fn chosen(&self) -> Result<Option<Target>> {
         let Some(path) = &self.target_file else {
@@ -79,10 +94,7 @@ impl<'s> Program<'s> {
             if source.name.ends_with(".dag") || DagFile::is_dag(&source.text) {
                 let find = |name: &str| match target.map(|chosen| chosen.machine) {
                     Some(chosen) if chosen.name() == name => Ok(chosen),
-                    Some(chosen) => {
-                        let nearest = Some(chosen.name().into());
-                        Err(UnknownName { what: "target", name: name.into(), nearest })
-                    }
+                    Some(_) => Target::named(name).map(|other| other.machine),
                     None => Target::named(name).map(|found| target.insert(found).machine),
                 };
                 return DagFile::split(&source.text, find).map(File::Dag);
@@ -93,8 +105,17 @@ impl<'s> Program<'s> {
         });
         let file = file.map_err(|error| Failure::in_text(source, &error))?;
         let target = match (target, &file) {
+            (Some(target), File::Dag(file)) if file.machine().name() != target.machine.name() => {
+                Err(format!(
+                    "this file is for {}, not {}",
+                    file.machine().name(),
+                    target.machine.name()
+                ))
+            }
             (Some(target), _) => Ok(target),
-            (None, File::Mir(file)) if let Some(triple) = file.triple() => {
+            (None, File::Mir(file))
+                if let Some(triple) = file.triple().or_else(|| noted_target(source)) =>
+            {
                 Target::named(triple).map_err(|unknown| unknown.to_string())
             }
             _ if source.text.trim().is_empty() => Err("the input is empty".into()),
@@ -213,9 +234,12 @@ impl<'s> Program<'s> {
 
     /// Writes a whole MIR file: the IR module, and then `documents`.
     pub(crate) fn write_mir(mut self, documents: Vec<Piece>, output: &Output) -> Result {
-        let head = |ir: String| self.spool.add(|text| write_ir_module(text, &ir));
-        let head = self.clock.time("print", || self.ir().map(head));
-        output.write(self.spool.read(head.into_iter().chain(documents)))
+        let head = |text: &mut String| match self.ir() {
+            Some(ir) => write_ir_module(text, &ir),
+            None => text.extend([TARGET_NOTE, self.target.machine.name(), "\n"]),
+        };
+        let head = self.clock.time("print", || self.spool.add(head));
+        output.write(self.spool.read(std::iter::once(head).chain(documents)))
     }
 
     /// The failure of the earliest function wins, whatever the number of threads.

@@ -114,6 +114,10 @@ impl Convention for Aapcs64 {
         }
     }
 
+    fn slot_address(&self, f: &Builder<'_>, slot: Slot) -> Value {
+        f.op(ADDXri, I64, (slot, 0, 0))
+    }
+
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let ((load, _, bits), (page, offset)) = (accesses(ty), halves(constant));
         let load = f.node(load, (f.op(ADRP, I64, page), offset));

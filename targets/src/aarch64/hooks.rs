@@ -1,8 +1,9 @@
 //! AArch64's part in emission.
 
 use dagmir_dag::CallFrame;
-use dagmir_emitter::{Emitted, Extension, Hooks};
+use dagmir_emitter::{Accepted, Emitted, Extension, Hooks};
 use dagmir_mir::Operand::{Imm, Reg, Stack};
+use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, RegFlags, RegOperand, VerbatimValue};
 
 use super::*;
@@ -14,6 +15,10 @@ const STREAMING_MODE: i64 = 1;
 
 #[allow(non_upper_case_globals)]
 impl Hooks for Emission {
+    fn accepted(&self, _: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
+        super::immediates::accepted(opcode, position)
+    }
+
     fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), String> {
         match (function[instr].opcode, function.operands(instr)) {
             (MSRpstatesvcrImm1 | MSRpstatePseudo, _) => adjust_mode_switch(function, instr),

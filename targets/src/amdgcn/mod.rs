@@ -13,7 +13,7 @@ pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
-        llvm: Some(LlvmBackEnd { triple: "amdgcn-amd-amdhsa", selection_pass: "amdgpu-isel" }),
+        llvm: Some(LlvmBackEnd::new("amdgcn-amd-amdhsa", "amdgpu-isel")),
         ..Target::new(machine())
     }
 }

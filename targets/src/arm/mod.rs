@@ -12,10 +12,7 @@ pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
-        llvm: Some(LlvmBackEnd {
-            triple: "armv7-unknown-linux-gnueabihf",
-            selection_pass: "arm-isel",
-        }),
+        llvm: Some(LlvmBackEnd::new("armv7-unknown-linux-gnueabihf", "arm-isel")),
         timing: crate::timing::models!("arm": "cortex-a57"),
         ..Target::new(machine())
     }

@@ -129,6 +129,10 @@ impl Convention for Lp64d {
         }
     }
 
+    fn slot_address(&self, f: &Builder<'_>, slot: Slot) -> Value {
+        f.op(ADDI, I64, (slot, 0))
+    }
+
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let (load, _, bits) = accesses(ty);
         let load = f.node(load, (self.address(f, constant, true), 0));

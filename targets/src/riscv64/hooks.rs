@@ -1,18 +1,22 @@
 //! RISC-V's part in emission.
 
 use dagmir_dag::CallFrame;
-use dagmir_emitter::{Emitted, Hooks};
+use dagmir_emitter::{Accepted, Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, Reg};
+use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, RegFlags, RegOperand};
 
 use super::*;
 
 pub(super) struct Emission;
 
-/// The rounding mode that defers to `frm`.
-const DYNAMIC_ROUNDING: Operand = Imm(7);
+const DYNAMIC_ROUNDING: Operand = Imm(rounding::DYN as i64);
 
 impl Hooks for Emission {
+    fn accepted(&self, _: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
+        super::immediates::accepted(opcode, position)
+    }
+
     fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), String> {
         let rounding = function.descriptor(instr).operand_named("rm");
         let operands = function.operands_mut(instr);

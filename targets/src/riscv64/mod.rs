@@ -2,7 +2,10 @@
 
 mod convention;
 mod hooks;
+mod immediates;
 mod regalloc;
+
+pub use immediates::rounding;
 
 use crate::{LlvmBackEnd, Target};
 
@@ -14,10 +17,7 @@ pub fn target() -> Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
         convention: Some(&convention::Lp64d),
-        llvm: Some(LlvmBackEnd {
-            triple: "riscv64-unknown-linux-gnu",
-            selection_pass: "riscv-isel",
-        }),
+        llvm: Some(LlvmBackEnd::new("riscv64-unknown-linux-gnu", "riscv-isel")),
         timing: crate::timing::models!("riscv64": "sifive-u74" "sifive-p670"),
         ..Target::new(machine())
     }

@@ -139,6 +139,10 @@ impl Convention for SystemV {
         f.node(MOV64rm, entry).memory(fixed_load(f, 64, "got")).result(I64)
     }
 
+    fn slot_address(&self, f: &Builder<'_>, slot: Slot) -> Value {
+        f.op(LEA64r, I64, at(slot, 0))
+    }
+
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let (load, _, bits) = accesses(f, ty);
         f.node(load, at(RIP, constant)).memory(fixed_load(f, bits, "constant-pool")).result(ty)

@@ -1,7 +1,8 @@
 //! x86-64's part in emission.
 
 use dagmir_dag::CallFrame;
-use dagmir_emitter::{Extension, Hooks};
+use dagmir_emitter::{Accepted, Extension, Hooks};
+use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::{BlockId, Function, Instr, InstrId};
 
 use super::*;
@@ -9,6 +10,10 @@ use super::*;
 pub(super) struct Emission;
 
 impl Hooks for Emission {
+    fn accepted(&self, subtarget: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
+        super::immediates::accepted(subtarget, opcode, position)
+    }
+
     #[allow(non_upper_case_globals)]
     fn extension(&self, function: &Function, instr: InstrId) -> Option<Extension> {
         let part = match function[instr].opcode {

@@ -3,10 +3,13 @@
 mod convention;
 mod folds;
 mod hooks;
+mod immediates;
 mod polish;
 mod regalloc;
 
 pub use convention::{at, indexed};
+
+pub use immediates::cond;
 
 use crate::{LlvmBackEnd, Target};
 
@@ -18,7 +21,7 @@ pub fn target() -> Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
         convention: Some(&convention::SystemV),
-        llvm: Some(LlvmBackEnd { triple: "x86_64-unknown-linux-gnu", selection_pass: "x86-isel" }),
+        llvm: Some(LlvmBackEnd::new("x86_64-unknown-linux-gnu", "x86-isel")),
         timing: crate::timing::models!("x86_64": "skylake" "alderlake" "znver3" "znver4"),
         ..Target::new(machine())
     }

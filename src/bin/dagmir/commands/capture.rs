@@ -29,6 +29,7 @@ const ADVICE: &str = "`capture` needs the program `dagmir-llvm`, beside `dagmir`
 
 impl Capture {
     pub(super) fn run(self, clock: &Clock) -> Result {
+        self.output.spare(&self.input)?;
         let sibling = env::current_exe().ok().map(|own| own.with_file_name(TOOL));
         let mut tool = Command::new(sibling.filter(|path| path.exists()).unwrap_or(TOOL.into()));
         // A file's name must not pass for a flag.

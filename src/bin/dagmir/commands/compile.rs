@@ -42,6 +42,7 @@ impl Compile {
             }
             None => Format::Object,
         };
+        self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
         let module = mir::Module { functions: program.map_mir(Ok)?, ir: program.ir() };

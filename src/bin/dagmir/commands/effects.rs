@@ -55,6 +55,7 @@ impl Set {
 
 impl Effects {
     pub(super) fn run(self, clock: &Clock) -> Result {
+        self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
         let report = if self.json { Effects::json } else { Effects::text };

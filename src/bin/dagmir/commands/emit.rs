@@ -3,7 +3,7 @@ use dagmir::dag::Order;
 use crate::output::Output;
 use crate::program::{Input, Program};
 use crate::source::Source;
-use crate::{Clock, Result};
+use crate::{Clock, Failure, Result};
 
 /// Turn a `.dag` file into MIR
 #[derive(clap::Args)]
@@ -46,8 +46,14 @@ impl Scheduling {
 
 impl Emit {
     pub(super) fn run(self, clock: &Clock) -> Result {
+        self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
+        if self.input.target.cpu.is_some() || self.input.target.features.is_some() {
+            return Err(Failure::new(
+                "a `.dag` file names its own processor: set `cpu` and `features` there",
+            ));
+        }
         let documents = program.map_dags(|mut function, emitter| {
             program.schedule(&mut function, self.scheduling.anew())?;
             Ok(program.print(&program.emit(function, emitter)?))

@@ -17,6 +17,7 @@ pub(crate) struct Liveness {
 
 impl Liveness {
     pub(super) fn run(self, clock: &Clock) -> Result {
+        self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
         let reports = program.map_mir(|mut function| {

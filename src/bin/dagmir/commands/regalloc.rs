@@ -30,6 +30,7 @@ pub(crate) struct Regalloc {
 
 impl Regalloc {
     pub(super) fn run(self, clock: &Clock) -> Result {
+        self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
         let frameless =

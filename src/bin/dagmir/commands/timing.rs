@@ -39,6 +39,7 @@ impl Timing {
     pub(super) fn run(mut self, clock: &Clock) -> Result {
         // The processor only chooses the model: the instructions are already selected.
         let cpu = self.input.target.cpu.take();
+        self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
         let model = clock.time("model", || self.model.read(program.target, cpu.as_deref()))?;

@@ -37,6 +37,7 @@ pub(crate) struct View {
 impl View {
     pub(super) fn run(mut self, clock: &Clock) -> Result {
         let cpu = self.input.target.cpu.take();
+        self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let mut program = Program::open(&source, &self.input.target, clock)?;
         program.keep_only(&self.functions)?;

@@ -1,0 +1,120 @@
+//! Mistakes that emission would turn into wrong code without a word.
+//!
+//! LLVM's own DAGs do some of these things on purpose, so only the builder refuses them.
+
+use dagmir_mir::Type;
+use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Slot};
+
+use super::input::Edge;
+use super::{Source, State};
+use crate::Op;
+
+impl State<'_> {
+    /// A value or a result whose type belongs in other registers than its slot takes.
+    pub(super) fn misplaced_type(
+        &self,
+        opcode: Opcode,
+        operands: &[Edge],
+        results: &[Type],
+    ) -> Option<String> {
+        let (machine, subtarget) = (self.shell.machine(), self.shell.subtarget());
+        let descriptor = machine.descriptor(opcode);
+        let misfit = |ty: Type, slot: Slot| {
+            let wanted = subtarget
+                .slot_class(slot)
+                .filter(|_| ty != Type::Untyped && subtarget.is_legal(ty))?;
+            let mut homes = [Divergence::Uniform, Divergence::Divergent]
+                .into_iter()
+                .filter_map(|kind| subtarget.type_class(ty, kind));
+            homes
+                .all(|home| machine.meet(home, wanted).is_none())
+                .then(|| machine.class_name(wanted))
+        };
+        let name = machine.opcode_name(opcode);
+        let mut defs = results.iter().zip(descriptor.operands()).take(descriptor.def_count());
+        let result = defs.find_map(|(&ty, &slot)| {
+            Some(format!(
+                "`{name}` gives a register of `{}`, which is no place for `{ty}`",
+                misfit(ty, slot)?
+            ))
+        });
+        let slots = descriptor.operands().iter().skip(results.len().min(descriptor.def_count()));
+        result.or_else(|| {
+            operands.iter().zip(slots).enumerate().find_map(|(position, (edge, &slot))| {
+                let Edge::Value(value) = *edge else { return None };
+                let ty = self.values[value].ty;
+                let class = misfit(ty, slot)?;
+                Some(format!("operand {position} of `{name}` is a register of `{class}`, which is no place for `{ty}`: convert the value"))
+            })
+        })
+    }
+
+    /// A register that the instruction reads, and in which nothing was put for it.
+    pub(super) fn unfilled_register(
+        &self,
+        opcode: Opcode,
+        filled: &[(PhysReg, Edge)],
+    ) -> Option<String> {
+        let (machine, subtarget) = (self.shell.machine(), self.shell.subtarget());
+        let is_unfilled = |&&reg: &&PhysReg| {
+            let mut given =
+                filled.iter().map(|(reg, _)| *reg).chain(subtarget.reserved_registers());
+            !machine.is_constant(reg) && !given.any(|given| machine.overlaps(given, reg))
+        };
+        let descriptor = machine.descriptor(opcode);
+        // A call reads the stack pointer, which a description need not reserve.
+        let uses = descriptor
+            .implicit_uses()
+            .iter()
+            .filter(|_| !descriptor.flags().contains(OpcodeFlags::CALL));
+        let reg = machine.register_name(*uses.into_iter().find(is_unfilled)?);
+        Some(format!(
+            "`{}` reads `${reg}`: say which value is there, with `reads`",
+            machine.opcode_name(opcode)
+        ))
+    }
+
+    /// Flags that are really an instruction's ordinary result.
+    pub(super) fn false_flags(&self, reg: PhysReg, value: usize) -> Option<String> {
+        let machine = self.shell.machine();
+        let Source::Sketch(producer) = self.values[value].source else { return None };
+        let producer = &self.sketches[producer];
+        let Op::Instr(opcode) = producer.node.op else { return None };
+        let descriptor = machine.descriptor(opcode);
+        let is_explicit = value - producer.results.range().start < descriptor.def_count();
+        let are_flags =
+            machine.minimal_class(reg, None).is_some_and(|class| machine.is_uncopyable(class));
+        let position = descriptor.def_count()
+            + descriptor.implicit_defs().iter().position(|&def| def == reg)?;
+        (is_explicit && are_flags).then(|| {
+            let (name, reg) = (machine.opcode_name(opcode), machine.register_name(reg));
+            format!("this is the value that `{name}` computes: `${reg}` is its result {position}")
+        })
+    }
+
+    /// Why an instruction cannot stand where the current block has got to.
+    pub(super) fn too_late(
+        &self,
+        opcode: Opcode,
+        has_effect: bool,
+        filled: &[(PhysReg, Edge)],
+    ) -> Option<&'static str> {
+        let (machine, block) = (self.shell.machine(), &self.blocks[self.current.index()]);
+        let is_copied = |(reg, _): &(PhysReg, Edge)| {
+            machine.minimal_class(*reg, None).is_none_or(|class| !machine.is_uncopyable(class))
+        };
+        let is_terminator = machine.descriptor(opcode).flags().contains(OpcodeFlags::TERMINATOR);
+        if block.is_closed && has_effect {
+            Some("this block has ended: switch to another")
+        } else if block.has_terminator
+            && has_effect
+            && (!is_terminator || filled.iter().any(is_copied))
+        {
+            Some(
+                "only another branch can follow a branch: switch to the block that it falls through to",
+            )
+        } else {
+            None
+        }
+    }
+}
