@@ -14,5 +14,5 @@ pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};
 pub use function::{Dag, Frame, Function, Item, Phi, Placeholder, Step};
 pub use node::{ConstantId, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo};
-pub use schedule::{CallFrame, Order, Scheduler};
+pub use schedule::{Order, Scheduler};
 pub use text::{DagFile, write_header};

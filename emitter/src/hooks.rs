@@ -1,6 +1,6 @@
 //! What emission asks of a target beyond its description.
 
-use dagmir_dag::{self as dag, CallFrame};
+use dagmir_dag as dag;
 use dagmir_mir::machine::{Opcode, OpcodeFlags, SubRegIndex, Subtarget};
 use dagmir_mir::{BlockId, Function, InstrId, Operand, RegOperand};
 
@@ -37,11 +37,6 @@ pub trait Hooks: Sync {
     /// Adds an instruction that does nothing to the end of `block`, if the target has one.
     fn append_no_op(&self, function: &mut Function, block: BlockId) -> Option<InstrId> {
         let _ = (function, block);
-        None
-    }
-
-    /// The opcodes that stand around a call.
-    fn call_frame(&self) -> Option<CallFrame> {
         None
     }
 

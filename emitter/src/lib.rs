@@ -74,7 +74,7 @@ impl Emitter {
         }
         if !function.is_scheduled() {
             let mut function = function.clone();
-            Scheduler::new(Order::default(), self.hooks.call_frame()).schedule(&mut function)?;
+            Scheduler::new(Order::default()).schedule(&mut function)?;
             return self.run(&function, explanations);
         }
         let buffers = std::mem::take(&mut self.buffers);

@@ -84,7 +84,7 @@ impl Emission<'_> {
                 let leaf = self.plain_leaf(operand, position)?;
                 // These become a base register later.
                 let is_base = matches!(leaf, Operand::Stack(_) | Operand::Pool { .. });
-                if demand.kind == SlotKind::Register && !(is_base && demand.may_be_base) {
+                if demand.kind == SlotKind::Register && !is_base {
                     return Err(self.not_a_register(position, demand));
                 }
                 if let Some(expected) = leaf.as_imm().and_then(|number| demand.instead_of(number)) {

@@ -36,8 +36,6 @@ pub(crate) struct Demand {
     /// The class for a register that is made for it.
     pub(crate) allocatable: Option<RegClass>,
     pub(crate) is_optional_def: bool,
-    /// Whether a stack object or a constant can stand for the register.
-    pub(crate) may_be_base: bool,
     pub(crate) accepted: Option<Accepted>,
     /// The least and the greatest of some numbers that are fine here.
     pub(crate) fine: (i64, i64),
@@ -84,10 +82,6 @@ impl Recipe {
             if demand.kind != SlotKind::Register {
                 demand.accept(hooks.accepted(subtarget, opcode, position));
             }
-            // An object's place in the frame goes into the offset that follows its base.
-            let next = slots.get(position + 1).map(|next| next.kind());
-            demand.may_be_base = flags.contains(OpcodeFlags::PSEUDO)
-                || next.is_some_and(|kind| kind != SlotKind::Register);
             demand
         };
         let (implicit_defs, implicit_uses) =
@@ -124,7 +118,6 @@ impl Demand {
             class,
             allocatable: class.and_then(|class| subtarget.machine().allocatable_subclass(class)),
             is_optional_def: slot.is_optional_def(),
-            may_be_base: false,
             accepted: None,
             fine: NO_NUMBERS,
             blank,

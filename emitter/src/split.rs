@@ -23,14 +23,13 @@ impl Emission<'_> {
         let Some(previous) = before(terminator).find(|&instr| !out[instr].is_debug()) else {
             return before(terminator).last().unwrap_or(terminator);
         };
-        if let Some(frame) = self.hooks.call_frame()
+        if let Some((open, close)) = self.machine.call_frame_opcodes()
             && has(terminator, OpcodeFlags::CALL | OpcodeFlags::RETURN)
-            && out[previous].opcode == frame.destroy
+            && out[previous].opcode == close
         {
             // The frame is the tail call's own only if it holds no other call.
-            let is_end =
-                |&at: &InstrId| out[at].opcode == frame.setup || has(at, OpcodeFlags::CALL);
-            let setup = before(previous).find(is_end).filter(|&at| out[at].opcode == frame.setup);
+            let is_end = |&at: &InstrId| out[at].opcode == open || has(at, OpcodeFlags::CALL);
+            let setup = before(previous).find(is_end).filter(|&at| out[at].opcode == open);
             return setup.unwrap_or(terminator);
         }
         let earlier = std::iter::once(previous).chain(before(previous));

@@ -95,7 +95,7 @@ impl Target {
 
     /// A scheduler for its functions.
     pub fn scheduler(&self, order: Order) -> Scheduler {
-        Scheduler::new(order, self.emission.call_frame())
+        Scheduler::new(order)
     }
 
     /// An emitter for its functions.

@@ -2,12 +2,13 @@
 //!
 //! LLVM's own DAGs do some of these things on purpose, so only the builder refuses them.
 
+use dagmir_mir::Operand::Stack;
 use dagmir_mir::Type;
-use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Slot};
+use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Slot, SlotKind};
 
 use super::input::Edge;
 use super::{Source, State};
-use crate::Op;
+use crate::{Op, Operand};
 
 impl State<'_> {
     /// A value or a result whose type belongs in other registers than its slot takes.
@@ -47,6 +48,28 @@ impl State<'_> {
                 Some(format!("operand {position} of `{name}` is a register of `{class}`, which is no place for `{ty}`: convert the value"))
             })
         })
+    }
+
+    /// A stack object or a constant that stands for a register other than the base of an address.
+    pub(super) fn misplaced_object(&self, opcode: Opcode, operands: &[Edge]) -> Option<String> {
+        let machine = self.shell.machine();
+        let descriptor = machine.descriptor(opcode);
+        let slots = &descriptor.operands()[descriptor.def_count()..];
+        let is_register = |slot: &Slot| slot.kind() == SlotKind::Register;
+        // The object's place goes into an offset, which follows the base closely.
+        let is_misplaced = |&position: &usize| {
+            let is_object = matches!(
+                operands[position],
+                Edge::Leaf(Operand::Constant { .. } | Operand::Leaf(Stack(_)))
+            );
+            is_object && slots[position..].iter().take(3).all(is_register)
+        };
+        let position = (0..operands.len().min(slots.len())).find(is_misplaced)?;
+        let name = machine.opcode_name(opcode);
+        let why = format!(
+            "operand {position} of `{name}` is no base of an address: put the address in a value first"
+        );
+        (!descriptor.flags().contains(OpcodeFlags::PSEUDO)).then_some(why)
     }
 
     /// A register that the instruction reads, and in which nothing was put for it.

@@ -146,6 +146,7 @@ impl<'b, 'a> Draft<'b, 'a> {
             || state.unfilled_register(self.opcode, &self.reads).filter(|_| self.after.is_none());
         (state.too_late(self.opcode, has_effect, &self.reads).map(String::from))
             .or_else(|| state.misplaced_type(self.opcode, &self.operands, types))
+            .or_else(|| state.misplaced_object(self.opcode, &self.operands))
             .or_else(unfilled)
             .or_else(|| self.reads.iter().find_map(false_flags))
     }

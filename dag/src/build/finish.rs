@@ -46,8 +46,7 @@ impl State<'_> {
             state: self,
         };
         let mut function = finisher.function()?;
-        // Chains keep the call sequences apart already.
-        Scheduler::new(Order::Source, None).schedule(&mut function)?;
+        Scheduler::new(Order::Source).schedule(&mut function)?;
         Ok(function)
     }
 

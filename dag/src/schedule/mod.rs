@@ -29,20 +29,10 @@ pub enum Order {
     Pressure,
 }
 
-/// The opcodes that reserve and release the stack space for a call's arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CallFrame {
-    /// Comes before the call.
-    pub setup: Opcode,
-    /// Comes after it.
-    pub destroy: Opcode,
-}
-
 /// Schedules DAGs. Keep it between functions, and it keeps its buffers.
 #[derive(Debug)]
 pub struct Scheduler {
     order: Order,
-    call_frame: Option<CallFrame>,
     state: State,
 }
 
@@ -103,7 +93,8 @@ struct Pass<'a> {
     /// The index of the DAG's first node.
     first: usize,
     order: Order,
-    call_frame: Option<CallFrame>,
+    /// The opcodes that open and close the frame of a call.
+    call_frame: Option<(Opcode, Opcode)>,
     state: &'a mut State,
 }
 
@@ -111,9 +102,9 @@ struct Pass<'a> {
 const MOST_SET_ASIDE: usize = 32;
 
 impl Scheduler {
-    /// A scheduler for a target whose calls stand in `call_frame`, if they need one.
-    pub fn new(order: Order, call_frame: Option<CallFrame>) -> Scheduler {
-        Scheduler { order, call_frame, state: State::default() }
+    /// A scheduler for the functions of any target.
+    pub fn new(order: Order) -> Scheduler {
+        Scheduler { order, state: State::default() }
     }
 
     /// Gives a schedule to each DAG that has none.
@@ -138,7 +129,7 @@ impl Scheduler {
                 shell: &function.shell,
                 first: dag.nodes.range().start,
                 order: self.order,
-                call_frame: self.call_frame,
+                call_frame: function.shell.machine().call_frame_opcodes(),
                 state: &mut self.state,
             };
             if let Err((kind, node, other)) = pass.run(dag) {
@@ -234,9 +225,9 @@ impl<'a> Pass<'a> {
             Op::Instr(opcode) => {
                 let flags = self.machine.descriptor(opcode).flags();
                 traits.set(Traits::ENDS_BLOCK, flags.contains(OpcodeFlags::TERMINATOR));
-                if let Some(frame) = self.call_frame {
-                    traits.set(Traits::OPENS_FRAME, opcode == frame.setup);
-                    traits.set(Traits::CLOSES_FRAME, opcode == frame.destroy);
+                if let Some((open, close)) = self.call_frame {
+                    traits.set(Traits::OPENS_FRAME, opcode == open);
+                    traits.set(Traits::CLOSES_FRAME, opcode == close);
                 }
             }
             Op::CopyToReg => {

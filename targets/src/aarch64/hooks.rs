@@ -1,6 +1,5 @@
 //! AArch64's part in emission.
 
-use dagmir_dag::CallFrame;
 use dagmir_emitter::{Accepted, Emitted, Extension, Hooks};
 use dagmir_mir::Operand::{Imm, Reg, Stack};
 use dagmir_mir::machine::{Opcode, Subtarget};
@@ -55,10 +54,6 @@ impl Hooks for Emission {
 
     fn append_no_op(&self, function: &mut Function, block: BlockId) -> Option<InstrId> {
         Some(function.append(block, Instr::new(HINT), &[Imm(0)]))
-    }
-
-    fn call_frame(&self) -> Option<CallFrame> {
-        Some(CallFrame { setup: ADJCALLSTACKDOWN, destroy: ADJCALLSTACKUP })
     }
 }
 

@@ -5,7 +5,6 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use dagmir_dag::CallFrame;
 use dagmir_emitter::{Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, SubRegIndex};
 use dagmir_mir::machine::{Descriptor, Opcode, RegClass};
@@ -34,11 +33,6 @@ impl Hooks for Emission {
 
     fn append_no_op(&self, function: &mut Function, block: BlockId) -> Option<InstrId> {
         Some(function.append(block, Instr::new(S_NOP), &[Imm(0)]))
-    }
-
-    fn call_frame(&self) -> Option<CallFrame> {
-        // The stack grows upwards.
-        Some(CallFrame { setup: ADJCALLSTACKUP, destroy: ADJCALLSTACKDOWN })
     }
 }
 

@@ -1,6 +1,5 @@
 //! ARM's part in emission.
 
-use dagmir_dag::CallFrame;
 use dagmir_emitter::{Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, Reg};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
@@ -42,10 +41,6 @@ impl Hooks for Emission {
         let opcode = if function.subtarget().has(feature::THUMB_MODE) { tHINT } else { HINT };
         let [condition, flags] = always();
         Some(function.append(block, Instr::new(opcode), &[Imm(0), condition, flags]))
-    }
-
-    fn call_frame(&self) -> Option<CallFrame> {
-        Some(CallFrame { setup: ADJCALLSTACKDOWN, destroy: ADJCALLSTACKUP })
     }
 }
 

@@ -1,6 +1,5 @@
 //! RISC-V's part in emission.
 
-use dagmir_dag::CallFrame;
 use dagmir_emitter::{Accepted, Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, Reg};
 use dagmir_mir::machine::{Opcode, Subtarget};
@@ -53,9 +52,5 @@ impl Hooks for Emission {
             Instr::new(ADDI),
             &[Operand::def(X0), Operand::read(X0), Imm(0)],
         ))
-    }
-
-    fn call_frame(&self) -> Option<CallFrame> {
-        Some(CallFrame { setup: ADJCALLSTACKDOWN, destroy: ADJCALLSTACKUP })
     }
 }

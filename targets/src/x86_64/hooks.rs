@@ -1,6 +1,5 @@
 //! x86-64's part in emission.
 
-use dagmir_dag::CallFrame;
 use dagmir_emitter::{Accepted, Extension, Hooks};
 use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::{BlockId, Function, Instr, InstrId};
@@ -27,9 +26,5 @@ impl Hooks for Emission {
 
     fn append_no_op(&self, function: &mut Function, block: BlockId) -> Option<InstrId> {
         Some(function.append(block, Instr::new(NOOP), &[]))
-    }
-
-    fn call_frame(&self) -> Option<CallFrame> {
-        Some(CallFrame { setup: ADJCALLSTACKDOWN64, destroy: ADJCALLSTACKUP64 })
     }
 }
