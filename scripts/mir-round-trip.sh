@@ -19,12 +19,11 @@ for module; do
   arch=$(arch_of "$module")
   bitcode=$(corpus_module "$module")
   flags=()
-  rewriter=virtregrewriter
   case $arch in
-    riscv64) flags=(--features "+m,+a,+f,+d,+c") rewriter+=,1 ;;
-    amdgcn) flags=(--cpu gfx900) rewriter+=,2 ;;
+    riscv64) flags=(--features "+m,+a,+f,+d,+c") ;;
+    amdgcn) flags=(--cpu gfx900) ;;
   esac
-  for stage in "$(selection_pass "$arch")" "$rewriter"; do
+  for stage in "$(selection_pass "$arch")" stack-slot-coloring; do
     llc_for "$arch" "-stop-after=$stage" "$bitcode" -o "$scratch/llvm.mir"
     "$dagmir" verify "${flags[@]}" "$scratch/llvm.mir"
     "$dagmir" print "${flags[@]}" "$scratch/llvm.mir" -o "$scratch/ours.mir"

@@ -18,6 +18,8 @@ from pathlib import Path
 
 DAGMIR = os.environ.get("DAGMIR", str(Path(__file__).parent.parent / "target/debug/dagmir"))
 LLC = ["llc-22", "-run-pass=none", "-verify-machineinstrs", "-o", os.devnull]
+# llc ends with a stack trace when it refuses a function, and naming its frames takes seconds.
+ENVIRONMENT = {**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1"}
 VIRTUAL = r"%\d+\b"
 PHYSICAL = r"\$(?!noreg)\w+"
 OPCODE = r"(?<![\w$%.@&!:-])[A-Za-z]\w*[A-Z]\w*(?= |$)"
@@ -107,7 +109,9 @@ MUTATIONS: dict[str, Mutation] = {
 
 def objection(command: list[str], path: Path) -> str | None:
     """The first complaint of a verifier, or None if it accepts the file."""
-    result = subprocess.run([*command, path], capture_output=True, text=True, timeout=120, check=False)
+    result = subprocess.run(
+        [*command, path], capture_output=True, text=True, timeout=120, check=False, env=ENVIRONMENT
+    )
     if command[0] == DAGMIR and result.returncode not in (0, 1):
         sys.exit(f"dagmir crashed:\n{result.stderr}")
     complaint = re.search(r"Bad machine code: (.*) \*\*\*|error: (?:\S+:\d+:\d+: )?(.*)", result.stderr)

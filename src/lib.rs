@@ -16,7 +16,7 @@
 //! # Ok::<(), dagmir::Error>(())
 //! ```
 //!
-//! Each stage is also a module of its own: [`dag`], [`emitter`] and [`mir`].
+//! Each stage is also a module of its own: [`dag`], [`emitter`], [`mir`] and [`regalloc`].
 
 mod error;
 mod file;

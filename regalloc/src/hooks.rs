@@ -222,10 +222,12 @@ pub fn repeatable(function: &Function, id: InstrId, steady: &[PhysReg]) -> Optio
     let is_whole = |operand: &Operand| {
         let pair = operand
             .as_reg()
-            .filter(|whole| whole.is_def())
+            .filter(|whole| whole.is_implicit())
             .and_then(|whole| whole.reg.phys())
             .zip(def.as_reg().and_then(|part| part.reg.phys()));
-        pair.is_some_and(|(whole, part)| function.machine().is_sub_register_eq(whole, part))
+        pair.is_some_and(|(whole, part)| {
+            function.machine().sub_reg_index_between(whole, part).is_some()
+        })
     };
     let inputs = inputs.iter().filter(|operand| !is_whole(operand));
     let is_repeatable = def.as_reg()?.is_def()

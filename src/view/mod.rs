@@ -3,6 +3,7 @@
 mod dot;
 mod drawing;
 mod html;
+mod intervals;
 mod layout;
 mod listing;
 mod timing;
@@ -16,6 +17,7 @@ use dagmir_timing::{BlockTiming, Timing};
 
 pub use dot::dot;
 use html::Escaped;
+use intervals::Intervals;
 
 /// One function's part of a [`page`].
 #[derive(Clone, Debug)]
@@ -62,9 +64,10 @@ impl Section {
             }
         }
         let mut html = String::new();
+        let intervals = Intervals::new(stages.mir);
         for (position, &block) in stages.mir.layout().iter().enumerate() {
             let timing = timing.and_then(|all| Some((&*all.cpu, all.blocks.get(position)?)));
-            stages.block(&mut html, block, &dags[block.index()], timing);
+            stages.block(&mut html, block, &dags[block.index()], &intervals, timing);
         }
         stages.notes(&mut html);
         let summary = format!(
@@ -82,6 +85,7 @@ impl Stages<'_> {
         html: &mut String,
         block: BlockId,
         dags: &[&Dag],
+        intervals: &Intervals<'_>,
         timing: Option<(&str, &BlockTiming)>,
     ) {
         let number = self.mir[block].number;
@@ -101,6 +105,9 @@ impl Stages<'_> {
             });
         }
         column(html, "MIR", |html| self.instructions(html, block));
+        if intervals.has_any(block) {
+            column(html, "Intervals", |html| intervals.draw(html, block));
+        }
         if let Some((cpu, timing)) = timing {
             column(html, "Timing", |html| self.timing(html, cpu, timing));
         }

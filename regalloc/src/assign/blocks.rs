@@ -13,9 +13,6 @@ use crate::lower::{is_side_entry, last_of_preamble, side_exit};
 use crate::point::{Point, Span, gap_after, gap_before, number_of, point};
 use crate::sets::Partition;
 
-/// What an instruction costs for being there at all, in executions for each call.
-const SIZE_COST: f32 = 0.05;
-
 pub(crate) struct Block {
     pub(crate) id: BlockId,
     pub(crate) span: Span,
@@ -35,6 +32,10 @@ pub(crate) struct Block {
 /// The blocks in layout order. Bundles are numbered below twice the function's block count.
 pub(super) fn blocks(function: &Function, flow: &Flow, indexes: &SlotIndexes) -> Vec<Block> {
     let frequencies = frequencies(function, flow);
+    // An instruction costs as much for being there at all as for running in the median block.
+    let mut ranked = frequencies.clone();
+    ranked.sort_unstable_by(f32::total_cmp);
+    let size_cost = ranked.get(ranked.len() / 2).copied().unwrap_or_default();
     let mut bundles = Partition::new(2 * function.block_count());
     for &block in function.layout() {
         for edge in &function[block].successors {
@@ -54,7 +55,7 @@ pub(super) fn blocks(function: &Function, flow: &Flow, indexes: &SlotIndexes) ->
             tail: gap_before(number(function.first_terminator(id)).unwrap_or(number_of(span.end))),
             side_exit: number(side_exit(function, id)).map(gap_before),
             is_side_entry,
-            cost: frequencies[id.index()] + SIZE_COST,
+            cost: frequencies[id.index()] + size_cost,
             bundle_in: bundles.find(2 * id.index()) as u32,
             bundle_out: bundles.find(2 * id.index() + 1) as u32,
         }

@@ -1,6 +1,7 @@
 //! Finds a register for a piece: a hinted one, a free one, or one that lighter pieces must leave.
 
-use dagmir_mir::machine::{PhysReg, SubRegIndex};
+use dagmir_mir::machine::{Opcode, PhysReg, RegClass, SubRegIndex};
+use dagmir_mir::{Function, InstrId, VReg};
 use smallvec::SmallVec;
 
 use super::problem::Partner;
@@ -124,9 +125,7 @@ impl<'a> Assigner<'a> {
                     other.weight
                 };
                 heaviest = heaviest.max(weight);
-                weight < limit
-                    && (piece.stage == Stage::Minimal
-                        || other.rank < rank && other.stage != Stage::Minimal)
+                weight < limit && (piece.stage >= Stage::Lingering || other.rank < rank)
             });
             if may_evict {
                 (best, limit) = (Some(reg), heaviest);
@@ -148,6 +147,37 @@ impl<'a> Assigner<'a> {
         best
     }
 
+    /// The largest class that suits the piece's own instructions, if that is larger than its class.
+    #[cold]
+    pub(super) fn wider_class(&self, piece: &Piece) -> Option<RegClass> {
+        let (problem, function, machine) = (self.problem, self.function, self.function.machine());
+        let remakers = problem.remakers(function, piece.reg);
+        let suits = |class: RegClass, access: u32| {
+            let own = &problem.accesses[access as usize];
+            let remaker = problem
+                .value_at(piece.reg, problem.moment(access))
+                .and_then(|value| remakers[value as usize]);
+            let made_in = remaker.and_then(|id| {
+                function.subtarget().slot_class(*function.descriptor(id).operands().first()?)
+            });
+            problem.instrs()[own.number as usize]
+                .is_some_and(|id| accepts(function, id, piece.reg, class))
+                && made_in.is_none_or(|made_in| machine.is_subclass_eq(class, made_in))
+        };
+        let is_alike = |&class: &RegClass| {
+            machine.is_allocatable(class)
+                && machine.is_subclass_eq(piece.class, class)
+                && machine.spill_size(class) == machine.spill_size(piece.class)
+                && self.accesses(piece).iter().all(|&access| suits(class, access))
+        };
+        let choice = |&class: &RegClass| problem.registers.order(class).len();
+        machine
+            .classes()
+            .filter(is_alike)
+            .max_by_key(choice)
+            .filter(|wider| choice(wider) > choice(&piece.class))
+    }
+
     #[inline]
     fn all_in_the_way(
         &self,
@@ -160,4 +190,25 @@ impl<'a> Assigner<'a> {
             .iter()
             .all(|&cell| spans.iter().all(|&span| self.matrix.all_owners(cell, span, &mut accept)))
     }
+}
+
+/// Whether an instruction would still be valid if `reg` had this class.
+fn accepts(function: &Function, id: InstrId, reg: VReg, class: RegClass) -> bool {
+    let (machine, slots) = (function.machine(), function.descriptor(id).operands());
+    function.operands(id).iter().enumerate().all(|(position, operand)| {
+        let Some(operand) = operand.as_reg().filter(|operand| operand.reg == reg.into()) else {
+            return true;
+        };
+        let wanted = slots.get(position).and_then(|&slot| function.subtarget().slot_class(slot));
+        match (wanted, operand.sub) {
+            (Some(wanted), None) => machine.is_subclass_eq(class, wanted),
+            (Some(wanted), Some(sub)) => {
+                machine.matching_super_class(class, wanted, sub) == Some(class)
+            }
+            (None, _) if function[id].opcode != Opcode::COPY => false,
+            (None, sub) => {
+                sub.is_none_or(|sub| machine.with_sub_register(class, sub) == Some(class))
+            }
+        }
+    })
 }

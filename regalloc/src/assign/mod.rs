@@ -29,7 +29,7 @@ use problem::Masks;
 pub(crate) use problem::{Problem, Remakers};
 
 use crate::lower::class_of;
-use crate::point::{Span, number_of};
+use crate::point::{Span, number_of, output};
 use crate::{Error, ErrorKind};
 
 /// Where an access finds its value.
@@ -70,13 +70,15 @@ impl Assignment {
 
 type PieceId = u32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     Fresh,
     /// It has failed once, and waits to see the interference that it must be split around.
     Deferred,
     /// What a split left over.
     Remainder,
+    /// It serves one read, and keeps the register a moment longer for whatever comes next.
+    Lingering,
     /// It cannot be made smaller.
     Minimal,
 }
@@ -165,7 +167,24 @@ impl Assigner<'_> {
                 self.pieces[id as usize].stage = Stage::Deferred;
                 self.enqueue(id);
             }
-            (None, Stage::Minimal) => return Err(self.out_of_registers(&piece)),
+            (None, Stage::Lingering) => {
+                let read = self.problem.moment(self.accesses(&piece)[0]);
+                self.spans[piece.spans.range()][0].end = output(number_of(read));
+                let id = self.add_piece(
+                    piece.reg,
+                    piece.spans,
+                    piece.accesses,
+                    Stage::Minimal,
+                    piece.generation,
+                );
+                self.enqueue(id);
+            }
+            (None, Stage::Minimal) => {
+                let wider =
+                    self.wider_class(&piece).ok_or_else(|| self.out_of_registers(&piece))?;
+                self.pieces[id as usize].class = wider;
+                self.enqueue(id);
+            }
             (None, Stage::Deferred | Stage::Remainder) => {
                 if piece.generation == 0 {
                     self.split.push(piece.reg);
@@ -196,6 +215,7 @@ impl Assigner<'_> {
             self.members[accesses.range()].iter().map(|&access| problem.cost_of(access)).sum();
         let weight = match stage {
             Stage::Minimal => f32::INFINITY,
+            Stage::Lingering => f32::MAX,
             _ => {
                 cost / (LEAST_LENGTH + number_of(length) as f32)
                     * if problem.extent(reg).is_constant { 0.5 } else { 1.0 }

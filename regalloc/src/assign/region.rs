@@ -15,6 +15,8 @@ pub(super) enum End {
     Bundle(u32),
     /// An access, or another piece of the same register.
     Anchor,
+    /// The piece stops here, and the value goes on in memory.
+    Memory,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -135,6 +137,7 @@ impl Region {
         match end {
             End::Bundle(node) => self.nodes[node as usize].vote == Vote::Register,
             End::Anchor => true,
+            End::Memory => false,
         }
     }
 
@@ -191,11 +194,16 @@ impl Region {
             let (at, side) = self.incident[position];
             let is_open = self.is_open(at, is_free);
             let stretch = &self.stretches[at as usize];
+            // Before a call that may unwind, a stub reaches back past the last accesses.
+            let stub = stretch.stubs[usize::from(side)];
             let sign = match stretch.ends[usize::from(1 - side)] {
-                _ if !is_open && !is_free(stretch.stubs[usize::from(side)]) => return Vote::Memory,
+                _ if (!is_open || stub.start < stretch.span.start) && !is_free(stub) => {
+                    return Vote::Memory;
+                }
                 _ if !is_open && side == 0 => -self.store_cost,
                 _ if !is_open => -1.0,
                 End::Anchor => 1.0,
+                End::Memory => -self.store_cost,
                 End::Bundle(other) => match self.nodes[other as usize].vote {
                     _ if other == node => 0.0,
                     Vote::Register => 1.0,

@@ -62,13 +62,14 @@ impl Assigner<'_> {
             let after = Span::new(output(number(last)), span.end);
             let is_exposed = problem.masks_in(after) != 0
                 || input(number(last)) > problem.block_at(after.start).tail;
-            if !problem.accesses[last as usize].writes && (!is_wanted || is_exposed) {
+            let only_reads = !problem.accesses[last as usize].writes;
+            if only_reads && (!is_wanted || is_exposed) {
                 span.end = after.start;
             }
-            let stage = if first == last || are_terminators(first, last) {
-                Stage::Minimal
-            } else {
-                Stage::Fresh
+            let stage = match () {
+                () if first != last && !are_terminators(first, last) => Stage::Fresh,
+                () if only_reads && span.end > after.start => Stage::Lingering,
+                () => Stage::Minimal,
             };
             let spans = Run::append(&mut self.spans, [span]);
             let id = self.add_piece(piece.reg, spans, members, stage, piece.generation + 1);

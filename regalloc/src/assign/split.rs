@@ -71,11 +71,9 @@ impl Assigner<'_> {
 
     /// Cuts the piece into stretches at its accesses and at the ends of blocks.
     fn describe(&self, piece: &Piece, region: &mut Region) {
-        /// A store can often move up to a colder def, and a constant needs none.
-        const STORE_COSTS: [f32; 2] = [0.5, 0.0];
         let problem = self.problem;
         region.clear(2 * self.function.block_count());
-        region.store_cost = STORE_COSTS[usize::from(problem.extent(piece.reg).is_constant)];
+        region.store_cost = if problem.extent(piece.reg).is_constant { 0.0 } else { 1.0 };
         let mut accesses = self.accesses(piece).iter().copied().peekable();
         let has_sibling_at =
             |point: Point| piece.generation > 0 && self.sibling_at(piece, point).is_some();
@@ -130,6 +128,9 @@ impl Assigner<'_> {
                 );
             } else if crate::point::is_gap(fragment.end) && has_sibling_at(fragment.end) {
                 reach(region, from, End::Anchor, fragment.end);
+            } else if matches!(from, Some((End::Bundle(_), ..))) {
+                // The head of the block has to be decided with its bundle too.
+                reach(region, from, End::Memory, fragment.end);
             }
         }
         region.connect();
@@ -142,7 +143,8 @@ fn spans_of(region: &Region) -> Vec<Span> {
     let (mut held, mut tails) = (Vec::new(), Vec::new());
     for (at, stretch) in region.stretches.iter().enumerate() {
         held.extend(region.holds(at).then_some(stretch.span));
-        for (side, &end) in stretch.ends.iter().enumerate().filter(|(_, end)| **end != End::Anchor)
+        for (side, &end) in
+            stretch.ends.iter().enumerate().filter(|(_, end)| matches!(end, End::Bundle(_)))
         {
             if region.is_in_register(end) {
                 held.push(stretch.stubs[side]);

@@ -20,6 +20,8 @@ pub(super) enum Name {
 pub(super) enum Place {
     Cell(PhysReg),
     Slot(StackSlot, u16),
+    /// The value is this constant, and so can be made anywhere.
+    Constant(u32, u16),
     /// The value is undefined, so whatever a place holds will do.
     Anywhere,
 }
@@ -61,6 +63,16 @@ impl Facts {
         self.0.extend(moved);
     }
 
+    /// Puts a constant in places, under all its names.
+    pub(super) fn make(&mut self, places: &[Place], number: u32) {
+        let sources: SmallVec<[_; 8]> =
+            (0..places.len() as u16).map(|cell| Place::Constant(number, cell)).collect();
+        self.transfer(places, &sources);
+        self.0.extend(
+            places.iter().zip(0..).map(|(&place, cell)| (place, Name::Constant(number, cell))),
+        );
+    }
+
     /// Both functions get a new value in these cells.
     pub(super) fn arrive(&mut self, cells: &[PhysReg]) {
         self.outdate(cells);
@@ -80,7 +92,13 @@ impl Facts {
             added.extend(
                 self.0.iter().filter(|fact| Some(fact.1) == old).map(|&(place, _)| (place, new)),
             );
-            added.extend(old.is_none().then_some((Place::Anywhere, new)));
+            match old {
+                None => added.push((Place::Anywhere, new)),
+                Some(Name::Constant(number, cell)) => {
+                    added.push((Place::Constant(number, cell), new))
+                }
+                Some(_) => {}
+            }
         }
         self.0.retain(|fact| renamings.iter().all(|&(new, _)| new != fact.1));
         self.0.extend(added);

@@ -148,8 +148,7 @@ impl Checker<'_> {
         } else if let Some(slot) = self.spill_slot(id, MemFlags::LOAD) {
             facts.transfer(&own, &self.places(Holder::Slot(slot), own.len()));
         } else if let Some(template) = self.hooks.rematerialize(function, id) {
-            let number = self.names.constant(template);
-            facts.write(&own, (0..).map(|cell| Name::Constant(number, cell)));
+            facts.make(&own, self.names.constant(template));
         } else {
             return Err(self.wrong(id, "this instruction is new".into()));
         }
@@ -243,7 +242,10 @@ impl Checker<'_> {
         for &&input in inputs {
             let Some((holder, operand)) = holders.next() else { return Some(input) };
             let names = self.names.of(self.original, &input);
-            let places = self.places(holder, names.len());
+            let mut places = self.places(holder, names.len());
+            if matches!(holder, Holder::Register(reg) if machine.is_constant(reg)) {
+                places = adapt(&places, names.len());
+            }
             // A physical register need only be defined in the parts that have no parts.
             let matters = |name| !matches!(name, Name::Physical(cell) if machine.sub_registers(cell).next().is_some());
             let is_there = |(name, place): (&Option<Name>, &Place)| {

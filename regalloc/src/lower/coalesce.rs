@@ -9,7 +9,7 @@ use std::sync::Arc;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Function, InstrId, Loops, Operand, Reg, RegFlags, VReg};
 
-use super::{class_of, commute_keeping};
+use super::{class_of, commute_keeping, side_exit};
 use crate::liveness::Flow;
 use crate::point::Span;
 use crate::registers::Registers;
@@ -22,6 +22,9 @@ struct Copy {
     def: VReg,
     source: VReg,
     depth: u32,
+    /// It follows a call that may unwind. Writing a register here, even with the value that it has,
+    /// would make the def that the landing pad needs look dead.
+    is_late: bool,
 }
 
 pub(crate) fn coalesce(function: &mut Function, registers: &Registers<'_>, flow: &Arc<Flow>) {
@@ -79,7 +82,9 @@ fn gather_copies(function: &Function, flow: &Flow) -> (Vec<Copy>, bool) {
     let loops = Loops::new(&flow.cfg, &flow.dominators);
     let (mut copies, mut has_debug) = (Vec::new(), false);
     for &block in flow.cfg.reverse_postorder() {
+        let (exit, mut is_late) = (side_exit(function, block), false);
         for id in function.instrs(block) {
+            is_late |= Some(id) == exit;
             has_debug |= function[id].is_debug();
             if function[id].opcode == Opcode::COPY
                 && let [def, source] = function.operands(id)
@@ -90,6 +95,7 @@ fn gather_copies(function: &Function, flow: &Flow) -> (Vec<Copy>, bool) {
                     at: SlotIndex::default(),
                     def,
                     source,
+                    is_late,
                     depth: loops.depth(block),
                 });
             }
@@ -173,6 +179,7 @@ fn tagged_sets(function: &Function, live: &LiveIntervals, copies: &[Copy]) -> Ve
         let [def_size, source_size] =
             [copy.def, copy.source].map(|reg| machine.spill_size(class_of(function, reg)));
         if def_size == source_size
+            && !copy.is_late
             && let Some(written) = live[copy.def].range.value_at(copy.at)
             && let Some(read) = live[copy.source].range.value_before(copy.at)
         {

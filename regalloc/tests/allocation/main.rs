@@ -1,0 +1,136 @@
+//! Allocates functions for a toy machine, and holds the results against the checker.
+
+mod generator;
+mod intervals;
+mod toy;
+
+use dagmir_mir::{Function, Operand};
+use dagmir_regalloc::{ErrorKind, NoHooks, SpillCounts, check};
+use generator::generate;
+use toy::{Toy, allocate, parse};
+
+fn checked(body: &str) -> Function {
+    let function = parse(body);
+    let allocated = allocate(&function, &Toy).unwrap_or_else(|error| panic!("{error}\n{body}"));
+    check(&function, &allocated, &Toy)
+        .unwrap_or_else(|error| panic!("{error}\n{body}\n{}", allocated.body_text()));
+    allocated
+}
+
+/// `DAGMIR_SEEDS` asks for a longer run.
+#[test]
+fn random_functions_keep_their_meaning() {
+    let seeds = std::env::var("DAGMIR_SEEDS").map_or(400, |count| count.parse().unwrap());
+    let reloads = |seed| SpillCounts::of(&checked(&generate(seed, 1 + seed as usize % 16))).reloads;
+    assert!((0..seeds).map(reloads).sum::<usize>() > 10 * seeds as usize);
+}
+
+#[test]
+fn debug_values_change_nothing_else() {
+    let without_debug = |text: &str| {
+        text.lines().filter(|line| !line.contains("DBG_VALUE")).collect::<Vec<_>>().join("\n")
+    };
+    for seed in 0..50 {
+        let body = generate(seed, 8);
+        let [with, without] = [&body, &without_debug(&body)]
+            .map(|body| allocate(&parse(body), &Toy).unwrap().body_text());
+        assert_eq!(without_debug(&with), without_debug(&without), "seed {seed}");
+    }
+}
+
+#[test]
+fn the_checker_notices_a_lost_reload_or_a_wrong_slot() {
+    let (mut noticed, mut tried) = (0, 0);
+    for seed in 0..60 {
+        let function = parse(
+            &generate(seed, 6)
+                .replace("IMPLICIT_DEF", "LI 0")
+                .replace("SUBREG_TO_REG 0,", "WIDEN")
+                .replace(", %subreg.half", ""),
+        );
+        let mut allocated = allocate(&function, &Toy).unwrap();
+        let is_reload = |&id: &_| allocated.instr_text(id).contains("= LOAD");
+        let Some(reload) = allocated.all_instrs().filter(is_reload).last() else { continue };
+        if seed % 2 == 0 {
+            // It now reads a slot that nothing has written.
+            let slot = allocated.add_stack_object(dagmir_mir::StackObject {
+                kind: dagmir_mir::StackKind::SpillSlot,
+                ..dagmir_mir::StackObject::new(999, 8, 8)
+            });
+            let access = dagmir_mir::MemOperand {
+                pointer: dagmir_mir::Pointer::Stack(slot),
+                ..dagmir_mir::MemOperand::load(32)
+            };
+            allocated[reload].memory = allocated.add_memory([access]);
+            allocated.operands_mut(reload)[1] = Operand::Stack(slot);
+        } else {
+            // The verifier still sees a def, so only the checker can object.
+            let def = allocated.operands(reload)[0];
+            (allocated[reload].opcode, allocated[reload].memory) =
+                (dagmir_mir::machine::Opcode::IMPLICIT_DEF, Default::default());
+            allocated.set_operands(reload, &[def]);
+        }
+        tried += 1;
+        noticed += usize::from(
+            check(&function, &allocated, &Toy)
+                .is_err_and(|error| matches!(error.kind, ErrorKind::Wrong(_))),
+        );
+    }
+    // The others only feed a copy or a PHI that nothing reads.
+    assert!(tried > 40 && noticed > tried / 2, "{noticed} of {tried}");
+}
+
+#[test]
+fn phis_swap_and_outlive_their_edge() {
+    let allocated = checked(
+        "bb.0:
+           liveins: $r0, $r1
+           %0:word = COPY $r0
+           %1:word = COPY $r1
+         bb.1:
+           %2:word = PHI %0, %bb.0, %3, %bb.1
+           %3:word = PHI %1, %bb.0, %2, %bb.1
+           BNE %2, %3, %bb.1
+         bb.2:
+           $r0 = COPY %2
+           RET implicit $r0",
+    );
+    insta::assert_snapshot!(allocated.body_text());
+}
+
+#[test]
+fn a_constant_is_made_again_and_the_rest_goes_round_the_call() {
+    let allocated = checked(
+        "bb.0:
+           liveins: $r0, $r1, $r2
+           %0:word = COPY $r0
+           %1:word = COPY $r1
+           %2:word = COPY $r2
+           %3:word = LI 7
+           CALL kept
+           DBG_VALUE %0, $noreg, !1, !DIExpression(), debug-location !2
+           DBG_VALUE %1, $noreg, !1, !DIExpression(), debug-location !2
+           DBG_VALUE %2, $noreg, !1, !DIExpression(), debug-location !2
+           %4:word = SUB %0, %3
+           %5:word = ADD %4, %1, implicit-def dead $flags
+           %6:word = ADD %5, %2, implicit-def dead $flags
+           $r0 = COPY %6
+           RET implicit $r0",
+    );
+    assert_eq!(SpillCounts::of(&allocated), SpillCounts { spills: 1, reloads: 1 });
+    insta::assert_snapshot!(allocated.body_text());
+}
+
+#[test]
+fn what_cannot_be_met_is_an_error_with_its_instruction() {
+    let three =
+        "bb.0:\n  %0:low = SUB $zero, $sp\n  %1:low = SUB $sp, $zero\n  %2:low = SUB $sp, $sp";
+    let errors = [
+        allocate(&parse(&format!("{three}\n  RET implicit %0, implicit %1, implicit %2")), &Toy),
+        allocate(&parse(&format!("{three}\n  CALL kept\n  RET implicit %2")), &NoHooks),
+        allocate(&parse("bb.0:\n  %0:word = LI 1\n  %0:word = LI 2"), &Toy),
+        allocate(&parse("bb.0:\n  %0:_(s32) = G_IMPLICIT_DEF"), &Toy),
+        allocate(&parse("bb.0:\n  RET implicit %0:word"), &Toy),
+    ];
+    insta::assert_snapshot!(errors.map(|result| result.unwrap_err().to_string()).join("\n\n"));
+}
