@@ -1,6 +1,9 @@
 //! A target of one's own: `tiny.target` describes it, and `build.rs` compiles that.
 //!
-//! `cargo run -p dagmir-example-tiny` prints the MIR of a function for it.
+//! `cargo run -p dagmir-example-tiny` prints the MIR of a function for it, before and after
+//! register allocation.
+
+mod allocation;
 
 #[allow(unreachable_pub)]
 mod tiny {
@@ -10,6 +13,7 @@ mod tiny {
 use dagmir::dag::{Error, Function};
 use dagmir::mir::machine::Subtarget;
 use dagmir::prelude::*;
+use dagmir::regalloc::{Allocator, Options};
 use tiny::*;
 
 /// The high word of `(*pointer << 4) * factor`.
@@ -27,12 +31,31 @@ fn scale() -> Result<Function, Error> {
     })
 }
 
-fn main() -> Result<(), Error> {
-    print!("{}", dagmir::emit(&scale()?)?);
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let emitted = dagmir::emit(&scale()?)?;
+    let mut allocator = Allocator::new(machine(), &allocation::Allocation);
+    print!("{emitted}{}", allocator.allocate(&emitted, Options::default())?);
     Ok(())
 }
 
 #[test]
 fn classes_are_narrowed_to_what_the_description_demands() {
     assert_mir_snapshot!(scale());
+}
+
+#[test]
+fn more_values_than_registers_are_spilled() {
+    let subtarget = Subtarget::new(machine(), "t2", "").unwrap();
+    let function = Function::build("crowded", &subtarget, |f| {
+        let pointer = f.live_in(R0, I32);
+        let words: Vec<_> = (0..20).map(|at| f.op(LDW, I32, (pointer, 4 * at))).collect();
+        let sum = words.iter().fold(pointer, |sum, &word| f.op(ADD, I32, (sum, word)));
+        let mixed = words.iter().fold(sum, |mixed, &word| f.op(SHL, I32, (mixed, word)));
+        f.node(RET, ()).reads(R0, mixed).add();
+    });
+    let emitted = dagmir::emit(&function.unwrap()).unwrap();
+    let mut allocator = Allocator::new(machine(), &allocation::Allocation);
+    let allocated = allocator.allocate(&emitted, Options::default()).unwrap();
+    dagmir::regalloc::check(&emitted, &allocated, &allocation::Allocation).unwrap();
+    assert!(dagmir::regalloc::SpillCounts::of(&allocated).spills >= 8);
 }
