@@ -53,6 +53,12 @@ fn zero_idioms_and_eliminated_moves_cut_a_chain() {
     assert_eq!([cycles("skylake", round_trip), cycles("znver3", round_trip)], [503, 303]);
 }
 
+#[test]
+fn writing_a_low_half_ends_the_wait_for_the_whole_register() {
+    let body = "$x9 = SDIVXr $x1, $x8; $x8 = ADDXrs $x9, $x9, 0; $w8 = MOVZWi 3, 0";
+    assert_eq!(time("aarch64", "neoverse-n1", body).total_cycles, 519);
+}
+
 /// llvm-mca 22 gives the second division no latency, as it reuses the first one's descriptor.
 #[test]
 fn a_zero_register_does_not_change_later_instructions() {

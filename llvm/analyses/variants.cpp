@@ -30,9 +30,10 @@ struct Outcome {
   }
 };
 
-/// An operand, or the number of a variadic opcode's further operands.
+/// An operand, the number of a variadic opcode's further operands, or whether
+/// its first operand is among them.
 struct Variable {
-  enum { Register, Immediate, Count } Kind;
+  enum { Register, Immediate, Count, Repeat } Kind;
   unsigned Operand;
   Values Domain;
   /// Sets of values that act alike. The first is what a virtual register or a
@@ -60,6 +61,9 @@ public:
         Variables.push_back(variable(Operand));
     if (Desc.isVariadic())
       Variables.push_back({Variable::Count, 0, upTo(32)});
+    if (Desc.isVariadic() && isVariant() && !Desc.getNumDefs() &&
+        Desc.getNumOperands() > 1 && Cpu.slotClass({Opcode, 0}))
+      Variables.push_back({Variable::Repeat, 0, {0, -1}});
   }
 
   std::vector<std::string> rules(function_ref<std::string(unsigned)> CostOf) {
@@ -135,6 +139,11 @@ private:
     for (unsigned Left = Desc.getNumOperands(); Left; --Left)
       Inst.addOperand(MCOperand::createReg(0));
     for (auto [Var, Value] : zip(Variables, Sample)) {
+      if (Var.Kind == Variable::Repeat) {
+        if (Value)
+          Inst.getOperand(Desc.getNumOperands() - 1) = Inst.getOperand(0);
+        continue;
+      }
       if (Var.Kind == Variable::Count) {
         for (int64_t Left = Value; Left; --Left)
           Inst.addOperand(MCOperand::createReg(0));
@@ -247,7 +256,9 @@ private:
                    : pick(Var.Domain);
       }
       static const Values Favourites = {0, 0, 0, 1, 1, 2, 14, 31};
-      return pick(Random() % 3 && isVariant() ? Favourites : Var.Domain);
+      bool IsFavoured =
+          Var.Kind != Variable::Repeat && Random() % 3 && isVariant();
+      return pick(IsFavoured ? Favourites : Var.Domain);
     };
     auto Note = [&](const Values &Sample) {
       if (std::vector<Values> &Kept = Witnesses[ask(Sample)]; Kept.size() < 16)
@@ -303,6 +314,8 @@ private:
   }
 
   std::string spellCell(const Variable &Var, const Values &Cell) const {
+    if (Var.Kind == Variable::Repeat)
+      return "repeated(0)";
     std::vector<std::string> Items;
     for (size_t First = 0, Last; First < Cell.size(); First = Last + 1) {
       Last = First;

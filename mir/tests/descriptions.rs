@@ -58,7 +58,9 @@ fn rules_and_operands_follow_their_classes_when_these_are_sorted() {
 #[test]
 fn the_way_a_file_was_saved_does_not_matter() {
     let saved = format!("\u{feff}{}", TINY.trim_end().replace('\n', " \r\n").replace(' ', "\t"));
-    assert!(Machine::parse(&saved).unwrap().to_image() == tiny().to_image());
+    for text in [saved, TINY.replace('\n', "\r")] {
+        assert!(Machine::parse(&text).unwrap().to_image() == tiny().to_image());
+    }
 }
 
 #[test]

@@ -213,6 +213,12 @@ impl<'m> Program<'m> {
             self.locals.push(own);
             let parts_of = |register: PhysReg| machine.sub_registers(register);
             for (_, part) in reg.phys().into_iter().flat_map(parts_of) {
+                // Bits that no instruction can name change only along with some that one can.
+                let class = machine.minimal_class(part, None);
+                let is_real = class.and_then(|it| machine.allocatable_subclass(it)).is_some();
+                if !is_real && !self.registers.contains(&Reg::from(part)) {
+                    continue;
+                }
                 let part = self.local(part.into());
                 self.locals.push(part);
                 supers.resize(self.registers.len(), Vec::new());

@@ -54,6 +54,7 @@ struct Test {
 enum Question {
     Same(usize, usize),
     Is(usize, Vec<Pattern>),
+    Repeated(usize),
     /// About the number of operands beyond the fixed ones.
     Extra(Vec<Pattern>),
 }
@@ -102,6 +103,9 @@ impl Test {
             &Question::Same(a, b) => {
                 form.argument(a) == form.argument(b) && form.argument(a) != Argument::Other
             }
+            &Question::Repeated(position) => form
+                .register(position)
+                .is_some_and(|reg| form.arguments()[position + 1..].contains(&Argument::Reg(reg))),
             Question::Is(position, patterns) => any(patterns, form.argument(*position)),
             Question::Extra(patterns) => {
                 let fixed = machine.descriptor(form.opcode).operands().len();
@@ -240,7 +244,7 @@ impl Parser<'_> {
     }
 
     fn question(&mut self) -> Result<Question> {
-        let word = self.cursor.word("`same`, `is` or `extra`")?;
+        let word = self.cursor.word("a test, such as `same(1 2)`")?;
         match word.text {
             "same" => match self.list(|parser| parser.cursor.number())?[..] {
                 [a, b] => Ok(Question::Same(a, b)),
@@ -252,8 +256,9 @@ impl Parser<'_> {
                 self.cursor.expect(Token::Colon, "`:`")?;
                 Ok(Question::Is(position, self.rest_of_list(Parser::pattern)?))
             }
+            "repeated" => Ok(Question::Repeated(self.cursor.argument()?)),
             "extra" => Ok(Question::Extra(self.list(Parser::pattern)?)),
-            _ => Err(self.cursor.unknown(&word, "test", ["same", "is", "extra"])),
+            _ => Err(self.cursor.unknown(&word, "test", ["same", "is", "repeated", "extra"])),
         }
     }
 

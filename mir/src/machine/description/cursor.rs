@@ -10,8 +10,8 @@ pub(super) type Result<T> = std::result::Result<T, ParseError>;
 pub(super) const LONGEST_NAME: usize = 1024;
 
 #[derive(Logos, Clone, Copy, PartialEq, Eq)]
-#[logos(skip r"[ \t\r\u{feff}]+")]
-#[logos(skip(r"#[^\n]*", allow_greedy = true))]
+#[logos(skip r"[ \t\u{feff}]+")]
+#[logos(skip(r"#[^\r\n]*", allow_greedy = true))]
 pub enum Token {
     /// A keyword, a name or a number. Features have names such as `64bit-mode` and `sse4.1`.
     #[regex(r"[A-Za-z0-9_][A-Za-z0-9_-]*(\.[A-Za-z0-9_-]+)*")]
@@ -39,7 +39,7 @@ pub enum Token {
     Minus,
     #[token("%")]
     Percent,
-    #[token("\n")]
+    #[regex(r"\r\n?|\n")]
     LineEnd,
     FileEnd,
     Invalid,
