@@ -8,7 +8,6 @@ cycles in 100 iterations. It fails if that is under 95%.
 
 import argparse
 import hashlib
-import json
 import os
 import random
 import re
@@ -97,37 +96,44 @@ def read_blocks(target: Target, mir: Path, assembly: Path) -> list[Block]:
     return [Block(mir, *key, "\n".join(body)) for key, body in lines.items() if key not in inline]
 
 
-def children_time() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def processor_seconds(*command: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run(*command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def run_mca(target: Target, cpu: str, blocks: list[Block], work: Path) -> list[int]:
+def mca_command(target: Target, cpu: str, blocks: list[Block], work: Path) -> list[object]:
     regions = work / "regions.s"
     mark = f"{target.comment} LLVM-MCA-"
     regions.write_text("".join(f"{mark}BEGIN\n{block.assembly}\n{mark}END\n" for block in blocks))
-    report = run(*mca_command(target, cpu, work), "-iterations=100").stdout
+    views = ["-all-views=false", "-summary-view"]
+    return ["llvm-mca-22", f"-mtriple={target.triple}", f"-mcpu={cpu}", *views, regions]
+
+
+def run_mca(target: Target, cpu: str, blocks: list[Block], work: Path) -> list[int]:
+    report = run(*mca_command(target, cpu, blocks, work), "--iterations=100").stdout
     cycles = [int(number) for number in re.findall(r"Total Cycles: +(\d+)", report)]
     if len(cycles) != len(blocks):
         sys.exit(f"llvm-mca timed {len(cycles)} of {len(blocks)} blocks on {cpu}")
     return cycles
 
 
-def mca_command(target: Target, cpu: str, work: Path) -> list[object]:
-    views = ["-all-views=false", "-summary-view"]
-    return ["llvm-mca-22", f"-mtriple={target.triple}", f"-mcpu={cpu}", *views, work / "regions.s"]
+def dagmir_command(dagmir: Path, cpu: str, mir: Path) -> list[object]:
+    return [dagmir, "timing", mir, "--cpu", cpu, "--timeline=0", "--jobs=1"]
 
 
-def run_dagmir(dagmir: Path, cpu: str, mir: Path) -> tuple[dict[tuple[str, int], int], float]:
-    """The cycles of each block, and the seconds that simulating them took."""
-    done = run(dagmir, "timing", mir, "--cpu", cpu, "--timeline=0", "--jobs=1", "--time-passes")
-    cycles, function = {}, ""
-    for heading in re.finditer(r"^(?:bb\.(\d+): (\d+) cycles|(\S+) on \S+$)", done.stdout, re.M):
+def run_dagmir(dagmir: Path, cpu: str, mir: Path) -> dict[tuple[str, int], int]:
+    """The cycles of each block, by its function and number."""
+    report = run(*dagmir_command(dagmir, cpu, mir), "--iterations=100").stdout
+    cycles: dict[tuple[str, int], int] = {}
+    function = ""
+    for heading in re.finditer(r"^(?:bb\.(\d+): (\d+) cycles|(\S+) on \S+$)", report, re.M):
         if heading[3]:
             function = heading[3]
         else:
             cycles[function, int(heading[1])] = int(heading[2])
-    return cycles, json.loads(done.stderr)["timing_ns"] / 1e9
+    return cycles
 
 
 def misleads_cache(target: Target, cpu: str, block: Block, work: Path) -> bool:
@@ -149,7 +155,7 @@ def misleads_cache(target: Target, cpu: str, block: Block, work: Path) -> bool:
 
 def compare(args: argparse.Namespace, target: Target, cpu: str, blocks: list[Block]) -> bool:
     mirs = {block.mir for block in blocks}
-    ours = {mir: run_dagmir(args.dagmir, cpu, mir)[0] for mir in mirs}
+    ours = {mir: run_dagmir(args.dagmir, cpu, mir) for mir in mirs}
     differing = []
     for block, expected in zip(blocks, run_mca(target, cpu, blocks, args.work), strict=True):
         found = ours[block.mir].get((block.function, block.number))
@@ -169,16 +175,21 @@ def compare(args: argparse.Namespace, target: Target, cpu: str, blocks: list[Blo
     return share >= REQUIRED_SHARE
 
 
+def simulation_seconds(command: list[object], runs: int) -> float:
+    """What 100 iterations cost beyond one, which leaves out start-up, reading and printing."""
+    many, one = (
+        min(processor_seconds(*command, f"--iterations={count}") for _ in range(runs))
+        for count in (100, 1)
+    )
+    return many - one
+
+
 def race(args: argparse.Namespace, target: Target, cpu: str, blocks: list[Block]) -> None:
-    """llvm-mca's start-up, parsing and printing are taken to be all that one iteration costs."""
-    start = children_time()
-    run_mca(target, cpu, blocks, args.work)
-    middle = children_time()
-    run(*mca_command(target, cpu, args.work), "-iterations=1")
-    theirs = (middle - start) - (children_time() - middle)
+    theirs = simulation_seconds(mca_command(target, cpu, blocks, args.work), args.runs)
     mirs = {block.mir for block in blocks}
-    ours = sum(min(run_dagmir(args.dagmir, cpu, mir)[1] for _ in range(3)) for mir in mirs)
-    print(f"{cpu:12} llvm-mca {theirs:.2f} s, dagmir {ours:.2f} s: {theirs / ours:.1f}x", flush=True)
+    ours = sum(simulation_seconds(dagmir_command(args.dagmir, cpu, it), args.runs) for it in mirs)
+    times = f"llvm-mca {theirs:.2f} s, dagmir {ours:.3f} s"
+    print(f"{cpu:12} {len(blocks)} blocks: {times}, {theirs / ours:.1f}x", flush=True)
 
 
 def main() -> int:
@@ -191,6 +202,7 @@ def main() -> int:
     parser.add_argument("--blocks", type=int, default=3000, help="a sample of distinct blocks")
     parser.add_argument("--show", type=int, default=0, help="print this many other differences")
     parser.add_argument("--speed", action="store_true", help="compare speed, on all blocks")
+    parser.add_argument("--runs", type=int, default=3, help="take the best of this many timings")
     parser.add_argument("--work", type=Path, help="keep llc's output in this folder")
     args = parser.parse_args()
 
@@ -201,7 +213,7 @@ def main() -> int:
         for module in args.modules:
             target, mir, assembly = compile_module(module, args.llc, args.work)
             found[target] += read_blocks(target, mir, assembly)
-        results = []
+        results: list[bool] = []
         for target, blocks in found.items():
             # Blocks that differ only in their labels count once.
             distinct = list({re.sub(r"\.L\w+", "", it.assembly): it for it in blocks}.values())
