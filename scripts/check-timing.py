@@ -62,12 +62,13 @@ def run(*command: object) -> subprocess.CompletedProcess[str]:
 
 
 def compile_module(module: Path, flags: list[str], work: Path) -> tuple[Target, Path, Path]:
-    """The module's target, MIR and assembly. They are kept in `work` under a digest of it."""
+    """The module's target, MIR and assembly. They stay in `work`, under a digest."""
     triple = re.search(r'target triple = "(\w+)', run("opt-22", "-S", module).stdout)
     if triple is None or triple[1] not in TARGETS:
         sys.exit(f"{module}: its triple must start with one of {', '.join(TARGETS)}")
     target = TARGETS[triple[1]]
-    stem = f"{module.stem}-{hashlib.sha256(module.read_bytes() + repr(flags).encode()).hexdigest()[:8]}"
+    digest = hashlib.sha256(module.read_bytes() + repr(flags).encode()).hexdigest()
+    stem = f"{module.stem}-{digest[:8]}"
     mir, assembly = work / f"{stem}.mir", work / f"{stem}.s"
     if not assembly.exists():
         llc = ("llc-22", "-relocation-model=pic", *target.llc_flags, *flags, module, "-o")
@@ -107,8 +108,8 @@ def mca_command(target: Target, cpu: str, blocks: list[Block], work: Path) -> li
     regions = work / "regions.s"
     mark = f"{target.comment} LLVM-MCA-"
     regions.write_text("".join(f"{mark}BEGIN\n{block.assembly}\n{mark}END\n" for block in blocks))
-    views = ["-all-views=false", "-summary-view"]
-    return ["llvm-mca-22", f"-mtriple={target.triple}", f"-mcpu={cpu}", *views, regions]
+    flags = ["-all-views=false", "-summary-view", "-skip-unsupported-instructions=lack-sched"]
+    return ["llvm-mca-22", f"-mtriple={target.triple}", f"-mcpu={cpu}", *flags, regions]
 
 
 def run_mca(target: Target, cpu: str, blocks: list[Block], work: Path) -> list[int]:
