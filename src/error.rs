@@ -12,6 +12,12 @@ pub enum Error {
     /// A DAG cannot be built, scheduled or emitted.
     #[error(transparent)]
     Dag(#[from] dagmir_dag::Error),
+    /// A generic node cannot be selected.
+    #[error(transparent)]
+    Select(#[from] dagmir_select::Error),
+    /// Rules do not compile.
+    #[error(transparent)]
+    Rules(#[from] dagmir_select::RuleErrors),
     /// A machine function does not verify.
     #[error(transparent)]
     Faults(#[from] dagmir_mir::Faults),

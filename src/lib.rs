@@ -16,7 +16,7 @@
 //! # Ok::<(), dagmir::Error>(())
 //! ```
 //!
-//! Each stage is also a module of its own: [`dag`], [`emitter`], [`mir`] and [`regalloc`].
+//! Each stage is also a module of its own: [`dag`], [`select`], [`emitter`], [`mir`] and [`regalloc`].
 
 mod error;
 mod file;
@@ -30,6 +30,7 @@ pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
 pub use dagmir_mir as mir;
 pub use dagmir_regalloc as regalloc;
+pub use dagmir_select as select;
 pub use dagmir_targets::*;
 pub use dagmir_timing as timing;
 pub use error::Error;
@@ -45,9 +46,10 @@ pub use snapshot::Snapshot;
 /// What nearly every instruction selector needs, beside its target's module.
 pub mod prelude {
     pub use dagmir_dag::{Block, Value};
-    pub use dagmir_mir::Type::{self, F32, F64, I8, I16, I32, I64};
+    pub use dagmir_mir::Type::{self, F32, F64, I1, I8, I16, I32, I64};
     pub use dagmir_mir::machine::Opcode;
     pub use dagmir_mir::{MemOperand, Reg};
+    pub use dagmir_select::{FloatPredicate, IntPredicate};
     pub use dagmir_targets::convention::CType::{self, *};
 
     #[cfg(feature = "snapshot")]
@@ -65,4 +67,5 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tutorial.md")]
+#[doc = include_str!("../docs/rules.md")]
 struct Manual;

@@ -6,6 +6,7 @@ mod error;
 mod function;
 mod graph;
 mod node;
+mod rewrite;
 mod schedule;
 mod text;
 
@@ -14,5 +15,6 @@ pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};
 pub use function::{Dag, Frame, Function, Item, Phi, Placeholder, Step};
 pub use node::{ConstantId, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo};
+pub use rewrite::Rewriter;
 pub use schedule::{Order, Scheduler};
 pub use text::{DagFile, write_header};

@@ -4,6 +4,7 @@ mod body;
 mod call;
 mod data;
 mod debug;
+mod generic;
 mod ir;
 
 use std::cell::RefCell;
@@ -14,6 +15,7 @@ use dagmir_dag as dag;
 use dagmir_mir as mir;
 use dagmir_mir::machine::Subtarget;
 use dagmir_mir::text::UnknownName;
+use dagmir_select::{Linkage, Rules, Selector};
 use dagmir_targets::Target;
 use dagmir_targets::convention::{CType, Convention};
 use indexmap::IndexMap;
@@ -63,6 +65,7 @@ pub struct Module {
     symbols: IndexMap<String, Symbol>,
     functions: Vec<dag::Function>,
     debug: RefCell<debug::DebugInfo>,
+    selector: Option<Selector>,
 }
 
 #[derive(Clone)]
@@ -111,6 +114,7 @@ impl Module {
             symbols: IndexMap::new(),
             functions: Vec::new(),
             debug: RefCell::default(),
+            selector: None,
         })
     }
 
@@ -118,6 +122,16 @@ impl Module {
     /// this source file.
     pub fn set_source_file(&mut self, path: impl AsRef<Path>) {
         self.debug.get_mut().set_file(&path.as_ref().to_string_lossy());
+    }
+
+    /// Has these rules, and not the target's, select the functions that are defined from here on.
+    pub fn set_rules(&mut self, rules: &Rules) {
+        self.selector = Some(Selector::new(rules));
+    }
+
+    /// What selects its generic nodes, and can trace that or list the rules that it has not used.
+    pub fn selector(&mut self) -> Result<&mut Selector, Error> {
+        selector_in(&mut self.selector, self.target)
     }
 
     /// Declares a function that is defined elsewhere, or later.
@@ -202,7 +216,7 @@ impl Module {
         let built = dag::Function::build(name, &self.subtarget, |builder| {
             body(&Body::new(builder, self, convention, &signature));
         });
-        match built {
+        match built.map_err(Error::from).and_then(|function| self.select(function)) {
             Ok(function) => {
                 let subprogram = self.debug.get_mut().close_function(name, &signature, is_exported);
                 self.symbols[name] =
@@ -216,9 +230,22 @@ impl Module {
                     Some(declared) => self.symbols[name] = declared,
                     None => _ = self.symbols.pop(),
                 }
-                Err(error.into())
+                Err(error)
             }
         }
+    }
+
+    fn select(&mut self, mut function: dag::Function) -> Result<dag::Function, Error> {
+        let has_rules = self.selector.is_some() || self.target.rules.is_some();
+        if has_rules && Selector::is_needed(&function) {
+            let linkage = |name: &str| match self.symbols.get(name).is_some_and(Symbol::is_local) {
+                true => Linkage::Local,
+                false => Linkage::Preemptible,
+            };
+            selector_in(&mut self.selector, self.target)?.select_dag(&mut function, &linkage)?;
+            self.target.scheduler(dag::Order::Source).schedule(&mut function)?;
+        }
+        Ok(function)
     }
 
     fn introduce(&mut self, name: &str, new: Symbol) -> Result<(), Error> {
@@ -249,6 +276,15 @@ impl Module {
 
     fn symbol(&self, name: &str) -> Result<&Symbol, UnknownName> {
         self.symbols.get(name).ok_or_else(|| UnknownName::new("symbol", name, self.symbols.keys()))
+    }
+}
+
+/// The target's rules are compiled only if something needs them.
+fn selector_in(slot: &mut Option<Selector>, target: Target) -> Result<&mut Selector, Error> {
+    match (slot, target.rules) {
+        (Some(selector), _) => Ok(selector),
+        (slot, Some(own)) => Ok(slot.insert(Selector::new(own.rules()?))),
+        _ => Err(Error::Unsupported { target: target.machine.name().into(), what: "rules" }),
     }
 }
 

@@ -7,6 +7,7 @@ use dagmir_emitter::{Emitter, Hooks, NoHooks};
 use dagmir_mir::machine::Machine;
 use dagmir_mir::text::UnknownName;
 use dagmir_regalloc::Allocator;
+use dagmir_select::{Native, RuleErrors, RuleSet, Rules};
 
 use crate::convention::Convention;
 
@@ -24,6 +25,8 @@ pub struct Target {
     pub allocation: &'static dyn dagmir_regalloc::Hooks,
     /// How its functions call and are called.
     pub convention: Option<&'static dyn Convention>,
+    /// Its rules for selecting generic instructions.
+    pub rules: Option<&'static RuleSet>,
     /// Its back end in LLVM, which can finish its MIR.
     pub llvm: Option<LlvmBackEnd>,
     /// The processors that have a timing model, each with that model's text.
@@ -72,6 +75,7 @@ impl Target {
             emission: &NoHooks,
             allocation: &dagmir_regalloc::NoHooks,
             convention: None,
+            rules: None,
             llvm: None,
             timing: &[],
         }
@@ -91,6 +95,20 @@ impl Target {
     pub fn of(machine: &'static Machine) -> Target {
         let built_in = Target::named(machine.name()).ok();
         built_in.filter(|own| std::ptr::eq(own.machine, machine)).unwrap_or(Target::new(machine))
+    }
+
+    /// Compiles rules of your own, whose file messages call `name`. They can call `natives` and
+    /// the functions of the target's rules, and can extend those rules.
+    pub fn compile_rules(
+        &self,
+        name: &str,
+        text: &str,
+        natives: &[Native],
+    ) -> Result<Rules, RuleErrors> {
+        match self.rules {
+            Some(own) => own.compile(name, text, natives),
+            None => Rules::compile(self.machine, name, text, natives),
+        }
     }
 
     /// A scheduler for its functions.

@@ -6,6 +6,7 @@ mod page;
 #[path = "../support/random.rs"]
 mod random;
 mod schedules;
+mod selection;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

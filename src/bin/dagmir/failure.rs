@@ -66,6 +66,11 @@ impl Failure {
         }
     }
 
+    /// The same, with more lines below it.
+    pub(crate) fn followed_by(self, lines: &str) -> Failure {
+        Failure(self.0 + lines)
+    }
+
     fn render(group: Group<'_>) -> Failure {
         Failure(Renderer::styled().render(&[group]) + "\n")
     }

@@ -6,6 +6,7 @@ mod failure;
 mod model;
 mod output;
 mod program;
+mod selection;
 mod source;
 mod spool;
 

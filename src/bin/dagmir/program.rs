@@ -12,6 +12,7 @@ use dagmir::mir::{self, MirFile};
 use rayon::prelude::*;
 
 use crate::output::Output;
+use crate::selection::Selection;
 use crate::source::Source;
 use crate::spool::{Piece, Spool};
 use crate::{Clock, Failure, Result};
@@ -39,13 +40,17 @@ pub(crate) struct TargetChoice {
     /// Changes to the features of MIR functions, such as +avx2,-sse4a
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     pub(crate) features: Option<String>,
+    /// The rules that select generic instructions, in place of the target's own
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
 }
 
 pub(crate) struct Program<'s> {
     pub(crate) source: &'s Source,
     pub(crate) target: Target,
     pub(crate) file: File<'s>,
-    clock: &'s Clock,
+    pub(crate) selection: Selection,
+    pub(crate) clock: &'s Clock,
     spool: Spool,
     /// The positions of the functions to work on, if not all.
     chosen: Option<Vec<usize>>,
@@ -122,7 +127,8 @@ impl<'s> Program<'s> {
             _ => Err("this is no `.dag` file, and names no target triple: pass `--target`".into()),
         };
         let target = target.map_err(|why| Failure::new(format_args!("{}: {why}", source.name)))?;
-        Ok(Program { source, target, file, clock, spool: Spool::new(), chosen: None })
+        let selection = Selection::new(target, choice.rules.as_deref(), clock)?;
+        Ok(Program { source, target, file, selection, clock, spool: Spool::new(), chosen: None })
     }
 
     /// Leaves out all other functions, unless `wanted` is empty.
@@ -201,8 +207,10 @@ impl<'s> Program<'s> {
         })
     }
 
-    /// Schedules the DAGs that have no schedule, or all of them in the order that is given.
+    /// Selects any generic nodes. Then schedules the DAGs that have no schedule, or all of them in
+    /// the order that is given.
     pub(crate) fn schedule(&self, function: &mut dag::Function, anew: Option<Order>) -> Result {
+        self.select(function)?;
         if anew.is_none() && function.is_scheduled() {
             return Ok(());
         }

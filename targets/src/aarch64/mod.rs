@@ -4,6 +4,7 @@ mod convention;
 mod hooks;
 mod immediates;
 mod regalloc;
+mod rules;
 
 pub use immediates::cond;
 
@@ -17,6 +18,7 @@ pub fn target() -> Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
         convention: Some(&convention::Aapcs64),
+        rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {
             obstacle,
             ..LlvmBackEnd::new("aarch64-unknown-linux-gnu", "aarch64-isel")

@@ -4,6 +4,7 @@ mod convention;
 mod hooks;
 mod immediates;
 mod regalloc;
+mod rules;
 
 pub use immediates::rounding;
 
@@ -17,6 +18,7 @@ pub fn target() -> Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
         convention: Some(&convention::Lp64d),
+        rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd::new("riscv64-unknown-linux-gnu", "riscv-isel")),
         timing: crate::timing::models!("riscv64": "sifive-u74" "sifive-p670"),
         ..Target::new(machine())

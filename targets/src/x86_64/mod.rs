@@ -6,6 +6,7 @@ mod hooks;
 mod immediates;
 mod polish;
 mod regalloc;
+mod rules;
 
 pub use convention::{at, indexed};
 
@@ -21,6 +22,7 @@ pub fn target() -> Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
         convention: Some(&convention::SystemV),
+        rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd::new("x86_64-unknown-linux-gnu", "x86-isel")),
         timing: crate::timing::models!("x86_64": "skylake" "alderlake" "znver3" "znver4"),
         ..Target::new(machine())

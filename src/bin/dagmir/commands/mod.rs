@@ -9,6 +9,7 @@ mod emit;
 mod liveness;
 mod print;
 mod regalloc;
+mod select;
 mod timing;
 mod verify;
 mod view;
@@ -18,6 +19,7 @@ use crate::{Clock, Result};
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     Emit(emit::Emit),
+    Select(select::Select),
     Capture(capture::Capture),
     Print(print::Print),
     Verify(verify::Verify),
@@ -35,6 +37,7 @@ impl Command {
     pub(crate) fn run(self, clock: &Clock) -> Result {
         match self {
             Command::Emit(command) => command.run(clock),
+            Command::Select(command) => command.run(clock),
             Command::Capture(command) => command.run(clock),
             Command::Print(command) => command.run(clock),
             Command::Verify(command) => command.run(clock),

@@ -1,0 +1,291 @@
+//! The actions of an accepted rule, which add to the plan.
+
+use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
+use dagmir_mir::{InstrFlags, Run, Type};
+
+use super::explain::Event;
+use super::{Buffers, Executor, Output, Stop};
+use crate::native::Body;
+use crate::subject::{NONE, ValueInfo};
+use crate::table::Step;
+use crate::table::op::Op;
+use crate::{Arguments, Item, Value};
+
+/// The flags that hold only for an instruction that computes just what the root does.
+const EXACT_FLAGS: InstrFlags = InstrFlags::NO_UNSIGNED_WRAP
+    .union(InstrFlags::NO_SIGNED_WRAP)
+    .union(InstrFlags::EXACT)
+    .union(InstrFlags::NON_NEGATIVE)
+    .union(InstrFlags::DISJOINT)
+    .union(InstrFlags::NO_POINTER_WRAP)
+    .union(InstrFlags::SAME_SIGN)
+    .union(InstrFlags::IN_BOUNDS);
+
+/// Bounds the work for one node, which helpers that call others twice could make exponential.
+const MOST_CALLS: usize = 1000;
+
+impl Executor<'_> {
+    #[inline(always)]
+    pub(super) fn act<const WATCHED: bool>(
+        &mut self,
+        steps: &[Step],
+        level: usize,
+    ) -> Result<(), Stop> {
+        for step in steps {
+            let Buffers { subject, plan, frames, stack, .. } = &mut *self.own;
+            let frame = &mut frames[level];
+            let top = stack.len().wrapping_sub(1);
+            let pushed = match step.op {
+                Op::Copy { from } => frame.item(subject, from),
+                Op::CopyOrZero { from, zero } => {
+                    let item = frame.item(subject, from);
+                    let is_zero = item.value().and_then(|value| subject.constant(value)) == Some(0);
+                    if is_zero { Item::Register(zero.into()) } else { item }
+                }
+                Op::Immediate { value } => Item::Int(value),
+                Op::Register { reg } => Item::Register(reg),
+                Op::Index { index } => Item::Index(index),
+                Op::ClassOperand { class } => Item::Class(class),
+                Op::ImplicitUse { reg } => Item::ImplicitUse(reg),
+                Op::ImplicitDef { reg } => Item::ImplicitDef(reg),
+                Op::Temporary { ty } => Item::Value(self.temporary(ty)),
+                Op::TakeFrom { reg, ty } => Item::Value(self.take_from(reg, ty)?),
+                Op::Render { native } => {
+                    let native = &self.table.header.natives[native.0 as usize];
+                    let Body::Renderer(body) = native.body else { continue };
+                    let (first, subtarget) =
+                        (stack.len() - native.parameters.len(), self.shell.subtarget());
+                    let number = body(&Arguments { items: &stack[first..], subject, subtarget });
+                    stack.truncate(first);
+                    Item::Int(number)
+                }
+                Op::Erase {} | Op::Return {} => break,
+                _ => {
+                    match step.op {
+                        Op::Call { helper } => self.call_helper::<WATCHED>(helper, level + 1)?,
+                        Op::Build { opcode, count, keep } => self.build(opcode, count, keep)?,
+                        Op::Mutate { opcode } => self.mutate(opcode)?,
+                        Op::MergeMemory {} => self.merge_memory(),
+                        Op::Replace { result } => self.replace(result)?,
+                        Op::Fold { node } => plan.folds.push(frame.records[node.index()].0),
+                        Op::Store { first, count } => {
+                            let from = stack.len() - usize::from(count);
+                            frame.locals[first.into()..][..count.into()]
+                                .copy_from_slice(&stack[from..]);
+                            stack.truncate(from);
+                        }
+                        Op::PassIn { reg } => match stack[top] {
+                            Item::Value(value) => stack[top] = Item::In(reg, value),
+                            _ => return Err(Stop::Fault("passes what is no value in a register")),
+                        },
+                        Op::Relocate { flags } => match &mut stack[top] {
+                            Item::Leaf(leaf) => leaf.flags = leaf.flags | flags,
+                            _ => return Err(Stop::Fault("relocates what is no address")),
+                        },
+                        Op::Require { depth, ref types } => {
+                            let info = subject.info(stack[top - usize::from(depth)]);
+                            if info.is_some_and(|info| !types.contains(info.ty)) {
+                                return Err(Stop::Fault("gives an operand of the wrong type"));
+                            }
+                        }
+                        Op::AddFlags { flags } => self.last_output().flags |= flags,
+                        Op::FixedLoad { region } => self.last_output().region = Some(region),
+                        _ => {}
+                    }
+                    continue;
+                }
+            };
+            self.own.stack.push(pushed);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn call_helper<const WATCHED: bool>(&mut self, helper: u32, level: usize) -> Result<(), Stop> {
+        self.calls += 1;
+        if self.calls > MOST_CALLS {
+            return Err(Stop::Fault("calls helpers more than 1,000 times"));
+        }
+        let routine = &self.table.routines[helper as usize];
+        let Buffers { frames, stack, .. } = &mut *self.own;
+        let first = stack.len() - usize::from(routine.signature.parameters);
+        for (local, argument) in frames[level].locals.iter_mut().zip(&stack[first..]) {
+            *local = *argument;
+        }
+        if WATCHED {
+            self.events.push(Event::Call { level, helper, arguments: stack[first..].to_vec() });
+        }
+        stack.truncate(first);
+        self.routine::<WATCHED>(routine, routine.start, level)?;
+        if WATCHED {
+            self.events.push(Event::Return);
+        }
+        Ok(())
+    }
+
+    fn last_output(&mut self) -> &mut Output {
+        let outputs = &mut self.own.plan.outputs;
+        let last = outputs.len() - 1;
+        &mut outputs[last]
+    }
+
+    #[inline]
+    fn temporary(&mut self, ty: Type) -> Value {
+        let value = Value(self.own.subject.values.len() as u32);
+        self.own.subject.values.push(ValueInfo::new(ty));
+        self.own.plan.aliases.push(value);
+        value
+    }
+
+    fn take_from(&mut self, reg: PhysReg, ty: Type) -> Result<Value, Stop> {
+        let (value, machine) = (self.temporary(ty), self.machine);
+        let output = self.last_output();
+        if !machine.descriptor(output.opcode).implicit_defs().contains(&reg) {
+            return Err(Stop::Fault("takes a result from a register that is not written"));
+        }
+        output.taken = Some((reg, value));
+        Ok(value)
+    }
+
+    #[inline]
+    fn build(&mut self, opcode: Opcode, count: u8, keep: bool) -> Result<(), Stop> {
+        let Buffers { plan, stack, .. } = &mut *self.own;
+        let (first, start) = (stack.len() - usize::from(count), plan.items.len());
+        plan.items.extend_from_slice(&stack[first..]);
+        stack.truncate(first + usize::from(keep));
+        self.add_output(opcode, start, EXACT_FLAGS)
+    }
+
+    fn mutate(&mut self, opcode: Opcode) -> Result<(), Stop> {
+        let Buffers { subject, plan, .. } = &mut *self.own;
+        let (root, start) = (&subject.nodes[self.root as usize], plan.items.len());
+        let items = &subject.items[root.items.range()];
+        plan.items.extend_from_slice(items);
+        // The unused bits of a narrow value may overflow, whatever its own do.
+        let ty = items.first().and_then(|&item| subject.info(item)).map(|info| info.ty);
+        let is_narrow = ty.is_some_and(|ty| self.table.header.holder(ty) != ty);
+        self.add_output(opcode, start, if is_narrow { EXACT_FLAGS } else { InstrFlags::empty() })
+    }
+
+    /// Makes an instruction of the plan's items from `start` on, with all but some of the root's flags.
+    #[inline(always)]
+    fn add_output(
+        &mut self,
+        opcode: Opcode,
+        start: usize,
+        dropped: InstrFlags,
+    ) -> Result<(), Stop> {
+        let Buffers { subject, plan, .. } = &*self.own;
+        let (descriptor, root) =
+            (self.machine.descriptor(opcode), &subject.nodes[self.root as usize]);
+        let (defs, uses) = plan.items[start..].split_at(descriptor.def_count());
+        let node_of = |item: Item| subject.info(item).map(|info| info.node);
+        let is_new = |&def: &Item| {
+            node_of(def) == Some(self.root)
+                || matches!(def, Item::Value(value) if value.index() >= self.first_temporary)
+        };
+        if !defs.iter().all(is_new) {
+            return Err(Stop::Fault("defines what is neither a temporary nor the root's result"));
+        }
+        for &item in uses {
+            match item {
+                Item::Value(_) if node_of(item) == Some(self.root) => return Err(SELF_USE),
+                Item::In(reg, value) => self.check_passed(reg, value)?,
+                _ => {}
+            }
+        }
+        let mut flags = root.flags - dropped;
+        let may_raise = OpcodeFlags::MAY_RAISE_FP_EXCEPTION;
+        if descriptor.flags().contains(may_raise)
+            && !self.machine.descriptor(root.opcode).flags().contains(may_raise)
+        {
+            flags |= InstrFlags::NO_FP_EXCEPT;
+        }
+        let (items, accesses) = (Run::new(start..plan.items.len()), Run::default());
+        let output = Output { opcode, items, flags, accesses, region: None, taken: None };
+        self.own.plan.outputs.push(output);
+        Ok(())
+    }
+
+    /// Flags cannot be copied, so they must be in their register still.
+    fn check_passed(&self, reg: PhysReg, value: Value) -> Result<(), Stop> {
+        if self.own.subject.values[value.index()].node == self.root {
+            return Err(SELF_USE);
+        }
+        let machine = self.machine;
+        let writes = |output: &&Output| {
+            let defs = machine.descriptor(output.opcode).implicit_defs();
+            defs.iter().any(|&def| machine.overlaps(def, reg))
+        };
+        let writer = self.own.plan.outputs[self.first_output..].iter().rfind(writes);
+        let stays = machine.minimal_class(reg, None).is_some_and(|own| machine.is_uncopyable(own));
+        match stays && writer.and_then(|output| output.taken) != Some((reg, value)) {
+            true => Err(Stop::Fault("overwrites flags before it reads them")),
+            false => Ok(()),
+        }
+    }
+
+    /// Gives the last output those accesses of the root and the folded loads that it can make.
+    #[inline]
+    fn merge_memory(&mut self) {
+        let Buffers { subject, plan, .. } = &mut *self.own;
+        let moves = |opcode| {
+            self.machine.descriptor(opcode).flags()
+                & (OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_STORE)
+        };
+        let (last, first) = (plan.outputs.len() - 1, plan.accesses.len());
+        let possible = moves(plan.outputs[last].opcode);
+        for &index in plan.folds[self.first_fold..].iter().chain([&self.root]) {
+            let node = &subject.nodes[index as usize];
+            let own = moves(node.opcode);
+            if own.is_empty() || !possible.contains(own) {
+                continue;
+            }
+            // To describe only some of the accesses would promise that there are no others.
+            if node.memory.is_empty() {
+                return plan.accesses.truncate(first);
+            }
+            plan.accesses.push(node.memory);
+        }
+        plan.outputs[last].accesses = Run::new(first..plan.accesses.len());
+    }
+
+    /// Has the top of the stack stand for a result of the root: by renaming, or else by a copy.
+    #[inline]
+    fn replace(&mut self, result: u8) -> Result<(), Stop> {
+        let Buffers { subject, plan, stack, .. } = &mut *self.own;
+        let root = &subject.nodes[self.root as usize];
+        let old = subject.items[root.items.range().start + usize::from(result)];
+        let (Item::Value(own), Some(new), true) = (old, stack.pop(), root.results > result.into())
+        else {
+            return Err(Stop::Fault("replaces what is no result"));
+        };
+        let start = plan.items.len();
+        if let Item::Value(value) = new {
+            let holder = |value: Value| self.table.header.holder(subject.values[value.index()].ty);
+            if holder(own) != holder(value) {
+                return Err(Stop::Fault("gives a result of the wrong type"));
+            }
+            let (found, node) = (plan.find(value), subject.values[value.index()].node);
+            if found == own || node == self.root {
+                return Err(SELF_USE);
+            }
+            if node == NONE && value.index() >= self.first_temporary && found == value {
+                plan.aliases[value.index()] = own;
+                return Ok(());
+            }
+            if self.can_replace(old, new) {
+                self.own.plan.aliases[own.index()] = value;
+                // It belongs to no output, but is needed like their operands.
+                self.own.plan.items.push(new);
+                return Ok(());
+            }
+        } else if !matches!(new, Item::Register(reg) if !reg.is_none()) {
+            return Err(Stop::Fault("gives a result that is no value"));
+        }
+        self.own.plan.items.extend([old, new]);
+        self.add_output(Opcode::COPY, start, InstrFlags::all())
+    }
+}
+
+const SELF_USE: Stop = Stop::Fault("computes the result from itself");

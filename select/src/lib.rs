@@ -1,0 +1,28 @@
+//! Instruction selection: [`Rules`] compile to a [`Table`], which a [`Selector`] runs on generic
+//! DAG nodes or on generic MIR.
+//!
+//! Either is first read into one flat form that never changes. The table then plans a replacement
+//! for each instruction that an effect needs, and only a whole plan is written back. So the order
+//! of selection does not matter, and a failure leaves the function as it was.
+
+mod error;
+mod execute;
+mod kind;
+mod language;
+mod native;
+mod predicate;
+mod rules;
+mod selector;
+mod subject;
+mod symbols;
+mod table;
+
+pub use error::{Error, Miss};
+pub use kind::Kind;
+pub use native::{Arguments, Native};
+pub use predicate::{FloatPredicate, IntPredicate};
+pub use rules::{Rule, RuleErrors, RuleSet, Rules};
+pub use selector::Selector;
+pub use subject::{Item, Leaf, Value};
+pub use symbols::{Linkage, Linkages, Symbols};
+pub use table::{Table, TableError};

@@ -1,0 +1,105 @@
+//! Selects functions.
+
+use dagmir_dag::{self as dag, ErrorKind};
+use dagmir_mir::machine::OpcodeFlags;
+use dagmir_mir::{self as mir, Properties};
+
+use crate::execute::{self, Buffers};
+use crate::subject::mir::{Links, Mir};
+use crate::{Error, Rule, Rules, Symbols, subject};
+
+/// Selects functions by some [`Rules`]. Keep it between functions, and it keeps its buffers.
+pub struct Selector {
+    rules: Rules,
+    buffers: Buffers,
+    links: Links,
+}
+
+impl Selector {
+    /// A selector that has used no rule yet.
+    pub fn new(rules: &Rules) -> Selector {
+        let buffers = Buffers::new(rules.all().len());
+        Selector { rules: rules.clone(), buffers, links: Links::default() }
+    }
+
+    /// Whether a function has generic nodes, or registers that only rules can give a class.
+    pub fn is_needed(function: &dag::Function) -> bool {
+        let registers = &function.shell().vregs;
+        function.has_generic_nodes() || registers.iter().any(|reg| registers.class(reg).is_none())
+    }
+
+    /// Replaces a function's generic nodes, and drops those that nothing needs. Other nodes stay.
+    /// A DAG that changes loses its schedule. If this fails, nothing has changed.
+    pub fn select_dag(
+        &mut self,
+        function: &mut dag::Function,
+        symbols: &dyn Symbols,
+    ) -> Result<(), Error> {
+        self.check_machine(function.shell())?;
+        if !Selector::is_needed(function) {
+            return Ok(());
+        }
+        let header = &self.rules.table().header;
+        let dags = subject::dag::read(function, symbols, header, &mut self.buffers.subject)?;
+        execute::run(&self.rules, &dags, &mut self.buffers)?;
+        *function = subject::dag::write(&dags, header, &self.buffers.subject, &self.buffers.plan)?;
+        Ok(())
+    }
+
+    /// Replaces a function's generic instructions, drops those that nothing needs, and gives every
+    /// register a class. One that LLVM has given up on is left alone. If this fails, nothing has
+    /// changed.
+    pub fn select_mir(
+        &mut self,
+        function: &mut mir::Function,
+        symbols: &dyn Symbols,
+    ) -> Result<(), Error> {
+        self.check_machine(function)?;
+        let is_generic = |id| function.descriptor(id).flags().contains(OpcodeFlags::GENERIC);
+        let lacks_class = |reg| function.vregs.class(reg).is_none();
+        let is_due = !function.properties.contains(Properties::SELECTED)
+            && (function.properties.contains(Properties::LEGALIZED)
+                || function.vregs.iter().any(lacks_class));
+        let has_work = is_due || function.all_instrs().any(is_generic);
+        if !has_work || function.properties.contains(Properties::FAILED_ISEL) {
+            return Ok(());
+        }
+        let Selector { rules, buffers, links } = self;
+        let header = &rules.table().header;
+        subject::mir::read(function, symbols, header, &mut buffers.subject, links)?;
+        execute::run(rules, &Mir { function, links }, buffers)?;
+        subject::mir::write(function, header, &buffers.subject, &buffers.plan, links)
+    }
+
+    /// From here on, writes down each rule that is tried, and why it fails.
+    pub fn start_trace(&mut self) {
+        self.buffers.trace.get_or_insert_default();
+    }
+
+    /// What has been written down since this was last called.
+    pub fn take_trace(&mut self) -> String {
+        self.buffers.trace.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// The rules that have matched nothing so far.
+    pub fn unused_rules(&self) -> impl Iterator<Item = &Rule> {
+        let all = self.rules.all().iter().zip(&self.buffers.used);
+        all.filter(|(_, is_used)| !**is_used).map(|(rule, _)| rule)
+    }
+
+    fn check_machine(&self, function: &mir::Function) -> Result<(), Error> {
+        let (own, other) = (self.rules.table().machine(), function.machine());
+        if std::ptr::eq(own, other) {
+            return Ok(());
+        }
+        let kind =
+            ErrorKind::WrongTarget { expected: own.name().into(), found: other.name().into() };
+        Err(dag::Error::in_function(function, None, kind).into())
+    }
+}
+
+impl std::fmt::Debug for Selector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Selector").field(&self.rules).finish()
+    }
+}

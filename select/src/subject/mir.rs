@@ -1,0 +1,229 @@
+//! Reads generic MIR. Values are its virtual registers, and nodes its instructions.
+
+use dagmir_dag::{self as dag, ErrorKind, Site, ValueId};
+use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use dagmir_mir::text::Writer;
+use dagmir_mir::{Element, Function, InstrId, LowType, Operand, RegFlags, Run, Type, VReg};
+
+pub(crate) use super::write_mir::write;
+use super::{EFFECTS, Item, NONE, Node, Original, Subject, Value, ValueInfo, is_ordered};
+use crate::kind::is_float;
+use crate::table::Header;
+use crate::{Error, Symbols};
+
+/// What ties a subject to its MIR.
+#[derive(Default)]
+pub(crate) struct Links {
+    /// By node.
+    pub(super) instrs: Vec<InstrId>,
+    /// The instructions for a debugger, which are no nodes.
+    pub(super) debug: Vec<InstrId>,
+    /// The loads since the last effect.
+    loads: Vec<u32>,
+    pub(super) has_kills: bool,
+    pub(super) has_calls: bool,
+    /// By value, once it is being written.
+    pub(super) registers: Vec<Option<VReg>>,
+    pub(super) operands: Vec<Operand>,
+}
+
+pub(crate) struct Mir<'a> {
+    pub(crate) function: &'a Function,
+    pub(crate) links: &'a Links,
+}
+
+impl Original for Mir<'_> {
+    fn shell(&self) -> &Function {
+        self.function
+    }
+
+    fn node_text(&self, node: u32) -> String {
+        self.function.instr_text(self.links.instrs[node as usize])
+    }
+
+    fn value_name(&self, value: Value) -> String {
+        if value.index() >= self.function.vregs.len() {
+            return "a temporary".into();
+        }
+        let mut text = String::new();
+        Writer::new(&mut text, self.function).reg(VReg::from_index(value.index()));
+        text
+    }
+
+    fn leaf_text(&self, leaf: &dag::Operand) -> String {
+        let mut text = String::new();
+        if let dag::Operand::Leaf(leaf) = leaf {
+            Writer::new(&mut text, self.function).operand(leaf);
+        }
+        text
+    }
+
+    fn error(&self, node: u32, message: String) -> Error {
+        error_at(self.function, self.links.instrs[node as usize], message)
+    }
+}
+
+#[cold]
+pub(super) fn error_at(function: &Function, id: InstrId, message: String) -> Error {
+    let kind = ErrorKind::Invalid(message);
+    let mut error = Error::from(dag::Error::in_function(function, function[id].block(), kind));
+    error.0.site = Some(Site { text: function.instr_text(id), line: None, caller: None });
+    error.0.instr = Some(id);
+    error
+}
+
+pub(crate) fn read(
+    function: &Function,
+    symbols: &dyn Symbols,
+    header: &Header,
+    subject: &mut Subject,
+    links: &mut Links,
+) -> Result<(), Error> {
+    subject.clear();
+    links.instrs.clear();
+    links.debug.clear();
+    links.loads.clear();
+    (links.has_kills, links.has_calls) = (false, false);
+    read_registers(function, header, subject);
+    for &block in function.layout() {
+        for id in function.instrs(block) {
+            read_instr(function, symbols, id, subject, links)
+                .map_err(|why| error_at(function, id, why))?;
+        }
+        links.limit_loads(subject);
+    }
+    for copy in function.live_ins.iter().filter_map(|live_in| live_in.copy) {
+        if let Some(node) = subject.nodes.get_mut(subject.values[copy.index()].node as usize) {
+            node.is_root = true;
+        }
+    }
+    Ok(())
+}
+
+impl Links {
+    /// Keeps the loads so far from being folded into anything after the newest node.
+    #[inline]
+    fn limit_loads(&mut self, subject: &mut Subject) {
+        let newest = subject.nodes.len().saturating_sub(1) as u32;
+        self.loads.drain(..).for_each(|load| subject.nodes[load as usize].fold_limit = newest);
+    }
+}
+
+fn read_registers(function: &Function, header: &Header, subject: &mut Subject) {
+    let machine = function.machine();
+    let mut last_bank = (None, None);
+    subject.values.extend(function.vregs.iter().map(|reg| {
+        let (class, details) = (function.vregs.class(reg), function.vregs.details(reg));
+        if last_bank.0 != details.bank {
+            let name = details.bank.map_or("", |bank| &function[bank]);
+            last_bank = (details.bank, header.banks.iter().position(|known| *known.0 == *name));
+        }
+        let of_class = class.and_then(|class| machine.class_types(class).next());
+        let (bank, holds_floats) = match (details.bank, last_bank.1) {
+            (None, _) => (None, Some(of_class.is_some_and(is_float))),
+            (_, bank) => (bank, bank.map(|bank| header.banks[bank].1)),
+        };
+        let ty = match details.ty {
+            Some(low) => holds_floats.and_then(|floats| type_of(low, floats, header.pointer)),
+            None => of_class,
+        };
+        let bank = bank.map(|bank| bank as u8);
+        ValueInfo { class, bank, ..ValueInfo::new(ty.unwrap_or(Type::Untyped)) }
+    }));
+}
+
+#[inline]
+fn type_of(low: LowType, is_float: bool, pointer: Type) -> Option<Type> {
+    let element = match (low.element, is_float) {
+        (Element::Pointer(_), false) => pointer,
+        (Element::Scalar(64), false) => Type::I64,
+        (Element::Scalar(32), false) => Type::I32,
+        (Element::Scalar(16), false) => Type::I16,
+        (Element::Scalar(64) | Element::Pointer(_), true) => Type::F64,
+        (Element::Scalar(32), true) => Type::F32,
+        (Element::Scalar(bits), false) => Type::from_name(&format!("i{bits}"))?,
+        (Element::Scalar(bits), true) => Type::from_name(&format!("f{bits}"))?,
+    };
+    let Some(lanes) = low.lanes else { return Some(element) };
+    Type::from_name(&format!("{}v{lanes}{element}", if low.scalable { "nx" } else { "" }))
+}
+
+#[inline(always)]
+fn read_instr(
+    function: &Function,
+    symbols: &dyn Symbols,
+    id: InstrId,
+    subject: &mut Subject,
+    links: &mut Links,
+) -> Result<(), String> {
+    let (instr, operands) = (&function[id], function.operands(id));
+    if instr.is_debug() {
+        links.debug.push(id);
+        return Ok(());
+    }
+    let descriptor = function.machine().descriptor(instr.opcode);
+    let (flags, index) = (descriptor.flags(), subject.nodes.len() as u32);
+    let is_generic = flags.contains(OpcodeFlags::GENERIC) && !instr.is_phi();
+    let define = |subject: &mut Subject, reg: VReg| match std::mem::replace(
+        &mut subject.values[reg.index()].node,
+        index,
+    ) {
+        NONE => Ok(()),
+        _ => Err("this register is defined twice, and selection needs SSA form".to_owned()),
+    };
+    links.instrs.push(id);
+
+    let is_barrier;
+    if is_generic {
+        let mut node = Node::kept(instr.opcode, Run::default(), false);
+        (node.flags, node.memory) = (instr.flags, instr.memory);
+        for def in operands.iter().map_while(|operand| operand.as_reg().filter(|reg| reg.is_def()))
+        {
+            node.results = node.results.checked_add(1).ok_or("there are too many results")?;
+            def.reg.virt().map_or(Ok(()), |reg| define(subject, reg))?;
+        }
+        let operands = operands.iter().map(|operand| match operand.as_reg() {
+            Some(whole) if let (Some(reg), None) = (whole.reg.virt(), whole.sub) => {
+                dag::Operand::Value(ValueId::from_index(reg.index()))
+            }
+            _ => dag::Operand::Leaf(*operand),
+        });
+        subject.add_generic((function, symbols), node, descriptor, operands)?;
+        is_barrier = subject.nodes[index as usize].is_root;
+        if flags.contains(OpcodeFlags::MAY_LOAD) && !is_barrier {
+            links.loads.push(index);
+        }
+    } else {
+        let (first, mut defines) = (subject.items.len(), false);
+        for operand in operands.iter().filter_map(Operand::as_reg) {
+            let Some(reg) = operand.reg.virt() else { continue };
+            if operand.is_def() {
+                define(subject, reg)?;
+                defines = true;
+            } else {
+                subject.values[reg.index()].uses += 1;
+                subject.items.push(Item::Value(Value(reg.index() as u32)));
+                links.has_kills |= operand.flags.contains(RegFlags::KILL);
+            }
+        }
+        let may_go = defines && (instr.is_phi() || instr.opcode == Opcode::COPY);
+        subject.nodes.push(Node::kept(instr.opcode, Run::new(first..subject.items.len()), !may_go));
+        let calls = flags & (OpcodeFlags::CALL | OpcodeFlags::RETURN) == OpcodeFlags::CALL;
+        links.has_calls |= calls || aligns_stack(instr.is_inline_asm(), operands);
+        is_barrier = flags.intersects(EFFECTS)
+            || instr.opcode.is_standard() && instr.opcode != Opcode::COPY
+            || is_ordered(function, instr.memory);
+    }
+    if is_barrier {
+        links.limit_loads(subject);
+    }
+    Ok(())
+}
+
+/// Inline assembly that asks for an aligned stack may call.
+#[inline]
+fn aligns_stack(is_inline_asm: bool, operands: &[Operand]) -> bool {
+    const ALIGN_STACK: i64 = 2;
+    is_inline_asm
+        && matches!(operands, [_, Operand::Imm(options), ..] if options & ALIGN_STACK != 0)
+}

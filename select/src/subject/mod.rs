@@ -1,0 +1,383 @@
+//! A function in the one form that the executor reads, whether it is DAGs or MIR.
+
+pub(crate) mod dag;
+pub(crate) mod mir;
+mod write_dag;
+mod write_mir;
+
+use dagmir_dag::Operand;
+use dagmir_mir::machine::{
+    Descriptor, Opcode, OpcodeFlags, PhysReg, RegClass, SubRegIndex, TargetFlags,
+};
+use dagmir_mir::{
+    AddressKind, Constant, Element, Function, InstrFlags, MemFlags, Reg, Run, Symbol, Type,
+};
+
+use crate::kind::width;
+use crate::{Error, FloatPredicate, IntPredicate, Kind, Linkage, Symbols};
+
+/// Stands for no node.
+pub(crate) const NONE: u32 = u32::MAX;
+
+/// A value of the function that is being selected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Value(pub(crate) u32);
+
+/// A block, a stack object or an address in the function that is being selected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Leaf {
+    pub(crate) index: u32,
+    /// Added to its own.
+    pub(crate) flags: TargetFlags,
+}
+
+/// An operand, as rules see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Item {
+    /// The result of an instruction.
+    Value(Value),
+    /// A number, sign-extended from its type. A true `i1` is 1.
+    Int(i64),
+    /// A block, a stack object or an address.
+    Leaf(Leaf),
+    /// A physical register, or none.
+    #[non_exhaustive]
+    Register(Reg),
+    /// A sub-register index.
+    #[non_exhaustive]
+    Index(SubRegIndex),
+    /// A register class.
+    #[non_exhaustive]
+    Class(RegClass),
+    /// A value that an instruction finds in a physical register.
+    #[non_exhaustive]
+    In(PhysReg, Value),
+    /// A physical register that an instruction also reads.
+    #[non_exhaustive]
+    ImplicitUse(PhysReg),
+    /// A physical register that an instruction also overwrites.
+    #[non_exhaustive]
+    ImplicitDef(PhysReg),
+}
+
+impl Value {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Item {
+    /// The value that an instruction with this operand reads or defines.
+    #[inline]
+    pub(crate) fn value(self) -> Option<Value> {
+        match self {
+            Item::Value(value) | Item::In(_, value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Node {
+    pub(crate) opcode: Opcode,
+    /// How many of its items are results.
+    pub(crate) results: u16,
+    /// Any other node stays as it is, and its items are only the values that it reads.
+    pub(crate) is_generic: bool,
+    /// Whether it stays even if nothing reads its results.
+    pub(crate) is_root: bool,
+    pub(crate) loads: bool,
+    pub(crate) items: Run,
+    pub(crate) flags: InstrFlags,
+    pub(crate) memory: Run,
+    /// The last node to which its load can be put off.
+    pub(crate) fold_limit: u32,
+}
+
+impl Node {
+    pub(crate) fn kept(opcode: Opcode, items: Run, is_root: bool) -> Node {
+        Node {
+            opcode,
+            results: 0,
+            is_generic: false,
+            is_root,
+            loads: false,
+            items,
+            flags: InstrFlags::empty(),
+            memory: Run::default(),
+            fold_limit: 0,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ValueInfo {
+    pub(crate) ty: Type,
+    /// The class that it has before selection.
+    pub(crate) class: Option<RegClass>,
+    /// Among the table's.
+    pub(crate) bank: Option<u8>,
+    pub(crate) node: u32,
+    /// Debug information does not count.
+    pub(crate) uses: u32,
+}
+
+impl ValueInfo {
+    #[inline]
+    pub(crate) fn new(ty: Type) -> ValueInfo {
+        ValueInfo { ty, class: None, bank: None, node: NONE, uses: 0 }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LeafInfo {
+    pub(crate) operand: Operand,
+    pub(crate) symbol: Option<(Linkage, i64)>,
+}
+
+/// A node comes after those whose results it reads, unless they are in another block.
+#[derive(Default)]
+pub(crate) struct Subject {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) items: Vec<Item>,
+    pub(crate) values: Vec<ValueInfo>,
+    pub(crate) leaves: Vec<LeafInfo>,
+}
+
+/// The function that a [`Subject`] was read from.
+pub(crate) trait Original {
+    fn shell(&self) -> &Function;
+    fn node_text(&self, node: u32) -> String;
+    fn value_name(&self, value: Value) -> String;
+    fn leaf_text(&self, leaf: &Operand) -> String;
+    fn error(&self, node: u32, message: String) -> Error;
+}
+
+/// The flags of the opcodes that a load cannot be moved past.
+const EFFECTS: OpcodeFlags = OpcodeFlags::MAY_STORE
+    .union(OpcodeFlags::SIDE_EFFECTS)
+    .union(OpcodeFlags::CALL)
+    .union(OpcodeFlags::TERMINATOR)
+    .union(OpcodeFlags::CONVERGENT);
+
+impl Subject {
+    fn clear(&mut self) {
+        self.nodes.clear();
+        self.items.clear();
+        self.values.clear();
+        self.leaves.clear();
+    }
+
+    #[inline]
+    pub(crate) fn info(&self, item: Item) -> Option<&ValueInfo> {
+        let Item::Value(value) = item else { return None };
+        self.values.get(value.index())
+    }
+
+    /// The generic node whose first result this is.
+    #[inline]
+    pub(crate) fn definition(&self, item: Item) -> Option<u32> {
+        let index = self.info(item)?.node;
+        let node = self.nodes.get(index as usize).filter(|node| node.is_generic)?;
+        (node.results == 1 || self.items[node.items.range().start] == item).then_some(index)
+    }
+
+    /// The number that a value is, if it is a constant.
+    #[inline]
+    pub(crate) fn constant(&self, value: Value) -> Option<i64> {
+        let node = &self.nodes[self.definition(Item::Value(value))? as usize];
+        match (node.opcode, &self.items[node.items.range()]) {
+            (Opcode::G_CONSTANT, &[_, Item::Int(number)]) => Some(number),
+            _ => None,
+        }
+    }
+
+    /// Adds a generic node, if it is well formed. `operands` start with its results.
+    #[inline(always)]
+    fn add_generic(
+        &mut self,
+        (shell, symbols): (&Function, &dyn Symbols),
+        mut node: Node,
+        descriptor: Descriptor<'_>,
+        operands: impl ExactSizeIterator<Item = Operand>,
+    ) -> Result<(), String> {
+        let (flags, results) = (descriptor.flags(), usize::from(node.results));
+        let is_fixed = !flags.contains(OpcodeFlags::VARIADIC);
+        let slots = if is_fixed { descriptor.operands() } else { &[] };
+        if is_fixed && (operands.len(), results) != (slots.len(), descriptor.def_count()) {
+            let (defs, given) = (descriptor.def_count(), operands.len() - results);
+            return Err(match results == defs {
+                true => format!("the number of operands is {given}, not {}", slots.len() - defs),
+                false => format!("the number of results is {results}, not {defs}"),
+            });
+        }
+        let (first, mut groups) = (self.items.len(), [None; 8]);
+        for (position, operand) in operands.enumerate() {
+            let slot = slots.get(position).copied();
+            let group = slot.and_then(|slot| slot.generic_type());
+            let kind = slot.map_or(Kind::Any, |slot| Kind::of_slot(node.opcode, slot));
+            let item = match operand {
+                Operand::Value(value) if matches!(kind, Kind::Value | Kind::Any) => {
+                    let info = &mut self.values[value.index()];
+                    info.uses += u32::from(position >= results);
+                    if let Some(group) = group {
+                        let other = *groups[group % 8].get_or_insert(info.ty);
+                        if other != info.ty {
+                            return Err(format!("`{other}` and `{}` must be one type", info.ty));
+                        }
+                    }
+                    Item::Value(Value(value.index() as u32))
+                }
+                _ if position < results => return Err("a result must be a virtual register".into()),
+                _ => (self.leaf((shell, symbols), node.opcode, kind, operand, groups[0]))
+                    .map_err(|what| format!("operand {} should be {what}", position - results))?,
+            };
+            self.items.push(item);
+        }
+
+        check_widths(shell, &node, groups[0], groups[1])?;
+        (node.items, node.is_generic) = (Run::new(first..self.items.len()), true);
+        node.loads = flags.contains(OpcodeFlags::MAY_LOAD);
+        node.is_root = results == 0
+            || flags.intersects(EFFECTS | OpcodeFlags::MAY_RAISE_FP_EXCEPTION)
+            || node.loads && is_ordered(shell, node.memory);
+        self.nodes.push(node);
+        Ok(())
+    }
+
+    /// The item for an operand that is no value, or else what it should have been.
+    #[inline]
+    fn leaf(
+        &mut self,
+        (shell, symbols): (&Function, &dyn Symbols),
+        opcode: Opcode,
+        kind: Kind,
+        operand: Operand,
+        ty: Option<Type>,
+    ) -> Result<Item, String> {
+        use dagmir_mir::Operand as Plain;
+        let leaf = if let Operand::Leaf(leaf) = operand { Some(leaf) } else { None };
+        let number = |found: Option<i64>| found.map(Item::Int).ok_or_else(|| kind.to_string());
+        let of_type = |what: &str| format!("{what} that fits `{}`", ty.unwrap_or(Type::Untyped));
+        let bits = || ty.and_then(width).filter(|&bits| bits <= 64);
+        let symbol = match (kind, leaf) {
+            _ if opcode == Opcode::G_CONSTANT => {
+                let found = operand.as_integer().and_then(|value| normal(value, bits()?));
+                return found.map(Item::Int).ok_or_else(|| of_type("an integer"));
+            }
+            _ if opcode == Opcode::G_FCONSTANT => {
+                let found = match leaf {
+                    Some(Plain::Float(text)) => float_bits(shell, text, bits()),
+                    _ => None,
+                };
+                return found.map(Item::Int).ok_or_else(|| of_type("a floating-point number"));
+            }
+            (Kind::Int | Kind::Any, Some(Plain::Imm(value) | Plain::Int { value, .. })) => {
+                return Ok(Item::Int(value));
+            }
+            (Kind::IntPredicate, Some(Plain::Verbatim(text))) => {
+                return number(IntPredicate::number_of(&shell[text]));
+            }
+            (Kind::FloatPredicate, Some(Plain::Verbatim(text))) => {
+                return number(FloatPredicate::number_of(&shell[text]));
+            }
+            (Kind::Symbol | Kind::Any, Some(Plain::Address { kind, name, offset, .. })) => {
+                let linkage = match kind {
+                    AddressKind::Global => symbols.linkage(&shell[name]),
+                    AddressKind::External => Linkage::Preemptible,
+                    _ => Linkage::Local,
+                };
+                Some((linkage, offset))
+            }
+            (Kind::Symbol, Some(Plain::Pool { .. } | Plain::JumpTable(..))) => {
+                Some((Linkage::Local, 0))
+            }
+            (Kind::Symbol, None) if matches!(operand, Operand::Constant { .. }) => {
+                Some((Linkage::Local, 0))
+            }
+            (Kind::Block, Some(Plain::Block(..))) | (Kind::Stack, Some(Plain::Stack(_))) => None,
+            (Kind::Any, Some(leaf)) if leaf.as_reg().is_none() => None,
+            _ => return Err(kind.to_string()),
+        };
+        self.leaves.push(LeafInfo { operand, symbol });
+        Ok(Item::Leaf(Leaf { index: self.leaves.len() as u32 - 1, flags: TargetFlags(0) }))
+    }
+
+    /// An item that is no value and no hidden operand, as a DAG has it.
+    #[inline]
+    fn plain(&self, item: Item) -> Option<Operand> {
+        use dagmir_mir::Operand as Plain;
+        Some(Operand::Leaf(match item {
+            Item::Int(value) => Plain::Imm(value),
+            Item::Register(reg) => Plain::read(reg),
+            Item::Index(index) => Plain::SubRegIndex(index),
+            Item::Class(class) => return Some(Operand::Class(class)),
+            Item::Leaf(leaf) => {
+                let mut operand = self.leaves[leaf.index as usize].operand;
+                if let Operand::Constant { flags, .. }
+                | Operand::Leaf(
+                    Plain::Address { flags, .. }
+                    | Plain::Pool { flags, .. }
+                    | Plain::Block(_, flags)
+                    | Plain::JumpTable(_, flags),
+                ) = &mut operand
+                {
+                    *flags = *flags | leaf.flags;
+                }
+                return Some(operand);
+            }
+            _ => return None,
+        }))
+    }
+}
+
+/// Refuses the widths that make no sense for an opcode, given the first two of its types.
+#[inline]
+fn check_widths(
+    shell: &Function,
+    node: &Node,
+    first: Option<Type>,
+    second: Option<Type>,
+) -> Result<(), &'static str> {
+    let bits = |ty: Option<Type>| ty.and_then(width);
+    let (small, large, complaint) = match node.opcode {
+        Opcode::G_TRUNC => (bits(first), bits(second), "a truncation cannot widen its value"),
+        Opcode::G_SEXT | Opcode::G_ZEXT | Opcode::G_ANYEXT => {
+            (bits(second), bits(first), "an extension cannot narrow its value")
+        }
+        Opcode::G_LOAD | Opcode::G_SEXTLOAD | Opcode::G_ZEXTLOAD | Opcode::G_STORE => {
+            let low = shell.memory(node.memory).first().and_then(|access| access.ty);
+            let Some(Element::Scalar(size)) = low.map(|low| low.element) else { return Ok(()) };
+            (Some(size), bits(first), "an access cannot be wider than its value")
+        }
+        _ => return Ok(()),
+    };
+    if small.zip(large).is_some_and(|(small, large)| small > large) {
+        Err(complaint)
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether an access is volatile or atomic.
+#[inline]
+fn is_ordered(shell: &Function, memory: Run) -> bool {
+    let mut accesses = shell.memory(memory).iter();
+    accesses.any(|access| access.flags.contains(MemFlags::VOLATILE) || access.ordering.is_some())
+}
+
+/// A constant as [`Item::Int`] has it, if it fits as signed or as unsigned.
+#[inline]
+fn normal(value: i64, bits: u32) -> Option<i64> {
+    let extended = value << (64 - bits) >> (64 - bits);
+    let fits = extended == value || value >> bits == 0;
+    fits.then_some(if bits == 1 { value & 1 } else { extended })
+}
+
+fn float_bits(shell: &Function, text: Symbol, bits: Option<u32>) -> Option<i64> {
+    let bytes = Constant::ir(&shell[text]).bytes()?.bytes;
+    let bits = bits.filter(|&bits| bits as usize == 8 * bytes.len())?;
+    normal(bytes.iter().rev().fold(0, |high, &byte| high << 8 | i64::from(byte)), bits)
+}

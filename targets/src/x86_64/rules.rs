@@ -1,0 +1,43 @@
+//! x86-64's rules, and the functions that they call.
+
+use dagmir_select::{FloatPredicate, IntPredicate, Kind, Native, RuleSet};
+
+pub(super) static RULES: RuleSet = RuleSet::new(
+    super::machine,
+    "x86_64/selection.rules",
+    include_str!("selection.rules"),
+    NATIVES,
+);
+
+const NATIVES: &[Native] = &[
+    Native::renderer("int_code", &[Kind::IntPredicate], |a| {
+        use IntPredicate::*;
+        match a.int_predicate(0) {
+            Ult => 2,
+            Uge => 3,
+            Eq => 4,
+            Ne => 5,
+            Ule => 6,
+            Ugt => 7,
+            Slt => 12,
+            Sge => 13,
+            Sle => 14,
+            Sgt => 15,
+        }
+    }),
+    // Unordered looks like less and equal, so the second of each pair is for swapped operands.
+    // No single code stands for `oeq` or `une`.
+    Native::renderer("float_code", &[Kind::FloatPredicate], |a| {
+        use FloatPredicate::*;
+        match a.float_predicate(0) {
+            Ult | Ugt => 2,
+            Oge | Ole => 3,
+            Ueq | Oeq | True => 4,
+            One | Une | False => 5,
+            Ule | Uge => 6,
+            Ogt | Olt => 7,
+            Uno => 10,
+            Ord => 11,
+        }
+    }),
+];
