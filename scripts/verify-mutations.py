@@ -3,6 +3,8 @@
 
 Damages functions from the files at random, and asks both `dagmir verify` and llc's verifier about
 each result. Lists the cases on which they disagree, and fails if those are more than 5%.
+llc misses a read without a def if it is in the entry block. Such a case is asked again behind an
+empty entry block, and is counted apart.
 DAGMIR names the command under test (default: target/debug/dagmir).
 """
 
@@ -120,6 +122,15 @@ def objection(command: list[str], path: Path) -> str | None:
     return (complaint[1] or complaint[2]) if complaint else "a crash"
 
 
+def is_hidden_in_entry(text: str, path: Path) -> bool:
+    """Whether llc finds a read without a def, once the entry block is no longer the first."""
+    path.write_text(re.sub(r"^body: +\|\n", r"\g<0>  bb.99999:\n", text, flags=re.MULTILINE))
+    result = subprocess.run(
+        [*LLC, path], capture_output=True, text=True, timeout=120, check=False, env=ENVIRONMENT
+    )
+    return "defs don't dominate all uses" in result.stderr
+
+
 def mutant(rng: random.Random, functions: list[tuple[str, str]]) -> tuple[str, str]:
     """A kind of mutation, and a file that holds one function with it."""
     kind = rng.choice(list(MUTATIONS))
@@ -147,7 +158,7 @@ def main() -> int:
             continue
         ir, *documents = re.split(r"^(?=---$)", path.read_text(), flags=re.MULTILINE)
         functions += [(ir, document) for document in documents]
-    refused, disagreements = 0, Counter[str]()
+    refused, hidden, disagreements = 0, 0, Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "mutant.mir")
         for _ in range(count):
@@ -155,13 +166,16 @@ def main() -> int:
             path.write_text(text)
             theirs, ours = objection(LLC, path), objection([DAGMIR, "verify"], path)
             refused += theirs is not None
-            if (theirs is None) != (ours is None):
+            if ours and not theirs and is_hidden_in_entry(text, path):
+                hidden += 1
+            elif (theirs is None) != (ours is None):
                 complaint = re.sub(r"[%$]\w+|bb\.\d+", "_", theirs or ours or "")
                 disagreements[f"only {'llc' if theirs else 'dagmir'} refuses ({kind}): {complaint}"] += 1
     for case, times in disagreements.most_common():
         print(f"{times:4} {case}")
     agreed = count - disagreements.total()
-    print(f"agreed on {agreed} of {count} mutations, of which llc refuses {refused}")
+    print(f"llc refuses {refused} of {count} mutations; the two agree on {agreed - hidden} as they are,")
+    print(f"and on {agreed} once llc looks into the entry block")
     return 0 if agreed >= 0.95 * count else 1
 
 

@@ -121,7 +121,12 @@ impl Verifier<'_> {
             matches!(operand, Operand::Address { kind: AddressKind::External, .. })
         });
         self.expect(id, 1, "a word of options", |word| matches!(word.as_imm(), Some(0..128)));
-        let operands = self.function.operands(id);
+        let (function, operands) = (self.function, self.function.operands(id));
+        let is_listed =
+            |to| function[id].block().is_some_and(|from| function[from].has_successor(to));
+        for to in operands.iter().filter_map(Operand::as_block).filter(|&to| !is_listed(to)) {
+            self.fault(id, None, FaultKind::MissingSuccessor(self.block_name(to)));
+        }
         let end = AsmGroup::all(operands).last().map_or(2, |(at, group)| at + 1 + group.len());
         if end > operands.len() {
             self.fault(id, None, FaultKind::OperandCount { expected: end, found: operands.len() });
