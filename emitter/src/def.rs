@@ -18,6 +18,7 @@ pub(crate) struct Shape<'a> {
 }
 
 impl<'a> Emission<'a> {
+    /// Starts `list` with the defs, blanks for the uses, and the implicit operands.
     #[inline(always)]
     pub(crate) fn add_defs(
         &mut self,
@@ -30,8 +31,9 @@ impl<'a> Emission<'a> {
             return self.add_irregular_defs(node, opcode, recipe, list);
         }
         let (defs, uses) = recipe.demands.split_at(recipe.def_count);
-        for (demand, value) in defs.iter().zip(node.results()) {
-            list.push(demand.operand(self.def_for(node, value, demand)?.into(), RegFlags::empty()));
+        list.extend_from_slice(&recipe.template);
+        for ((demand, value), def) in defs.iter().zip(node.results()).zip(list) {
+            *def = demand.operand(self.def_for(node, value, demand)?.into(), RegFlags::empty());
         }
         Ok(Shape { def_count: defs.len(), stand_ins: 0, uses })
     }
@@ -67,6 +69,8 @@ impl<'a> Emission<'a> {
             };
             list.push(demand.operand(reg, RegFlags::empty()));
         }
+        list.extend(uses.iter().map(|demand| Operand::Reg(demand.blank)));
+        list.extend_from_slice(&recipe.template[recipe.demands.len()..]);
         // A token is also read by what is glued to its user.
         if (Opcode::CONVERGENCECTRL_ENTRY..=Opcode::CONVERGENCECTRL_GLUE).contains(&opcode) {
             node.results().for_each(|token| self.buffers.homes[token.index()].dies_at_use = false);

@@ -40,21 +40,15 @@ impl Emission<'_> {
         let Some(fixed) = operands.get(stand_ins..fixed_end) else {
             return Err(self.wrong_operand_count(flags, fixed_end));
         };
-        self.add_uses(node, fixed, uses, stand_ins, list)?;
+        let mut explicit_end = def_count + uses.len();
+        self.fill_uses(node, fixed, uses, stand_ins, &mut list[def_count..explicit_end])?;
         if flags.contains(OpcodeFlags::BRANCH) {
-            self.check_destinations(list)?;
+            self.check_destinations(&list[..explicit_end])?;
         }
 
-        let has_surplus = operands.len() > fixed_end;
-        let has_mask = has_surplus && self.add_surplus_explicit(node, flags, fixed_end, list)?;
-        let first_physical_def = if recipe.is_regular { list.len() } else { 0 };
-        if !recipe.implicit.is_empty() {
-            list.extend_from_slice(&recipe.implicit);
-        }
-        if has_surplus && !flags.contains(OpcodeFlags::VARIADIC) {
-            let leaves = operands[fixed_end..].iter().filter_map(dag::Operand::as_reg);
-            leaves.for_each(|reg| list.push(Operand::reg(reg, RegFlags::IMPLICIT)));
-        }
+        let has_mask = operands.len() > fixed_end
+            && self.add_surplus(node, flags, fixed_end, list, &mut explicit_end)?;
+        let first_physical_def = if recipe.is_regular { explicit_end } else { 0 };
         if !recipe.is_regular {
             self.complete_stack_map(opcode, def_count, list)?;
         }
@@ -90,27 +84,33 @@ impl Emission<'_> {
         Ok(())
     }
 
-    /// Adds the explicit ones among the operands that have no slot. Says whether one is a mask.
-    fn add_surplus_explicit(
+    /// Adds the operands that have no slot. Says whether one is a register mask.
+    fn add_surplus(
         &mut self,
         node: &Node,
         flags: OpcodeFlags,
         from: usize,
         list: &mut Vec<Operand>,
+        explicit_end: &mut usize,
     ) -> Result<bool> {
         let mut has_mask = false;
         for (operand, position) in self.dag.operands(node)[from..].iter().zip(from..) {
-            match *operand {
-                dag::Operand::Leaf(mask) if mask.is_reg_mask() => {
+            let explicit = match (*operand, operand.as_reg()) {
+                (dag::Operand::Leaf(mask), _) if mask.is_reg_mask() => {
                     has_mask = true;
-                    list.push(mask);
+                    mask
                 }
                 _ if flags.contains(OpcodeFlags::VARIADIC) => {
-                    list.push(self.free_operand(node, operand, position)?)
+                    self.free_operand(node, operand, position)?
                 }
-                _ if operand.as_reg().is_some() => {}
+                (_, Some(reg)) => {
+                    list.push(Operand::reg(reg, RegFlags::IMPLICIT));
+                    continue;
+                }
                 _ => return Err(self.wrong_operand_count(flags, from)),
-            }
+            };
+            list.insert(*explicit_end, explicit);
+            *explicit_end += 1;
         }
         Ok(has_mask)
     }

@@ -12,22 +12,21 @@ use crate::recipe::Demand;
 pub(crate) const NARROWING_FLOOR: usize = 4;
 
 impl Emission<'_> {
-    /// Adds the operands that have slots. `first` is the position of the first in its node.
-    #[inline(never)]
-    pub(crate) fn add_uses(
+    /// Fills in the operands that have slots. `first` is the position of the first in its node.
+    #[inline(always)]
+    pub(crate) fn fill_uses(
         &mut self,
         user: &Node,
         operands: &[dag::Operand],
         demands: &[Demand],
         first: usize,
-        list: &mut Vec<Operand>,
+        blanks: &mut [Operand],
     ) -> Result {
-        let start = list.len();
-        list.resize(start + operands.len(), Operand::Imm(0));
-        let places = operands.iter().zip(demands).zip(&mut list[start..]);
-        for (offset, ((operand, demand), place)) in places.enumerate() {
-            if !self.put_ready(user, operand, demand, place) {
-                *place = self.slot_operand(user, operand, first + offset, demand)?;
+        for (offset, ((operand, demand), blank)) in
+            operands.iter().zip(demands).zip(blanks).enumerate()
+        {
+            if !self.fill_simply(user, operand, demand, blank) {
+                *blank = self.slot_operand(user, operand, first + offset, demand)?;
             }
         }
         Ok(())
@@ -35,28 +34,42 @@ impl Emission<'_> {
 
     /// Does what [`Emission::slot_operand`] would, if this is one of the commonest operands.
     #[inline(always)]
-    fn put_ready(
+    fn fill_simply(
         &self,
         user: &Node,
         operand: &dag::Operand,
         demand: &Demand,
-        place: &mut Operand,
+        blank: &mut Operand,
     ) -> bool {
-        if let dag::Operand::Leaf(leaf) = *operand {
-            *place = leaf;
-            return match leaf {
-                Operand::Imm(number) => demand.fine.0 <= number && number <= demand.fine.1,
-                Operand::Reg(leaf) => leaf == demand.blank && demand.kind != SlotKind::Immediate,
-                _ => false,
-            };
+        match operand {
+            &dag::Operand::Leaf(Operand::Imm(number)) => {
+                *blank = Operand::Imm(number);
+                demand.fine.0 <= number && number <= demand.fine.1
+            }
+            dag::Operand::Leaf(Operand::Reg(leaf)) => {
+                leaf.reg.is_none() && demand.kind != SlotKind::Immediate
+            }
+            dag::Operand::Value(value) => {
+                let home = self.buffers.homes[value.index()];
+                *blank = demand.operand(
+                    home.reg,
+                    if kills(user, home) { demand.kill } else { RegFlags::empty() },
+                );
+                let has = home.reg.virt().and_then(|reg| self.out.vregs.class(reg));
+                has.is_some() && has == demand.last_fit.get() || self.fits(has, demand)
+            }
+            _ => false,
         }
-        let dag::Operand::Value(value) = *operand else { return false };
-        let home = self.buffers.homes[value.index()];
-        *place = demand
-            .operand(home.reg, if kills(user, home) { demand.kill } else { RegFlags::empty() });
-        let has = home.reg.virt().and_then(|reg| self.out.vregs.class(reg));
-        let fits = |(has, wanted)| has == wanted || self.machine.is_subclass_eq(has, wanted);
-        has.zip(demand.class).is_some_and(fits) && !demand.is_optional_def
+    }
+
+    #[inline(never)]
+    fn fits(&self, class: Option<RegClass>, demand: &Demand) -> bool {
+        let is_subclass = |(has, wanted)| self.machine.is_subclass_eq(has, wanted);
+        let fits = class.zip(demand.class).is_some_and(is_subclass) && !demand.is_optional_def;
+        if fits {
+            demand.last_fit.set(class);
+        }
+        fits
     }
 
     #[inline(never)]

@@ -48,15 +48,21 @@ impl Predecessors {
     }
 }
 
-impl Emission<'_> {
+impl<'a> Emission<'a> {
     pub(crate) fn phis(&mut self) -> Result {
         let phis = &self.dag.frame().phis;
         if !phis.is_empty() {
             self.buffers.predecessors.find(&self.out);
         }
         let mut operands = std::mem::take(&mut self.buffers.operands);
+        let mut last = None;
         for (phi, serial) in phis.iter().zip(1..) {
-            if let Some(why) = self.buffers.predecessors.complaint(&self.out, phi, serial) {
+            // A block's PHIs mostly name its predecessors in the same order.
+            let blocks = |phi: &'a Phi| phi.inputs.iter().map(|&(_, from)| from).chain([phi.block]);
+            let is_like_last = last.replace(phi).is_some_and(|last| blocks(last).eq(blocks(phi)));
+            if !is_like_last
+                && let Some(why) = self.buffers.predecessors.complaint(&self.out, phi, serial)
+            {
                 return Err(Error::at_phi(self.dag, phi, ErrorKind::BadPhi(why)));
             }
             operands.clear();

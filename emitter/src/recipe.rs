@@ -22,8 +22,8 @@ pub(crate) struct Recipe {
     pub(crate) def_count: usize,
     /// For its explicit operands, defs first.
     pub(crate) demands: Box<[Demand]>,
-    /// Its implicit operands, with the defs dead.
-    pub(crate) implicit: Box<[Operand]>,
+    /// All its operands: the explicit ones blank, and the implicit defs dead.
+    pub(crate) template: Box<[Operand]>,
     pub(crate) implicit_defs: &'static [PhysReg],
     pub(crate) implicit_uses: &'static [PhysReg],
 }
@@ -43,6 +43,8 @@ pub(crate) struct Demand {
     pub(crate) blank: RegOperand,
     /// What the last use of a value gets here: nothing where it is tied.
     pub(crate) kill: RegFlags,
+    /// The class of the last value that was found to fit as it is.
+    pub(crate) last_fit: Cell<Option<RegClass>>,
     /// For a def, the class of the last result, which the next is likely to share.
     pub(crate) last_class: Cell<Option<((Type, Divergence), RegClass)>>,
 }
@@ -90,14 +92,16 @@ impl Recipe {
             .iter()
             .map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT_DEF | RegFlags::DEAD));
         let uses = implicit_uses.iter().map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT));
+        let demands: Box<[Demand]> = slots.iter().enumerate().map(demand).collect();
+        let blanks = demands.iter().map(|demand| Operand::Reg(demand.blank));
         Recipe {
             flags,
             is_regular: !opcode.is_standard()
                 && !flags.contains(OpcodeFlags::VARIADIC_DEFS)
                 && !slots[..def_count].iter().any(|slot| slot.is_optional_def()),
             def_count,
-            demands: slots.iter().enumerate().map(demand).collect(),
-            implicit: defs.chain(uses).collect(),
+            template: blanks.chain(defs).chain(uses).collect(),
+            demands,
             implicit_defs,
             implicit_uses,
         }
@@ -122,6 +126,7 @@ impl Demand {
             fine: NO_NUMBERS,
             blank,
             kill: if slot.tied_to().is_some() { RegFlags::empty() } else { RegFlags::KILL },
+            last_fit: Cell::new(None),
             last_class: Cell::new(None),
         }
     }
