@@ -182,7 +182,7 @@ impl Module {
 
     /// Gives every DAG a new schedule.
     pub fn reschedule(&mut self, order: dag::Order) -> Result<(), Error> {
-        let mut scheduler = self.target.scheduler(order);
+        let mut scheduler = dag::Scheduler::new(order);
         Ok(self.functions.iter_mut().try_for_each(|function| scheduler.reschedule(function))?)
     }
 
@@ -243,7 +243,7 @@ impl Module {
                 false => Linkage::Preemptible,
             };
             selector_in(&mut self.selector, self.target)?.select_dag(&mut function, &linkage)?;
-            self.target.scheduler(dag::Order::Source).schedule(&mut function)?;
+            dag::Scheduler::new(dag::Order::Source).schedule(&mut function)?;
         }
         Ok(function)
     }

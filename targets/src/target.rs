@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use dagmir_dag::{Order, Scheduler};
 use dagmir_emitter::{Emitter, Hooks, NoHooks};
 use dagmir_mir::machine::Machine;
 use dagmir_mir::text::UnknownName;
@@ -109,11 +108,6 @@ impl Target {
             Some(own) => own.compile(name, text, natives),
             None => Rules::compile(self.machine, name, text, natives),
         }
-    }
-
-    /// A scheduler for its functions.
-    pub fn scheduler(&self, order: Order) -> Scheduler {
-        Scheduler::new(order)
     }
 
     /// An emitter for its functions.

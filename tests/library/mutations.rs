@@ -18,7 +18,7 @@ fn rounds() -> u64 {
 fn exercise(mut function: Function, random: &mut Random) -> bool {
     let target = Target::of(function.machine());
     let _ = (function.to_string(), view::dot(&function));
-    let mut scheduler = target.scheduler(random.pick(&[Order::Source, Order::Pressure]));
+    let mut scheduler = dagmir::dag::Scheduler::new(random.pick(&[Order::Source, Order::Pressure]));
     let scheduled = match random.below(3) {
         0 => scheduler.reschedule(&mut function),
         _ => scheduler.schedule(&mut function),

@@ -15,7 +15,7 @@ fn survives(body: impl FnOnce(&Builder, Value) -> Value) {
     });
     let text = format!("dagmir 1\ntarget x86_64\n{}", function.unwrap());
     let mut function = DagFile::split(&text, |_| Ok(machine())).unwrap().function(0).unwrap();
-    target().scheduler(Order::Pressure).reschedule(&mut function).unwrap();
+    dagmir::dag::Scheduler::new(Order::Pressure).reschedule(&mut function).unwrap();
     let emitted = dagmir::emit(&function).unwrap();
     mir::verify(&emitted).unwrap();
     assert!(emitted.instr_count() >= SIZE as usize);

@@ -1,9 +1,8 @@
-use dagmir::Target;
 use dagmir::dag::{Function, Order};
 
 fn scheduled(order: Order, body: &str) -> Function {
     let mut function = crate::parse("x86_64", body);
-    Target::of(function.machine()).scheduler(order).reschedule(&mut function).unwrap();
+    dagmir::dag::Scheduler::new(order).reschedule(&mut function).unwrap();
     dagmir::mir::verify(&dagmir::emit(&function).unwrap()).unwrap();
     function
 }

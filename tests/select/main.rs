@@ -38,7 +38,7 @@ fn select_dags(selector: &mut Selector, source: &str) -> String {
             assert_eq!(function.to_string(), before);
             return format!("{error}\n");
         }
-        target.scheduler(Default::default()).schedule(&mut function).unwrap();
+        dagmir::dag::Scheduler::new(Default::default()).schedule(&mut function).unwrap();
         verified(&dagmir::emit(&function).unwrap())
     };
     (0..file.len()).map(select).collect::<Vec<_>>().join("\n")

@@ -214,7 +214,7 @@ impl<'s> Program<'s> {
         if anew.is_none() && function.is_scheduled() {
             return Ok(());
         }
-        let mut scheduler = self.target.scheduler(anew.unwrap_or_default());
+        let mut scheduler = Scheduler::new(anew.unwrap_or_default());
         let run = if anew.is_some() { Scheduler::reschedule } else { Scheduler::schedule };
         self.clock
             .time("schedule", || run(&mut scheduler, function))
