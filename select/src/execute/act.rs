@@ -167,7 +167,7 @@ impl Executor<'_> {
         self.add_output(opcode, start, if is_narrow { EXACT_FLAGS } else { InstrFlags::empty() })
     }
 
-    /// Makes an instruction of the plan's items from `start` on, with all but some of the root's flags.
+    /// Makes an instruction of the plan's items from `start` on, with most of the root's flags.
     #[inline(always)]
     fn add_output(
         &mut self,

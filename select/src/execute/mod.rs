@@ -5,6 +5,7 @@ mod explain;
 mod plan;
 
 use dagmir_mir::machine::{Divergence, Machine, Opcode};
+use dagmir_mir::text::spell;
 use dagmir_mir::{Element, Function, MemOperand, Run};
 
 use crate::kind::width;
@@ -86,6 +87,9 @@ pub(crate) fn run(rules: &Rules, original: &dyn Original, own: &mut Buffers) -> 
     own.plan.reset(&own.subject);
     own.pending.clear();
     let (table, shell) = (rules.table(), original.shell());
+    if let Some(trace) = &mut own.trace {
+        *trace += &format!("function @{}\n", spell(shell.name()));
+    }
     let mut executor = Executor {
         rules,
         table,

@@ -30,6 +30,8 @@ use shape::Shape;
 use syntax::{Statement, Word};
 
 const MOST_ERRORS: usize = 20;
+/// Finding a near spelling is slow, and a `for` could ask for one thousands of times.
+const MOST_FAULTS: usize = 200;
 
 struct Fault {
     span: Range<usize>,
@@ -151,6 +153,9 @@ impl Context<'_> {
         let mut unit = Unit { name: name.into(), line_starts, faults: Vec::new() };
         let (mut main, first_helper) = (Vec::new(), self.helpers.len());
         for statement in file.statements {
+            if unit.faults.len() >= MOST_FAULTS {
+                break;
+            }
             let outcome = match statement {
                 Statement::Rule(rule) => self.rule(&unit, &rule, None, &mut main),
                 Statement::Helper { name, parameters, rules } => {
@@ -229,6 +234,9 @@ impl Context<'_> {
         let parameters: Vec<Kind> = parameters.iter().map(kind).collect::<Result<_>>()?;
         let (mut compiled, mut results) = (Vec::new(), None);
         for rule in rules {
+            if unit.faults.len() >= MOST_FAULTS {
+                break;
+            }
             let outcome = self.rule(unit, rule, Some(&parameters), &mut compiled).and_then(|()| {
                 let own = &compiled[compiled.len() - 1].results;
                 shape::merge(results.get_or_insert_with(|| own.clone()), own, &rule.whole)

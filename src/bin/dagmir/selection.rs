@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use dagmir::mir::machine::OpcodeFlags;
 use dagmir::mir::text::SourceLines;
 use dagmir::select::{self, Linkages, RuleErrors, Rules, Selector};
 use dagmir::{Target, dag, mir};
@@ -72,6 +73,19 @@ impl Program<'_> {
         lines: Option<&SourceLines>,
     ) -> Result {
         self.with_selector(lines, |selector, linkages| selector.select_mir(function, linkages))
+    }
+
+    /// Selects a function that has generic instructions, on which `llc` would crash.
+    pub(crate) fn without_generics(&self, mut function: mir::Function) -> Result<mir::Function> {
+        let is_generic = |id| function.descriptor(id).flags().contains(OpcodeFlags::GENERIC);
+        if function.properties.contains(mir::Properties::FAILED_ISEL) {
+            let (file, name) = (&self.source.name, function.name());
+            return Err(Failure::new(format_args!("{file}: GlobalISel has given up on @{name}")));
+        }
+        if function.all_instrs().any(is_generic) {
+            self.select_mir(&mut function, None)?;
+        }
+        Ok(function)
     }
 
     fn with_selector(

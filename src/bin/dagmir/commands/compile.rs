@@ -45,7 +45,8 @@ impl Compile {
         self.output.spare(&self.input.path)?;
         let source = Source::read(&self.input.path)?;
         let program = Program::open(&source, &self.input.target, clock)?;
-        let module = mir::Module { functions: program.map_mir(Ok)?, ir: program.ir() };
+        let functions = program.map_mir(|function| program.without_generics(function))?;
+        let module = mir::Module { functions, ir: program.ir() };
         let llc = self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?.flags(self.flags);
         let bytes = clock.time("llc", || llc.compile_to_bytes(&module, program.target, format));
         self.output.write([bytes.map_err(Failure::new)?])
