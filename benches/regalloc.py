@@ -1,0 +1,180 @@
+#!/usr/bin/env python3
+"""Usage: regalloc.py [speed|text|scale|run]...
+
+Measures allocation on Lua beside LLVM, on one thread. Build first: cargo build --release
+  speed  the time for intervals and for allocation, and the spills and reloads, on each target
+  text   reading and printing MIR, as a whole process
+  scale  allocation of one function that is luaV_execute ten times over
+  run    the x86-64 interpreter, allocated by each
+DAGMIR names the command under test, and RUNS the number of runs, of which the best counts.
+DAGMIR_STAGES names a folder in which to keep the MIR from one run to the next.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+DAGMIR = os.environ.get("DAGMIR", str(ROOT / "target/release/dagmir"))
+RUNS = int(os.environ.get("RUNS", "3"))
+FEATURES = {"x86_64": "", "aarch64": "", "riscv64": "+m,+a,+f,+d,+c"}
+INTERVAL_PASSES = ("Slot index numbering", "Live Interval Analysis")
+ALLOCATION_PASSES = (
+    *INTERVAL_PASSES,
+    "Eliminate PHI nodes",
+    "Two-Address instruction",
+    "Register Coalescer",
+    "Greedy Register Allocator",
+    "Virtual Register Rewriter",
+)
+
+
+@dataclass
+class Run:
+    """A finished process. Times are in seconds."""
+
+    report: str
+    cpu: float
+    wall: float
+    megabytes: float
+
+
+def run(*command: str | Path) -> Run:
+    start = time.perf_counter()
+    with subprocess.Popen(["timeout", "900", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        assert process.stderr
+        report = process.stderr.read().decode()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed:\n{report}")
+    return Run(report, usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def llc(arch: str, *arguments: str | Path) -> Run:
+    return run("llc-22", "-relocation-model=pic", f"-mattr={FEATURES[arch]}", *arguments)
+
+
+def stage(arch: str, before: str, scratch: Path) -> Path:
+    """Lua's MIR just before one of llc's passes."""
+    path = scratch / f"{arch}-{before}.mir"
+    if not path.exists():
+        bitcode = subprocess.check_output([ROOT / "scripts/corpus.sh", f"lua.{arch}"], text=True).strip()
+        llc(arch, "-no-x86-call-frame-opt", f"-stop-before={before}", bitcode, "-o", path)
+    return path
+
+
+def our_time(command: str, arch: str, source: Path, output: Path) -> float:
+    """The time of the pass, less the share of it in which the process was kept waiting."""
+    arguments = ["--jobs=1", "--time-passes", f"--features={FEATURES[arch]}"]
+    runs = [run(DAGMIR, command, *arguments, source, "-o", output) for _ in range(RUNS)]
+    return min(float(json.loads(one.report)[f"{command}_ns"]) / 1e9 * min(1, one.cpu / one.wall) for one in runs)
+
+
+def pass_time(report: str, passes: tuple[str, ...]) -> float:
+    """User and system time, which is the last column but one of llc's report."""
+    rows = [line for line in report.splitlines() if any(name in line for name in passes)]
+    return sum(float(re.findall(r"([\d.]+) \(", row)[-2]) for row in rows)
+
+
+def greedy(arch: str, scratch: Path) -> tuple[Run, Path]:
+    source, output = stage(arch, "detect-dead-lanes", scratch), scratch / "greedy.mir"
+    flags = ["-start-before=detect-dead-lanes", "-stop-before=stack-slot-coloring", "-no-x86-call-frame-opt"]
+    return llc(arch, *flags, "-time-passes", source, "-o", output), output
+
+
+def accesses(path: Path) -> tuple[int, int]:
+    spills = reloads = 0
+    for function in path.read_text().split("\n---\n")[1:]:
+        locals_ = function.partition("\nstack:")[2]
+        slots = set(re.findall(r"id: (\d+),(?: name: '',)? type: spill-slot", locals_))
+        spills += sum(slot in slots for slot in re.findall(r"into %stack\.(\d+)", function))
+        reloads += sum(slot in slots for slot in re.findall(r"from %stack\.(\d+)", function))
+    return spills, reloads
+
+
+def compare(what: str, theirs: float, ours: float) -> None:
+    print(f"{what}: LLVM {theirs * 1e3:.0f} ms, dagmir {ours * 1e3:.1f} ms, {theirs / ours:.1f} times as fast", flush=True)
+
+
+def speed(scratch: Path) -> None:
+    for arch in FEATURES:
+        runs, output = [greedy(arch, scratch) for _ in range(RUNS)], scratch / "ours"
+        ours = our_time("liveness", arch, stage(arch, "register-coalescer", scratch), output)
+        compare(f"{arch} intervals", min(pass_time(one.report, INTERVAL_PASSES) for one, _ in runs), ours)
+        ours = our_time("regalloc", arch, stage(arch, "detect-dead-lanes", scratch), output)
+        compare(f"{arch} allocation", min(pass_time(one.report, ALLOCATION_PASSES) for one, _ in runs), ours)
+        expected, actual = accesses(runs[0][1]), accesses(output)
+        print(f"{arch} spills and reloads: LLVM {expected}, dagmir {actual}, {sum(actual) / sum(expected):.2f} times as many")
+
+
+def text(scratch: Path) -> None:
+    source, output = stage("x86_64", "finalize-isel", scratch), scratch / "printed.mir"
+    theirs = [llc("x86_64", "-run-pass=none", source, "-o", output) for _ in range(RUNS)]
+    ours = [run(DAGMIR, "print", "--jobs=1", source, "-o", output) for _ in range(RUNS)]
+    compare("reading and printing", min(one.cpu for one in theirs), min(one.cpu for one in ours))
+    print(f"peak memory: LLVM {theirs[0].megabytes:.0f} MB, dagmir {ours[0].megabytes:.0f} MB")
+
+
+def repeated(function: str, times: int) -> str:
+    """Each copy of the body goes on to the next where it would return. All share the arguments."""
+    tables, _, body = function.removesuffix("...\n").removesuffix("...").partition("\nbody:             |\n")
+    classes = dict(re.findall(r"id: (\d+), class: (\w+)", tables))
+    arguments = dict(re.findall(r"reg: '(\$\w+)', virtual-reg: '(%\d+)'", tables))
+    step = 1 + max(map(int, [*classes, *re.findall(r"bb\.(\d+)", body)]))
+    bodies = []
+    for copy in range(times):
+
+        def renamed(found: re.Match[str], offset: int = copy * step) -> str:
+            number = int(found[2]) + offset
+            return f"{found[1]}{number}" + (f":{classes[found[2]]}" if found[1] == "%" and not found[3] else found[3])
+
+        own = re.sub(r"(%|\bbb\.)(\d+)((?:\.\w+)?:\w+|\.sub\w+|)", renamed, body)
+        if copy > 0:
+            own = re.sub(r" +liveins: .*\n", "", own, count=1)
+            for physical, virtual in arguments.items():
+                own = own.replace(f"COPY {physical}", f"COPY {virtual}", 1)
+        bodies.append(re.sub(r"RET 0.*", f"JMP_1 %bb.{(copy + 1) * step}", own) if copy + 1 < times else own)
+    tables = re.sub(r"\nregisters:(\n  .*)*", "", tables)
+    return f"{tables}\nbody: |\n{''.join(bodies)}...\n"
+
+
+def scale(scratch: Path) -> None:
+    documents = stage("x86_64", "detect-dead-lanes", scratch).read_text().split("\n---\n")
+    function = next(document for document in documents if re.match(r"name: +luaV_execute\n", document))
+    times = []
+    for copies in (1, 10):
+        source = scratch / "large.mir"
+        source.write_text(f"{documents[0]}\n---\n{repeated(function, copies)}")
+        times.append(our_time("regalloc", "x86_64", source, scratch / "ours"))
+    print(f"luaV_execute: {times[0] * 1e3:.1f} ms; ten times over: {times[1] * 1e3:.0f} ms, {times[1] / times[0]:.1f} times as long")
+
+
+def interpreter(scratch: Path) -> None:
+    ours = scratch / "ours.mir"
+    run(DAGMIR, "regalloc", stage("x86_64", "detect-dead-lanes", scratch), "-o", ours)
+    programs = [scratch / "by-llvm", scratch / "by-dagmir"]
+    for allocated, program in zip([greedy("x86_64", scratch)[1], ours], programs, strict=True):
+        llc("x86_64", "-start-before=stack-slot-coloring", "-filetype=obj", allocated, "-o", scratch / "lua.o")
+        run("clang-22", scratch / "lua.o", "-lm", "-o", program)
+    rounds = [[run(program, ROOT / "benches/workload.lua").cpu for program in programs] for _ in range(2 * RUNS)]
+    theirs, mine = map(min, zip(*rounds, strict=True))
+    print(f"the interpreter: LLVM's {theirs * 1e3:.0f} ms, dagmir's {mine * 1e3:.0f} ms, {mine / theirs:.2f} times as long")
+
+
+def main() -> None:
+    parts = {"speed": speed, "text": text, "scale": scale, "run": interpreter}
+    if not set(sys.argv[1:]) <= set(parts):
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(os.environ.get("DAGMIR_STAGES", scratch)))
+
+
+if __name__ == "__main__":
+    main()
