@@ -31,6 +31,7 @@ pub use dagmir_emitter as emitter;
 pub use dagmir_mir as mir;
 pub use dagmir_regalloc as regalloc;
 pub use dagmir_select as select;
+#[doc(no_inline)]
 pub use dagmir_targets::*;
 pub use dagmir_timing as timing;
 pub use error::Error;

@@ -111,7 +111,8 @@ fn mistakes() {
     let _ = build(|f| strangers = Some((f.live_in(EDI, I32), f.block(), f.stack_slot(4, 4))));
     let (value, block, slot) = strangers.unwrap();
     let ret = |f: &Builder, value| _ = f.node(RET, 0).reads(EAX, value).add();
-    let mistakes: [(&str, &dyn Fn(&Builder)); 24] = [
+    type Mistake<'a> = (&'a str, &'a dyn Fn(&Builder));
+    let mistakes: [Mistake; 24] = [
         ("foreign value", &|f| ret(f, value)),
         ("foreign block", &|f| f.switch_to(block)),
         ("foreign slot", &|f| ret(f, f.op(MOV32rm, I32, at(slot, 0)))),

@@ -33,7 +33,7 @@ fn select_dags(selector: &mut Selector, source: &str) -> String {
     let file = DagFile::split(source, |name| Ok(Target::named(name)?.machine)).unwrap();
     let select = |index| {
         let mut function = file.function(index).unwrap();
-        let (target, before) = (Target::of(function.machine()), function.to_string());
+        let before = function.to_string();
         if let Err(error) = selector.select_dag(&mut function, &Linkages::default()) {
             assert_eq!(function.to_string(), before);
             return format!("{error}\n");

@@ -49,7 +49,7 @@ macro_rules! nonzero_ids {
             #[inline]
             pub const fn from_index(index: usize) -> Self {
                 match NonZeroU16::new((index + $bias) as u16) {
-                    Some(raw) if index + $bias <= u16::MAX as usize => Self(raw),
+                    Some(raw) if index + $bias < 1 << u16::BITS => Self(raw),
                     _ => panic!("id out of range"),
                 }
             }

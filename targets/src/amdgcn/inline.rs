@@ -2,7 +2,7 @@
 
 use dagmir_mir::machine::Subtarget;
 
-use super::feature;
+use super::*;
 
 /// The bits of 0.5, 1, 2 and 4, which may also be negated, and of 1/(2π), which may not.
 struct Format {

@@ -4,7 +4,7 @@ use dagmir_mir::Function;
 use dagmir_mir::machine::Subtarget;
 use dagmir_regalloc::{Hooks, Lanes};
 
-use super::feature;
+use super::*;
 
 pub(super) struct Allocation;
 

@@ -3,7 +3,7 @@
 use dagmir_emitter::Accepted::{self, Between, Block, OneOf};
 use dagmir_mir::machine::{Opcode, Subtarget};
 
-use super::class::SEGMENT_REG;
+use super::*;
 
 /// The conditions of `JCC_1`, `SETCCr` and `CMOV32rr`, named as in assembly.
 pub mod cond {
@@ -19,8 +19,9 @@ const SIGNED_WORD: Accepted = Between(i32::MIN as i64, i32::MAX as i64);
 
 pub(super) fn accepted(subtarget: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
     let slots = subtarget.machine().descriptor(opcode).operands();
-    let is_segment =
-        |at: usize| slots.get(at).and_then(|&slot| subtarget.slot_class(slot)) == Some(SEGMENT_REG);
+    let is_segment = |at: usize| {
+        slots.get(at).and_then(|&slot| subtarget.slot_class(slot)) == Some(class::SEGMENT_REG)
+    };
     // An address is a base, a scale, an index, a displacement and a segment.
     let is_after_register = position > 0 && slots[position - 1].has_class();
     if is_after_register && is_segment(position + 3) {
