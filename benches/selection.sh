@@ -2,8 +2,9 @@
 # Usage: selection.sh [MODULE...]
 #
 # Times the selection of RISC-V generic MIR on one thread, beside LLVM's InstructionSelect, and
-# counts the instructions of each, after selection and in the object file. Each time is processor
-# time, and the best of several runs in which the two take turns. Build first:
+# counts the instructions of each, after selection and in the object file. Each time is the best
+# of several runs, in which the two take turns. LLVM's is processor time and dagmir's is by the
+# clock, so a busy machine counts against dagmir. Build first:
 #   cargo build --release
 set -euo pipefail
 export DAGMIR=${DAGMIR:-$(dirname "$0")/../target/release/dagmir}
@@ -13,7 +14,7 @@ source "$(dirname "$0")/../scripts/common.sh"
 source "$root/scripts/selection.sh"
 need llc-22 llvm-objdump-22
 need_dagmir
-runs=${RUNS:-3}
+runs=${RUNS:-5}
 (($# > 0)) || set -- {lua,deflate-g,inflate-g}.riscv64
 
 # Milliseconds of user and system time. They stand last but one in the report's line.
@@ -23,12 +24,9 @@ time_llvm() {
     awk '$NF == "InstructionSelect" { print $(NF - 2) * 1000 }'
 }
 
-# The pass's time by the clock, scaled by the share of a processor that the run was given.
 time_dagmir() {
-  local TIMEFORMAT='%R %U %S'
-  { time "$dagmir" select "$scratch/generic.mir" --jobs 1 --time-passes -o "$scratch/ours.mir"; } 2>&1 |
-    sed -E 's/.*"select_ns": ([0-9]+).*/\1/' | xargs |
-    awk '{ print $1 / 1e6 * ($3 + $4 < $2 ? ($3 + $4) / $2 : 1) }'
+  "$dagmir" select "$scratch/generic.mir" --jobs 1 --time-passes -o "$scratch/ours.mir" 2>&1 |
+    grep -oP '"select_ns": \K\d+' | awk '{ print $1 / 1e6 }'
 }
 
 selected_count() {
