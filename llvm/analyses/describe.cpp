@@ -12,16 +12,18 @@ namespace {
 void printResources(const Core &Cpu, const mca::InstrDesc &Desc) {
   SmallVector<uint64_t> Masks(Cpu.model().getNumProcResourceKinds());
   mca::computeProcResourceMasks(Cpu.model(), Masks);
-  for (const auto &[Mask, Usage] : Desc.Resources)
-    outs() << " use:"
-           << Cpu.model().getProcResource(find(Masks, Mask) - Masks.begin())->Name
-           << ':' << Usage.size() << (Usage.isReserved() ? ":reserved" : "");
+  for (const auto &[Mask, Usage] : Desc.Resources) {
+    unsigned Number = find(Masks, Mask) - Masks.begin();
+    outs() << " use:" << Cpu.model().getProcResource(Number)->Name << ':'
+           << Usage.size() << (Usage.isReserved() ? ":reserved" : "");
+  }
 }
 
 void printRead(const Core &Cpu, const mca::ReadState &Read) {
   const mca::ReadDescriptor &Desc = Read.getDescriptor();
   outs() << " read:" << Cpu.registerName(Read.getRegisterID()) << ':'
-         << Desc.UseIndex << (Read.isIndependentFromDef() ? ":independent" : "");
+         << Desc.UseIndex
+         << (Read.isIndependentFromDef() ? ":independent" : "");
   for (const MCReadAdvanceEntry &Entry : Cpu.subtarget().getReadAdvanceEntries(
            *Cpu.model().getSchedClassDesc(Desc.SchedClassID)))
     if (Entry.UseIdx == Desc.UseIndex)

@@ -36,7 +36,8 @@ void printPipeline(const MCSchedModel &Model) {
                                    ? Extra.ReorderBufferSize
                                    : Model.MicroOpBufferSize);
   printLimit("retire-width", Extra.MaxRetirePerCycle);
-  printLimit("load-queue", Model.getProcResource(Extra.LoadQueueID)->BufferSize);
+  printLimit("load-queue",
+             Model.getProcResource(Extra.LoadQueueID)->BufferSize);
   printLimit("store-queue",
              Model.getProcResource(Extra.StoreQueueID)->BufferSize);
 }
@@ -113,7 +114,8 @@ std::string spellCost(const Core &Cpu, const MCSchedClassDesc &Class) {
     Advances.push_back(utostr(Read.UseIdx) + "=" + itostr(Read.Cycles) +
                        Suffix(Read.WriteResourceID, 0));
 
-  auto Group = [](std::string Name, const std::vector<std::string> &Items) {
+  auto Group = [](const std::string &Name,
+                  const std::vector<std::string> &Items) {
     return Items.empty() ? "" : " " + Name + "(" + join(Items, " ") + ")";
   };
   return (Class.NumMicroOps == 1

@@ -83,7 +83,8 @@ public:
     std::vector<Values> Samples(1500);
     std::vector<std::string> Answers;
     for (Values &Sample : Samples) {
-      Sample = sample([&](const Variable &Var) { return pick(pick(Var.Cells)); });
+      Sample =
+          sample([&](const Variable &Var) { return pick(pick(Var.Cells)); });
       Answers.push_back(Spell(Sample));
     }
     std::vector<Condition> Conditions = conditions(Samples);
@@ -335,7 +336,8 @@ private:
 
   std::vector<Condition> conditions(const std::vector<Values> &Samples) const {
     std::vector<Condition> Conditions;
-    auto Add = [&](std::string Text, function_ref<bool(const Values &)> Test) {
+    auto Add = [&](const std::string &Text,
+                   function_ref<bool(const Values &)> Test) {
       BitVector Holds;
       for (const Values &Sample : Samples)
         Holds.push_back(Test(Sample));

@@ -133,7 +133,7 @@ void printOpcodeAnswers(const TargetInstrInfo &Info) {
 /// The lists are long, so they are compared by this digest.
 class Digest {
 public:
-  void add(Class Class) { State = State * 1000003 + id(Class) + 1; }
+  void add(Class Class) { State = State * 1000003 + uint32_t(id(Class) + 1); }
   int64_t value() const { return State; }
 
 private:

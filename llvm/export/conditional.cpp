@@ -135,6 +135,7 @@ private:
   Lines explain(StringRef Subject, StringRef Implicit,
                 function_ref<std::string(const Observation &)> AnswerOf) {
     std::vector<std::string> Answers;
+    Answers.reserve(Observations.size());
     for (const Observation &Seen : Observations)
       Answers.push_back(AnswerOf(Seen));
     std::optional<std::vector<Rule>> Rules = findRules(Conditions, Answers);
@@ -163,6 +164,7 @@ private:
     std::map<std::vector<bool>, size_t> FirstWith;
     for (size_t Number : seq(Answers.size())) {
       std::vector<bool> Truths;
+      Truths.reserve(Conditions.size());
       for (const Condition &Condition : Conditions)
         Truths.push_back(Condition.Holds.test(Number));
       size_t First = FirstWith.try_emplace(Truths, Number).first->second;

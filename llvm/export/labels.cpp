@@ -23,7 +23,7 @@ struct NamedOperand {
   unsigned Operand;
 };
 
-const NamedOperand AmdgpuNames[] = {
+constexpr NamedOperand AmdgpuNames[] = {
     {"vdst", "AV_MOV_B32_IMM_PSEUDO", 0},
     {"src0", "AV_MOV_B32_IMM_PSEUDO", 1},
     {"src1", "EXP", 2},
@@ -66,7 +66,7 @@ const NamedOperand AmdgpuNames[] = {
 
 /// The operand types from MCOI::OPERAND_FIRST_TARGET on. Besides a register,
 /// "imm" takes any constant, and "inline" and "acc" only inline constants.
-const StringRef AmdgpuOperandTags[] = {
+constexpr StringRef AmdgpuOperandTags[] = {
     "imm-i32",       "imm-i64",         "imm-i16",       "imm-f32",
     "imm-f64",       "imm-bf16",        "imm-f16",       "imm-v2bf16",
     "imm-v2f16",     "imm-v2f16-splat", "imm-v2i16",     "imm-v2f16-noinline",
@@ -77,7 +77,7 @@ const StringRef AmdgpuOperandTags[] = {
     "acc-i32",       "acc-f32",         "acc-f64",       "inline-av64"};
 
 /// Operands of known type, which show that the list above is still in step.
-const NamedOperand AmdgpuTagChecks[] = {
+constexpr NamedOperand AmdgpuTagChecks[] = {
     {"imm-i32", "S_ABSDIFF_I32", 1},
     {"imm-v2f32", "V_PK_ADD_F32", 2},
     {"inline-av64", "AV_MOV_B64_IMM_PSEUDO", 1},
@@ -90,7 +90,7 @@ struct OpcodeTag {
   StringRef Example;
 };
 
-const OpcodeTag AmdgpuOpcodeTags[] = {
+constexpr OpcodeTag AmdgpuOpcodeTags[] = {
     {"salu", 1ull << 0, "S_ABSDIFF_I32"},
     {"valu", 1ull << 1, "V_ADD_F32_e64"},
     {"vop3", 1ull << 10, "V_ADD_F32_e64"},

@@ -15,7 +15,7 @@ constexpr unsigned StandardCount = TargetOpcode::GENERIC_OP_END + 1;
 /// Longer operand lists are written once and then referred to with `like`.
 constexpr size_t LongestRepeatedList = 72;
 
-const std::pair<MCID::Flag, StringRef> FlagNames[] = {
+constexpr std::pair<MCID::Flag, StringRef> FlagNames[] = {
     {MCID::PreISelOpcode, "generic"},
     {MCID::Variadic, "variadic"},
     {MCID::HasOptionalDef, "optional-def"},
@@ -168,7 +168,8 @@ void dagmir::printOpcodes(const Probe &Target, const SlotClassNames &Classes) {
     if (Opcode >= StandardCount && Operands.size() > LongestRepeatedList)
       if (auto [First, IsNew] = FirstWith.try_emplace(Operands, Name); !IsNew)
         Operands = "like " + First->second;
-    std::string Line = Name + " " + Operands + Writer.properties(Opcode);
+    std::string Line =
+        (Twine(Name) + " " + Operands + Writer.properties(Opcode)).str();
     if (Opcode >= StandardCount || Line != Standard[Opcode])
       outs() << "opcode " << Line << '\n';
   }

@@ -8,7 +8,7 @@
 using namespace llvm;
 using namespace dagmir;
 
-static const Architecture Architectures[] = {
+static constexpr Architecture Architectures[] = {
     {"x86_64", "x86_64-unknown-linux-gnu",
      "x87 mmx sse sse2 avx avx512f avx512vl avx512bw avx512fp16 avx512bf16 "
      "avxneconvert amx-tile egpr soft-float",

@@ -53,7 +53,8 @@ std::string pattern(const SplitName &First, const SplitName &Last,
   for (auto [At, Step] : enumerate(Steps)) {
     std::string From = itostr(First.Numbers[At]);
     std::string To = itostr(Last.Numbers[At]);
-    Text += Step ? "{" + From + ".." + To + stepSuffix(Step) + "}" : From;
+    Text += Step ? (Twine("{") + From + ".." + To + stepSuffix(Step) + "}").str()
+                 : From;
     Text += First.Texts[At + 1];
   }
   return Text;
