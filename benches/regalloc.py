@@ -1,29 +1,22 @@
 #!/usr/bin/env python3
-"""Usage: regalloc.py [speed|text|scale|run]...
+"""Usage: regalloc.py [speed|scale|run]...
 
 Measures allocation on Lua beside LLVM, on one thread. Build first: cargo build --release
   speed  the time for intervals and for allocation, and the spills and reloads, on each target
-  text   reading and printing MIR, as a whole process
   scale  allocation of one function that is luaV_execute ten times over
   run    the x86-64 interpreter, allocated by each
-DAGMIR names the command under test, and RUNS the number of runs, of which the best counts.
 DAGMIR_STAGES names a folder in which to keep the MIR from one run to the next.
 """
 
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-DAGMIR = os.environ.get("DAGMIR", str(ROOT / "target/release/dagmir"))
-RUNS = int(os.environ.get("RUNS", "3"))
-FEATURES = {"x86_64": "", "aarch64": "", "riscv64": "+m,+a,+f,+d,+c"}
+from measure import DAGMIR, FEATURES, ROOT, RUNS, Run, llc, run, stage
+
 INTERVAL_PASSES = ("Slot index numbering", "Live Interval Analysis")
 ALLOCATION_PASSES = (
     *INTERVAL_PASSES,
@@ -33,40 +26,6 @@ ALLOCATION_PASSES = (
     "Greedy Register Allocator",
     "Virtual Register Rewriter",
 )
-
-
-@dataclass
-class Run:
-    """A finished process. Times are in seconds."""
-
-    report: str
-    cpu: float
-    wall: float
-    megabytes: float
-
-
-def run(*command: str | Path) -> Run:
-    start = time.perf_counter()
-    with subprocess.Popen(["timeout", "900", *command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        assert process.stderr
-        report = process.stderr.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed:\n{report}")
-    return Run(report, usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1024)
-
-
-def llc(arch: str, *arguments: str | Path) -> Run:
-    return run("llc-22", "-relocation-model=pic", f"-mattr={FEATURES[arch]}", *arguments)
-
-
-def stage(arch: str, before: str, scratch: Path) -> Path:
-    """Lua's MIR just before one of llc's passes."""
-    path = scratch / f"{arch}-{before}.mir"
-    if not path.exists():
-        bitcode = subprocess.check_output([ROOT / "scripts/corpus.sh", f"lua.{arch}"], text=True).strip()
-        llc(arch, "-no-x86-call-frame-opt", f"-stop-before={before}", bitcode, "-o", path)
-    return path
 
 
 def our_time(command: str, arch: str, source: Path, output: Path) -> float:
@@ -111,14 +70,6 @@ def speed(scratch: Path) -> None:
         compare(f"{arch} allocation", min(pass_time(one.report, ALLOCATION_PASSES) for one, _ in runs), ours)
         expected, actual = accesses(runs[0][1]), accesses(output)
         print(f"{arch} spills and reloads: LLVM {expected}, dagmir {actual}, {sum(actual) / sum(expected):.2f} times as many")
-
-
-def text(scratch: Path) -> None:
-    source, output = stage("x86_64", "finalize-isel", scratch), scratch / "printed.mir"
-    theirs = [llc("x86_64", "-run-pass=none", source, "-o", output) for _ in range(RUNS)]
-    ours = [run(DAGMIR, "print", "--jobs=1", source, "-o", output) for _ in range(RUNS)]
-    compare("reading and printing", min(one.cpu for one in theirs), min(one.cpu for one in ours))
-    print(f"peak memory: LLVM {theirs[0].megabytes:.0f} MB, dagmir {ours[0].megabytes:.0f} MB")
 
 
 def repeated(function: str, times: int) -> str:
@@ -168,7 +119,7 @@ def interpreter(scratch: Path) -> None:
 
 
 def main() -> None:
-    parts = {"speed": speed, "text": text, "scale": scale, "run": interpreter}
+    parts = {"speed": speed, "scale": scale, "run": interpreter}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,16 +15,28 @@ need_dagmir
 finish() {
   local flags=()
   [[ $1 == riscv64 ]] && flags=(--features "+m,+a,+f,+d,+c")
-  "$dagmir" regalloc --check "${flags[@]}" "$scratch/ssa.mir" -o "$scratch/allocated.mir"
+  "$dagmir" regalloc --check "${flags[@]}" "$scratch/ssa.mir" -o "$scratch/allocated.mir" &&
+    resume "$1" &&
+    link_for "$1" "$scratch/program" "$scratch/program.o"
+}
+
+# resume ARCH: from allocated.mir to an object file. Some debug information makes llc eat memory.
+resume() (
+  ulimit -v 2000000
   llc_for "$1" -start-before=stack-slot-coloring -verify-machineinstrs -filetype=obj \
     "$scratch/allocated.mir" -o "$scratch/program.o"
-  link_for "$1" "$scratch/program" "$scratch/program.o"
+)
+
+# llvm_fails ARCH BITCODE: whether llc cannot finish its own allocation either.
+llvm_fails() {
+  llc_for "$1" -stop-before=stack-slot-coloring -no-x86-call-frame-opt "$2" -o "$scratch/allocated.mir" &&
+    ! resume "$1" 2>/dev/null
 }
 
 # build ARCH BITCODE
 build() {
-  llc_for "$1" -stop-before=detect-dead-lanes -no-x86-call-frame-opt "$2" -o "$scratch/ssa.mir"
-  finish "$1"
+  llc_for "$1" -stop-before=detect-dead-lanes -no-x86-call-frame-opt "$2" -o "$scratch/ssa.mir" &&
+    finish "$1"
 }
 
 # expect ARCH NAME OUTPUT ARGUMENT...
@@ -77,7 +89,11 @@ run_csmith() {
     ((seed % 5)) || flags+=(-g)
     for arch in "${@:3}"; do
       clang_for "$arch" "${flags[@]}" -I/usr/include/csmith -emit-llvm -c "$scratch/program.c" -o "$scratch/program.bc"
-      build "$arch" "$scratch/program.bc"
+      if ! build "$arch" "$scratch/program.bc"; then
+        llvm_fails "$arch" "$scratch/program.bc" || die "csmith $seed does not build on $arch"
+        echo "csmith $seed is exempt, as llc fails on its own MIR for $arch"
+        continue 2
+      fi
       expect "$arch" "csmith $seed" "$expected"
     done
     passed=$((passed + 1))

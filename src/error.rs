@@ -1,7 +1,7 @@
 //! Everything that can go wrong between a module and an object file.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fmt, io};
 
 use dagmir_mir::text::UnknownName;
 
@@ -21,10 +21,22 @@ pub enum Error {
     /// A machine function does not verify.
     #[error(transparent)]
     Faults(#[from] dagmir_mir::Faults),
+    /// Registers cannot be allocated.
+    #[error(transparent)]
+    Allocation(#[from] dagmir_regalloc::Error),
+    /// A block cannot be timed.
+    #[error(transparent)]
+    Timing(#[from] dagmir_timing::Error),
+    /// A processor has no timing model.
+    #[error(transparent)]
+    Model(#[from] dagmir_targets::ModelError),
+    /// MIR, a description or a timing model cannot be read.
+    #[error(transparent)]
+    Parse(#[from] dagmir_mir::text::ParseError),
     /// A processor, a feature or a symbol does not exist.
     #[error(transparent)]
     UnknownName(#[from] UnknownName),
-    /// A function or data cannot be added to a module under this name.
+    /// A function or data cannot be added to a module under this name, or given to `llc`.
     #[error("`{}` {why}", .name.escape_debug())]
     Symbol {
         /// Its name.
@@ -59,8 +71,4 @@ pub enum Error {
     },
 }
 
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+dagmir_mir::debug_as_display!(Error);

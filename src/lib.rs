@@ -16,7 +16,8 @@
 //! # Ok::<(), dagmir::Error>(())
 //! ```
 //!
-//! Each stage is also a module of its own: [`dag`], [`select`], [`emitter`], [`mir`] and [`regalloc`].
+//! Each stage is also a module of its own: [`dag`], [`select`], [`emitter`], [`mir`], [`regalloc`]
+//! and [`timing`].
 
 mod error;
 mod file;
@@ -69,4 +70,6 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/rules.md")]
+#[doc = include_str!("../docs/effects.md")]
+#[doc = include_str!("../docs/timing.md")]
 struct Manual;

@@ -149,7 +149,11 @@ impl Llc {
             // Without it, gdb finds no source for a caller.
             "-generate-arange-section".into(),
         ];
-        if !module.ir.as_ref().is_some_and(|ir| ir.contains("target triple")) {
+        if !module
+            .ir
+            .as_ref()
+            .is_some_and(|ir| ir.lines().any(|line| line.trim_start().starts_with("target triple")))
+        {
             own.push(format!("-mtriple={}", llvm.triple));
         }
         // The IR need not say which processor its functions are for.

@@ -9,7 +9,8 @@ use crate::{Error, Module};
 ///
 /// It takes anything that is a [`Snapshot`], in any of the forms of [`insta::assert_snapshot!`]:
 /// with a file named after the test, with a name before the value, or with `@"text"` after it.
-/// `cargo insta review` accepts changes as usual.
+/// `cargo insta review` accepts changes as usual. A lone DAG function knows only its machine, so for
+/// a target of your own that has hooks, pass the [`Module`] or the emitted MIR.
 ///
 /// ```
 /// use dagmir::prelude::*;

@@ -16,7 +16,7 @@ fn files() {
     insta::glob!("emit/*.dag", |path| {
         let source = std::fs::read_to_string(path).unwrap();
         let file = DagFile::split(&source, |name| Ok(Target::named(name)?.machine)).unwrap();
-        let outcomes = (0..file.len()).map(|at| outcome(file.name(at), file.function(at)));
+        let outcomes = file.names().zip(file.functions()).map(|(name, read)| outcome(name, read));
         insta::assert_snapshot!(outcomes.collect::<Vec<_>>().join("\n"));
     });
 }

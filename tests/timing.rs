@@ -13,7 +13,7 @@ fn time(target: &str, cpu: &str, body: &str) -> BlockTiming {
     let lines: String = body.split(';').map(|line| format!("    {}\n", line.trim())).collect();
     let text = format!("name: f\nbody: |\n  bb.0:\n{lines}");
     let function = &Module::parse(&text, target.machine).unwrap().functions[0];
-    target.timing_model(cpu).unwrap().time(function, &Options::default()).unwrap().blocks.remove(0)
+    target.timing_model(cpu).unwrap().time(function, Options::default()).unwrap().blocks.remove(0)
 }
 
 fn dagmir(arguments: &str) -> String {

@@ -163,6 +163,9 @@ pub enum ErrorKind {
     /// A handle belongs to another function or machine.
     #[error("this {0} belongs to another function or target")]
     Foreign(&'static str),
+    /// The MIR of this node, block or function would not pass the verifier.
+    #[error("{0}")]
+    Unsound(dagmir_mir::FaultKind),
     /// The builder, or a target's hook, was asked for something that it cannot do.
     #[error("{0}")]
     Invalid(String),
@@ -186,6 +189,7 @@ impl Error {
 
     /// An error about a whole function, or one of its blocks.
     #[cold]
+    #[doc(hidden)]
     pub fn in_function(
         function: &dagmir_mir::Function,
         block: Option<BlockId>,
@@ -200,6 +204,7 @@ impl Error {
 
     /// An error about a node of `block`, and any others that are involved.
     #[cold]
+    #[doc(hidden)]
     pub fn at_nodes(
         function: &Function,
         block: BlockId,
@@ -218,6 +223,7 @@ impl Error {
 
     /// An error about a `PHI`.
     #[cold]
+    #[doc(hidden)]
     pub fn at_phi(function: &Function, phi: &Phi, kind: ErrorKind) -> Error {
         Error::in_function(&function.shell, Some(phi.block), kind).showing(Site {
             text: function.phi_text(phi),
@@ -226,7 +232,10 @@ impl Error {
         })
     }
 
-    pub(crate) fn showing(mut self, site: Site) -> Error {
+    /// The same with a further site.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn showing(mut self, site: Site) -> Error {
         self.0.sites.push(site);
         self
     }
@@ -245,19 +254,20 @@ impl fmt::Display for Error {
             write!(f, "in {}: ", self.place())?;
         }
         write!(f, "{}", self.kind())?;
-        self.sites().iter().try_for_each(|site| match (site.line, site.caller) {
-            (Some(line), _) => write!(f, "\n  line {line}: {}", site.text),
-            (_, Some(call)) => write!(f, "\n  {}:{}: {}", call.file(), call.line(), site.text),
-            _ => write!(f, "\n  {}", site.text),
-        })
+        self.sites().iter().try_for_each(|site| write!(f, "\n  {site}"))
     }
 }
 
-/// The message, because this is what `unwrap` and a `main` that returns the error print.
-impl fmt::Debug for Error {
+impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        match (self.line, self.caller) {
+            (Some(line), _) => write!(f, "line {line}: {}", self.text),
+            (_, Some(call)) => write!(f, "{}:{}: {}", call.file(), call.line(), self.text),
+            _ => f.write_str(&self.text),
+        }
     }
 }
+
+dagmir_mir::debug_as_display!(Error);
 
 impl std::error::Error for Error {}

@@ -1,10 +1,12 @@
 //! A function as DAGs: everything that emission starts from.
 
 use std::ops::Index;
+use std::sync::Arc;
 
-use dagmir_mir::machine::{Machine, PhysReg, RegClass};
+use dagmir_mir::machine::{Machine, OpcodeFlags, PhysReg, RegClass};
 use dagmir_mir::{
-    self as mir, Attachments, BlockId, Constant, InstrId, Label, Metadata, Run, VReg,
+    self as mir, Attachments, BlockId, Cfg, Constant, Dominators, InstrId, Label, Metadata, Run,
+    VReg,
 };
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -24,6 +26,21 @@ pub struct Function {
     pub(crate) frame: Frame,
     pub(crate) items: Vec<Item>,
     pub(crate) graph: Graph,
+    pub(crate) flow: Arc<Flow>,
+}
+
+/// What follows from the blocks' successors, which never change once a function is made.
+#[derive(Debug)]
+pub(crate) struct Flow {
+    pub(crate) cfg: Cfg,
+    pub(crate) dominators: Dominators,
+}
+
+impl Flow {
+    pub(crate) fn of(shell: &mir::Function) -> Arc<Flow> {
+        let cfg = Cfg::new(shell);
+        Arc::new(Flow { dominators: Dominators::new(&cfg), cfg })
+    }
 }
 
 /// What a function has beside its shell and its DAGs.
@@ -212,6 +229,18 @@ impl Function {
         &self.frame
     }
 
+    /// The predecessors of its blocks.
+    #[inline]
+    pub fn cfg(&self) -> &Cfg {
+        &self.flow.cfg
+    }
+
+    /// Which of its blocks dominate which.
+    #[inline]
+    pub fn dominators(&self) -> &Dominators {
+        &self.flow.dominators
+    }
+
     /// Its DAGs, and the few other things that fill blocks, in the order of emission.
     #[inline]
     pub fn items(&self) -> &[Item] {
@@ -231,32 +260,46 @@ impl Function {
         self.dags().all(|dag| dag.schedule.is_some())
     }
 
+    /// Whether any node has a `G_*` opcode.
+    pub fn has_generic_nodes(&self) -> bool {
+        let machine = self.machine();
+        self.graph.nodes.iter().any(|node| match node.op {
+            Op::Instr(opcode) => machine.descriptor(opcode).flags().contains(OpcodeFlags::GENERIC),
+            _ => false,
+        })
+    }
+
     /// The number of nodes in all its DAGs.
     #[inline]
+    #[doc(hidden)]
     pub fn node_count(&self) -> usize {
         self.graph.nodes.len()
     }
 
     /// The number of values in all its DAGs.
     #[inline]
+    #[doc(hidden)]
     pub fn value_count(&self) -> usize {
         self.graph.values.len()
     }
 
     /// The number of operands in all its DAGs.
     #[inline]
+    #[doc(hidden)]
     pub fn operand_count(&self) -> usize {
         self.graph.operands.len()
     }
 
     /// The number of debug values in all its DAGs.
     #[inline]
+    #[doc(hidden)]
     pub fn debug_value_count(&self) -> usize {
         self.graph.debug_values.len()
     }
 
     /// The number of distinct constants that its nodes want in the pool.
     #[inline]
+    #[doc(hidden)]
     pub fn constant_count(&self) -> usize {
         self.graph.constants.len()
     }
@@ -265,6 +308,12 @@ impl Function {
     #[inline]
     pub fn operands(&self, node: &Node) -> &[Operand] {
         &self.graph.operands[node.operands.range()]
+    }
+
+    /// What is known about each of a node's results.
+    #[inline]
+    pub fn results(&self, node: &Node) -> &[ValueInfo] {
+        &self.graph.values[node.results.range()]
     }
 
     /// The operands that a value fills, in use order: the newest node first, unless a file said
@@ -306,6 +355,7 @@ impl Function {
 
     /// Whether any node or value has a name.
     #[inline]
+    #[doc(hidden)]
     pub fn has_named_nodes(&self) -> bool {
         self.graph.has_named_nodes
     }

@@ -1,6 +1,6 @@
 //! Puts DAGs together, and works out what follows from their edges.
 
-use dagmir_mir::{BlockId, Constant, Label, LabelKind, Run, Symbol, Type};
+use dagmir_mir::{BlockId, Constant, Label, LabelKind, Reg, Run, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Graph, Origin};
@@ -38,7 +38,7 @@ impl Graph {
             ty,
             node: id,
             uses: Run::default(),
-            is_copied: false,
+            destination: Reg::NONE,
         });
         node.results = Run::append(&mut self.values, values);
         self.nodes.push(node);
@@ -123,9 +123,11 @@ impl Graph {
         let mut runs =
             values[first_value..].iter_mut().map(|value| &mut value.uses).collect::<Vec<_>>();
         group(all_uses, &mut runs, uses);
+        // The newest comes first in use order, and so is noted last.
         for copy in nodes[dag.nodes.range()].iter().filter(|node| node.op == Op::CopyToReg) {
-            let sources = operands[copy.operands.range()].iter().filter_map(Operand::as_value);
-            sources.for_each(|value| values[value.index()].is_copied = true);
+            if let Some((value, to)) = copied(&operands[copy.operands.range()]) {
+                values[value.index()].destination = to;
+            }
         }
     }
 
@@ -216,9 +218,24 @@ impl Graph {
         for value in self.nodes[id.index()].results() {
             let uses = &mut self.uses[self.values[value.index()].uses.range()];
             uses.sort_by_key(|entry| ranks.get(&entry.user).copied().unwrap_or(usize::MAX));
+            let copies = uses
+                .iter()
+                .map(|at| &self.nodes[at.user.index()])
+                .filter(|user| user.op == Op::CopyToReg);
+            let mut copies =
+                copies.filter_map(|copy| copied(&self.operands[copy.operands.range()]));
+            if let Some((_, to)) = copies.find(|&(source, _)| source == value) {
+                self.values[value.index()].destination = to;
+            }
         }
         self.stated_users.insert(id, users);
     }
+}
+
+/// The value and the register of a `CopyToReg` with these operands.
+fn copied(operands: &[Operand]) -> Option<(ValueId, Reg)> {
+    let [to, from] = operands else { return None };
+    Some((from.as_value()?, to.as_reg().filter(|to| !to.is_none())?))
 }
 
 /// Appends `entries` to `pool` grouped by their key, in order, and points each key's run at them.

@@ -15,6 +15,7 @@ pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};
 pub use function::{Dag, Frame, Function, Item, Phi, Placeholder, Step};
 pub use node::{ConstantId, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo};
-pub use rewrite::Rewriter;
 pub use schedule::{Order, Scheduler};
-pub use text::{DagFile, write_header};
+pub use text::DagFile;
+#[doc(hidden)]
+pub use {rewrite::Rewriter, text::write_header};

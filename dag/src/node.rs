@@ -197,14 +197,14 @@ pub struct ValueInfo {
     /// The node that produces it.
     pub node: NodeId,
     pub(crate) uses: Run,
-    pub(crate) is_copied: bool,
+    pub(crate) destination: Reg,
 }
 
 impl ValueInfo {
-    /// Whether a `CopyToReg` is among its users.
+    /// The register of the first `CopyToReg` among its users, in use order, or else none.
     #[inline]
-    pub fn is_copied(&self) -> bool {
-        self.is_copied
+    pub fn destination(&self) -> Reg {
+        self.destination
     }
 
     /// How many operands it fills. Debug values do not count.

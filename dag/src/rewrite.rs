@@ -1,6 +1,5 @@
 //! Makes a function anew from an old one, node by node. Instruction selection works through this.
 
-use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{self as mir, Label, Run, Type};
 
 use crate::function::{Graph, Origin};
@@ -21,17 +20,6 @@ pub struct Rewriter<'a> {
     dags: Vec<Dag>,
 }
 
-impl Function {
-    /// Whether any node has a `G_*` opcode.
-    pub fn has_generic_nodes(&self) -> bool {
-        let machine = self.machine();
-        self.graph.nodes.iter().any(|node| match node.op {
-            Op::Instr(opcode) => machine.descriptor(opcode).flags().contains(OpcodeFlags::GENERIC),
-            _ => false,
-        })
-    }
-}
-
 impl<'a> Rewriter<'a> {
     /// Starts with all that `old` has beside its nodes.
     pub fn new(old: &'a Function) -> Rewriter<'a> {
@@ -42,7 +30,12 @@ impl<'a> Rewriter<'a> {
         };
         let (shell, frame, items) = (old.shell.clone(), old.frame.clone(), old.items.clone());
         let start = graph.next_dag();
-        Rewriter { old, new: Function { shell, frame, items, graph }, start, dags: Vec::new() }
+        Rewriter {
+            old,
+            new: Function { shell, frame, items, graph, flow: old.flow.clone() },
+            start,
+            dags: Vec::new(),
+        }
     }
 
     /// The new function's [shell](Function::shell).

@@ -5,11 +5,31 @@ use dagmir_mir::machine::{Opcode, PhysReg, RegClass};
 use dagmir_mir::{Operand, Reg, VReg};
 
 use crate::Result;
-use crate::emission::{Emission, Home};
+use crate::emission::Emission;
 
 impl Emission<'_> {
     #[inline(always)]
     pub(crate) fn copy_to_reg(&mut self, node: &Node) -> Result {
+        // Nearly all have a value that is in a virtual register, or that has just been left in this one.
+        if let [to, from] = self.dag.operands(node)
+            && let dag::Operand::Leaf(Operand::Reg(to)) = to
+            && let &dag::Operand::Value(value) = from
+            && node.result_count() == 0
+        {
+            let source = self.buffers.homes[value.index()].reg;
+            if source.virt().is_some() && source == to.reg
+                || self.buffers.physical.has_just_held(to.reg, value)
+            {
+                return Ok(());
+            } else if source.virt().is_some() && !to.reg.is_none() {
+                return self.copy_into(node, from, source, to.reg);
+            }
+        }
+        self.any_copy_to_reg(node)
+    }
+
+    #[cold]
+    pub(crate) fn any_copy_to_reg(&mut self, node: &Node) -> Result {
         let [to, from] = self.exactly(node)?;
         let to = self.named_register(to, 0)?;
         if node.result_count() > 0 {
@@ -30,14 +50,19 @@ impl Emission<'_> {
             }
             _ => from.as_reg().ok_or_else(|| self.operand_kind(1, "a value or a register"))?,
         };
-        if source != to {
-            if let (Some(value), Some(source)) = (from.as_value(), source.virt()) {
-                self.check_fits(value, source, to)?;
-            }
-            let instr = self.append_copy(to, source, node.debug_location);
-            if to.phys().is_some() {
-                self.note_overwritten(instr);
-            }
+        if source == to { Ok(()) } else { self.copy_into(node, from, source, to) }
+    }
+
+    #[inline(never)]
+    fn copy_into(&mut self, node: &Node, from: &dag::Operand, source: Reg, to: Reg) -> Result {
+        match (from.as_value(), source.virt()) {
+            (Some(value), Some(source)) => self.check_fits(value, source, to)?,
+            _ => self.assure_read(source),
+        }
+        let instr = self.append_copy(to, source, node.debug_location);
+        if let Some(to) = to.phys() {
+            self.note_overwritten(instr);
+            self.buffers.assurance.define_physical(self.machine, to);
         }
         Ok(())
     }
@@ -55,30 +80,48 @@ impl Emission<'_> {
 
     #[inline(always)]
     pub(crate) fn copy_from_reg(&mut self, node: &Node) -> Result {
+        if let [dag::Operand::Leaf(Operand::Reg(from))] = self.dag.operands(node)
+            && let (Some(reg), Some(value), 1) =
+                (from.reg.virt(), node.result(0), node.result_count())
+        {
+            self.note_read(reg, value);
+            return Ok(());
+        }
+        self.any_copy_from_reg(node)
+    }
+
+    #[inline(never)]
+    pub(crate) fn any_copy_from_reg(&mut self, node: &Node) -> Result {
         let [from] = self.exactly(node)?;
         let (from, value) = (self.named_register(from, 0)?, self.only_result(node)?);
-        let reg = match from.phys() {
-            Some(from) => self.read_out(node, value, from)?,
-            None => self.note_read(from, value),
-        };
-        self.buffers.homes[value.index()] = Home { reg, dies_at_use: false };
+        if let Some(from) = from.phys() {
+            let reg = self.read_out(node, value, from)?;
+            self.buffers.homes[value.index()] = self.home_in(reg, false);
+        } else if let Some(from) = from.virt() {
+            self.note_read(from, value);
+        }
         Ok(())
     }
 
-    /// Spares [`Emission::finish`] its search for a reader of most live-ins.
     #[inline(always)]
-    fn note_read(&mut self, reg: Reg, value: ValueId) -> Reg {
+    fn note_read(&mut self, reg: VReg, value: ValueId) {
+        self.buffers.homes[value.index()] = self.home_in(reg.into(), false);
+        self.buffers.assurance.read_virtual(reg, self.block);
+        if self.buffers.is_unread.get(reg.index()) == Some(&true) {
+            self.note_live_in_read(reg, value);
+        }
+    }
+
+    /// Spares [`Emission::finish`] its search for a reader of most live-ins.
+    #[inline(never)]
+    fn note_live_in_read(&mut self, reg: VReg, value: ValueId) {
         let dag = self.dag;
         let is_reader = |at: &dag::Use| {
             let user = &dag[at.user];
-            let is_copy = dag.copy_destination(user).is_some_and(|to| to != reg);
+            let is_copy = dag.copy_destination(user).is_some_and(|to| to != reg.into());
             (is_copy || matches!(user.op, Op::Instr(_))) && !user.marks.contains(Marks::DEAD)
         };
-        let is_unread = reg.virt().and_then(|reg| self.buffers.is_unread.get_mut(reg.index()));
-        if let Some(is_unread @ true) = is_unread {
-            *is_unread = !dag.uses(value).iter().any(is_reader);
-        }
-        reg
+        self.buffers.is_unread[reg.index()] = !dag.uses(value).iter().any(is_reader);
     }
 
     #[inline(always)]
@@ -98,7 +141,7 @@ impl Emission<'_> {
             let uses = self.dag[value].use_count();
             if uses > 0 {
                 let reg = self.read_out(node, value, from)?;
-                self.buffers.homes[value.index()] = Home { reg, dies_at_use: uses == 1 };
+                self.buffers.homes[value.index()] = self.home_in(reg, uses == 1);
             }
         }
         Ok(())
@@ -118,7 +161,7 @@ impl Emission<'_> {
             return Ok(from.into());
         }
 
-        let class = match self.virtual_destinations(value).next() {
+        let class = match virtual_destinations(self.dag, value).next() {
             Some(destination) => self.out.vregs.class(destination),
             None => self.preferred_class(node, value).or(own),
         };
@@ -130,6 +173,7 @@ impl Emission<'_> {
             let reg = self.machine.register_name(from);
             return Err(self.fault(ErrorKind::Invalid(format!("`${reg}` cannot hold `{ty}`"))));
         }
+        self.assure_read(from.into());
         let to = self.fresh(class);
         let instr = self.append_copy(to, from, node.debug_location);
         self.explain_copy(instr, |this| {
@@ -144,18 +188,20 @@ impl Emission<'_> {
         let demands = self.dag.uses(value).iter().filter_map(|at| {
             let Op::Instr(opcode) = self.dag[at.user].op else { return None };
             let recipe = self.recipes.get(opcode);
-            recipe.demands.get(recipe.def_count + at.position as usize)?.allocatable
+            recipe.uses.get(at.position as usize)?.allocatable
         });
         let of_type = self.legal_class(self.dag[value].ty, node.divergence());
         let meet = |so_far, demand| self.machine.meet(so_far, demand).unwrap_or(so_far);
         of_type.into_iter().chain(demands).reduce(meet)
     }
+}
 
-    /// The virtual registers that `value` is copied to, in use order.
-    #[inline(always)]
-    pub(crate) fn virtual_destinations(&self, value: ValueId) -> impl Iterator<Item = VReg> {
-        let dag = self.dag;
-        let copies = dag.uses(value).iter().filter(|at| at.position == 1);
-        copies.filter_map(move |at| dag.copy_destination(&dag[at.user])?.virt())
-    }
+/// The virtual registers that `value` is copied to, in use order.
+#[inline(always)]
+pub(crate) fn virtual_destinations(
+    dag: &dag::Function,
+    value: ValueId,
+) -> impl Iterator<Item = VReg> {
+    let copies = dag.uses(value).iter().filter(|at| at.position == 1);
+    copies.filter_map(move |at| dag.copy_destination(&dag[at.user])?.virt())
 }

@@ -2,9 +2,10 @@
 
 use dagmir_dag::{self as dag, Marks, Node, ValueId};
 use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, RegClass, Slot};
-use dagmir_mir::{Operand, Reg, RegFlags, Type, VReg};
+use dagmir_mir::{Operand, Reg, RegFlags, Type, VReg, VRegs};
 
 use crate::Result;
+use crate::copy::virtual_destinations;
 use crate::emission::{Emission, count};
 use crate::recipe::{Demand, Recipe};
 
@@ -19,7 +20,6 @@ pub(crate) struct Shape<'a> {
 
 impl<'a> Emission<'a> {
     /// Starts `list` with the defs, blanks for the uses, and the implicit operands.
-    #[inline(always)]
     pub(crate) fn add_defs(
         &mut self,
         node: &Node,
@@ -27,10 +27,10 @@ impl<'a> Emission<'a> {
         recipe: &'a Recipe,
         list: &mut Vec<Operand>,
     ) -> Result<Shape<'a>> {
-        if !recipe.is_regular || node.result_count() < recipe.def_count {
+        if !recipe.is_regular || node.result_count() < recipe.defs.len() {
             return self.add_irregular_defs(node, opcode, recipe, list);
         }
-        let (defs, uses) = recipe.demands.split_at(recipe.def_count);
+        let Recipe { defs, uses, .. } = recipe;
         list.extend_from_slice(&recipe.template);
         for ((demand, value), def) in defs.iter().zip(node.results()).zip(list) {
             *def = demand.operand(self.def_for(node, value, demand)?.into(), RegFlags::empty());
@@ -38,7 +38,6 @@ impl<'a> Emission<'a> {
         Ok(Shape { def_count: defs.len(), stand_ins: 0, uses })
     }
 
-    #[inline(never)]
     fn add_irregular_defs(
         &mut self,
         node: &Node,
@@ -46,8 +45,7 @@ impl<'a> Emission<'a> {
         recipe: &'a Recipe,
         list: &mut Vec<Operand>,
     ) -> Result<Shape<'a>> {
-        let (results, (defs, uses)) =
-            (node.result_count(), recipe.demands.split_at(recipe.def_count));
+        let (results, defs, uses) = (node.result_count(), &*recipe.defs, &*recipe.uses);
         let has_variadic_defs =
             recipe.flags.contains(OpcodeFlags::VARIADIC | OpcodeFlags::VARIADIC_DEFS)
                 && !self.hooks.has_physical_values();
@@ -70,7 +68,7 @@ impl<'a> Emission<'a> {
             list.push(demand.operand(reg, RegFlags::empty()));
         }
         list.extend(uses.iter().map(|demand| Operand::Reg(demand.blank)));
-        list.extend_from_slice(&recipe.template[recipe.demands.len()..]);
+        list.extend_from_slice(&recipe.template[recipe.defs.len() + recipe.uses.len()..]);
         // A token is also read by what is glued to its user.
         if (Opcode::CONVERGENCECTRL_ENTRY..=Opcode::CONVERGENCECTRL_GLUE).contains(&opcode) {
             node.results().for_each(|token| self.buffers.homes[token.index()].dies_at_use = false);
@@ -78,7 +76,6 @@ impl<'a> Emission<'a> {
         Ok(Shape { def_count, stand_ins: def_count.saturating_sub(results), uses })
     }
 
-    #[inline(always)]
     fn def_for(&mut self, node: &Node, value: ValueId, demand: &Demand) -> Result<VReg> {
         let info = &self.dag[value];
         let class = match demand.last_class.get() {
@@ -86,17 +83,14 @@ impl<'a> Emission<'a> {
             _ => self.def_class(demand, info.ty, node.divergence())?,
         };
         // A node that is emitted twice would define a reused register twice.
-        let may_reuse = info.is_copied() && !node.marks.contains(Marks::CLONED);
-        let has_class = |&reg: &VReg| self.out.vregs.class(reg) == Some(class);
-        let reused =
-            if may_reuse { self.virtual_destinations(value).find(has_class) } else { None };
-        let reg = reused.unwrap_or_else(|| self.fresh(class));
+        let may_reuse = !node.marks.contains(Marks::CLONED);
+        let reused = may_reuse.then(|| destination_in(self.dag, &self.out.vregs, value, class));
+        let reg = reused.flatten().unwrap_or_else(|| self.fresh(class));
         self.settle(value, reg);
         Ok(reg)
     }
 
-    #[inline(never)]
-    fn def_class(&self, demand: &Demand, ty: Type, divergence: Divergence) -> Result<RegClass> {
+    fn def_class(&mut self, demand: &Demand, ty: Type, divergence: Divergence) -> Result<RegClass> {
         let of_type = self.legal_class(ty, self.divergence_for(divergence, demand.allocatable));
         let class = match (demand.allocatable, of_type) {
             (Some(of_slot), Some(of_type)) => {
@@ -108,7 +102,10 @@ impl<'a> Emission<'a> {
             }
             (of_slot, _) => of_slot.or(of_type).ok_or_else(|| self.no_class(format!("`{ty}`")))?,
         };
-        demand.last_class.set(Some(((ty, divergence), class)));
+        match demand.class.is_none_or(|wanted| self.machine.is_subclass_eq(class, wanted)) {
+            true => demand.last_class.set(Some(((ty, divergence), class))),
+            false => self.buffers.assurance.doubt(),
+        }
         Ok(class)
     }
 
@@ -117,5 +114,21 @@ impl<'a> Emission<'a> {
         reg.filter(|reg| reg.virt().is_none()).ok_or_else(|| {
             self.operand_kind(stand_in, "a physical register or `$noreg`, for the optional def")
         })
+    }
+}
+
+/// The first register of `class` that `value` is copied to.
+#[inline(always)]
+pub(crate) fn destination_in(
+    dag: &dag::Function,
+    vregs: &VRegs,
+    value: ValueId,
+    class: RegClass,
+) -> Option<VReg> {
+    let (info, has_class) = (&dag[value], |&reg: &VReg| vregs.class(reg) == Some(class));
+    match info.destination().virt() {
+        Some(first) if has_class(&first) => Some(first),
+        _ if info.destination().is_none() | (info.use_count() == 1) => None,
+        _ => virtual_destinations(dag, value).find(has_class),
     }
 }

@@ -6,8 +6,9 @@ use dagmir_mir::{
     self as mir, BlockId, Instr, InstrId, Metadata, Operand, Properties, Reg, Type, VReg,
 };
 
-use crate::recipe::Recipes;
-use crate::{Explanations, Hooks, Result, debug, phi, physical, pool};
+use crate::assurance::Assurance;
+use crate::recipe::{LONG, Recipes};
+use crate::{Explanations, Hooks, Result, debug, physical, pool};
 
 pub(crate) struct Emission<'a> {
     pub(crate) dag: &'a dag::Function,
@@ -16,6 +17,10 @@ pub(crate) struct Emission<'a> {
     pub(crate) hooks: &'a dyn Hooks,
     pub(crate) recipes: &'a Recipes,
     pub(crate) out: mir::Function,
+    pub(crate) entry: Option<BlockId>,
+    /// Whether no instruction takes the short way, which explains nothing and lets a branch go to
+    /// the entry.
+    pub(crate) is_careful: bool,
     /// The block that instructions go to.
     pub(crate) block: BlockId,
     /// The node that errors show.
@@ -40,7 +45,9 @@ pub(crate) struct Buffers {
     pub(crate) physical: physical::Tracker,
     pub(crate) pool: pool::Pool,
     pub(crate) debug: debug::State,
-    pub(crate) predecessors: phi::Predecessors,
+    /// By block, twice the serial number of the `PHI` that last expected it, plus one once found.
+    pub(crate) phi_marks: Vec<usize>,
+    pub(crate) assurance: Assurance,
 }
 
 impl Buffers {
@@ -56,6 +63,8 @@ impl Buffers {
 pub(crate) struct Home {
     /// None until its node is emitted, and always for an `IMPLICIT_DEF`.
     pub(crate) reg: Reg,
+    /// The class that a virtual register had when the value came. It can only have been narrowed.
+    pub(crate) class: Option<RegClass>,
     /// Whether its one use is the last use of the register.
     pub(crate) dies_at_use: bool,
 }
@@ -90,7 +99,7 @@ impl<'a> Emission<'a> {
         let (nodes, debug_values) = (dag.node_count(), dag.debug_value_count());
         out.reserve(
             nodes + phis.len() + debug_values + out.live_ins.len(),
-            dag.operand_count() + 2 * nodes + phi_operands + 4 * debug_values,
+            dag.operand_count() + 2 * nodes + phi_operands + 4 * debug_values + LONG,
         );
         out.vregs.reserve(dag.value_count());
         reset(&mut buffers.homes, dag.value_count());
@@ -99,12 +108,17 @@ impl<'a> Emission<'a> {
         buffers.expect_live_ins(&out);
         buffers.pool.reset(dag.constant_count());
         buffers.debug.reset(&out);
+        buffers.assurance.start(&out);
+        let entry = out.layout().first().copied();
+        let is_entry_reached = entry.is_some_and(|entry| !dag.cfg().predecessors(entry).is_empty());
         Emission {
+            is_careful: explanations.is_some() || is_entry_reached,
             dag,
             machine: dag.machine(),
             subtarget: dag.shell().subtarget(),
             hooks,
             recipes,
+            entry,
             out,
             block: BlockId::from_index(0),
             node: NodeId::from_index(0),
@@ -119,11 +133,16 @@ impl<'a> Emission<'a> {
         self.out.vregs.create(class)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note_def(&mut self, reg: Reg, instr: InstrId) {
-        if let Some(reg) = reg.virt() {
-            let def = &mut self.buffers.defs[reg.index()];
-            *def = if let Def::None = def { Def::One(instr) } else { Def::Several };
+        let Some(reg) = reg.virt() else { return };
+        let def = &mut self.buffers.defs[reg.index()];
+        if let Def::None = def {
+            *def = Def::One(instr);
+            self.buffers.assurance.define_virtual(reg, self.block);
+        } else {
+            *def = Def::Several;
+            self.buffers.assurance.doubt();
         }
     }
 
@@ -184,13 +203,18 @@ impl<'a> Emission<'a> {
     #[inline]
     pub(crate) fn settle(&mut self, value: ValueId, reg: VReg) {
         let dies_at_use = self.dag[value].use_count() == 1;
-        self.buffers.homes[value.index()] = Home { reg: reg.into(), dies_at_use };
+        self.buffers.homes[value.index()] = self.home_in(reg.into(), dies_at_use);
+    }
+
+    #[inline(always)]
+    pub(crate) fn home_in(&self, reg: Reg, dies_at_use: bool) -> Home {
+        Home { reg, class: reg.virt().and_then(|reg| self.out.vregs.class(reg)), dies_at_use }
     }
 
     #[inline]
     pub(crate) fn class_of(&self, reg: VReg) -> Result<RegClass> {
         let class = self.out.vregs.class(reg);
-        class.ok_or_else(|| self.no_class(format!("`{}`", self.reg_text(reg.into()))))
+        class.ok_or_else(|| self.no_class(format!("`{}`", self.out.reg_text(reg))))
     }
 
     #[inline]
@@ -225,12 +249,6 @@ impl<'a> Emission<'a> {
     pub(crate) fn exactly<const N: usize>(&self, node: &Node) -> Result<&'a [dag::Operand; N]> {
         let operands = self.dag.operands(node).try_into();
         operands.map_err(|_| self.operand_count(count(N, "operand")))
-    }
-
-    pub(crate) fn reg_text(&self, reg: Reg) -> String {
-        let mut text = String::new();
-        mir::text::Writer::new(&mut text, &self.out).reg(reg);
-        text
     }
 
     /// An error about the node that is being emitted.

@@ -4,11 +4,10 @@ use std::fmt;
 
 use dagmir_dag::{NodeId, ValueId};
 use dagmir_mir::machine::{PhysReg, RegClass};
-use dagmir_mir::{InstrId, Reg, VReg};
+use dagmir_mir::{InstrId, Reg, VReg, VRegs};
 use slotmap::SecondaryMap;
 
 use crate::emission::Emission;
-use crate::operand::NARROWING_FLOOR;
 
 /// Why a function was emitted as it was. [`Emitter::explain`](crate::Emitter::explain) gives one.
 #[derive(Clone, Debug, Default)]
@@ -116,8 +115,7 @@ impl Emission<'_> {
 
     pub(crate) fn explain_replacement(&mut self, reg: VReg, from: RegClass, stand_in: VReg) {
         if self.explanations.is_some() {
-            let message =
-                format!("it replaces the placeholder `{}`", self.reg_text(stand_in.into()));
+            let message = format!("it replaces the placeholder `{}`", self.out.reg_text(stand_in));
             self.record_narrowing(reg, from, Reason { node: None, message });
         }
     }
@@ -140,9 +138,10 @@ impl Emission<'_> {
         match self.machine.meet(found, wanted) {
             None => format!("`{}` has no subclass in common with it", name(found)),
             Some(meet) => format!(
-                "narrowing `{}` to `{}` would leave fewer than {NARROWING_FLOOR} registers",
+                "narrowing `{}` to `{}` would leave fewer than {} registers",
                 name(found),
-                name(meet)
+                name(meet),
+                VRegs::NARROWING_FLOOR
             ),
         }
     }

@@ -80,7 +80,7 @@ impl Emission<'_> {
         match actual.iter().find(|reg| is_stand_in[reg.index()]) {
             None => Ok(actual),
             Some(&reg) => {
-                let kind = ErrorKind::PlaceholderCycle { reg: self.reg_text(reg.into()) };
+                let kind = ErrorKind::PlaceholderCycle { reg: self.out.reg_text(reg) };
                 Err(Error::in_function(&self.out, None, kind))
             }
         }

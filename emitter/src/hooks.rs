@@ -8,6 +8,7 @@ use dagmir_mir::{BlockId, Function, InstrId, Operand, RegOperand};
 pub trait Hooks: Sync {
     /// Finishes an instruction whose opcode has [`OpcodeFlags::POST_ISEL_HOOK`]. It may change the
     /// instruction, and add registers and instructions before it. An error is shown with the node.
+    /// What it leaves must pass the verifier: emission takes its word for that.
     fn adjust(&self, emitted: Emitted<'_>) -> Result<(), String> {
         let _ = emitted;
         Err("this opcode is marked `post-isel-hook`, but the target has no such hook".into())

@@ -12,9 +12,6 @@ use dagmir_mir::{
 use crate::Result;
 use crate::emission::{Emission, count};
 
-/// The option by which the assembly asks for an aligned stack, as a call would.
-const ALIGNS_STACK: u32 = 2;
-
 /// A group that has been added, and the position of its first operand in the instruction.
 type Added = (AsmGroup, usize);
 
@@ -58,7 +55,9 @@ impl Emission<'_> {
         let instr = self.out.append(self.block, instr, &self.buffers.operands);
         self.note_foreign(instr);
         self.note_overwritten(instr);
-        if options & ALIGNS_STACK != 0 {
+        self.assure_shape(instr);
+        self.assure_physical_defs(instr);
+        if AsmGroup::aligns_stack(&self.buffers.operands) {
             self.out.properties |= Properties::HAS_CALLS;
         }
         Ok(())

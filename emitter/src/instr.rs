@@ -23,9 +23,17 @@ const RESULT_FLAGS: InstrFlags = InstrFlags::NO_NANS
     .union(InstrFlags::DISJOINT)
     .union(InstrFlags::SAME_SIGN);
 
+#[inline(always)]
+pub(crate) fn instr_of(node: &Node, opcode: Opcode) -> Instr {
+    let mut instr = Instr::at(opcode, node.debug_location);
+    let passed = if node.result_count() > 0 { RESULT_FLAGS } else { InstrFlags::empty() };
+    instr.flags = node.flags & (passed | InstrFlags::UNPREDICTABLE);
+    instr.memory = node.memory;
+    instr
+}
+
 impl Emission<'_> {
     /// `list` is scratch space for the operands.
-    #[inline(always)]
     pub(crate) fn instruction(
         &mut self,
         node: &Node,
@@ -34,6 +42,9 @@ impl Emission<'_> {
     ) -> Result {
         let recipe = self.recipes.get(opcode);
         let flags = recipe.flags;
+        if flags.contains(OpcodeFlags::GENERIC) {
+            return Err(self.fault(ErrorKind::NotSelected));
+        }
         list.clear();
         let Shape { def_count, stand_ins, uses } = self.add_defs(node, opcode, recipe, list)?;
         let (operands, fixed_end) = (self.dag.operands(node), stand_ins + uses.len());
@@ -68,9 +79,12 @@ impl Emission<'_> {
         }
 
         let instr = self.append_instruction(node, opcode, def_count, list);
-        if !recipe.implicit_defs.is_empty() || has_mask || flags.contains(OpcodeFlags::OPTIONAL_DEF)
-        {
-            self.note_overwritten(instr);
+        self.note_overwritten(instr);
+        self.assure_opcode(instr, recipe);
+        self.assure_accesses(node, recipe);
+        self.assure_physical_defs(instr);
+        if opcode.is_standard() || flags.contains(OpcodeFlags::VARIADIC_DEFS) {
+            self.assure_shape(instr);
         }
         if node.marks.contains(Marks::ATTACHMENTS) {
             self.attach_to_main(instr);
@@ -80,6 +94,8 @@ impl Emission<'_> {
         }
         if flags.contains(OpcodeFlags::POST_ISEL_HOOK) {
             self.adjust(node, instr)?;
+            // The hook may have taken back the defs that the mask led to.
+            self.buffers.assurance.doubt_if(has_mask);
         }
         Ok(())
     }
@@ -104,6 +120,7 @@ impl Emission<'_> {
                     self.free_operand(node, operand, position)?
                 }
                 (_, Some(reg)) => {
+                    self.assure_read(reg);
                     list.push(Operand::reg(reg, RegFlags::IMPLICIT));
                     continue;
                 }
@@ -127,7 +144,7 @@ impl Emission<'_> {
             if !self.out[self.block].has_successor(block) {
                 return Err(self.fault(ErrorKind::NotASuccessor { block: self.out[block].number }));
             }
-            if self.out.layout().first() == Some(&block) {
+            if self.entry == Some(block) {
                 return Err(self.fault(ErrorKind::BranchToEntry));
             }
             Ok(())
@@ -153,18 +170,14 @@ impl Emission<'_> {
         def_count: usize,
         list: &[Operand],
     ) -> InstrId {
-        let mut instr = Instr::at(opcode, node.debug_location);
-        let passed = if node.result_count() > 0 { RESULT_FLAGS } else { InstrFlags::empty() };
-        instr.flags = node.flags & (passed | InstrFlags::UNPREDICTABLE);
-        instr.memory = node.memory;
-        let id = self.out.append(self.block, instr, list);
+        let id = self.out.append(self.block, instr_of(node, opcode), list);
         for def in list[..def_count].iter().filter_map(Operand::as_reg) {
             self.note_def(def.reg, id);
         }
         id
     }
 
-    fn adjust(&mut self, node: &Node, instr: InstrId) -> Result {
+    pub(crate) fn adjust(&mut self, node: &Node, instr: InstrId) -> Result {
         let emitted = Emitted { function: &mut self.out, instr, dag: self.dag, node };
         self.hooks.adjust(emitted).map_err(|why| self.fault(ErrorKind::Invalid(why)))?;
         self.buffers.defs.resize(self.out.vregs.len(), Default::default());

@@ -3,6 +3,7 @@
 //! An [`Emitter`] takes a [`dagmir_dag::Function`] and gives a [`dagmir_mir::Function`] in SSA form.
 //! It knows no target by name: what a description cannot say comes from the target's [`Hooks`].
 
+mod assurance;
 mod attachments;
 mod copy;
 mod debug;
@@ -17,8 +18,10 @@ mod names;
 mod operand;
 mod phi;
 mod physical;
+mod plain;
 mod pool;
 mod recipe;
+mod refusal;
 mod schedule;
 mod split;
 mod statepoint;
@@ -51,9 +54,12 @@ impl Emitter {
 
     /// The machine function for `function`, or the first fault in it.
     ///
-    /// A DAG that has no schedule is emitted in source order.
+    /// A DAG that has no schedule is emitted in source order. The result passes [`mir::verify`].
     pub fn emit(&mut self, function: &dag::Function) -> Result<mir::Function> {
-        self.run(function, None).map(|(emitted, _)| emitted)
+        // Only explaining finds the first fault for sure, and knows the node behind an instruction.
+        let (emitted, _) =
+            self.run(function, None).or_else(|_| self.run(function, Some(Box::default())))?;
+        Ok(emitted)
     }
 
     /// Like [`Emitter::emit`], and also says where each instruction came from, and why.
@@ -82,9 +88,18 @@ impl Emitter {
             Recipes::for_subtarget(function.shell().subtarget(), self.hooks, self.recipes.take());
         let recipes = self.recipes.insert(recipes);
         let mut emission = Emission::new(function, self.hooks, recipes, buffers, explanations);
-        emission.function()?;
-        self.buffers = emission.buffers;
-        Ok((emission.out, emission.explanations))
+        let is_assured = emission.function()?;
+        let Emission { out, buffers, explanations, .. } = emission;
+        self.buffers = buffers;
+        if !is_assured && let Err(faults) = mir::verify(&out) {
+            return Err(refusal::of(
+                function,
+                &out,
+                &explanations.unwrap_or_default(),
+                &faults.faults[0],
+            ));
+        }
+        Ok((out, explanations))
     }
 }
 
@@ -95,23 +110,28 @@ impl std::fmt::Debug for Emitter {
 }
 
 impl Emission<'_> {
-    fn function(&mut self) -> Result {
-        if let Some(reg) = self.out.vregs.iter().find(|&reg| self.out.vregs.class(reg).is_none()) {
-            let what = format!("what `{}` carries", self.reg_text(reg.into()));
+    /// Says whether the result is sure to pass the verifier.
+    fn function(&mut self) -> Result<bool> {
+        if let Some(position) = self.out.vregs.classes().iter().position(Option::is_none) {
+            let reg = mir::VReg::from_index(position);
+            let what = format!("what `{}` carries", self.out.reg_text(reg));
             return Err(Error::in_function(&self.out, None, ErrorKind::NoClass { what }));
         }
         self.phis()?;
         for item in self.dag.items() {
-            self.block = item.block();
+            self.enter(item.block());
             match *item {
                 Item::Dag(ref dag) => self.scheduled_dag(dag)?,
                 Item::Literal(block, instr) => {
                     self.out.place(instr, Position::End(block));
+                    self.assure_literal(instr);
                     self.note_foreign(instr);
                 }
                 Item::Split { from, to } => self.split(from, to),
             }
         }
-        self.finish()
+        self.leave_all();
+        self.finish()?;
+        Ok(self.is_assured())
     }
 }

@@ -2,18 +2,14 @@
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Marks, Node, Op, ValueId};
 use dagmir_mir::machine::{Divergence, Opcode, RegClass, SlotKind};
-use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type, VReg};
+use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type, VReg, VRegs};
 
 use crate::Result;
 use crate::emission::{Emission, Home};
 use crate::recipe::Demand;
 
-/// Narrowing stops short of classes with fewer registers than this, which are hard to allocate.
-pub(crate) const NARROWING_FLOOR: usize = 4;
-
 impl Emission<'_> {
     /// Fills in the operands that have slots. `first` is the position of the first in its node.
-    #[inline(always)]
     pub(crate) fn fill_uses(
         &mut self,
         user: &Node,
@@ -25,54 +21,12 @@ impl Emission<'_> {
         for (offset, ((operand, demand), blank)) in
             operands.iter().zip(demands).zip(blanks).enumerate()
         {
-            if !self.fill_simply(user, operand, demand, blank) {
-                *blank = self.slot_operand(user, operand, first + offset, demand)?;
-            }
+            *blank = self.slot_operand(user, operand, first + offset, demand)?;
         }
         Ok(())
     }
 
-    /// Does what [`Emission::slot_operand`] would, if this is one of the commonest operands.
     #[inline(always)]
-    fn fill_simply(
-        &self,
-        user: &Node,
-        operand: &dag::Operand,
-        demand: &Demand,
-        blank: &mut Operand,
-    ) -> bool {
-        match operand {
-            &dag::Operand::Leaf(Operand::Imm(number)) => {
-                *blank = Operand::Imm(number);
-                demand.fine.0 <= number && number <= demand.fine.1
-            }
-            dag::Operand::Leaf(Operand::Reg(leaf)) => {
-                leaf.reg.is_none() && demand.kind != SlotKind::Immediate
-            }
-            dag::Operand::Value(value) => {
-                let home = self.buffers.homes[value.index()];
-                *blank = demand.operand(
-                    home.reg,
-                    if kills(user, home) { demand.kill } else { RegFlags::empty() },
-                );
-                let has = home.reg.virt().and_then(|reg| self.out.vregs.class(reg));
-                has.is_some() && has == demand.last_fit.get() || self.fits(has, demand)
-            }
-            _ => false,
-        }
-    }
-
-    #[inline(never)]
-    fn fits(&self, class: Option<RegClass>, demand: &Demand) -> bool {
-        let is_subclass = |(has, wanted)| self.machine.is_subclass_eq(has, wanted);
-        let fits = class.zip(demand.class).is_some_and(is_subclass) && !demand.is_optional_def;
-        if fits {
-            demand.last_fit.set(class);
-        }
-        fits
-    }
-
-    #[inline(never)]
     fn slot_operand(
         &mut self,
         user: &Node,
@@ -81,10 +35,14 @@ impl Emission<'_> {
         demand: &Demand,
     ) -> Result<Operand> {
         let mut flags = RegFlags::empty();
+        if let Some(reg) = operand.as_reg() {
+            self.assure_read(reg);
+        }
         let reg = match *operand {
             dag::Operand::Value(value) => {
                 let home = self.home(value)?;
                 flags.set(RegFlags::DEF, demand.is_optional_def);
+                self.buffers.assurance.doubt_if(demand.is_optional_def);
                 flags.set(demand.kill, kills(user, home));
                 self.fit(user, value, home.reg, position, demand)?
             }
@@ -103,6 +61,7 @@ impl Emission<'_> {
                 if let Some(expected) = leaf.as_imm().and_then(|number| demand.instead_of(number)) {
                     return Err(self.operand_kind(position, &expected));
                 }
+                self.buffers.assurance.doubt_if(demand.blank.tied_def().is_some());
                 return Ok(leaf);
             }
         };
@@ -125,7 +84,10 @@ impl Emission<'_> {
                 let flags = if kills(user, home) { RegFlags::KILL } else { RegFlags::empty() };
                 Ok(Operand::reg(home.reg, flags))
             }
-            (_, Some(reg)) => Ok(Operand::read(reg)),
+            (_, Some(reg)) => {
+                self.assure_read(reg);
+                Ok(Operand::read(reg))
+            }
             _ => self.plain_leaf(operand, position),
         }
     }
@@ -173,7 +135,7 @@ impl Emission<'_> {
         let producer = &self.dag[info.node];
         let reg = self.fresh(self.type_class(info.ty, producer.divergence())?);
         self.append_def(Opcode::IMPLICIT_DEF, producer.debug_location, &[Operand::def(reg)]);
-        Ok(Home { reg: reg.into(), dies_at_use: info.use_count() == 1 })
+        Ok(self.home_in(reg.into(), info.use_count() == 1))
     }
 
     #[inline]
@@ -195,7 +157,7 @@ impl Emission<'_> {
             return Ok(reg);
         };
         // No other use shares an undefined value's register.
-        let floor = if self.is_undefined(value) { 0 } else { NARROWING_FLOOR };
+        let floor = if self.is_undefined(value) { 0 } else { VRegs::NARROWING_FLOOR };
         self.narrow_or_copy(user, own, Some(self.dag[value].ty), position, wanted, floor)
     }
 
@@ -204,6 +166,12 @@ impl Emission<'_> {
         match (reg.phys(), demand.class) {
             (Some(reg), Some(class)) if !self.machine.class_contains(class, reg) => {
                 Err(self.not_a_register(position, demand))
+            }
+            (Some(fixed), _)
+                if self.recipes.is_reserved(fixed) && demand.kind != SlotKind::Immediate =>
+            {
+                demand.last_reserved.set(reg);
+                Ok(reg)
             }
             _ => Ok(reg),
         }
@@ -218,7 +186,7 @@ impl Emission<'_> {
         demand: &Demand,
     ) -> Result<Reg> {
         demand.class.map_or(Ok(reg.into()), |wanted| {
-            self.narrow_or_copy(user, reg, None, position, wanted, NARROWING_FLOOR)
+            self.narrow_or_copy(user, reg, None, position, wanted, VRegs::NARROWING_FLOOR)
         })
     }
 
@@ -281,10 +249,13 @@ impl Emission<'_> {
     fn fit_typed_leaf(&mut self, reg: VReg, ty: Type, position: usize, demand: &Demand) -> Reg {
         let of_slot = demand.allocatable;
         let of_type = self.legal_class(ty, self.divergence_for(Divergence::Uniform, of_slot));
-        let (Some(wanted), Some(found)) = (of_slot, of_type) else { return reg.into() };
-        if wanted == found {
+        let Some((wanted, found)) = of_slot.zip(of_type).filter(|(wanted, found)| wanted != found)
+        else {
+            let classes = self.out.vregs.class(reg).zip(demand.class);
+            let fits = classes.is_none_or(|(has, wanted)| self.machine.is_subclass_eq(has, wanted));
+            self.buffers.assurance.doubt_if(!fits);
             return reg.into();
-        }
+        };
         let copy = self.fresh(wanted);
         let instr = self.append_copy(copy, reg, None);
         self.explain_copy(instr, |this| {

@@ -2,9 +2,8 @@
 
 use dagmir_dag::{self as dag, ErrorKind, Node, NodeId, Op, ValueId};
 use dagmir_mir::machine::{OpcodeFlags, PhysReg, RegClass};
-use dagmir_mir::{InstrId, Operand, RegFlags, VReg};
+use dagmir_mir::{InstrId, Operand, Reg, RegFlags, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use crate::Result;
 use crate::emission::{Emission, count};
@@ -40,6 +39,12 @@ impl Tracker {
     pub(crate) fn hold(&mut self, reg: PhysReg, value: ValueId) {
         self.held.push((reg, value));
     }
+
+    /// Whether the latest value to be left in a register is this one, and is still in `reg`.
+    #[inline(always)]
+    pub(crate) fn has_just_held(&self, reg: Reg, value: ValueId) -> bool {
+        self.held.last().is_some_and(|&(own, held)| Reg::from(own) == reg && held == value)
+    }
 }
 
 impl Emission<'_> {
@@ -58,22 +63,21 @@ impl Emission<'_> {
         if needed.is_empty() && !has_defs {
             return;
         }
-        let mut defined = SmallVec::<[PhysReg; 16]>::new();
         for def in
             list[first..].iter_mut().filter_map(Operand::as_reg_mut).filter(|reg| reg.is_def())
         {
             let Some(reg) = def.reg.phys() else { continue };
             def.flags.set(RegFlags::DEAD, !needed.iter().any(|&read| machine.overlaps(read, reg)));
-            if has_mask {
-                defined.push(reg);
-            }
         }
-        if has_mask {
-            for &reg in needed {
-                if !defined.iter().any(|&outer| machine.is_sub_register_eq(outer, reg)) {
-                    defined.push(reg);
-                    list.push(Operand::reg(reg, RegFlags::IMPLICIT_DEF));
-                }
+        let mut defined = recipe.def_footprint | if recipe.is_regular { 0 } else { u64::MAX };
+        for &reg in needed.iter().filter(|_| has_mask) {
+            let defs = list[first..].iter().filter_map(Operand::as_reg).filter(|def| def.is_def());
+            let mut defs = defs.filter_map(|def| def.reg.phys());
+            if defined & machine.footprint(reg) == 0
+                || !defs.any(|outer| machine.is_sub_register_eq(outer, reg))
+            {
+                defined |= machine.footprint(reg);
+                list.push(Operand::reg(reg, RegFlags::IMPLICIT_DEF));
             }
         }
     }
@@ -115,6 +119,18 @@ impl Emission<'_> {
         }
     }
 
+    /// Whether the glue run from `first` on is short, and reads nothing with this footprint.
+    pub(crate) fn reads_apart(&self, first: NodeId, footprint: u64) -> bool {
+        let is_apart = |reg: PhysReg| self.machine.footprint(reg) & footprint == 0;
+        glue_run(self.dag, first).enumerate().all(|(walked, id)| {
+            let mut leaves =
+                self.dag.operands(&self.dag[id]).iter().filter_map(dag::Operand::as_reg);
+            walked < 4
+                && self.dag[id].op == Op::CopyFromReg
+                && leaves.all(|reg| reg.phys().is_none_or(is_apart))
+        })
+    }
+
     /// Lets go of the held values that `instr` overwrites.
     #[inline(always)]
     pub(crate) fn note_overwritten(&mut self, instr: InstrId) {
@@ -131,9 +147,7 @@ impl Emission<'_> {
                 Operand::Reg(def) if def.is_def() => {
                     def.reg.phys().is_some_and(|def| machine.overlaps(def, reg))
                 }
-                Operand::RegMask(mask) => !machine.reg_mask_preserves(mask, reg),
-                Operand::CustomRegMask(kept) => !out.registers(kept).contains(&reg),
-                _ => false,
+                _ => out.mask_clobbers(operand, reg),
             });
             if is_overwritten {
                 overwritten.push((value, self.node));
@@ -194,7 +208,9 @@ fn glue_run(dag: &dag::Function, first: NodeId) -> impl Iterator<Item = NodeId> 
 #[inline(always)]
 fn add_reads(dag: &dag::Function, recipes: &Recipes, node: &Node, reads: &mut Vec<PhysReg>) {
     match node.op {
-        Op::Instr(opcode) => reads.extend(recipes.get(opcode).implicit_uses),
+        Op::Instr(opcode) => {
+            recipes.get(opcode).implicit_uses.iter().for_each(|&reg| reads.push(reg))
+        }
         Op::CopyFromReg => {}
         _ => return,
     }

@@ -2,11 +2,11 @@
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Node, ValueId};
 use dagmir_mir::machine::{Opcode, PhysReg, RegClass, SubRegIndex};
-use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, VReg};
+use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, VReg, VRegs};
 
 use crate::Result;
+use crate::copy::virtual_destinations;
 use crate::emission::Emission;
-use crate::operand::NARROWING_FLOOR;
 
 impl Emission<'_> {
     pub(crate) fn extract_subreg(&mut self, node: &Node) -> Result {
@@ -31,8 +31,9 @@ impl Emission<'_> {
             source.sub = Some(index);
         } else if let Some(reg) = reg.phys() {
             source.reg = self.physical_part(reg, index)?.into();
+            self.assure_read(source.reg);
         }
-        let destination = self.virtual_destinations(value).next();
+        let destination = virtual_destinations(self.dag, value).next();
         let to = match destination {
             Some(destination) => destination,
             None => self.fresh(class?),
@@ -74,7 +75,7 @@ impl Emission<'_> {
             format!("operand 0 must have a part `{}`", this.machine.sub_reg_index_name(index))
         };
         if let Some(wanted) = self.machine.with_sub_register(found, index)
-            && self.out.vregs.narrow(self.machine, reg, wanted, NARROWING_FLOOR)
+            && self.out.vregs.narrow(self.machine, reg, wanted, VRegs::NARROWING_FLOOR)
         {
             self.explain_narrowing(reg, found, demand);
             return Ok(reg);
@@ -101,7 +102,7 @@ impl Emission<'_> {
         let fits = |&reg: &VReg| {
             self.out.vregs.class(reg).is_some_and(|has| self.machine.is_subclass_eq(has, class))
         };
-        let destination = self.virtual_destinations(value).next().filter(fits);
+        let destination = virtual_destinations(self.dag, value).next().filter(fits);
         let to = destination.unwrap_or_else(|| self.fresh(class));
 
         let rest = match (opcode, *rest) {
@@ -131,6 +132,7 @@ impl Emission<'_> {
         // Unlike any other, this use kills even in a node that is emitted twice.
         if from.as_value().is_some_and(|from| self.buffers.homes[from.index()].dies_at_use) {
             source.flags |= RegFlags::KILL;
+            self.buffers.assurance.doubt_if(node.marks.contains(dag::Marks::CLONED));
         }
         let operands = [Operand::def(to), Operand::Reg(source)];
         self.append_def(Opcode::COPY, node.debug_location, &operands);
@@ -228,7 +230,7 @@ impl Emission<'_> {
 
     fn physical_part(&self, reg: PhysReg, index: SubRegIndex) -> Result<PhysReg> {
         let found = self.machine.sub_register(reg, index);
-        found.ok_or_else(|| self.no_part(self.reg_text(reg.into()), index))
+        found.ok_or_else(|| self.no_part(self.out.reg_text(reg), index))
     }
 
     #[cold]

@@ -41,6 +41,8 @@ void dagmir::printFeatures(const Probe &Target) {
 
   for (StringRef Name : baselineFeatures(Target.triple()))
     outs() << "baseline " << Name << '\n';
+  if (Target.triple().isARM() || Target.triple().isThumb())
+    outs() << "triple thumb: thumb-mode\n";
 
   // The default processor is the first.
   StringRef Default = defaultCpu(Target.triple());

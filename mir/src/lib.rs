@@ -21,4 +21,19 @@ pub use function::*;
 pub use module::Module;
 pub use text::MirFile;
 pub use types::Type;
+#[doc(hidden)]
+pub use verify::fits_descriptor;
 pub use verify::{Fault, FaultKind, Faults, verify};
+
+/// Makes an error's `Debug` form its message, which is what `unwrap` and a failing `main` print.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! debug_as_display {
+    ($error:ty) => {
+        impl ::std::fmt::Debug for $error {
+            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                ::std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}

@@ -19,8 +19,7 @@ impl Module {
     /// Reads a MIR file. [`MirFile`] does the same one function at a time.
     pub fn parse(source: &str, machine: &'static Machine) -> Result<Module, ParseError> {
         let file = MirFile::split(source)?;
-        let functions = (0..file.len()).map(|index| file.function(index, machine));
-        Ok(Module { functions: functions.collect::<Result<_, _>>()?, ir: file.ir() })
+        Ok(Module { functions: file.functions(machine).collect::<Result<_, _>>()?, ir: file.ir() })
     }
 }
 

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 const TINY: &str = include_str!("../../examples/tiny/tiny.target");
 
 fn tiny() -> &'static Machine {
-    Box::leak(Box::new(Machine::parse(TINY).unwrap()))
+    Machine::parse(TINY).unwrap().leak()
 }
 
 fn members(machine: &Machine, class: Option<RegClass>) -> String {

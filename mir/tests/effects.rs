@@ -19,7 +19,7 @@ body: |
 
 fn module() -> Module {
     let machine = Machine::parse(include_str!("../../examples/tiny/tiny.target")).unwrap();
-    Module::parse(BODY, Box::leak(Box::new(machine))).unwrap()
+    Module::parse(BODY, machine.leak()).unwrap()
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use dagmir_mir::machine::{Machine, Opcode};
-use dagmir_mir::{Function, InstrFlags, MemFlags, Pointer, Properties, StackKind, verify};
+use dagmir_mir::machine::{Machine, OpcodeFlags};
+use dagmir_mir::{Function, InstrFlags, Properties, verify};
 
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
@@ -14,7 +14,6 @@ use crate::{Error, ErrorKind, Frame, Hooks};
 
 /// Choices that the function itself does not record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Options {
     /// Leaves the frame pointer alone even if the frame does not need it. This is the default, as
     /// it is right whatever the IR's `frame-pointer` attribute says.
@@ -37,14 +36,14 @@ impl Default for Options {
 /// use dagmir_mir::{Module, machine::Machine};
 /// use dagmir_regalloc::{Allocator, NoHooks, Options, check};
 ///
-/// let machine = Box::leak(Box::new(Machine::parse(
+/// let machine = Machine::parse(
 ///     "dagmir-target 1
 ///      machine tiny
 ///      registers r{0..7}
 ///      class gpr bits(32): r0..r7
 ///      opcode NEG (def gpr, gpr)
 ///      opcode RET (gpr) terminator return barrier",
-/// )?));
+/// )?.leak();
 /// let text = "name: f
 /// body: |
 ///   bb.0:
@@ -97,12 +96,15 @@ impl<'h> Allocator<'h> {
         if options.verify {
             verify(function).map_err(|faults| Error::new(function, None, faults.into()))?;
         }
+        if function.properties.intersects(Properties::UNVERIFIED) {
+            return refuse(None, "the function is marked as one that does not verify");
+        }
         if !function.properties.contains(Properties::SSA) {
             return refuse(None, "the function is not in SSA form");
         }
         for id in function.all_instrs() {
             let instr = &function[id];
-            if (Opcode::G_ASSERT_SEXT..=Opcode::G_UBFX).contains(&instr.opcode) {
+            if function.descriptor(id).flags().contains(OpcodeFlags::GENERIC) {
                 return refuse(Some(id), "this instruction is generic: select it first");
             } else if instr.flags.contains(InstrFlags::BUNDLED) {
                 return refuse(Some(id), "this instruction is in a bundle");
@@ -127,29 +129,5 @@ impl<'h> Allocator<'h> {
 impl fmt::Debug for Allocator<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Allocator").field(&self.bank.machine.name()).finish()
-    }
-}
-
-/// How often allocated code touches its spill slots. An instruction with a folded access counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct SpillCounts {
-    /// The accesses that write a slot.
-    pub spills: usize,
-    /// Those that read one.
-    pub reloads: usize,
-}
-
-impl SpillCounts {
-    /// Counts the accesses of a function, whichever allocator made them.
-    pub fn of(function: &Function) -> SpillCounts {
-        let mut counts = SpillCounts::default();
-        for access in function.all_instrs().flat_map(|id| function.memory(function[id].memory)) {
-            if matches!(access.pointer, Pointer::Stack(slot) if function[slot].kind == StackKind::SpillSlot)
-            {
-                counts.spills += usize::from(access.flags.contains(MemFlags::STORE));
-                counts.reloads += usize::from(access.flags.contains(MemFlags::LOAD));
-            }
-        }
-        counts
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use dagmir_mir::{Faults, Function, InstrId};
 
 /// A failure in one function. It displays with the instruction at fault.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 pub struct Error {
     /// What went wrong.
     pub kind: ErrorKind,
@@ -15,6 +15,8 @@ pub struct Error {
     pub instr: Option<InstrId>,
     text: Option<String>,
 }
+
+dagmir_mir::debug_as_display!(Error);
 
 /// The kinds of [`Error`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,7 +62,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.kind {
             ErrorKind::Invalid(faults) => write!(f, "{faults}")?,
-            kind => write!(f, "in `{}`: {kind}", self.function)?,
+            kind => write!(f, "in @{}: {kind}", dagmir_mir::text::spell(&self.function))?,
         }
         self.text.iter().try_for_each(|text| write!(f, "\n    {text}"))
     }

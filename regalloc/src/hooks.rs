@@ -1,13 +1,10 @@
 //! What the allocator asks of a target.
 
-use dagmir_mir::machine::{Machine, Opcode, OpcodeFlags, PhysReg, RegClass, Subtarget};
-use dagmir_mir::{
-    BlockId, Function, Instr, InstrId, MemFlags, MemOperand, Operand, Pointer, Position,
-    Properties, StackKind, StackSlot, VerbatimValue,
-};
+use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass, Subtarget};
+use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, Position, StackSlot};
 use smallvec::SmallVec;
 
-use crate::Lanes;
+use crate::{Frame, Lanes, repeatable};
 
 /// A target's part in allocation. Only [`Hooks::transfer`] is needed for correct code under any
 /// pressure; the other methods make the code better.
@@ -163,89 +160,4 @@ impl Transfer<'_> {
     pub fn pick<T>(&self, store: T, load: T) -> T {
         if self.direction == Direction::Store { store } else { load }
     }
-}
-
-/// What decides whether a function needs a frame pointer or a base pointer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Frame {
-    /// The options, or something that the function does, call for a frame pointer.
-    pub keeps_pointer: bool,
-    /// The stack pointer moves by amounts that are only known at run time.
-    pub is_dynamic: bool,
-    /// The largest alignment of anything on the stack, before spilling.
-    pub alignment: u64,
-}
-
-impl Frame {
-    pub(crate) fn of(function: &Function, keeps_pointer: bool) -> Frame {
-        let has = |properties| function.properties.intersects(properties);
-        let objects = function.stack_objects();
-        let stated = function.verbatim().iter().filter_map(|entry| match &entry.value {
-            VerbatimValue::Lines(lines) if entry.key == "frameInfo" => lines
-                .iter()
-                .find_map(|line| line.strip_prefix("maxAlignment:")?.trim().parse().ok()),
-            _ => None,
-        });
-        let walks_frame = Properties::FRAME_ADDRESS_TAKEN
-            | Properties::CALLS_EH_RETURN
-            | Properties::CALLS_UNWIND_INIT
-            | Properties::HAS_STACK_MAP
-            | Properties::HAS_PATCH_POINT;
-        Frame {
-            keeps_pointer: keeps_pointer || has(walks_frame),
-            is_dynamic: has(Properties::OPAQUE_STACK_ADJUSTMENT | Properties::HAS_EH_FUNCLETS)
-                || objects.iter().any(|object| object.kind == StackKind::VariableSized),
-            alignment: objects
-                .iter()
-                .map(|object| object.alignment)
-                .chain(stated)
-                .max()
-                .unwrap_or(1),
-        }
-    }
-}
-
-/// A copy of `id`, if its opcode is rematerializable and its result depends on nothing that can
-/// change. It may read constant registers and those in `steady`, such as the program counter.
-pub fn repeatable(function: &Function, id: InstrId, steady: &[PhysReg]) -> Option<Template> {
-    let (instr, flags) = (&function[id], function.descriptor(id).flags());
-    let effects = OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::NOT_DUPLICABLE;
-    let is_candidate = flags.contains(OpcodeFlags::REMATERIALIZABLE) && !flags.intersects(effects);
-    if !is_candidate && instr.opcode != Opcode::COPY {
-        return None;
-    }
-    let (def, inputs) = function.operands(id).split_first()?;
-    let is_steady = |reg| function.machine().is_constant(reg) || steady.contains(&reg);
-    let accesses = function.memory(instr.memory);
-    // After allocation, a def of a part also names the whole register.
-    let is_whole = |operand: &Operand| {
-        let pair = operand
-            .as_reg()
-            .filter(|whole| whole.is_implicit())
-            .and_then(|whole| whole.reg.phys())
-            .zip(def.as_reg().and_then(|part| part.reg.phys()));
-        pair.is_some_and(|(whole, part)| {
-            function.machine().sub_reg_index_between(whole, part).is_some()
-        })
-    };
-    let inputs = inputs.iter().filter(|operand| !is_whole(operand));
-    let is_repeatable = def.as_reg()?.is_def()
-        && inputs.clone().filter_map(Operand::as_reg).all(|input| {
-            !input.is_def() && (input.reg.is_none() || input.reg.phys().is_some_and(is_steady))
-        })
-        && (!flags.contains(OpcodeFlags::MAY_LOAD) || !accesses.is_empty())
-        && accesses.iter().all(|access| never_changes(function, access));
-    is_repeatable.then(|| Template::new(instr.opcode, [def].into_iter().chain(inputs).copied()))
-}
-
-fn never_changes(function: &Function, access: &MemOperand) -> bool {
-    let is_constant = match access.pointer {
-        Pointer::Stack(slot) => function[slot].immutable,
-        Pointer::Named(name) => matches!(&function[name], "constant-pool" | "got" | "jump-table"),
-        Pointer::Unknown => false,
-    };
-    let is_plain = access.ordering.is_none() && !access.flags.contains(MemFlags::VOLATILE);
-    is_plain
-        && (is_constant || access.flags.contains(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE))
 }

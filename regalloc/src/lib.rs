@@ -7,20 +7,27 @@
 mod allocator;
 mod assign;
 mod check;
+mod counts;
 mod error;
+mod frame;
 mod hooks;
 mod liveness;
 mod lower;
+mod partition;
 mod point;
 mod registers;
+mod repeat;
 mod rewrite;
-mod sets;
+mod tagged;
 
-pub use allocator::{Allocator, Options, SpillCounts};
+pub use allocator::{Allocator, Options};
 pub use check::check;
+pub use counts::SpillCounts;
 pub use error::{Error, ErrorKind};
-pub use hooks::{Direction, Frame, Hooks, NoHooks, Template, Transfer, repeatable};
+pub use frame::Frame;
+pub use hooks::{Direction, Hooks, NoHooks, Template, Transfer};
 pub use liveness::{
     Lanes, LiveInterval, LiveIntervals, LiveRange, Pressure, Segment, Shrunk, Slot, SlotIndex,
     SlotIndexes, Value, ValueNumber,
 };
+pub use repeat::repeatable;

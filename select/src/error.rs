@@ -77,14 +77,7 @@ impl fmt::Display for Miss {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "in {}: {}", self.place(), self.message())?;
-        match self.site() {
-            Some(Site { text, line: Some(line), .. }) => write!(f, "\n  line {line}: {text}")?,
-            Some(Site { text, caller: Some(call), .. }) => {
-                write!(f, "\n  {}:{}: {text}", call.file(), call.line())?
-            }
-            Some(Site { text, .. }) => write!(f, "\n  {text}")?,
-            None => {}
-        }
+        self.site().iter().try_for_each(|site| write!(f, "\n  {site}"))?;
         if !self.nearest().is_empty() {
             f.write_str("\nthe nearest rules are")?;
         }
@@ -92,11 +85,6 @@ impl fmt::Display for Error {
     }
 }
 
-/// The message, because this is what `unwrap` and a `main` that returns the error print.
-impl fmt::Debug for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+dagmir_mir::debug_as_display!(Error);
 
 impl std::error::Error for Error {}

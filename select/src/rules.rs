@@ -61,6 +61,7 @@ impl RuleSet {
 
     /// Compiles other rules for the same machine. They can call its functions as well as
     /// `natives`, and add to its rules if they say `extends built-in`.
+    #[doc(hidden)]
     pub fn compile(&self, name: &str, text: &str, natives: &[Native]) -> Result<Rules, RuleErrors> {
         let natives = [natives, self.natives].concat();
         language::compile((self.machine)(), name, text, &natives, Some(self))
@@ -128,11 +129,6 @@ impl fmt::Display for RuleErrors {
     }
 }
 
-/// The message, because this is what `unwrap` and a `main` that returns the error print.
-impl fmt::Debug for RuleErrors {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+dagmir_mir::debug_as_display!(RuleErrors);
 
 impl std::error::Error for RuleErrors {}

@@ -1,8 +1,6 @@
 //! The contents of a global variable.
 
-use std::fmt::Write;
-
-use dagmir_mir::text::spell;
+use dagmir_mir::text::{quote, spell};
 
 /// The contents of a global variable, piece by piece with no padding.
 ///
@@ -127,14 +125,7 @@ impl Piece {
             Piece::Zeros(count) => (format!("[{count} x i8]"), "zeroinitializer".into()),
             Piece::Address(symbol) => ("ptr".into(), format!("@{}", spell(symbol))),
             Piece::Bytes(bytes) => {
-                let mut text = String::from("c\"");
-                for &byte in bytes {
-                    match byte {
-                        b' '..=b'~' if !matches!(byte, b'"' | b'\\') => text.push(byte.into()),
-                        _ => _ = write!(text, "\\{byte:02X}"),
-                    }
-                }
-                (format!("[{} x i8]", bytes.len()), text + "\"")
+                (format!("[{} x i8]", bytes.len()), format!("c{}", quote(bytes)))
             }
         }
     }

@@ -7,6 +7,7 @@ use dagmir_mir::{BlockId, Function, VReg};
 use dagmir_regalloc::{Lanes, LiveIntervals, Pressure, Segment, Slot, SlotIndex};
 
 use super::html::Escaped;
+use super::vacancies::Vacancies;
 
 const ROW: usize = 18;
 const BAR: usize = 9;
@@ -28,14 +29,23 @@ impl<'f> Intervals<'f> {
         let live = LiveIntervals::new(function, Lanes::Whole);
         let (indexes, layout) = (live.indexes(), function.layout());
         let mut segments = vec![Vec::new(); function.block_count()];
+        let mut roomy = Vacancies::default();
         for (reg, interval) in live.iter() {
             for &segment in interval.range.segments() {
                 let first =
                     layout.partition_point(|&block| indexes.of_block(block).end <= segment.start);
-                let touched = layout[first..]
-                    .iter()
-                    .take_while(|&&block| indexes.of_block(block).start < segment.end);
-                touched.for_each(|block| segments[block.index()].push((reg, segment)));
+                let end =
+                    layout.partition_point(|&block| indexes.of_block(block).start < segment.end);
+                // A block with no room for another bar only needs those that start or end in it.
+                let mut at = first;
+                while at < end {
+                    let bars = &mut segments[layout[at].index()];
+                    bars.push((reg, segment));
+                    if bars.len() > MOST_BARS {
+                        roomy.close(at);
+                    }
+                    at = roomy.first_from(at + 1).min(end - 1).max(at + 1);
+                }
             }
         }
         Intervals { function, pressures: live.pressures(function), live, segments }

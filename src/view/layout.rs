@@ -1,6 +1,10 @@
 //! Lays a DAG out in rows, with every node below the nodes that it uses.
+//!
+//! General layout crates route edges and reduce crossings, in more than linear time.
 
 use dagmir_dag::{self as dag, Dag, NodeId, Step};
+
+use super::vacancies::Vacancies;
 
 /// The space between two nodes in a row.
 const GAP: f32 = 14.0;
@@ -31,13 +35,13 @@ pub(super) fn lay_out(
     // From the last node up, each goes as low as its users and the room in the rows allow.
     let mut lowest = vec![0; widths.len()];
     let mut rows: Vec<(f32, Vec<usize>)> = Vec::new();
-    let mut first_with_room = 0;
+    let mut roomy = Vacancies::default();
     for &id in order.iter().rev() {
         let node = id.index() - first;
-        let mut row = lowest[node].max(first_with_room);
+        let mut row = roomy.first_from(lowest[node]);
         while rows.get(row).is_some_and(|(taken, _)| taken + widths[node] > widest) {
-            first_with_room += usize::from(row == first_with_room);
-            row += 1;
+            roomy.close(row);
+            row = roomy.first_from(row);
         }
         rows.resize(rows.len().max(row + 1), Default::default());
         rows[row].0 += widths[node] + GAP;

@@ -4,7 +4,6 @@ use std::fmt::Write;
 
 use dagmir_dag::{self as dag, Dag, Operand, Step};
 use dagmir_emitter::Explanations;
-use dagmir_mir::text::Writer;
 use dagmir_mir::{BlockId, Reg};
 
 use super::Stages;
@@ -85,7 +84,7 @@ impl Stages<'_> {
             let mut rest = text.as_str();
             let operands = self.mir.operands(instr).iter();
             for reg in operands.filter_map(|operand| operand.as_reg()?.reg.virt()) {
-                let name = self.reg_text(reg.into());
+                let name = self.mir.reg_text(reg);
                 let Some((before, after)) = split_at_word(rest, &name) else { continue };
                 linked(html, None, before);
                 linked(html, Some(format!("r{}", reg.index())), &name);
@@ -105,7 +104,7 @@ impl Stages<'_> {
                 [narrowing.from, narrowing.to].map(|class| self.mir.machine().class_name(class));
             let user =
                 narrowing.reason.node.map(|node| format!(" for {}", function.node_name(node)));
-            let (reg, user) = (self.reg_text(narrowing.reg.into()), user.unwrap_or_default());
+            let (reg, user) = (self.mir.reg_text(narrowing.reg), user.unwrap_or_default());
             let note =
                 format!("{reg} was narrowed from `{from}` to `{to}`{user}: {}.", narrowing.reason);
             let _ = write!(
@@ -115,12 +114,6 @@ impl Stages<'_> {
                 Escaped(&note)
             );
         }
-    }
-
-    fn reg_text(&self, reg: Reg) -> String {
-        let mut text = String::new();
-        Writer::new(&mut text, self.mir).reg(reg);
-        text
     }
 }
 

@@ -7,6 +7,7 @@ mod intervals;
 mod layout;
 mod listing;
 mod timing;
+mod vacancies;
 
 use std::fmt::Write;
 
@@ -35,23 +36,9 @@ struct Stages<'a> {
 }
 
 impl Section {
-    /// Shows each block's scheduled DAGs beside its MIR, from what
-    /// [`Emitter::explain`](dagmir_emitter::Emitter::explain) gave.
-    pub fn emitted(
-        dag: &dag::Function,
-        mir: &mir::Function,
-        explanations: &Explanations,
-    ) -> Section {
-        Section::timed(mir, Some((dag, explanations)), None)
-    }
-
-    /// Shows a function of which there is only the MIR.
-    pub fn mir(mir: &mir::Function) -> Section {
-        Section::timed(mir, None, None)
-    }
-
-    /// Either of those, with each block's timing under it. The timing must be that of `mir`.
-    pub fn timed(
+    /// Shows each block of `mir`. Beside it stand its scheduled DAGs, if given with what
+    /// [`Emitter::explain`](dagmir_emitter::Emitter::explain) said of them, and its timing.
+    pub fn new(
         mir: &mir::Function,
         emission: Option<(&dag::Function, &Explanations)>,
         timing: Option<&Timing>,

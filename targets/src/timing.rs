@@ -6,7 +6,7 @@ use dagmir_timing::Model;
 use crate::Target;
 
 /// Why a processor's timing model could not be had.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ModelError {
     /// The target has none for this processor.
@@ -23,6 +23,8 @@ pub enum ModelError {
     #[error("in the timing model, {0}")]
     Parse(#[from] ParseError),
 }
+
+dagmir_mir::debug_as_display!(ModelError);
 
 fn list(names: &[&str]) -> String {
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }

@@ -101,7 +101,8 @@ fn with_names_one_more_instruction_is_one_more_line() {
 
 #[test]
 fn a_snapshot_verifies_first() {
-    let reads_nothing = crate::parse("x86_64", "bb.0:\n t0: i8 = SETCCr 4");
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    %0:gr8 = SETCCr 4, implicit $eflags";
+    let reads_nothing = dagmir::mir::Module::parse(text, machine());
     insta::assert_snapshot!(dagmir::Snapshot::snapshot(&reads_nothing).unwrap_err());
 }
 

@@ -65,7 +65,6 @@ fn errors_show_their_lines() {
         failure(&["emit", "-"], ""),
         failure(&["emit", "-"], &SUM.replace('\n', "\r")),
         failure(&["emit", "-", "--target", "aarch64"], SUM),
-        failure(&["emit", "-", "--cpu", "skylake"], SUM),
         failure(&["view", "-", "--function", "sun"], SUM),
     ];
     insta::assert_snapshot!(messages.join("\n"));
@@ -82,7 +81,11 @@ fn the_input_is_not_overwritten() {
     let (folder, program) = (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_BIN_EXE_dagmir")));
     fs::write(folder.path().join("sum.dag"), SUM).unwrap();
     let done = run_in(folder.path(), program, &["emit", "sum.dag", "-o", "./sum.dag"], "");
-    assert_eq!(done.status.code(), Some(1));
+    assert_eq!(done.status.code(), Some(2));
+    for command in ["print", "select", "regalloc"] {
+        let done = run_in(folder.path(), program, &[command, "sum.dag", "-o", "sum.dag"], "");
+        assert_eq!(done.status.code(), Some(2));
+    }
     assert_eq!(fs::read_to_string(folder.path().join("sum.dag")).unwrap(), SUM);
 }
 
@@ -90,6 +93,7 @@ fn the_input_is_not_overwritten() {
 fn bad_usage_has_a_status_of_its_own() {
     assert_eq!(run(&["emit"], "").0, Some(2));
     assert_eq!(run(&["emit", "-", "--jobs", "0"], SUM).0, Some(2));
+    assert_eq!(run(&["regalloc", "-", "--cpu", "skylake"], SUM).0, Some(2));
 }
 
 #[test]
@@ -102,6 +106,90 @@ fn a_failure_leaves_the_old_output() {
     assert!(!emit(&format!("{SUM}function @second {{\nbb.0:\n t0: i32 = INC32r\n}}")).success());
     assert_eq!(fs::read_to_string(folder.path().join("out.mir")).unwrap(), old);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+/// Runs `script` in `sh`, with the command as `$0` and a file of many functions as `in.dag`.
+#[cfg(unix)]
+fn in_shell(folder: &Path, script: &str) -> (Option<i32>, String) {
+    let (head, function) = SUM.split_once("function @sum").unwrap();
+    let functions = (0..500).map(|number| format!("function @f{number}{function}"));
+    fs::write(folder.join("in.dag"), head.to_owned() + &functions.collect::<String>()).unwrap();
+    let mut shell = Command::new("sh");
+    let done = shell
+        .args(["-c", script, env!("CARGO_BIN_EXE_dagmir")])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    (done.status.code(), String::from_utf8(done.stderr).unwrap())
+}
+
+#[test]
+#[cfg(unix)]
+fn a_write_that_fails_half_way_leaves_the_old_output() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("out.mir"), "old").unwrap();
+    let (status, said) =
+        in_shell(folder.path(), r#"trap "" XFSZ; ulimit -f 8; "$0" emit in.dag -o out.mir"#);
+    assert!(status == Some(1) && said.contains("cannot write out.mir"), "{said}");
+    assert_eq!(fs::read_to_string(folder.path().join("out.mir")).unwrap(), "old");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_closed_pipe_ends_quietly() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_, said) =
+        in_shell(folder.path(), r#"{ "$0" emit in.dag; echo "status $?" >&2; } | head -c 1"#);
+    assert_eq!(said, "status 0\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_past_the_limit_is_refused_in_little_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::File::create(folder.path().join("huge.dag")).unwrap().set_len(3 << 30).unwrap();
+    let (status, said) =
+        in_shell(folder.path(), r#"ulimit -v 400000; "$0" emit --jobs 1 huge.dag"#);
+    assert!(status == Some(1) && said.contains("smaller than 2 GiB"), "{said}");
+}
+
+#[test]
+fn the_number_of_threads_makes_no_difference() {
+    let (head, function) = SUM.split_once("function @sum").unwrap();
+    let file = |broken: &[usize]| {
+        let body = |number| {
+            if broken.contains(&number) {
+                function.replace("DEC64r", "ADD64rr")
+            } else {
+                function.into()
+            }
+        };
+        head.to_owned()
+            + &(0..99)
+                .map(|number| format!("function @f{number}{}", body(number)))
+                .collect::<String>()
+    };
+    for source in [file(&[]), file(&[40, 41, 42, 90])] {
+        assert_eq!(
+            run(&["emit", "-", "--jobs", "1"], &source),
+            run(&["emit", "-", "--jobs", "5"], &source)
+        );
+    }
+}
+
+#[test]
+fn odd_names_survive_mir_and_json() {
+    let odd = SUM.replace("@sum", r#"@"a \22b\22: #'c' <d> \\ 名""#);
+    let (_, mir) = run(&["emit", "-"], &odd);
+    for command in [&["effects", "-", "--json"][..], &["timing", "-", "--json", "--cpu", "skylake"]]
+    {
+        let (status, json) = run(command, &mir);
+        assert!(
+            status == Some(0) && json.contains(r#""name":"a \"b\": #'c' <d> \\ 名""#),
+            "{json}"
+        );
+    }
 }
 
 #[test]

@@ -1,15 +1,21 @@
 //! The library and the command as their users see them. Nothing here needs LLVM.
 
+#[path = "../support/babble.rs"]
+mod babble;
 mod builder;
 mod command;
 mod explanations;
 mod module;
+#[path = "../support/mutate.rs"]
+mod mutate;
 mod mutations;
 mod properties;
 #[path = "../support/random.rs"]
 mod random;
 mod scale;
 mod scheduler;
+#[path = "../support/stages.rs"]
+mod stages;
 
 use dagmir::Target;
 use dagmir::dag::{DagFile, Function};

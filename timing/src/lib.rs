@@ -9,12 +9,12 @@
 //! use dagmir_mir::machine::Machine;
 //! use dagmir_timing::{Model, Options};
 //!
-//! let machine = Box::leak(Box::new(Machine::parse(
+//! let machine = Machine::parse(
 //!     "dagmir-target 1
 //!      machine mini
 //!      registers r{0..7}
 //!      opcode MUL (def reg, reg, reg)",
-//! )?));
+//! )?.leak();
 //! let model = Model::parse(
 //!     "dagmir-timing 1
 //!      cpu simple
@@ -24,7 +24,7 @@
 //!     machine,
 //! )?;
 //! let module = Module::parse("name: f\nbody: |\n  bb.0:\n    $r0 = MUL $r0, $r1\n", machine)?;
-//! let timing = model.time(&module.functions[0], &Options::default())?;
+//! let timing = model.time(&module.functions[0], Options::default())?;
 //! assert_eq!(timing.blocks[0].total_cycles, 301);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

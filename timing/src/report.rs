@@ -33,7 +33,7 @@ impl Default for Options {
 }
 
 /// Why a block could not be timed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The model and the function are for different machines.
@@ -45,7 +45,7 @@ pub enum Error {
         machine: String,
     },
     /// The number of iterations is zero, or too large for the block.
-    #[error("{place} can run from 1 to {most} iterations, not {iterations}")]
+    #[error("in {place}: the block can run from 1 to {most} iterations, not {iterations}")]
     Iterations {
         /// The function and the block.
         place: String,
@@ -55,7 +55,7 @@ pub enum Error {
         most: u64,
     },
     /// An instruction wants more pipes at once than the model has.
-    #[error("in {place}, `{instruction}` can never issue: its cost uses more pipes than there are")]
+    #[error("in {place}: `{instruction}` can never issue: its cost uses more pipes than there are")]
     Deadlock {
         /// The function and the block.
         place: String,
@@ -63,6 +63,8 @@ pub enum Error {
         instruction: String,
     },
 }
+
+dagmir_mir::debug_as_display!(Error);
 
 /// What each block of a function costs. It displays as a report.
 #[derive(Clone, Debug, PartialEq)]
@@ -146,7 +148,7 @@ impl BlockTiming {
 impl Model {
     /// Times each block by itself. With virtual registers, the result is an estimate: copies and
     /// PHIs cost nothing, and nothing is spilled.
-    pub fn time(&self, function: &Function, options: &Options) -> Result<Timing, Error> {
+    pub fn time(&self, function: &Function, options: Options) -> Result<Timing, Error> {
         let pipes: Arc<[String]> = self.pipes().collect();
         let blocks =
             function.layout().iter().map(|&block| self.run(function, block, options, &pipes));
@@ -157,30 +159,20 @@ impl Model {
         })
     }
 
-    /// Like [`Model::time`], for one block.
-    pub fn time_block(
-        &self,
-        function: &Function,
-        block: BlockId,
-        options: &Options,
-    ) -> Result<BlockTiming, Error> {
-        self.run(function, block, options, &self.pipes().collect())
-    }
-
     fn run(
         &self,
         function: &Function,
         block: BlockId,
-        options: &Options,
+        options: Options,
         pipes: &Arc<[String]>,
     ) -> Result<BlockTiming, Error> {
         if !std::ptr::eq(self.machine, function.machine()) {
             let (cpu, machine) = (self.cpu().to_owned(), function.machine().name().to_owned());
             return Err(Error::OtherMachine { cpu, machine });
         }
-        let Options { iterations, timeline, call_latency } = *options;
+        let Options { iterations, timeline, call_latency } = options;
         let number = function[block].number;
-        let place = || format!("bb.{number} of `{}`", function.name());
+        let place = || format!("@{}, bb.{number}", dagmir_mir::text::spell(function.name()));
         let program = Program::new(self, function, block, call_latency.into());
         let count = program.steps.len() as u64;
         let most = EXECUTION_LIMIT / count.max(1);

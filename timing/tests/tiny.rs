@@ -20,7 +20,7 @@ fn in_order() -> String {
 fn time(model: &str, body: &str, options: Options) -> Result<Timing, Error> {
     let lines: String = body.split(';').map(|line| format!("    {}\n", line.trim())).collect();
     let module = Module::parse(&format!("name: f\nbody: |\n  bb.0:\n{lines}"), &TINY).unwrap();
-    Model::parse(model, &TINY).unwrap().time(&module.functions[0], &options)
+    Model::parse(model, &TINY).unwrap().time(&module.functions[0], options)
 }
 
 fn block(model: &str, body: &str) -> BlockTiming {

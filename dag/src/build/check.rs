@@ -105,8 +105,7 @@ impl State<'_> {
         let Op::Instr(opcode) = producer.node.op else { return None };
         let descriptor = machine.descriptor(opcode);
         let is_explicit = value - producer.results.range().start < descriptor.def_count();
-        let are_flags =
-            machine.minimal_class(reg, None).is_some_and(|class| machine.is_uncopyable(class));
+        let are_flags = machine.is_uncopyable_register(reg);
         let position = descriptor.def_count()
             + descriptor.implicit_defs().iter().position(|&def| def == reg)?;
         (is_explicit && are_flags).then(|| {
@@ -123,9 +122,7 @@ impl State<'_> {
         filled: &[(PhysReg, Edge)],
     ) -> Option<&'static str> {
         let (machine, block) = (self.shell.machine(), &self.blocks[self.current.index()]);
-        let is_copied = |(reg, _): &(PhysReg, Edge)| {
-            machine.minimal_class(*reg, None).is_none_or(|class| !machine.is_uncopyable(class))
-        };
+        let is_copied = |(reg, _): &(PhysReg, Edge)| !machine.is_uncopyable_register(*reg);
         let is_terminator = machine.descriptor(opcode).flags().contains(OpcodeFlags::TERMINATOR);
         if block.is_closed && has_effect {
             Some("this block has ended: switch to another")

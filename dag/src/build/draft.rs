@@ -244,9 +244,6 @@ impl State<'_> {
             | OpcodeFlags::TERMINATOR
             | OpcodeFlags::CONVERGENT;
         writing.set(OpcodeFlags::MAY_RAISE_FP_EXCEPTION, self.strict_fp);
-        let is_ordered = |access: &MemOperand| {
-            access.flags.contains(MemFlags::VOLATILE) || access.ordering.is_some()
-        };
         let is_invariant = |access: &MemOperand| access.flags.contains(MemFlags::INVARIANT);
         let can_change = |edge: &Edge| {
             let Edge::Leaf(leaf) = edge else { return false };
@@ -256,7 +253,10 @@ impl State<'_> {
         };
         let loads = flags.contains(OpcodeFlags::MAY_LOAD)
             && (accesses.is_empty() || !accesses.iter().all(is_invariant));
-        if flags.intersects(writing) || types.is_empty() || accesses.iter().any(is_ordered) {
+        if flags.intersects(writing)
+            || types.is_empty()
+            || accesses.iter().any(MemOperand::is_ordered)
+        {
             Effect::Writes
         } else if loads || operands.iter().any(can_change) {
             Effect::Reads

@@ -2,12 +2,11 @@
 
 use dagmir_mir::machine::Divergence;
 use dagmir_mir::{self as mir, BlockId, Expression, Label, Run, Type, VReg};
-use dagmir_mir::{Cfg, Dominators};
 use smallvec::SmallVec;
 
 use super::input::Edge;
 use super::{Caller, Effect, Source, State};
-use crate::function::Origin;
+use crate::function::{Flow, Origin};
 use crate::{
     DebugFlags, DebugValue, Error, ErrorKind, Frame, Function, Item, Location, Marks, Node, NodeId,
     Op, Operand, Order, Phi, Scheduler, ValueId,
@@ -15,8 +14,7 @@ use crate::{
 
 struct Finisher<'a> {
     state: State<'a>,
-    cfg: Cfg,
-    dominators: Dominators,
+    flow: std::sync::Arc<Flow>,
     /// By value, the register that carries it to other blocks.
     registers: Vec<Option<VReg>>,
     /// By value, the block that has last needed it, and what it is there.
@@ -31,14 +29,12 @@ impl State<'_> {
     pub(super) fn finish(mut self) -> Result<Function, Error> {
         self.error.take().map_or(Ok(()), Err)?;
         self.link_blocks()?;
-        let cfg = Cfg::new(&self.shell);
         let register = |value: &super::ValueSketch| match value.source {
             Source::LiveIn(reg) | Source::Phi(_, reg) => Some(reg),
             Source::Sketch(_) => None,
         };
         let finisher = Finisher {
-            dominators: Dominators::new(&cfg),
-            cfg,
+            flow: Flow::of(&self.shell),
             registers: self.values.iter().map(register).collect(),
             local: vec![None; self.values.len()],
             nodes: vec![None; self.sketches.len()],
@@ -120,7 +116,13 @@ impl Finisher<'_> {
             }
         }
         let State { shell, graph, strict_fp, .. } = self.state;
-        Ok(Function { shell, frame: Frame { strict_fp, phis, ..Frame::default() }, items, graph })
+        Ok(Function {
+            shell,
+            frame: Frame { strict_fp, phis, ..Frame::default() },
+            items,
+            graph,
+            flow: self.flow,
+        })
     }
 
     fn phis(&mut self) -> Result<Vec<Phi>, Error> {
@@ -137,7 +139,7 @@ impl Finisher<'_> {
             }
             let block = self.state.values[sketch.value].block;
             let is_unfed = |from: &&BlockId| fed_by[from.index()] != Some(sketch.value);
-            if let Some(&from) = self.cfg.predecessors(block).iter().find(is_unfed) {
+            if let Some(&from) = self.flow.cfg.predecessors(block).iter().find(is_unfed) {
                 let why = format!("`bb.{}` does not feed this PHI", self.state.shell[from].number);
                 return Err(self.state.error_at(block, ErrorKind::BadPhi(why), sketch.caller));
             }
@@ -161,8 +163,8 @@ impl Finisher<'_> {
     }
 
     fn reaches(&self, value: usize, block: BlockId) -> bool {
-        !self.cfg.is_reachable(block)
-            || self.dominators.dominates(self.state.values[value].block, block)
+        !self.flow.cfg.is_reachable(block)
+            || self.flow.dominators.dominates(self.state.values[value].block, block)
     }
 
     fn register(&mut self, value: usize) -> VReg {

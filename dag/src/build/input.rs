@@ -212,6 +212,9 @@ impl State<'_> {
         let leaf = match edge {
             Edge::Leaf(Operand::Class(class)) => return machine.has_class(class),
             Edge::Leaf(Operand::Leaf(leaf)) => leaf,
+            Edge::Leaf(Operand::Constant { flags, .. }) => {
+                return machine.target_flags_are_known(flags);
+            }
             _ => return true,
         };
         match leaf {
@@ -223,6 +226,11 @@ impl State<'_> {
             }
             Leaf::SubRegIndex(index) => machine.has_sub_reg_index(index),
             Leaf::RegMask(mask) => mask.index() < machine.reg_mask_count(),
+            Leaf::Block(_, flags) | Leaf::JumpTable(_, flags) | Leaf::Address { flags, .. }
+                if !machine.target_flags_are_known(flags) =>
+            {
+                false
+            }
             Leaf::Block(..) | Leaf::Stack(_) | Leaf::JumpTable(..) => is_tagged,
             Leaf::WideInt(text) | Leaf::Float(text) | Leaf::Verbatim(text) => self.has_symbol(text),
             Leaf::Address { name, .. } => self.has_symbol(name),

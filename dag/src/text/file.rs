@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use dagmir_mir::machine::{Machine, Subtarget};
 use dagmir_mir::text::{ParseError, ParseErrorKind, Scanner, Token, UnknownName, unquote};
+use memchr::{memchr_iter, memmem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FORMAT_VERSION, read_function};
@@ -16,7 +17,8 @@ use crate::{Error, Function};
 pub struct DagFile<'s> {
     source: &'s str,
     machine: &'static Machine,
-    ir: Option<String>,
+    /// The lines of the `ir` section.
+    ir: Option<Vec<&'s str>>,
     functions: Vec<Piece<'s>>,
 }
 
@@ -100,8 +102,8 @@ impl<'s> DagFile<'s> {
     }
 
     /// The IR module that declares the globals and metadata which its functions name.
-    pub fn ir(&self) -> Option<&str> {
-        self.ir.as_deref()
+    pub fn ir(&self) -> Option<String> {
+        self.ir.as_ref().map(|lines| lines.iter().flat_map(|line| [line, "\n"]).collect())
     }
 
     /// The number of functions.
@@ -114,9 +116,9 @@ impl<'s> DagFile<'s> {
         self.functions.is_empty()
     }
 
-    /// The name of the function at `index`, which must be below [`DagFile::len`].
-    pub fn name(&self, index: usize) -> &str {
-        &self.functions[index].name
+    /// The name of each function, in order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().map(|piece| &*piece.name)
     }
 
     /// Reads the function at `index`, which must be below [`DagFile::len`].
@@ -143,16 +145,19 @@ pub fn write_header(out: &mut String, machine: &Machine, ir: Option<&str>) {
 
 /// The offset and the number of each line that starts a function.
 fn function_starts(source: &str) -> Vec<(usize, usize)> {
-    let mut offset = 0;
-    let mut starts = Vec::new();
-    for (line, number) in source.split_inclusive('\n').zip(1..) {
-        let rest = line.trim_ascii_start().strip_prefix("function");
-        if rest.is_some_and(|rest| rest.trim_ascii_start().starts_with('@')) {
-            starts.push((offset, number));
-        }
-        offset += line.len();
-    }
-    starts
+    const WORD: &str = "function";
+    let bytes = source.as_bytes();
+    let (mut counted, mut line) = (0, 1);
+    let starts = memmem::find_iter(bytes, WORD).filter_map(|at| {
+        let start = source[..at].trim_end_matches([' ', '\t', '\r']).len();
+        let rest = source[at + WORD.len()..].trim_start_matches([' ', '\t']);
+        ((start == 0 || bytes[start - 1] == b'\n') && rest.starts_with('@')).then(|| {
+            line += memchr_iter(b'\n', &bytes[counted..start]).count();
+            counted = start;
+            (start, line)
+        })
+    });
+    starts.collect()
 }
 
 fn read_version(scan: &mut Scanner<'_>) -> Result<(), ParseError> {
@@ -181,18 +186,14 @@ fn read_cpu<'s>(scan: &mut Scanner<'s>, default: &Cpu<'s>) -> Result<Cpu<'s>, Pa
     Ok((read("cpu", &default.0)?, read("features", &default.1)?))
 }
 
-fn read_ir(scan: &mut Scanner<'_>) -> Result<String, ParseError> {
-    let mut ir = String::new();
+fn read_ir<'s>(scan: &mut Scanner<'s>) -> Result<Vec<&'s str>, ParseError> {
     scan.end_line()?;
-    while let Some(line) = read_barred_line(scan) {
-        ir.extend([line, "\n"]);
-    }
-    Ok(ir)
+    Ok(std::iter::from_fn(|| read_barred_line(scan)).collect())
 }
 
 /// Reads a line of foreign text, which follows a `|` and a space.
 pub(super) fn read_barred_line<'s>(scan: &mut Scanner<'s>) -> Option<&'s str> {
-    let line = (scan.peek() == Token::Bar).then(|| &scan.raw_until('\n')[1..])?;
+    let line = (scan.peek() == Token::Bar).then(|| &scan.raw_until(b'\n')[1..])?;
     scan.skip_blank_lines();
     Some(line.strip_prefix([' ', '\t']).unwrap_or(line))
 }

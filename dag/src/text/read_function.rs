@@ -1,11 +1,14 @@
 //! Reads one function: its declarations, and the lines of its blocks that are not part of a DAG.
 
 use dagmir_mir::text::{ParseError, Reader, Scanner, Token, UnknownName};
-use dagmir_mir::{self as mir, BlockId, LiveIn, Properties, StackObject, Verbatim, VerbatimValue};
+use dagmir_mir::{
+    self as mir, BlockId, LiveIn, Properties, StackObject, VReg, Verbatim, VerbatimValue,
+};
+use rustc_hash::FxHashSet;
 
 use super::file::{Piece, read_barred_line};
 use super::read_dag::OpenDag;
-use crate::function::Graph;
+use crate::function::{Flow, Graph};
 use crate::graph::Flaw;
 use crate::{Error, Frame, Function, Item, Phi, Placeholder};
 
@@ -49,6 +52,9 @@ pub(super) struct FunctionReader<'s> {
     source: &'s str,
     /// An offset, and the line that it is on.
     counted: (usize, usize),
+    /// The MIR keys that it keeps, and the registers that live-ins are copied to.
+    kept: FxHashSet<&'s str>,
+    copies: FxHashSet<VReg>,
     /// The stated layout, and where it was stated.
     layout: Option<(Vec<BlockId>, std::ops::Range<usize>)>,
 }
@@ -64,6 +70,8 @@ pub(super) fn read(source: &str, piece: &Piece<'_>) -> Result<Function, Error> {
         frame: Frame::default(),
         source,
         counted: (piece.rest.start, piece.line),
+        kept: FxHashSet::default(),
+        copies: FxHashSet::default(),
         layout: None,
     };
     reader.lines()?;
@@ -77,7 +85,7 @@ pub(super) fn read(source: &str, piece: &Piece<'_>) -> Result<Function, Error> {
         }
         shell.set_layout(layout);
     }
-    let function = Function { shell, frame, items, graph };
+    let function = Function { flow: Flow::of(&shell), shell, frame, items, graph };
     match flaw {
         None => Ok(function),
         Some((block, (kind, node, other))) => {
@@ -90,7 +98,7 @@ impl FunctionReader<'_> {
     /// The line of the next token.
     pub(super) fn line(&mut self) -> usize {
         let (offset, (from, line)) = (self.text.scan.offset(), self.counted);
-        let passed = self.source.as_bytes()[from..offset].iter().filter(|&&byte| byte == b'\n');
+        let passed = memchr::memchr_iter(b'\n', &self.source.as_bytes()[from..offset]);
         self.counted = (offset, line + passed.count());
         self.counted.1
     }
@@ -242,7 +250,7 @@ impl FunctionReader<'_> {
     fn keep(&mut self) -> Result<(), ParseError> {
         let (scan, function) = (&mut self.text.scan, &mut self.text.function);
         let key = scan.name("a MIR key", |key| {
-            let is_kept = function.verbatim().iter().any(|kept| kept.key == key);
+            let is_kept = !self.kept.insert(key);
             match is_kept || OWN_KEYS.contains(&key) || Properties::from_word(key).is_some() {
                 true => Err(format!("the function already has the MIR key `{key}`")),
                 false => Ok(key.to_owned()),
@@ -266,7 +274,7 @@ impl FunctionReader<'_> {
         let text = &mut self.text;
         let reg = text.phys_reg()?;
         let copy = text.scan.eat_word("as").then(|| text.vreg()).transpose()?;
-        if copy.is_some() && text.function.live_ins.iter().any(|other| other.copy == copy) {
+        if copy.is_some_and(|copy| !self.copies.insert(copy)) {
             return Err(text.scan.error_from(start, "another live-in is copied to this register"));
         }
         text.function.live_ins.push(LiveIn { reg, copy });

@@ -135,7 +135,7 @@ impl DagWriter<'_> {
                 .number(object.id);
             out.text(" {").list(object.fields(machine), |out, (key, value)| match value {
                 FieldValue::Plain(text) => out.text(key).text(" ").text(&text),
-                FieldValue::Text(text) => out.text(key).text(" ").text(&quote(&text)),
+                FieldValue::Text(text) => out.text(key).text(" ").text(&quote(&*text)),
             });
             out.text("}\n");
         }

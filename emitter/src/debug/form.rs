@@ -64,6 +64,7 @@ impl Emission<'_> {
             Operand::Metadata(value.variable),
             Operand::Expression(value.expression),
         ];
+        self.buffers.assurance.doubt_if(value.debug_location.is_none());
         self.out.insert(position, Instr::at(Opcode::DBG_VALUE, value.debug_location), &operands)
     }
 
@@ -97,6 +98,7 @@ impl Emission<'_> {
     }
 
     pub(super) fn end_list(&mut self, opcode: Opcode, value: &DebugValue, at: Position) -> InstrId {
+        self.buffers.assurance.doubt_if(value.debug_location.is_none());
         let state = &mut self.buffers.debug;
         let instr = self.out.insert(at, Instr::at(opcode, value.debug_location), &state.operands);
         if opcode == Opcode::DBG_INSTR_REF

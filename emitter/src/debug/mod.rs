@@ -7,7 +7,7 @@ mod place;
 mod references;
 
 use dagmir_mir::{self as mir, InstrId, Operand, Properties};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use crate::emission::reset;
 
@@ -23,10 +23,10 @@ pub(crate) struct State {
     is_placed: Vec<bool>,
     /// Source orders, each with the first instruction that stands for it.
     anchors: Vec<(u32, InstrId)>,
-    /// For each source order, the last DAG in which a node anchored it.
-    anchored_in: FxHashMap<u32, u64>,
-    /// Counts DAGs, so that `anchored_in` need not be emptied between them.
-    serial: u64,
+    /// The orders that nodes have anchored: the highest, those that came rising, and the others.
+    highest_anchored: u32,
+    rising: Vec<u32>,
+    stragglers: FxHashSet<u32>,
     /// The orders and positions of the values that follow no node directly.
     remaining: Vec<(u32, u32)>,
     operands: Vec<Operand>,
@@ -39,5 +39,19 @@ impl State {
         self.last_number = 0;
         let blocks = if self.uses_instr_refs { function.block_count() } else { 0 };
         reset(&mut self.has_open_refs, blocks);
+    }
+
+    fn is_anchored(&self, order: u32) -> bool {
+        self.rising.binary_search(&order).is_ok() || self.stragglers.contains(&order)
+    }
+
+    #[inline]
+    fn anchor(&mut self, order: u32) {
+        if order > self.highest_anchored {
+            self.highest_anchored = order;
+            self.rising.push(order);
+        } else {
+            self.stragglers.insert(order);
+        }
     }
 }

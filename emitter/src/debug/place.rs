@@ -12,8 +12,12 @@ impl Emission<'_> {
         let state = &mut self.buffers.debug;
         reset(&mut state.is_placed, values.len());
         state.anchors.clear();
-        state.serial += 1;
-        if self.out.layout().first() == Some(&self.block) {
+        state.highest_anchored = 0;
+        state.rising.clear();
+        if !state.stragglers.is_empty() {
+            state.stragglers = Default::default();
+        }
+        if self.entry == Some(self.block) {
             // They do not count as placed, so they come again after their nodes.
             for value in values.iter().filter(|value| value.flags.contains(DebugFlags::PARAMETER)) {
                 self.debug_instr(value, Position::End(self.block));
@@ -29,10 +33,13 @@ impl Emission<'_> {
             return;
         }
         let state = &mut self.buffers.debug;
-        let anchored_in = state.anchored_in.entry(node.order).or_default();
-        let opens_order = node.order != 0 && *anchored_in != state.serial;
+        // While orders only rise, which they mostly do, the last tells whether one is new.
+        let opens_order = node.order > state.highest_anchored
+            || node.order != state.highest_anchored
+                && node.order != 0
+                && !state.is_anchored(node.order);
         if let Some(first) = first.filter(|_| opens_order) {
-            *anchored_in = state.serial;
+            state.anchor(node.order);
             state.anchors.push((node.order, first));
         }
         for &position in waiting {
@@ -107,11 +114,14 @@ impl Emission<'_> {
         while let Some(instr) = next {
             next = self.out[instr].next();
             let locations = match self.out[instr].opcode {
-                Opcode::DBG_VALUE => &mut self.out.operands_mut(instr)[..1],
-                Opcode::DBG_VALUE_LIST => &mut self.out.operands_mut(instr)[2..],
-                _ => continue,
+                Opcode::DBG_VALUE => self.out.operands_mut(instr).get_mut(..1),
+                Opcode::DBG_VALUE_LIST => self.out.operands_mut(instr).get_mut(2..),
+                _ => {
+                    self.buffers.assurance.doubt_if(self.out[instr].is_debug());
+                    continue;
+                }
             };
-            locations.fill(Operand::reg(Reg::NONE, RegFlags::DEBUG));
+            locations.unwrap_or_default().fill(Operand::reg(Reg::NONE, RegFlags::DEBUG));
             self.out.place(instr, Position::Before(terminator));
         }
     }

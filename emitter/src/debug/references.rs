@@ -13,11 +13,15 @@ use crate::emission::Emission;
 /// An instruction's number, and the position of one of its operands.
 type Reference = (u32, u32);
 
+type Seen = FxHashMap<(InstrId, PhysReg), Option<InstrId>>;
+
 #[derive(Default)]
 struct Traced {
     references: FxHashMap<Reg, Option<Reference>>,
     /// For registers in long runs of plain copies, where the run starts.
     shortcuts: FxHashMap<Reg, Reg>,
+    /// For copies of physical registers, the def that each was found to see, if the block has one.
+    seen: Seen,
 }
 
 /// A run of copies that is longer than this is followed only once.
@@ -54,7 +58,12 @@ impl Emission<'_> {
     fn resolve(&mut self, user: InstrId, traced: &mut Traced) {
         for position in 2..self.out.operands(user).len() {
             let Operand::Reg(read) = self.out.operands(user)[position] else { continue };
-            let trace = || self.trace(self.oldest_whole_copy(read.reg, &mut traced.shortcuts));
+            let trace = || {
+                self.trace(
+                    self.oldest_whole_copy(read.reg, &mut traced.shortcuts),
+                    &mut traced.seen,
+                )
+            };
             match *traced.references.entry(read.reg).or_insert_with(trace) {
                 Some((instr, operand)) => {
                     self.out.operands_mut(user)[position] = Operand::InstrRef { instr, operand };
@@ -86,7 +95,7 @@ impl Emission<'_> {
     }
 
     /// Follows copies back to what computed the value in `reg`.
-    fn trace(&mut self, mut reg: Reg) -> Option<Reference> {
+    fn trace(&mut self, mut reg: Reg, seen: &mut Seen) -> Option<Reference> {
         let mut parts = SmallVec::<[SubRegIndex; 4]>::new();
         // The bound is for copies that form a cycle.
         for _ in 0..=self.out.vregs.len() {
@@ -94,7 +103,7 @@ impl Emission<'_> {
             let whole = match self.copy_source(def) {
                 None => self.reference_to_def(def, |defined| defined == reg)?,
                 Some((source, part)) => match source.phys() {
-                    Some(source) => self.reference_to_physical(source, def)?,
+                    Some(source) => self.reference_to_physical(source, def, seen)?,
                     None => {
                         parts.extend(part);
                         reg = source;
@@ -123,15 +132,23 @@ impl Emission<'_> {
     }
 
     /// Refers to the def of `reg` that `reader` sees, or else to its value on entry to the block.
-    fn reference_to_physical(&mut self, reg: PhysReg, reader: InstrId) -> Option<Reference> {
+    fn reference_to_physical(
+        &mut self,
+        reg: PhysReg,
+        reader: InstrId,
+        seen: &mut Seen,
+    ) -> Option<Reference> {
         let machine = self.machine;
         let overlaps = |other: Reg| other.phys().is_some_and(|other| machine.overlaps(other, reg));
-        let mut next = Some(reader);
-        while let Some(instr) = next {
-            if let Some(found) = self.reference_to_def(instr, overlaps) {
-                return Some(found);
-            }
-            next = self.out[instr].previous();
+        let defines = |at: &Operand| at.as_reg().is_some_and(|at| at.is_def() && overlaps(at.reg));
+        let mut earlier = std::iter::successors(Some(reader), |&instr| self.out[instr].previous());
+        let def = earlier.find_map(|instr| match self.out.operands(instr).iter().any(defines) {
+            true => Some(Some(instr)),
+            false => seen.get(&(instr, reg)).copied(),
+        });
+        seen.insert((reader, reg), def.flatten());
+        if let Some(def) = def.flatten() {
+            return self.reference_to_def(def, overlaps);
         }
         let (start, number) = (self.out.after_phis(self.out[reader].block()?), self.next_number());
         let operands = [debug_read(reg), Operand::Imm(number.get().into())];

@@ -21,7 +21,7 @@ use crate::{Function, InstrId, Operand};
 /// use dagmir_mir::machine::Machine;
 /// use dagmir_mir::{Module, RegSet};
 ///
-/// let machine = Box::leak(Box::new(Machine::parse(
+/// let machine = Machine::parse(
 ///     "dagmir-target 1
 ///      machine tiny
 ///      registers low high pair
@@ -29,7 +29,7 @@ use crate::{Function, InstrId, Operand};
 ///      index hi
 ///      parts pair: lo = low, hi = high
 ///      opcode CLEAR (def reg)",
-/// )?));
+/// )?.leak();
 /// let module = Module::parse("name: f\nbody: |\n  bb.0:\n    $low = CLEAR\n", machine)?;
 /// let function = &module.functions[0];
 /// let effects = function.effects(function.all_instrs().next().unwrap());

@@ -24,13 +24,13 @@ impl RegSet {
     }
 
     /// Adds a register and its sub-registers.
-    pub fn insert_parts(&mut self, register: PhysReg) {
+    pub(crate) fn insert_parts(&mut self, register: PhysReg) {
         self.insert(register);
         self.extend(self.machine.sub_registers(register).map(|(_, part)| part));
     }
 
     /// Adds every register that overlaps this one.
-    pub fn insert_aliases(&mut self, register: PhysReg) {
+    pub(crate) fn insert_aliases(&mut self, register: PhysReg) {
         self.extend(self.machine.aliases(register));
     }
 

@@ -52,12 +52,6 @@ impl Loops {
         self.is_header[block.index()]
     }
 
-    /// The header of the innermost loop that holds `block`.
-    #[inline]
-    pub fn innermost(&self, block: BlockId) -> Option<BlockId> {
-        if self.is_header(block) { Some(block) } else { self.enclosing[block.index()] }
-    }
-
     /// The loop around the one that `header` heads.
     #[inline]
     pub fn parent(&self, header: BlockId) -> Option<BlockId> {

@@ -7,7 +7,7 @@ use super::{BlockId, InstrId, Symbol};
 use crate::machine::PhysReg;
 
 /// A basic block. Its instructions are [`Function::instrs`](super::Function::instrs).
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Block {
     /// The `N` of `bb.N`. It need not follow the layout.
     pub number: u32,
@@ -25,6 +25,15 @@ pub struct Block {
     pub live_ins: Vec<BlockLiveIn>,
     pub(super) first: Option<InstrId>,
     pub(super) last: Option<InstrId>,
+}
+
+/// Emission clones every block, and `SmallVec`'s own `clone` goes item by item.
+impl Clone for Block {
+    #[inline]
+    fn clone(&self) -> Block {
+        let successors = SmallVec::from_slice(&self.successors);
+        Block { successors, live_ins: self.live_ins.clone(), ..*self }
+    }
 }
 
 impl Block {
@@ -68,6 +77,11 @@ spelled_flags! {
         /// It starts a funclet.
         FUNCLET_ENTRY = 3 "ehfunclet-entry",
     }
+}
+
+impl BlockFlags {
+    /// The flags of blocks that control enters from the middle of another.
+    pub const SIDE_ENTRY: BlockFlags = BlockFlags::LANDING_PAD.union(BlockFlags::INLINE_ASM_TARGET);
 }
 
 /// An edge of the control-flow graph.

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use super::{Attachments, BlockId, Function, Instr, InstrFlags, InstrId, Operand, Run};
+use super::{Attachments, BlockId, Function, Instr, InstrFlags, InstrId, Operand, Run, VRegs};
 use crate::machine::{Descriptor, OpcodeFlags};
 
 /// A place between two instructions.
@@ -29,18 +29,51 @@ impl Function {
     #[inline(always)]
     pub fn append(&mut self, block: BlockId, instr: Instr, operands: &[Operand]) -> InstrId {
         let operands = self.add_operands(operands);
+        self.link_last(block, move || instr, operands)
+    }
+
+    /// The same, with `count` operands that start as those of `template` and that `fill` completes
+    /// where they lie. If that gives up, nothing is added.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn append_filled<const ROOM: usize>(
+        &mut self,
+        block: BlockId,
+        instr: impl FnOnce() -> Instr,
+        (template, count): (&[Operand; ROOM], usize),
+        fill: impl FnOnce(&mut [Operand; ROOM], &mut VRegs) -> Option<()>,
+    ) -> Option<InstrId> {
+        let start = self.operands.len();
+        // Copying a fixed number takes no call and no branch.
+        self.operands.extend_from_slice(template);
+        if fill(self.operands.last_chunk_mut()?, &mut self.vregs).is_none() {
+            self.operands.truncate(start);
+            return None;
+        }
+        self.operands.truncate(start + count);
+        Some(self.link_last(block, instr, Run::new(start..self.operands.len())))
+    }
+
+    /// With a closure of its own, each caller gets the slot map's insertion inlined.
+    #[inline(always)]
+    fn link_last(
+        &mut self,
+        block: BlockId,
+        instr: impl FnOnce() -> Instr,
+        operands: Run,
+    ) -> InstrId {
         let owner = &mut self.blocks[block.index()];
         let previous = owner.last;
-        let id = self.instrs.insert(Instr {
+        let id = self.instrs.insert_with_key(move |_| Instr {
             operands,
             block: Some(block),
             previous,
             next: None,
-            ..instr
+            ..instr()
         });
         owner.last = Some(id);
-        match previous {
-            Some(previous) => self.instrs[previous].next = Some(id),
+        match previous.and_then(|previous| self.instrs.get_mut(previous)) {
+            Some(previous) => previous.next = Some(id),
             None => owner.first = Some(id),
         }
         id
@@ -166,7 +199,7 @@ impl Function {
 
     /// The opcode flags that any member of a bundle has.
     #[inline]
-    pub fn bundle_flags(&self, first: InstrId) -> OpcodeFlags {
+    pub(crate) fn bundle_flags(&self, first: InstrId) -> OpcodeFlags {
         self.bundle(first).map(|id| self.descriptor(id).flags()).collect()
     }
 

@@ -70,14 +70,14 @@ slotmap::new_key_type! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Run {
     start: u32,
-    end: u32,
+    len: u32,
 }
 
 impl Run {
     /// The run that covers these positions.
     #[inline]
     pub const fn new(range: Range<usize>) -> Run {
-        Run { start: range.start as u32, end: range.end as u32 }
+        Run { start: range.start as u32, len: range.end.saturating_sub(range.start) as u32 }
     }
 
     /// Adds `items` to the end of `pool`, and returns where they lie.
@@ -91,19 +91,19 @@ impl Run {
     /// The positions.
     #[inline]
     pub const fn range(self) -> Range<usize> {
-        self.start as usize..self.end as usize
+        self.start as usize..self.start as usize + self.len as usize
     }
 
     /// The number of entries.
     #[inline]
     pub const fn len(self) -> usize {
-        (self.end - self.start) as usize
+        self.len as usize
     }
 
     /// Whether there are no entries.
     #[inline]
     pub const fn is_empty(self) -> bool {
-        self.start == self.end
+        self.len == 0
     }
 }
 
@@ -171,9 +171,9 @@ pub enum LabelKind {
 
 impl Label {
     /// The largest number that a label can hold.
-    pub const MAX_NUMBER: u32 = (1 << 30) - 1;
+    pub(crate) const MAX_NUMBER: u32 = (1 << 30) - 1;
 
-    /// A numbered label. Numbers beyond [`Label::MAX_NUMBER`] saturate.
+    /// A numbered label. Numbers from 2³⁰ on saturate.
     pub fn number(number: u32) -> Label {
         Label(NonZeroU32::MIN.saturating_add(number.min(Label::MAX_NUMBER)))
     }

@@ -35,6 +35,12 @@ impl From<u32> for AsmGroup {
 }
 
 impl AsmGroup {
+    /// Whether inline assembly with these operands asks for an aligned stack, as a call would.
+    #[inline]
+    pub fn aligns_stack(operands: &[Operand]) -> bool {
+        matches!(operands, [_, Operand::Imm(options), ..] if options & 2 != 0)
+    }
+
     /// Each group of an instruction, with the position of its word.
     pub(crate) fn all(operands: &[Operand]) -> impl Iterator<Item = (usize, AsmGroup)> {
         let at =

@@ -28,11 +28,6 @@ impl LowType {
     pub const fn scalar(bits: u32) -> LowType {
         LowType { element: Element::Scalar(bits), lanes: None, scalable: false }
     }
-
-    /// `p<address_space>`.
-    pub const fn pointer(address_space: u32) -> LowType {
-        LowType { element: Element::Pointer(address_space), lanes: None, scalable: false }
-    }
 }
 
 impl fmt::Display for LowType {

@@ -46,6 +46,12 @@ impl MemOperand {
     pub fn store(bits: u32) -> MemOperand {
         MemOperand { flags: MemFlags::STORE, ..MemOperand::load(bits) }
     }
+
+    /// Whether it is volatile or atomic.
+    #[inline]
+    pub fn is_ordered(&self) -> bool {
+        self.flags.contains(MemFlags::VOLATILE) || self.ordering.is_some()
+    }
 }
 
 spelled_flags! {

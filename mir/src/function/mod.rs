@@ -206,6 +206,7 @@ impl Function {
     }
 
     /// The memory accesses in a run.
+    #[inline]
     pub fn memory(&self, run: Run) -> &[MemOperand] {
         &self.tables.memory[run.range()]
     }

@@ -71,6 +71,10 @@ spelled_flags! {
 }
 
 impl Properties {
+    /// With one of these, the verifier checks only a function's handles, as LLVM's checks nothing.
+    pub const UNVERIFIED: Properties =
+        Properties::FAILED_ISEL.union(Properties::FAILS_VERIFICATION);
+
     /// Those that MIR lists under `frameInfo`.
-    pub const FRAME: Properties = Properties::from_bits_truncate(u32::MAX << 20);
+    pub(crate) const FRAME: Properties = Properties::from_bits_truncate(u32::MAX << 20);
 }

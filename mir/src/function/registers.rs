@@ -28,6 +28,9 @@ pub struct VRegDetails {
 }
 
 impl VRegs {
+    /// The usual floor of [`VRegs::narrow`]: classes with fewer registers are hard to allocate.
+    pub const NARROWING_FLOOR: usize = 4;
+
     /// How many there are.
     #[inline]
     pub fn len(&self) -> usize {
@@ -62,6 +65,12 @@ impl VRegs {
         self.classes[reg.index()]
     }
 
+    /// The class of each, oldest first.
+    #[inline]
+    pub fn classes(&self) -> &[Option<RegClass>] {
+        &self.classes
+    }
+
     /// Changes the class of `reg`.
     #[inline]
     pub fn set_class(&mut self, reg: VReg, class: RegClass) {
@@ -91,6 +100,11 @@ impl VRegs {
     #[inline]
     pub fn details(&self, reg: VReg) -> VRegDetails {
         self.details.get(reg.index()).copied().unwrap_or_default()
+    }
+
+    /// Whether any has a type, as generic registers do.
+    pub fn has_types(&self) -> bool {
+        self.details.iter().any(|details| details.ty.is_some())
     }
 
     /// The same, to be changed.

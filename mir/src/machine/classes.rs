@@ -144,6 +144,12 @@ impl Machine {
         self.class_entry(class).flags & ClassEntry::UNCOPYABLE != 0
     }
 
+    /// Whether a value in this register is left there, as in the flags, rather than copied out.
+    #[inline]
+    pub fn is_uncopyable_register(&self, register: PhysReg) -> bool {
+        self.minimal_class(register, None).is_some_and(|class| self.is_uncopyable(class))
+    }
+
     /// Whether a member holds a separate value for each thread of a wave.
     #[inline]
     pub fn is_divergent_class(&self, class: RegClass) -> bool {

@@ -38,12 +38,7 @@ pub enum CompileError {
     ByteOrder,
 }
 
-/// The message, because this is what a `main` that returns the error prints.
-impl fmt::Debug for CompileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
+crate::debug_as_display!(CompileError);
 
 /// Compiles a description for [`include_machine!`](crate::include_machine). Call it in `build.rs`:
 ///
@@ -105,11 +100,11 @@ macro_rules! include_machine {
             &MACHINE
         }
 
-        #[cfg(not(doc))]
+        #[doc(hidden)]
         #[allow(unused_imports)]
         pub use self::constants::*;
 
-        #[cfg(not(doc))]
+        #[doc(hidden)]
         #[allow(missing_docs, non_upper_case_globals, unreachable_pub, unused)]
         mod constants {
             use $crate::machine as model;

@@ -241,7 +241,8 @@ impl<'m> Descriptor<'m> {
         as_registers(self.entry.implicit_uses.of(&self.opcodes.implicit))
     }
 
-    /// Whether the description gives it this tag. Tags mean something only to a target's hooks.
+    /// Whether the description gives it this tag. [`Effects`](crate::Effects) goes by `prefix`
+    /// and `links`, and all others are for a target's hooks.
     pub fn has_tag(self, tag: &str) -> bool {
         self.find_label(tag)
             .is_some_and(|tag| self.entry.tags.of(&self.opcodes.tags).contains(&tag))

@@ -29,6 +29,7 @@ pub enum ImageError {
 
 impl Machine {
     /// The tables as bytes, for [`Machine::from_image`].
+    #[doc(hidden)]
     pub fn to_image(&self) -> Vec<u8> {
         let mut image = BYTE_ORDER_MARK.to_ne_bytes().to_vec();
         Table::Borrowed(SIGNATURE.as_bytes()).write(&mut image);
@@ -39,6 +40,7 @@ impl Machine {
     /// Borrows the tables from what [`Machine::to_image`] wrote, in constant time.
     ///
     /// Their contents are trusted: with an image that was altered, queries may panic or not end.
+    #[doc(hidden)]
     pub fn from_image(image: &'static [u8]) -> Result<Machine, ImageError> {
         if !image.as_ptr().addr().is_multiple_of(ALIGNMENT) {
             return Err(ImageError::Misaligned);

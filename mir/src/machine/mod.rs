@@ -25,6 +25,7 @@ use std::fmt;
 pub use compile::{CompileError, compile};
 pub use descriptor::{Descriptor, OpcodeFlags, Slot, SlotKind};
 pub use ids::{Feature, Opcode, PhysReg, RegClass, RegMaskId, RegUnit, SubRegIndex};
+#[doc(hidden)]
 pub use image::ImageError;
 pub use subtarget::{Divergence, Subtarget};
 pub(crate) use table::ones;
@@ -53,6 +54,11 @@ impl Machine {
     /// The architecture's name, such as `x86_64`.
     pub fn name(&self) -> &str {
         str::from_utf8(&self.name).unwrap_or_default()
+    }
+
+    /// Keeps it for the rest of the program, as functions and every stage need.
+    pub fn leak(self) -> &'static Machine {
+        Box::leak(Box::new(self))
     }
 }
 

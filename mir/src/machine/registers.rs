@@ -122,7 +122,7 @@ impl Machine {
     }
 
     /// The registers that a function may return a value in, if the description lists them.
-    pub fn live_outs(&self) -> &[PhysReg] {
+    pub(crate) fn live_outs(&self) -> &[PhysReg] {
         as_registers(&self.registers.live_outs)
     }
 
@@ -140,7 +140,7 @@ impl Machine {
 
     /// The registers that occupy the unit, rising.
     #[inline]
-    pub fn unit_owners(&self, unit: RegUnit) -> &[PhysReg] {
+    pub(crate) fn unit_owners(&self, unit: RegUnit) -> &[PhysReg] {
         as_registers(self.registers.owners[unit.index()].of(&self.registers.owner_lists))
     }
 
@@ -155,6 +155,13 @@ impl Machine {
         a == b
             || self.register_entry(a).unit_bits & self.register_entry(b).unit_bits != 0
                 && self.share_a_unit(a, b)
+    }
+
+    /// Some bits, of which overlapping registers have at least one in common.
+    #[doc(hidden)]
+    #[inline]
+    pub fn footprint(&self, register: PhysReg) -> u64 {
+        self.register_entry(register).unit_bits
     }
 
     fn share_a_unit(&self, a: PhysReg, b: PhysReg) -> bool {

@@ -1,7 +1,7 @@
 //! What a machine keeps for itself: reserved registers, and the markers of a call's frame.
 
 use super::image::stored;
-use super::subtarget::RoundingRule as ListRule;
+use super::subtarget::ListRule;
 use super::table::{Table, as_registers};
 use super::{Machine, Opcode, PhysReg, Subtarget};
 

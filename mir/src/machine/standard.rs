@@ -16,7 +16,7 @@ macro_rules! standard_opcodes {
             )*
 
             /// The number of opcodes that every machine has.
-            pub const STANDARD_COUNT: usize = [$(Opcode::$name),*].len();
+            pub(crate) const STANDARD_COUNT: usize = [$(Opcode::$name),*].len();
         }
     };
 }

@@ -22,13 +22,16 @@ stored! {
         pub(super) cpus: Table<Stretch>,
         /// What every processor has.
         pub(super) baseline: Table<Feature>,
+        /// The starts of triples that turn features on, and for each those features.
+        pub(super) triple_starts: Names,
+        pub(super) triples: Table<Stretch>,
         /// The pool of all stretches here.
         pub(super) lists: Table<Feature>,
         pub(super) operand_class_count: usize,
         pub(super) type_rules: Table<Rule>,
         pub(super) operand_rules: Table<Rule>,
         pub(super) cross_copy_rules: Table<Rule>,
-        pub(super) rounding_rules: Table<RoundingRule>,
+        pub(super) rounding_rules: Table<ListRule>,
         pub(super) rounding_lists: Table<u16>,
     }
 }
@@ -42,7 +45,7 @@ pub(super) struct Condition {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct RoundingRule {
+pub(super) struct ListRule {
     pub(super) condition: Condition,
     pub(super) registers: Stretch,
 }
@@ -139,7 +142,8 @@ impl Subtarget {
             enabled,
             types,
             slot_classes: slot_classes.into(),
-            rounding_registers: tables.rounding_registers(rounding),
+            rounding_registers: rounding
+                .map_or(&[], |rule| as_registers(rule.registers.of(&tables.rounding_lists))),
         };
         Ok(Subtarget { machine, resolved: Arc::new(resolved) })
     }
@@ -198,7 +202,11 @@ impl Subtarget {
     /// copied directly, and none if it cannot be saved at all.
     pub fn cross_copy_class(&self, class: RegClass) -> Option<RegClass> {
         let tables = &self.machine.features;
-        tables.cross_copy_class(class, |rule| tables.holds(rule.condition, &self.resolved.enabled))
+        let applies = |rule: &&Rule| {
+            usize::from(rule.subject) == class.index() && self.satisfies(rule.condition)
+        };
+        let rule = tables.cross_copy_rules.iter().rfind(applies);
+        rule.map_or(Some(class), |rule| RegClass::from_raw(rule.class))
     }
 }
 
@@ -239,16 +247,6 @@ impl Features {
         condition.required.of(&self.lists).iter().all(is_on)
             && !condition.forbidden.of(&self.lists).iter().any(is_on)
     }
-
-    fn rounding_registers(&self, rule: Option<&RoundingRule>) -> &[PhysReg] {
-        rule.map_or(&[], |rule| as_registers(rule.registers.of(&self.rounding_lists)))
-    }
-
-    fn cross_copy_class(&self, of: RegClass, applies: impl Fn(&Rule) -> bool) -> Option<RegClass> {
-        let mut rules = self.cross_copy_rules.iter();
-        let rule = rules.rfind(|rule| usize::from(rule.subject) == of.index() && applies(rule));
-        rule.map_or(Some(of), |rule| RegClass::from_raw(rule.class))
-    }
 }
 
 impl Machine {
@@ -272,20 +270,11 @@ impl Machine {
         self.features.cpu_names.iter()
     }
 
-    /// [`Subtarget::rounding_registers`] of a subtarget that has the most.
-    ///
-    /// Among the built-in targets, only RISC-V without floating point has fewer.
-    pub fn rounding_registers(&self) -> &[PhysReg] {
-        let longest = self.features.rounding_rules.iter().max_by_key(|rule| rule.registers.len());
-        self.features.rounding_registers(longest)
-    }
-
-    /// [`Subtarget::cross_copy_class`] by the rules that have no condition.
-    ///
-    /// Among the built-in targets, only AMDGPU has others.
-    pub fn cross_copy_class(&self, class: RegClass) -> Option<RegClass> {
-        self.features.cross_copy_class(class, |rule| {
-            rule.condition.required.len() + rule.condition.forbidden.len() == 0
-        })
+    /// The features that a module turns on by having this triple.
+    pub(crate) fn features_of_triple(&self, triple: &str) -> impl Iterator<Item = Feature> {
+        let tables = &self.features;
+        let all = tables.triple_starts.iter().zip(tables.triples.iter());
+        let matching = all.filter(move |(start, _)| triple.starts_with(start));
+        matching.flat_map(|(_, features)| features.of(&tables.lists)).copied()
     }
 }

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::debug_as_display;
+
 /// A fault in a text file, with its place.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {}: {}", .0.line, .0.kind)]
 pub struct ParseError(Box<Located>);
 
@@ -40,6 +42,8 @@ impl ParseError {
         self.0.line
     }
 }
+
+debug_as_display!(ParseError);
 
 /// What is wrong with a piece of text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -64,3 +64,13 @@ impl SourceLines {
         SourceLine { number, span }
     }
 }
+
+/// As `str::lines`, which takes twice as long over a large IR module.
+pub(super) fn of(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = memchr::memchr(b'\n', text.as_bytes()).map_or(text.len(), |at| at + 1);
+        let line;
+        (line, text) = text.split_at(end);
+        (end > 0).then(|| line.trim_end_matches(['\n', '\r']))
+    })
+}

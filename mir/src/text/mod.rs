@@ -1,15 +1,20 @@
-//! Reading and writing MIR, whole or in the pieces that `.dag` files share with it.
+//! Reading and writing MIR. What is hidden here is shared with the `.dag` format.
 
 mod error;
 mod file;
 mod lines;
 mod read;
 mod scanner;
+mod spelling;
 mod write;
 
 pub use error::{ParseError, ParseErrorKind, UnknownName};
 pub use file::MirFile;
 pub use lines::{SourceLine, SourceLines};
-pub use read::Reader;
-pub use scanner::{Scanner, Token, quote, spell, unquote};
-pub use write::{Writer, write_ir_module};
+#[doc(hidden)]
+pub use {
+    read::Reader,
+    scanner::{Scanner, Token},
+    spelling::{quote, spell, unquote},
+    write::{Writer, write_ir_module},
+};

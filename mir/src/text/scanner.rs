@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use logos::Logos;
 
-use super::{ParseError, ParseErrorKind};
+use super::{ParseError, ParseErrorKind, unquote};
 
 /// The kind of a token. Its text is [`Scanner::text`].
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,7 +151,7 @@ impl<'s> Scanner<'s> {
     }
 
     /// The text from `start` to the end of the last token taken.
-    pub fn text_from(&self, start: usize) -> &'s str {
+    pub(crate) fn text_from(&self, start: usize) -> &'s str {
         &self.lexer.source()[self.span_from(start)]
     }
 
@@ -223,7 +223,7 @@ impl<'s> Scanner<'s> {
     }
 
     /// Reads `(`, whatever `inside` reads, and `)`.
-    pub fn parenthesised<T>(
+    pub(crate) fn parenthesised<T>(
         &mut self,
         inside: impl FnOnce(&mut Self) -> Result<T, ParseError>,
     ) -> Result<T, ParseError> {
@@ -235,7 +235,7 @@ impl<'s> Scanner<'s> {
 
     /// Whether nothing is left on this line.
     #[inline]
-    pub fn at_line_end(&self) -> bool {
+    pub(crate) fn at_line_end(&self) -> bool {
         matches!(self.token, Token::Newline | Token::End)
     }
 
@@ -255,18 +255,19 @@ impl<'s> Scanner<'s> {
         while self.eat(Token::Newline) {}
     }
 
-    /// Takes the raw text from the next token up to, but not including, `stop` or the line's end.
-    pub fn raw_until(&mut self, stop: char) -> &'s str {
+    /// Takes the raw text from the next token up to, but not including, the ASCII character
+    /// `stop` or the line's end.
+    pub fn raw_until(&mut self, stop: u8) -> &'s str {
         let start = self.offset();
         let rest = &self.lexer.source()[start..];
-        let text = &rest[..rest.find([stop, '\n']).unwrap_or(rest.len())];
+        let text = &rest[..memchr::memchr2(stop, b'\n', rest.as_bytes()).unwrap_or(rest.len())];
         self.seek(start + text.len());
         text.trim_end_matches('\r')
     }
 
     /// Takes tokens up to the first one outside brackets for which `stop` holds, or up to a
     /// closing bracket that has no partner or the line's end. Returns their text.
-    pub fn balanced_until(&mut self, stop: impl Fn(&Self) -> bool) -> &'s str {
+    pub(crate) fn balanced_until(&mut self, stop: impl Fn(&Self) -> bool) -> &'s str {
         let start = self.offset();
         let mut depth = 0usize;
         while !self.at_line_end() && (depth > 0 || !stop(self)) {
@@ -303,54 +304,4 @@ impl<'s> Scanner<'s> {
         };
         self.error(span, ParseErrorKind::Unexpected { expected: expected.to_owned(), found })
     }
-}
-
-/// The text that a name stands for, whether or not it is in double quotes.
-pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, ParseErrorKind> {
-    let inner = spelled.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    let Some(mut rest) = inner.filter(|inner| inner.contains('\\')).map(str::as_bytes) else {
-        return Ok(inner.unwrap_or(spelled).into());
-    };
-    let digit = |byte: &u8| char::from(*byte).to_digit(16);
-    let mut bytes = Vec::with_capacity(rest.len());
-    while let [first, tail @ ..] = rest {
-        let (byte, length) = match (first, tail) {
-            (b'\\', [b'\\', ..]) => (b'\\', 2),
-            (b'\\', _) => match (tail.first().and_then(digit), tail.get(1).and_then(digit)) {
-                (Some(high), Some(low)) => ((high * 16 + low) as u8, 3),
-                _ => return Err(r"`\` needs another `\` or two hexadecimal digits".into()),
-            },
-            _ => (*first, 1),
-        };
-        bytes.push(byte);
-        rest = &rest[length..];
-    }
-    String::from_utf8(bytes).map(Cow::Owned).map_err(|_| "this name is not UTF-8".into())
-}
-
-/// `text` in double quotes, with `\XX` for every byte that is not printable ASCII.
-pub fn quote(text: &str) -> String {
-    let mut quoted = String::with_capacity(text.len() + 2);
-    quoted.push('"');
-    for byte in text.bytes() {
-        match byte {
-            b'\\' => quoted.push_str(r"\\"),
-            b' '..=b'~' if byte != b'"' => quoted.push(byte.into()),
-            _ => quoted.push_str(&format!(r"\{byte:02X}")),
-        }
-    }
-    quoted.push('"');
-    quoted
-}
-
-/// How IR and MIR spell the name `text`: bare where they can, and otherwise in quotes.
-pub fn spell(text: &str) -> Cow<'_, str> {
-    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
-    let starts_well = text.bytes().next().is_some_and(|first| !first.is_ascii_digit());
-    if starts_well && text.bytes().all(is_bare) { text.into() } else { quote(text).into() }
-}
-
-/// Whether `text` can end a word such as `bb.0.text` or `%stack.0.text`.
-pub(crate) fn is_suffix(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._$".contains(&b))
 }

@@ -4,14 +4,12 @@ use rustc_hash::FxHashSet;
 
 use super::{FaultKind, Verifier};
 use crate::machine::{Opcode, OpcodeFlags, PhysReg};
-use crate::{BlockFlags, BlockId, Cfg, InstrId, Operand, Properties};
-
-/// Control gets to these blocks without a branch.
-const SIDE_ENTRY: BlockFlags = BlockFlags::LANDING_PAD.union(BlockFlags::INLINE_ASM_TARGET);
+use crate::{BlockFlags, BlockId, Cfg, InstrFlags, InstrId, Operand, Properties};
 
 impl Verifier<'_> {
     pub(super) fn blocks(&mut self, cfg: &Cfg) {
         let layout = self.function.layout();
+        self.listed_by = vec![None; self.function.block_count()];
         for (position, &block) in layout.iter().enumerate() {
             self.instruction_order(block, cfg);
             self.successors(block, layout.get(position + 1).copied());
@@ -64,55 +62,73 @@ impl Verifier<'_> {
 
     fn successors(&mut self, block: BlockId, next: Option<BlockId>) {
         let function = self.function;
-        let mut listed = FxHashSet::default();
-        for edge in function[block].successors.iter().filter(|edge| !listed.insert(edge.block)) {
-            self.block_fault(block, FaultKind::RepeatedSuccessor(self.block_name(edge.block)));
-        }
-        let first = function.first_terminator(block);
-        let terminators = std::iter::successors(first, |&id| function[id].next());
-        // A bundle may branch on a condition of its own, as a Thumb IT block does.
-        let mut is_plain = function.bundles(block).last() == function[block].last();
-        let (mut reached, mut continues) = (FxHashSet::default(), true);
-        for id in terminators.filter(|&id| !function[id].is_debug()) {
-            let flags = function.descriptor(id).flags();
-            let targets = function.operands(id).iter().filter_map(Operand::as_block);
-            is_plain &= flags.contains(OpcodeFlags::BRANCH)
-                && !flags.contains(OpcodeFlags::INDIRECT_BRANCH)
-                && targets.clone().next().is_some();
-            continues = !flags.contains(OpcodeFlags::BARRIER);
-            for to in targets.filter(|&to| reached.insert(to) && !listed.contains(&to)) {
-                self.fault(id, None, FaultKind::MissingSuccessor(self.block_name(to)));
+        let successors = &*function[block].successors;
+        for to in successors.iter().map(|edge| edge.block) {
+            if self.listed_by[to.index()].replace((block, false)) == Some((block, false)) {
+                self.block_fault(block, FaultKind::RepeatedSuccessor(self.block_name(to)));
             }
+        }
+        let (mut continues, mut is_plain) = (None, true);
+        let mut earlier = function[block].last();
+        while let Some(id) = earlier {
+            let instr = &function[id];
+            earlier = instr.previous();
+            // A bundle may branch on a condition of its own, as a Thumb IT block does.
+            is_plain &= continues.is_some() || !instr.flags.contains(InstrFlags::BUNDLED);
+            let flags = self.machine.descriptor(instr.opcode).flags();
+            if !flags.contains(OpcodeFlags::TERMINATOR) {
+                if instr.is_debug() { continue } else { break }
+            }
+            continues.get_or_insert(!flags.contains(OpcodeFlags::BARRIER));
+            let mut has_target = false;
+            for to in function.operands(id).iter().filter_map(Operand::as_block) {
+                has_target = true;
+                if !self.reach(block, to) {
+                    self.fault(id, None, FaultKind::MissingSuccessor(self.block_name(to)));
+                }
+            }
+            let kind = flags & (OpcodeFlags::BRANCH | OpcodeFlags::INDIRECT_BRANCH);
+            is_plain &= has_target && kind == OpcodeFlags::BRANCH;
         }
         if !is_plain {
             return;
         }
+        let falls_to_next =
+            continues != Some(false) && next.is_some_and(|to| self.reach(block, to));
         // Without a branch, a block may also end in a call that does not return.
-        match next {
-            _ if !continues || first.is_none() => {}
-            None => self.block_fault(block, FaultKind::FallsOffEnd),
-            Some(next) if listed.contains(&next) => {}
-            Some(next) => {
-                self.block_fault(block, FaultKind::MissingSuccessor(self.block_name(next)))
-            }
+        if continues == Some(true) && !falls_to_next {
+            let missing = |next| FaultKind::MissingSuccessor(self.block_name(next));
+            self.block_fault(block, next.map_or(FaultKind::FallsOffEnd, missing));
         }
-        reached.extend(next.filter(|_| continues));
-        for to in function[block].successors.iter().map(|edge| edge.block) {
-            if !reached.contains(&to) && !function[to].flags.intersects(SIDE_ENTRY) {
+        for to in successors.iter().map(|edge| edge.block) {
+            if self.listed_by[to.index()] != Some((block, true))
+                && !function[to].flags.intersects(BlockFlags::SIDE_ENTRY)
+            {
                 self.block_fault(block, FaultKind::StraySuccessor(self.block_name(to)));
             }
         }
     }
 
+    /// Notes that control goes from one block to another, and says whether that edge is listed.
+    fn reach(&mut self, from: BlockId, to: BlockId) -> bool {
+        let listing = self.listed_by[to.index()].as_mut().filter(|(by, _)| *by == from);
+        listing.map(|(_, is_reached)| *is_reached = true).is_some()
+    }
+
     fn early_live_ins(&mut self, block: BlockId) {
         let (function, machine) = (self.function, self.machine);
         let relevant = function.properties & (Properties::NO_PHIS | Properties::TRACKS_LIVENESS);
-        if relevant != Properties::TRACKS_LIVENESS || function[block].flags.intersects(SIDE_ENTRY) {
+        if relevant != Properties::TRACKS_LIVENESS
+            || function[block].flags.intersects(BlockFlags::SIDE_ENTRY)
+        {
             return;
         }
         for reg in function[block].live_ins.iter().map(|live_in| live_in.reg) {
             if !self.is_reserved(reg) && is_allocatable(machine, reg) {
-                self.block_fault(block, FaultKind::LiveInBeforeAllocation(self.reg_name(reg)));
+                self.block_fault(
+                    block,
+                    FaultKind::LiveInBeforeAllocation(self.function.reg_text(reg)),
+                );
             }
         }
     }

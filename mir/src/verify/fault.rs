@@ -5,13 +5,15 @@ use std::fmt;
 use crate::{BlockId, InstrId};
 
 /// All the faults of one function, in the order of its text.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
 pub struct Faults {
     /// The function's name.
     pub function: String,
     /// At least one fault.
     pub faults: Vec<Fault>,
 }
+
+crate::debug_as_display!(Faults);
 
 /// One thing that is wrong with a function. It displays with its block and instruction.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -18,6 +18,10 @@ impl Verifier<'_> {
         if !function.vregs.iter().all(has_class) {
             return self.foreign(None, None, None, "a register class");
         }
+        let mut destinations = function.jump_tables.tables.iter().flatten();
+        if destinations.any(|block| block.index() >= function.block_count()) {
+            return self.foreign(None, None, None, "a block in a jump table");
+        }
         for &block in function.layout() {
             if !function[block].successors.iter().all(|edge| has_block(edge.block)) {
                 self.foreign(Some(block), None, None, "a successor");
@@ -61,9 +65,7 @@ impl Verifier<'_> {
                 (slot.index() < function.stack_objects().len(), "a stack object")
             }
             Operand::JumpTable(table, _) => {
-                let table = function.jump_tables.tables.get(table.index());
-                let is_own = |block: &BlockId| block.index() < function.block_count();
-                (table.is_some_and(|blocks| blocks.iter().all(is_own)), "a jump table")
+                (table.index() < function.jump_tables.tables.len(), "a jump table")
             }
             Operand::Pool { index, .. } => (index.index() < function.constants.len(), "a constant"),
             Operand::Address { flags, .. } if !has_flags(flags) => (false, "a target flag"),

@@ -54,7 +54,7 @@ impl Verifier<'_> {
             let is_part = |part| self.machine.is_sub_register_eq(reg, part);
             if !named.any(|(_, operand)| operand.reg.phys().is_some_and(is_part)) {
                 let role = if is_def { "implicit-def" } else { "implicit" };
-                let operand = format!("{role} {}", self.reg_name(reg));
+                let operand = format!("{role} {}", self.function.reg_text(reg));
                 self.fault(id, None, FaultKind::MissingImplicit(operand));
             }
         }

@@ -15,8 +15,7 @@ mod virtuals;
 pub use fault::{Fault, FaultKind, Faults};
 
 use crate::machine::{Machine, PhysReg};
-use crate::text::Writer;
-use crate::{BlockId, Cfg, Function, InstrId, Properties, Reg, RegFlags, RegOperand};
+use crate::{BlockId, Cfg, Function, InstrId, Properties, RegFlags, RegOperand};
 
 /// Finds all that is wrong with a function.
 ///
@@ -27,24 +26,22 @@ use crate::{BlockId, Cfg, Function, InstrId, Properties, Reg, RegFlags, RegOpera
 /// use dagmir_mir::machine::Machine;
 /// use dagmir_mir::{FaultKind, Module, verify};
 ///
-/// let machine = Box::leak(Box::new(Machine::parse(
+/// let machine = Machine::parse(
 ///     "dagmir-target 1
 ///      machine tiny
 ///      registers r{0..7}
 ///      class gpr bits(32): r0..r7
 ///      opcode NEG (def gpr, gpr)",
-/// )?));
+/// )?.leak();
 /// let module = Module::parse("name: f\nbody: |\n  bb.0:\n    %0:gpr = NEG %1:gpr\n", machine)?;
 /// let faults = verify(&module.functions[0]).unwrap_err();
 /// assert_eq!(faults.faults[0].kind, FaultKind::NoDef("%1".into()));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn verify(function: &Function) -> Result<(), Faults> {
-    let machine = function.machine();
-    let mut verifier = Verifier { function, machine, reserved: Vec::new(), faults: Vec::new() };
+    let mut verifier = Verifier::new(function);
     verifier.handles();
-    // What GlobalISel gave up on is left half made.
-    if verifier.faults.is_empty() && !function.properties.contains(Properties::FAILED_ISEL) {
+    if verifier.faults.is_empty() && !function.properties.intersects(Properties::UNVERIFIED) {
         let cfg = Cfg::new(function);
         verifier.reserved = reserved_units(function);
         verifier.blocks(&cfg);
@@ -61,15 +58,30 @@ pub fn verify(function: &Function) -> Result<(), Faults> {
     }
 }
 
+/// Whether one instruction passes, for a pass that can vouch for the rest of what it has made.
+pub fn fits_descriptor(function: &Function, id: InstrId) -> bool {
+    let mut verifier = Verifier::new(function);
+    verifier.instr(id);
+    verifier.faults.is_empty()
+}
+
 struct Verifier<'f> {
     function: &'f Function,
     machine: &'static Machine,
     /// For each register unit.
     reserved: Vec<bool>,
+    /// For each block, the last one that was found to list it as a successor, and whether that one
+    /// has an instruction that goes there.
+    listed_by: Vec<Option<(BlockId, bool)>>,
     faults: Vec<Fault>,
 }
 
 impl<'f> Verifier<'f> {
+    fn new(function: &'f Function) -> Verifier<'f> {
+        let (reserved, listed_by, faults) = Default::default();
+        Verifier { function, machine: function.machine(), reserved, listed_by, faults }
+    }
+
     #[cold]
     fn block_fault(&mut self, block: BlockId, kind: FaultKind) {
         let place = self.block_name(block);
@@ -108,12 +120,6 @@ impl<'f> Verifier<'f> {
     fn is_reserved(&self, reg: PhysReg) -> bool {
         self.machine.is_constant(reg)
             || self.machine.units(reg).iter().any(|unit| self.reserved[unit.index()])
-    }
-
-    fn reg_name(&self, reg: impl Into<Reg>) -> String {
-        let mut name = String::new();
-        Writer::new(&mut name, self.function).reg(reg);
-        name
     }
 
     fn block_name(&self, block: BlockId) -> String {

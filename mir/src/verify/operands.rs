@@ -103,7 +103,7 @@ impl Verifier<'_> {
                             && def.reg.phys().is_some()
                             && def.reg != operand.reg =>
                     {
-                        FaultKind::TiedApart(self.reg_name(def.reg))
+                        FaultKind::TiedApart(self.function.reg_text(def.reg))
                     }
                     Some(_) => return,
                 }
@@ -122,7 +122,7 @@ impl Verifier<'_> {
             (_, Some(reg)) => {
                 wanted.filter(|&class| !machine.class_contains(class, reg)).map(|class| {
                     let expected = machine.class_name(class).to_owned();
-                    FaultKind::WrongClass { expected, found: self.reg_name(reg) }
+                    FaultKind::WrongClass { expected, found: self.function.reg_text(reg) }
                 })
             }
             _ => None,
@@ -168,7 +168,8 @@ impl Verifier<'_> {
         let wanted = wanted.filter(|_| !fits)?;
         let part =
             operand.sub.map(|index| format!("the `{}` of ", machine.sub_reg_index_name(index)));
-        let found = format!("{}{}:{}", part.unwrap_or_default(), self.reg_name(reg), name(class));
+        let found =
+            format!("{}{}:{}", part.unwrap_or_default(), self.function.reg_text(reg), name(class));
         Some(FaultKind::WrongClass { expected: name(wanted), found })
     }
 }

@@ -74,7 +74,7 @@ impl Verifier<'_> {
                 uses.any(|(_, other)| other.reg.phys().is_some_and(covers))
             };
             if !live.has_some_of(reg) && !self.is_reserved(reg) && !is_covered() {
-                self.fault(id, position, FaultKind::UndefinedPhysical(self.reg_name(reg)));
+                self.fault(id, position, FaultKind::UndefinedPhysical(self.function.reg_text(reg)));
             }
         }
     }
@@ -106,7 +106,7 @@ impl Verifier<'_> {
             for reg in function[to].live_ins.iter().map(|live_in| live_in.reg) {
                 if !live.has_some_of(reg) && !self.is_reserved(reg) && !is_allocatable(machine, reg)
                 {
-                    let (reg, from) = (self.reg_name(reg), self.block_name(block));
+                    let (reg, from) = (self.function.reg_text(reg), self.block_name(block));
                     self.block_fault(to, FaultKind::NotLiveOut { reg, from });
                 }
             }

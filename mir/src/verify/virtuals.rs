@@ -61,7 +61,7 @@ impl Verifier<'_> {
                     (_, from) => walk.obstacle(reg, block, from),
                 };
                 if let Some(kind) = kind {
-                    self.fault(read.id, read.position, kind(self.reg_name(reg)));
+                    self.fault(read.id, read.position, kind(self.function.reg_text(reg)));
                 }
             }
         }
@@ -95,7 +95,7 @@ impl Verifier<'_> {
                                 self.fault(
                                     id,
                                     position,
-                                    FaultKind::ReadAfterEnd(self.reg_name(reg)),
+                                    FaultKind::ReadAfterEnd(self.function.reg_text(reg)),
                                 );
                             }
                             (from, _) => summary.exposed.push(Exposed { reg, id, position, from }),
@@ -105,7 +105,11 @@ impl Verifier<'_> {
                             if is_ssa
                                 && (summary.def_counts[reg.index()] > 1 || operand.sub.is_some())
                             {
-                                self.fault(id, position, FaultKind::SecondDef(self.reg_name(reg)));
+                                self.fault(
+                                    id,
+                                    position,
+                                    FaultKind::SecondDef(self.function.reg_text(reg)),
+                                );
                             }
                             let is_dead = operand.flags.contains(RegFlags::DEAD);
                             changes.push((

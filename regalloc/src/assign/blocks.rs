@@ -10,8 +10,8 @@ use super::frequency::frequencies;
 use crate::SlotIndexes;
 use crate::liveness::Flow;
 use crate::lower::{is_side_entry, last_of_preamble, side_exit};
+use crate::partition::Partition;
 use crate::point::{Point, Span, gap_after, gap_before, number_of, point};
-use crate::sets::Partition;
 
 pub(crate) struct Block {
     pub(crate) id: BlockId,

@@ -136,8 +136,13 @@ impl<'a> Problem<'a> {
                 }
                 for operand in operands {
                     if operand.is_reg_mask() {
-                        let known =
-                            masks.iter().position(|mask| mask == operand).unwrap_or(masks.len());
+                        let is_same = |mask: &Operand| match (*mask, *operand) {
+                            (Operand::CustomRegMask(one), Operand::CustomRegMask(other)) => {
+                                function.registers(one) == function.registers(other)
+                            }
+                            _ => mask == operand,
+                        };
+                        let known = masks.iter().position(is_same).unwrap_or(masks.len());
                         masks.extend((known == masks.len()).then_some(*operand));
                         calls.push((output(number), mask_bit(known)));
                     }

@@ -13,7 +13,8 @@ mod facts;
 mod names;
 mod step;
 
-use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Operand, verify};
+use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Operand, RegOperand, verify};
+use rustc_hash::FxHashMap;
 
 use crate::{Error, ErrorKind, Hooks};
 use facts::{Facts, Name};
@@ -28,8 +29,8 @@ pub fn check(original: &Function, allocated: &Function, hooks: &dyn Hooks) -> Re
         verify(function).map_err(|faults| Error::new(function, None, faults.into()))?;
     }
     let (before, after) = (Cfg::new(original), Cfg::new(allocated));
-    let mut checker =
-        Checker { original, allocated, hooks, names: Names::new(original, &before, hooks) };
+    let (names, edges) = (Names::new(original, &before, hooks), edges_of(original));
+    let mut checker = Checker { original, allocated, hooks, names, edges };
     let mut on_entry: Vec<Option<Facts>> = vec![None; allocated.block_count()];
     let mut is_stale = vec![true; allocated.block_count()];
     let Some(&entry) = after.reverse_postorder().first() else { return Ok(()) };
@@ -49,9 +50,7 @@ pub fn check(original: &Function, allocated: &Function, hooks: &dyn Hooks) -> Re
                 after.predecessors(block).first()
             };
             for to in allocated[block].successors.iter().map(|edge| edge.block) {
-                let is_pad = allocated[to]
-                    .flags
-                    .intersects(BlockFlags::LANDING_PAD | BlockFlags::INLINE_ASM_TARGET);
+                let is_pad = allocated[to].flags.intersects(BlockFlags::SIDE_ENTRY);
                 let mut sent = at_side_exit.as_ref().filter(|_| is_pad).unwrap_or(&facts).clone();
                 checker.enter(from.copied(), to, &mut sent)?;
                 if Facts::meet_into(&mut on_entry[to.index()], sent) {
@@ -68,6 +67,29 @@ struct Checker<'a> {
     allocated: &'a Function,
     hooks: &'a dyn Hooks,
     names: Names,
+    /// For each edge of the original, the result and the input of each PHI at its end.
+    edges: FxHashMap<(BlockId, BlockId), Vec<[RegOperand; 2]>>,
+}
+
+fn edges_of(function: &Function) -> FxHashMap<(BlockId, BlockId), Vec<[RegOperand; 2]>> {
+    let mut edges: FxHashMap<_, Vec<[RegOperand; 2]>> = FxHashMap::default();
+    for &block in function.layout() {
+        function[block]
+            .successors
+            .iter()
+            .for_each(|to| _ = edges.entry((block, to.block)).or_default());
+        for phi in function.instrs(block).take_while(|&id| function[id].is_phi()) {
+            let [Operand::Reg(result), inputs @ ..] = function.operands(phi) else { continue };
+            for pair in inputs.chunks_exact(2) {
+                let [Operand::Reg(input), Operand::Block(from, _)] = *pair else { continue };
+                let known = edges.entry((from, block)).or_default();
+                if known.last().is_none_or(|[last, _]| last != result) {
+                    known.push([*result, input]);
+                }
+            }
+        }
+    }
+    edges
 }
 
 impl Checker<'_> {
@@ -95,17 +117,13 @@ impl Checker<'_> {
     ) -> Result<(), Error> {
         let original = self.original;
         let Some(from) = from.filter(|_| self.is_original(to)) else { return Ok(()) };
-        if !self.is_original(from) || !original[from].has_successor(to) {
+        let Some(phis) = self.edges.get(&(from, to)) else {
             let why = format!("a new edge leads to bb.{}", original[to].number);
             return Err(Error::new(original, None, ErrorKind::Wrong(why)));
-        }
+        };
         let mut renamings: Vec<(Name, Option<Name>)> = Vec::new();
-        for phi in original.instrs(to).take_while(|&id| original[id].is_phi()) {
-            let operands = original.operands(phi);
-            let input = operands[1..].chunks_exact(2).find(|pair| pair[1].as_block() == Some(from));
-            if let (Operand::Reg(def), Some([Operand::Reg(input), _])) = (&operands[0], input) {
-                renamings.extend(self.names.assignment(original, def, input));
-            }
+        for [result, input] in phis {
+            renamings.extend(self.names.assignment(original, result, input));
         }
         facts.rename(&renamings);
         if original[to].flags.contains(BlockFlags::LANDING_PAD) {

@@ -196,8 +196,7 @@ impl Checker<'_> {
             missing = self.first_missing(id, &inputs, facts).and(missing);
         }
         if let Some(input) = missing {
-            let mut name = String::new();
-            dagmir_mir::text::Writer::new(&mut name, original).reg(input.reg);
+            let name = original.reg_text(input.reg);
             return Err(self.wrong(id, format!("the value of {name} is not where this reads it")));
         }
         for mask in allocated.operands(id).iter().filter(|operand| operand.is_reg_mask()) {

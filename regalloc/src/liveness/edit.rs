@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::build::Context;
 use super::mentions::each_mention;
 use super::{LiveInterval, LiveIntervals, LiveRange, Segment, Slot, SlotIndex, Value};
-use crate::sets::Partition;
+use crate::partition::Partition;
 
 /// What [`LiveIntervals::shrink_to_uses`] found.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -243,12 +243,9 @@ fn is_needless(function: &Function, id: InstrId) -> bool {
         | OpcodeFlags::SIDE_EFFECTS
         | OpcodeFlags::CALL
         | OpcodeFlags::TERMINATOR;
-    let is_ordered = |access: &dagmir_mir::MemOperand| {
-        access.ordering.is_some() || access.flags.contains(dagmir_mir::MemFlags::VOLATILE)
-    };
     let mut operands = function.operands(id).iter().filter_map(Operand::as_reg);
     operands.all(|operand| !operand.is_def() || operand.flags.contains(RegFlags::DEAD))
         && !function.descriptor(id).flags().intersects(effects)
         && !function[id].is_inline_asm()
-        && !function.memory(function[id].memory).iter().any(is_ordered)
+        && !function.memory(function[id].memory).iter().any(dagmir_mir::MemOperand::is_ordered)
 }

@@ -77,12 +77,7 @@ pub struct SlotIndexes {
 }
 
 impl SlotIndexes {
-    /// Numbers the function in layout order.
-    pub fn new(function: &Function) -> SlotIndexes {
-        SlotIndexes::visiting(function, |_, _, _| {})
-    }
-
-    /// Also shows each indexed instruction to `visit`, which saves a pass over the function.
+    /// Numbers the function in layout order, and shows each indexed instruction to `visit`.
     #[inline]
     pub(super) fn visiting(
         function: &Function,

@@ -56,12 +56,12 @@ impl Flow {
 /// use dagmir_mir::{Module, VReg};
 /// use dagmir_regalloc::{Lanes, LiveIntervals};
 ///
-/// let machine = Box::leak(Box::new(Machine::parse(
+/// let machine = Machine::parse(
 ///     "dagmir-target 1
 ///      machine tiny
 ///      registers r{0..7}
 ///      class gpr bits(32): r0..r7",
-/// )?));
+/// )?.leak();
 /// let text = "name: f\nbody: |\n  bb.0:\n    %0:gpr = COPY $r0\n    $r1 = COPY %0\n";
 /// let function = &Module::parse(text, machine)?.functions[0];
 /// let intervals = LiveIntervals::new(function, Lanes::Whole);

@@ -68,7 +68,7 @@ impl LiveRange {
 
     /// The segment that holds `index`.
     #[inline]
-    pub fn segment_at(&self, index: SlotIndex) -> Option<&Segment> {
+    pub(crate) fn segment_at(&self, index: SlotIndex) -> Option<&Segment> {
         let first = self.segments.partition_point(|segment| segment.end <= index);
         self.segments.get(first).filter(|segment| segment.start <= index)
     }
@@ -99,7 +99,7 @@ impl LiveRange {
     }
 
     /// The defs that nothing reads.
-    pub fn dead_defs(&self) -> impl Iterator<Item = SlotIndex> {
+    pub(crate) fn dead_defs(&self) -> impl Iterator<Item = SlotIndex> {
         let is_dead = |segment: &&Segment| {
             segment.start.slot() != Slot::Block && segment.end == segment.start.at(Slot::Dead)
         };

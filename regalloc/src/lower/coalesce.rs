@@ -11,9 +11,10 @@ use dagmir_mir::{Function, InstrId, Loops, Operand, Reg, RegFlags, VReg};
 
 use super::{class_of, commute_keeping, side_exit};
 use crate::liveness::Flow;
+use crate::partition::Partition;
 use crate::point::Span;
 use crate::registers::Registers;
-use crate::sets::{Partition, Tagged};
+use crate::tagged::Tagged;
 use crate::{Lanes, LiveIntervals, Slot, SlotIndex};
 
 struct Copy {

@@ -304,7 +304,7 @@ pub(crate) fn class_of(function: &Function, reg: VReg) -> RegClass {
 
 /// Whether control gets to the block from the middle of another.
 pub(crate) fn is_side_entry(function: &Function, block: BlockId) -> bool {
-    function[block].flags.intersects(BlockFlags::LANDING_PAD | BlockFlags::INLINE_ASM_TARGET)
+    function[block].flags.intersects(BlockFlags::SIDE_ENTRY)
 }
 
 /// The call or inline assembly from which control gets to such a block.

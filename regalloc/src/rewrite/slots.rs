@@ -8,7 +8,7 @@ use crate::ValueNumber;
 use crate::assign::{Problem, Remakers};
 use crate::lower::class_of;
 use crate::registers::Registers;
-use crate::sets::Tagged;
+use crate::tagged::Tagged;
 
 /// Trying every slot would take quadratic time.
 const MOST_TRIED: usize = 64;

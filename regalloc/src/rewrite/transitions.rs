@@ -9,8 +9,8 @@ use dagmir_mir::{Function, Instr, InstrId, VReg};
 use rustc_hash::FxHashMap;
 
 use crate::assign::{Assignment, Home, Problem, Stay};
+use crate::partition::Partition;
 use crate::point::{self, Point, gap_after, gap_before, is_gap, number_of, output};
-use crate::sets::Partition;
 use crate::{Template, ValueNumber};
 
 pub(super) struct Move {

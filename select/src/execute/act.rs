@@ -218,7 +218,7 @@ impl Executor<'_> {
             defs.iter().any(|&def| machine.overlaps(def, reg))
         };
         let writer = self.own.plan.outputs[self.first_output..].iter().rfind(writes);
-        let stays = machine.minimal_class(reg, None).is_some_and(|own| machine.is_uncopyable(own));
+        let stays = machine.is_uncopyable_register(reg);
         match stays && writer.and_then(|output| output.taken) != Some((reg, value)) {
             true => Err(Stop::Fault("overwrites flags before it reads them")),
             false => Ok(()),

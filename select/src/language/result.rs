@@ -245,8 +245,7 @@ impl RuleCompiler<'_, '_> {
     /// `$reg = value`. Where that is a register of flags, an instruction stands for those it sets.
     fn pass_in(&mut self, reg: &Term, value: &Term) -> Result<Vec<Shape>> {
         let (word, reg, machine) = (&reg.head, self.register(reg.word()?)?, self.context.machine);
-        let is_flags =
-            machine.minimal_class(reg, None).is_some_and(|own| machine.is_uncopyable(own));
+        let is_flags = machine.is_uncopyable_register(reg);
         let shapes = match self.defines_root(value, 0) {
             Some(opcode) if is_flags => self.build(value, opcode, Use::Implicit(reg))?,
             _ => self.evaluate(value, Kind::Value)?,

@@ -45,9 +45,7 @@ impl Original for Mir<'_> {
         if value.index() >= self.function.vregs.len() {
             return "a temporary".into();
         }
-        let mut text = String::new();
-        Writer::new(&mut text, self.function).reg(VReg::from_index(value.index()));
-        text
+        self.function.reg_text(VReg::from_index(value.index()))
     }
 
     fn leaf_text(&self, leaf: &dag::Operand) -> String {
@@ -223,7 +221,5 @@ fn read_instr(
 /// Inline assembly that asks for an aligned stack may call.
 #[inline]
 fn aligns_stack(is_inline_asm: bool, operands: &[Operand]) -> bool {
-    const ALIGN_STACK: i64 = 2;
-    is_inline_asm
-        && matches!(operands, [_, Operand::Imm(options), ..] if options & ALIGN_STACK != 0)
+    is_inline_asm && dagmir_mir::AsmGroup::aligns_stack(operands)
 }

@@ -9,9 +9,7 @@ use dagmir_dag::Operand;
 use dagmir_mir::machine::{
     Descriptor, Opcode, OpcodeFlags, PhysReg, RegClass, SubRegIndex, TargetFlags,
 };
-use dagmir_mir::{
-    AddressKind, Constant, Element, Function, InstrFlags, MemFlags, Reg, Run, Symbol, Type,
-};
+use dagmir_mir::{AddressKind, Constant, Element, Function, InstrFlags, Reg, Run, Symbol, Type};
 
 use crate::kind::width;
 use crate::{Error, FloatPredicate, IntPredicate, Kind, Linkage, Symbols};
@@ -364,8 +362,7 @@ fn check_widths(
 /// Whether an access is volatile or atomic.
 #[inline]
 fn is_ordered(shell: &Function, memory: Run) -> bool {
-    let mut accesses = shell.memory(memory).iter();
-    accesses.any(|access| access.flags.contains(MemFlags::VOLATILE) || access.ordering.is_some())
+    shell.memory(memory).iter().any(|access| access.is_ordered())
 }
 
 /// A constant as [`Item::Int`] has it, if it fits as signed or as unsigned.

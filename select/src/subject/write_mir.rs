@@ -11,9 +11,6 @@ use crate::Error;
 use crate::execute::{Output, Plan};
 use crate::table::Header;
 
-/// As in emission, a register is copied rather than narrowed to fewer than this.
-const NARROWING_FLOOR: usize = 4;
-
 struct Rewriter<'a> {
     function: &'a mut Function,
     machine: &'static Machine,
@@ -151,11 +148,6 @@ impl Rewriter<'_> {
         self.function.insert(at, copy, &[Operand::def(to), Operand::read(from)]);
     }
 
-    /// Whether a value in this register has to stay there, as flags do.
-    fn stays(&self, reg: PhysReg) -> bool {
-        self.machine.minimal_class(reg, None).is_some_and(|class| self.machine.is_uncopyable(class))
-    }
-
     /// Puts an instruction before `root`, or in its place if it is the last.
     #[inline(always)]
     fn output(&mut self, output: &Output, root: InstrId, is_last: bool) {
@@ -172,7 +164,12 @@ impl Rewriter<'_> {
                     let slot = slots.get(position).copied().unwrap_or_default();
                     let mut reg = self.register(value);
                     if let Some(class) = self.subtarget.slot_class(slot)
-                        && !self.function.vregs.narrow(self.machine, reg, class, NARROWING_FLOOR)
+                        && !self.function.vregs.narrow(
+                            self.machine,
+                            reg,
+                            class,
+                            dagmir_mir::VRegs::NARROWING_FLOOR,
+                        )
                     {
                         let class = self.machine.allocatable_subclass(class);
                         let own = std::mem::replace(&mut reg, self.function.vregs.create(class));
@@ -203,7 +200,7 @@ impl Rewriter<'_> {
             let is_read = output.taken.is_some_and(|taken| self.machine.overlaps(taken.0, reg));
             flags.set(RegFlags::DEAD, !is_read);
             operands.push(Operand::reg(reg, flags));
-            if let Some((_, value)) = taken.filter(|_| !self.stays(reg)) {
+            if let Some((_, value)) = taken.filter(|_| !self.machine.is_uncopyable_register(reg)) {
                 copies_after.push((self.register(value), reg.into()));
             }
         }
@@ -211,7 +208,7 @@ impl Rewriter<'_> {
         operands.extend(descriptor.implicit_uses().iter().copied().map(implicit));
         for &item in items.iter().filter(|_| has_hidden) {
             if let Item::In(reg, value) = item
-                && !self.stays(reg)
+                && !self.machine.is_uncopyable_register(reg)
             {
                 let from = self.register(value);
                 self.copy(Position::Before(root), root, reg, from);

@@ -14,7 +14,10 @@ use crate::source::Source;
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
 /// What to print on standard error, with colours that only a terminal gets.
-pub(crate) struct Failure(String);
+pub(crate) struct Failure {
+    text: String,
+    is_usage: bool,
+}
 
 /// Some bytes of a source, and what to say under them.
 pub(crate) struct Mark {
@@ -27,9 +30,14 @@ impl Failure {
         Failure::render(Group::with_title(Level::ERROR.primary_title(message.to_string())))
     }
 
+    /// For arguments that do not go together.
+    pub(crate) fn usage(message: impl Display) -> Failure {
+        Failure { is_usage: true, ..Failure::new(message) }
+    }
+
     /// For a failure that has been explained already.
     pub(crate) fn silent() -> Failure {
-        Failure(String::new())
+        Failure { text: String::new(), is_usage: false }
     }
 
     /// The first mark is the fault, and any others are involved in it.
@@ -58,33 +66,38 @@ impl Failure {
         }
         let labels = [format!("in {}", error.place())].into_iter();
         let labels = labels.chain(std::iter::repeat("the other node".to_owned()));
-        let marks = error.sites().iter().zip(labels);
-        let marks = marks.map(|(site, label)| Some(Mark { span: source.line(site.line?), label }));
-        match marks.collect::<Option<Vec<_>>>().filter(|marks| !marks.is_empty()) {
-            Some(marks) => Failure::at(source, error.kind(), marks),
-            None => Failure::new(format_args!("{}: {error}", source.name)),
+        let (placed, others): (Vec<_>, Vec<_>) =
+            error.sites().iter().partition(|site| site.line.is_some());
+        let lines = placed.iter().filter_map(|site| site.line).map(|line| source.line(line));
+        let marks: Vec<Mark> =
+            lines.zip(labels).map(|(span, label)| Mark { span, label }).collect();
+        if marks.is_empty() {
+            return Failure::new(format_args!("{}: {error}", source.name));
         }
+        let notes: String = others.iter().map(|site| format!("{site}\n")).collect();
+        Failure::at(source, error.kind(), marks).followed_by(&notes)
     }
 
     /// The same, with more lines below it.
     pub(crate) fn followed_by(self, lines: &str) -> Failure {
-        Failure(self.0 + lines)
+        Failure { text: self.text + lines, ..self }
     }
 
     fn render(group: Group<'_>) -> Failure {
-        Failure(Renderer::styled().render(&[group]) + "\n")
+        Failure::silent().followed_by(&(Renderer::styled().render(&[group]) + "\n"))
     }
 
     pub(crate) fn report(self) -> ExitCode {
         // There is nowhere left to say that this failed too.
-        let _ = anstream::stderr().write_all(self.0.as_bytes());
-        ExitCode::FAILURE
+        let _ = anstream::stderr().write_all(self.text.as_bytes());
+        if self.is_usage { ExitCode::from(2) } else { ExitCode::FAILURE }
     }
 }
 
 /// Several failures, one after another.
 impl FromIterator<Failure> for Failure {
     fn from_iter<I: IntoIterator<Item = Failure>>(failures: I) -> Failure {
-        Failure(failures.into_iter().map(|failure| failure.0).collect::<Vec<_>>().join("\n"))
+        let texts: Vec<String> = failures.into_iter().map(|failure| failure.text).collect();
+        Failure::silent().followed_by(&texts.join("\n"))
     }
 }

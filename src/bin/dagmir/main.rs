@@ -3,9 +3,13 @@
 mod clock;
 mod commands;
 mod failure;
+mod file;
+mod input;
 mod model;
 mod output;
+mod parallel;
 mod program;
+mod progress;
 mod selection;
 mod source;
 mod spool;
@@ -48,12 +52,13 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments) -> Result {
     let jobs = arguments.jobs.map_or(0, |jobs| jobs.get().min(MOST_JOBS));
+    let jobs = if arguments.command.is_serial() { 1 } else { jobs };
     let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).use_current_thread();
     threads.build_global().map_err(Failure::new)?;
     let clock = Clock::default();
-    arguments.command.run(&clock)?;
+    let outcome = arguments.command.run(&clock);
     if arguments.time_passes {
         anstream::eprintln!("{clock}");
     }
-    Ok(())
+    outcome
 }

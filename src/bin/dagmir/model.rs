@@ -5,8 +5,12 @@ use std::path::PathBuf;
 use dagmir::Target;
 use dagmir::timing::Model;
 
+use crate::output::Output;
 use crate::source::Source;
 use crate::{Failure, Result};
+
+/// For how many iterations the commands draw a timeline.
+pub(crate) const TIMELINE: u32 = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct ModelChoice {
@@ -17,10 +21,11 @@ pub(crate) struct ModelChoice {
 
 impl ModelChoice {
     /// The model in the file, or else the target's own for `cpu`.
-    pub(crate) fn read(&self, target: Target, cpu: Option<&str>) -> Result<Model> {
+    pub(crate) fn read(&self, target: Target, cpu: Option<&str>, output: &Output) -> Result<Model> {
         let Some(path) = &self.model_file else {
             return target.timing_model(cpu.unwrap_or_default()).map_err(Failure::new);
         };
+        output.spare(path)?;
         let source = Source::read(path)?;
         let model = Model::parse(&source.text, target.machine);
         let model = model.map_err(|error| Failure::in_text(&source, &error))?;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crate::{Failure, Result};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub(crate) struct Output {
     /// Write to this file, which changes only if all goes well [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", help_heading = "Options")]
     output: Option<PathBuf>,
 }
 
@@ -25,12 +25,12 @@ impl Output {
         self.write([open].into_iter().chain(separated).chain([close]))
     }
 
-    /// For a command whose output is of another kind than its input.
+    /// Refuses to replace a file that the command reads.
     pub(crate) fn spare(&self, input: &Path) -> Result {
         let real = |path: &Path| path.canonicalize().ok().filter(|real| real.is_file());
         match self.path().and_then(real).filter(|output| Some(output) == real(input).as_ref()) {
             Some(both) => {
-                Err(Failure::new(format_args!("{} is both input and output", both.display())))
+                Err(Failure::usage(format_args!("{} is both input and output", both.display())))
             }
             None => Ok(()),
         }

@@ -96,7 +96,7 @@ impl Program<'_> {
         let own = &self.selection;
         let (rules, idle) = (own.rules(self.clock)?, own.idle().pop());
         let mut selector = idle.unwrap_or_else(|| Selector::new(rules));
-        let read = || Linkages::from_ir(&self.ir().unwrap_or_default());
+        let read = || Linkages::from_ir(&self.file.ir().unwrap_or_default());
         let linkages = own.linkages.get_or_init(|| self.clock.time("parse", read));
         if own.is_traced {
             selector.start_trace();

@@ -14,6 +14,12 @@ pub(crate) struct Piece {
     bytes: Range<usize>,
 }
 
+impl Piece {
+    pub(crate) fn of(self, texts: &[String]) -> &str {
+        &texts[self.thread][self.bytes]
+    }
+}
+
 impl Spool {
     pub(crate) fn new() -> Spool {
         Spool((0..rayon::current_num_threads()).map(|_| Mutex::default()).collect())
@@ -27,16 +33,9 @@ impl Spool {
         Piece { thread, bytes: start..text.len() }
     }
 
-    /// The text of each piece.
-    pub(crate) fn read(
-        &mut self,
-        pieces: impl Iterator<Item = Piece>,
-    ) -> impl Iterator<Item = &str> {
-        let texts = self
-            .0
-            .iter_mut()
-            .map(|text| text.get_mut().unwrap_or_else(PoisonError::into_inner).as_str());
-        let texts: Vec<&str> = texts.collect();
-        pieces.map(move |piece| &texts[piece.thread][piece.bytes])
+    /// Each thread's text.
+    pub(crate) fn take(&self) -> Vec<String> {
+        let texts = self.0.iter().map(|text| text.lock().unwrap_or_else(PoisonError::into_inner));
+        texts.map(|mut text| std::mem::take(&mut *text)).collect()
     }
 }

@@ -113,7 +113,7 @@ impl Model {
     }
 
     /// The names of all pipes. Those of a unit that has several end in `.0`, `.1` and so on.
-    pub fn pipes(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn pipes(&self) -> impl Iterator<Item = String> {
         let units = self.resources.iter().filter(|(_, resource)| resource.members == 0);
         units.flat_map(|(name, unit)| {
             let numbered = move |number| format!("{name}.{number}");

@@ -166,7 +166,9 @@ impl Parser<'_> {
         let word = self.cursor.advance();
         match word.text {
             "independent" | "zero-idiom" => {
-                rule.flags.set(OperationFlags::ZERO_IDIOM, word.text == "zero-idiom");
+                if word.text == "zero-idiom" {
+                    rule.flags |= OperationFlags::ZERO_IDIOM;
+                }
                 let has_list = self.cursor.at(Token::Open);
                 rule.independent = Some(if has_list { self.small_set()? } else { 0 });
             }

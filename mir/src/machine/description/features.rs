@@ -24,6 +24,15 @@ impl Parser<'_> {
         Ok(())
     }
 
+    pub(super) fn triple(&mut self) -> Result<()> {
+        let start = self.cursor.word("the start of a triple")?;
+        let list = self.optional_features()?;
+        let features = &mut self.machine.features;
+        self.cursor.define(&start, "triple", &mut features.triple_starts, Names::LIMIT)?;
+        features.triples.to_mut().push(list);
+        Ok(())
+    }
+
     pub(super) fn cpu(&mut self) -> Result<()> {
         let name = self.cursor.word("the processor's name")?;
         self.cursor.define(

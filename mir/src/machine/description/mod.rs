@@ -37,6 +37,7 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("opcode", |parser| parser.opcode()),
     ("feature", |parser| parser.feature()),
     ("baseline", |parser| parser.baseline()),
+    ("triple", |parser| parser.triple()),
     ("cpu", |parser| parser.cpu()),
     ("registers", |parser| parser.declare_registers()),
     ("constant", |parser| parser.constant()),

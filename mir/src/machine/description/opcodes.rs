@@ -167,6 +167,11 @@ impl Parser<'_> {
             }
             "generic" => {
                 slot.generic_type = self.operand_number_plus_one()?;
+                if slot.generic_type > 8 {
+                    return Err(self
+                        .cursor
+                        .error(word.span.clone(), "generic types are numbered from 0 to 7"));
+                }
                 SlotKind::Any
             }
             _ => {

@@ -6,7 +6,7 @@ use super::Parser;
 use super::cursor::{Result, Token, Word};
 use crate::machine::SubRegIndex;
 use crate::machine::registers::{IndexEntry, RegisterEntry};
-use crate::machine::subtarget::RoundingRule;
+use crate::machine::subtarget::ListRule;
 use crate::machine::table::Stretch;
 
 /// Leaves room for the units of aliases.
@@ -82,7 +82,7 @@ impl Parser<'_> {
         let condition = self.condition()?;
         let features = &mut self.machine.features;
         let registers = Stretch::append(&mut features.rounding_lists, &list);
-        features.rounding_rules.to_mut().push(RoundingRule { condition, registers });
+        features.rounding_rules.to_mut().push(ListRule { condition, registers });
         Ok(())
     }
 

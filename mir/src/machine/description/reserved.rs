@@ -3,7 +3,7 @@
 use super::Parser;
 use super::cursor::Result;
 use crate::machine::Opcode;
-use crate::machine::subtarget::RoundingRule as ListRule;
+use crate::machine::subtarget::ListRule;
 use crate::machine::table::Stretch;
 
 impl Parser<'_> {

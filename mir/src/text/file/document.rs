@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::lines;
 use super::tables::Tables;
 use super::yaml::{Scalar, Yaml, indentation};
 use crate::machine::Opcode;
+use crate::text::lines;
 use crate::text::{ParseError, Reader, Scanner, SourceLines};
 use crate::{Function, Operand, Properties, Verbatim, VerbatimValue};
 
@@ -101,7 +101,7 @@ fn frame_info(source: &str, yaml: &mut Yaml<'_>, into: &mut Function) -> Result<
             return Ok(());
         }
         let margin = yaml.key_column();
-        let mut value = lines(&source[yaml.raw()]);
+        let mut value = lines::of(&source[yaml.raw()]);
         carried.push(format!("{}:{}", key.text, value.next().unwrap_or_default().trim_end()));
         carried.extend(content(value).map(|line| outdented(line, margin)));
         Ok(())
@@ -115,8 +115,8 @@ fn frame_info(source: &str, yaml: &mut Yaml<'_>, into: &mut Function) -> Result<
 
 /// `text` starts right after a key's colon.
 fn verbatim_value(text: &str) -> VerbatimValue {
-    let first = lines(text).next().unwrap_or_default().trim_ascii();
-    let below = || content(lines(text).skip(1));
+    let first = lines::of(text).next().unwrap_or_default().trim_ascii();
+    let below = || content(lines::of(text).skip(1));
     if first.is_empty() || first.starts_with('#') {
         let margin = below().map(|line| indentation(line).0).min().unwrap_or(0);
         return VerbatimValue::Lines(below().map(|line| outdented(line, margin)).collect());

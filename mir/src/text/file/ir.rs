@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use crate::text::unquote;
+use crate::text::{lines, unquote};
 
 /// The triple, and what each function says about its processor.
 #[derive(Debug, Default)]
@@ -19,7 +19,7 @@ pub(super) struct IrSummary<'s> {
 impl<'s> IrSummary<'s> {
     pub(super) fn new(ir: &'s str) -> IrSummary<'s> {
         let mut summary = IrSummary::default();
-        for line in super::lines(ir) {
+        for line in lines::of(ir) {
             summary.note(line.trim_ascii_start());
         }
         summary

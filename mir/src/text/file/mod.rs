@@ -12,11 +12,11 @@ use std::sync::{Mutex, PoisonError};
 use memchr::{memchr_iter, memmem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{ParseError, ParseErrorKind, SourceLines};
+use super::{ParseError, ParseErrorKind, SourceLines, lines};
 use crate::Function;
 use crate::machine::{Machine, Subtarget};
 use ir::IrSummary;
-use yaml::{Yaml, indentation, line_end};
+use yaml::{Yaml, indentation};
 
 /// A MIR file that has been cut into functions, which can then be read on any number of threads.
 #[derive(Debug)]
@@ -98,7 +98,7 @@ impl<'s> MirFile<'s> {
     /// The IR module, without the indentation that YAML gives it.
     pub fn ir(&self) -> Option<String> {
         let text = self.ir?;
-        let content = || lines(text).skip(1).filter(|line| !line.starts_with('#'));
+        let content = || lines::of(text).skip(1).filter(|line| !line.starts_with('#'));
         let first = content().find(|line| !line.trim_ascii().is_empty());
         let margin = first.map_or(0, |line| indentation(line).0);
         let mut ir = String::with_capacity(text.len());
@@ -151,6 +151,14 @@ impl<'s> MirFile<'s> {
         self.read(&self.pieces[index], machine, None)
     }
 
+    /// Reads each function in turn.
+    pub fn functions(
+        &self,
+        machine: &'static Machine,
+    ) -> impl Iterator<Item = Result<Function, ParseError>> {
+        (0..self.len()).map(move |index| self.function(index, machine))
+    }
+
     /// Like [`MirFile::function`], and also says on which line each block and instruction stands.
     pub fn function_with_lines(
         &self,
@@ -187,13 +195,14 @@ impl<'s> MirFile<'s> {
         }
         // LLVM ignores the processors and features in the IR that it does not know.
         let cpu = cpu.filter(|cpu| machine.cpus().any(|known| known == *cpu));
-        let mode =
-            self.triple().filter(|triple| triple.starts_with("thumb")).map(|_| "+thumb-mode");
+        let of_triple = machine.features_of_triple(self.triple().unwrap_or_default());
+        let of_triple =
+            of_triple.map(|feature| Cow::from(format!("+{}", machine.feature_name(feature))));
         let is_known =
             |change: &&str| machine.feature(change.trim_start_matches(['+', '-'])).is_ok();
-        let from_ir = mode.into_iter().chain(own.split(',')).filter(is_known);
+        let from_ir = of_triple.chain(own.split(',').filter(is_known).map(Cow::from));
         let added = Some(&*self.added_features).filter(|added| !added.is_empty());
-        let features = from_ir.chain(added).collect::<Vec<_>>().join(",");
+        let features = from_ir.chain(added.map(Cow::from)).collect::<Vec<_>>().join(",");
         let subtarget = Subtarget::new(machine, cpu.unwrap_or(&self.default_cpu), &features)
             .map_err(|unknown| ParseError::new(self.source, of.name_span.clone(), unknown))?;
         Ok(known.entry(choice).or_insert(subtarget).clone())
@@ -214,14 +223,4 @@ fn documents(source: &str) -> Vec<Range<usize>> {
     let starts = std::iter::once(first).chain(markers.iter().map(|at| at + 3));
     let ends = markers.iter().copied().chain([source.len()]);
     starts.zip(ends).map(|(start, end)| start..end).collect()
-}
-
-/// As `str::lines`, which takes twice as long over a large IR module.
-fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let start = Some(at).filter(|&at| at < text.len())?;
-        at = line_end(text, start) + 1;
-        Some(text[start..at - 1].trim_end_matches('\r'))
-    })
 }

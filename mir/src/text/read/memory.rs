@@ -79,7 +79,7 @@ impl Reader<'_> {
             return Ok(Pointer::Unknown);
         }
         if self.scan.eat_word("`") {
-            self.scan.raw_until('`');
+            self.scan.raw_until(b'`');
             self.scan.expect_word("`")?;
         } else {
             self.scan.balanced_until(|scan| {

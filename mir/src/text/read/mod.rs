@@ -69,7 +69,11 @@ impl<'s> Reader<'s> {
     }
 
     /// Makes `%const.N` known.
-    pub fn declare_constant(&mut self, id: u32, entry: PoolEntry) -> Result<(), ParseErrorKind> {
+    pub(crate) fn declare_constant(
+        &mut self,
+        id: u32,
+        entry: PoolEntry,
+    ) -> Result<(), ParseErrorKind> {
         let index = PoolIndex::from_index(self.function.constants.len());
         self.function.constants.push(entry);
         refuse_second(self.constants.insert(id, index), "constant", id)

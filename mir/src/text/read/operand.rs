@@ -106,12 +106,12 @@ impl Reader<'_> {
     }
 
     /// Reads `<mcsymbol name>`.
-    pub fn mc_symbol(&mut self) -> Result<Symbol, ParseError> {
+    pub(crate) fn mc_symbol(&mut self) -> Result<Symbol, ParseError> {
         self.scan.expect_word("<")?;
         self.scan.expect_word("mcsymbol")?;
         let name = match self.scan.peek() {
             Token::String => self.scan.bump(),
-            _ => self.scan.raw_until('>'),
+            _ => self.scan.raw_until(b'>'),
         };
         self.scan.expect_word(">")?;
         Ok(self.function.intern(name))

@@ -43,7 +43,7 @@ impl Reader<'_> {
     }
 
     /// The virtual register that text calls `%name`, first mentioned at `span`.
-    pub fn vreg_named(&mut self, name: &str, span: Range<usize>) -> VReg {
+    pub(crate) fn vreg_named(&mut self, name: &str, span: Range<usize>) -> VReg {
         let label = self.label(name);
         self.vreg_labelled(label, span)
     }
@@ -59,7 +59,7 @@ impl Reader<'_> {
 
     /// Gives `reg` the class called `name`. `_`, or a name that is no class but is followed by
     /// a type wherever the register is defined, makes it generic.
-    pub fn declare_vreg(
+    pub(crate) fn declare_vreg(
         &mut self,
         reg: VReg,
         name: &str,

@@ -1,7 +1,7 @@
 //! Blocks, and the body that they make up.
 
 use super::Writer;
-use crate::text::scanner::is_suffix;
+use crate::text::spelling::is_suffix;
 use crate::{BlockFlags, BlockId, InstrFlags, InstrId, Operand};
 
 impl Writer<'_> {

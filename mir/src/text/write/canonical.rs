@@ -51,7 +51,7 @@ impl Writer<'_> {
             self.text("  ").stack_slot(StackSlot::from_index(index)).text(": ");
             self.list(object.fields(self.machine), |writer, (key, value)| match value {
                 FieldValue::Plain(text) => writer.text(key).text(" ").text(&text),
-                FieldValue::Text(text) => writer.text(key).text(" ").text(&quote(&text)),
+                FieldValue::Text(text) => writer.text(key).text(" ").text(&quote(&*text)),
             });
             self.text("\n");
         }

@@ -3,11 +3,13 @@
 use super::Writer;
 use crate::{Attachments, FieldValue, LabelKind, Properties, Reg, Verbatim, VerbatimValue};
 
-/// Appends the document that holds a MIR file's IR module.
+/// Appends the document that holds an IR module.
 pub fn write_ir_module(out: &mut String, ir: &str) {
     out.push_str("--- |\n");
-    for line in ir.lines() {
-        out.extend(["  ", line, "\n"]);
+    for line in crate::text::lines::of(ir) {
+        out.push_str("  ");
+        out.push_str(line);
+        out.push('\n');
     }
     out.push_str("...\n");
 }

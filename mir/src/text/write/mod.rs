@@ -120,4 +120,11 @@ impl Function {
         Writer::new(&mut text, self).instr(id);
         text
     }
+
+    /// One register as MIR.
+    pub fn reg_text(&self, reg: impl Into<crate::Reg>) -> String {
+        let mut text = String::new();
+        Writer::new(&mut text, self).reg(reg);
+        text
+    }
 }

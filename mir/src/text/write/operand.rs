@@ -2,7 +2,7 @@
 
 use super::Writer;
 use crate::machine::TargetFlags;
-use crate::text::scanner::is_suffix;
+use crate::text::spelling::is_suffix;
 use crate::{
     BlockId, Expression, LabelKind, Metadata, Operand, Reg, RegFlags, RegOperand, StackSlot, VReg,
 };

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::output::Output;
-use crate::{Clock, Failure, Result};
+use crate::{Clock, Failure, Result, progress};
 
 /// Record the scheduled DAGs that LLVM 22 builds for an IR module
 #[derive(clap::Args)]
@@ -38,7 +38,11 @@ impl Capture {
         let input = if is_flag_like { Path::new(".").join(&self.input) } else { self.input };
         tool.arg("capture").arg(input).args(&self.flags);
         tool.stdin(Stdio::inherit()).stderr(Stdio::inherit());
-        let done = clock.time("capture", || tool.output()).map_err(|error| match error.kind() {
+        let run = || {
+            let _progress = progress::waiting("LLVM");
+            tool.output()
+        };
+        let done = clock.time("capture", run).map_err(|error| match error.kind() {
             ErrorKind::NotFound => Failure::new(ADVICE),
             _ => Failure::new(format_args!("cannot run `{TOOL}`: {error}")),
         })?;

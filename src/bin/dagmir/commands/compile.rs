@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use dagmir::{Format, Llc, mir};
 
+use crate::input::Input;
 use crate::output::Output;
-use crate::program::{Input, Program};
-use crate::source::Source;
-use crate::{Clock, Failure, Result};
+use crate::program::Program;
+use crate::{Clock, Failure, Result, progress};
 
 /// Make an object file or assembly of a `.dag` or MIR file, through LLVM 22's llc
 #[derive(clap::Args)]
@@ -16,8 +16,6 @@ use crate::{Clock, Failure, Result};
 )]
 pub(crate) struct Compile {
     #[command(flatten)]
-    input: Input,
-    #[command(flatten)]
     output: Output,
     /// Write assembly, as for an output whose name ends in .s
     #[arg(short = 'S', long)]
@@ -25,8 +23,10 @@ pub(crate) struct Compile {
     /// The llc to run [default: $DAGMIR_LLC, or llc-22 or llc on PATH]
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
+    #[command(flatten)]
+    input: Input,
     /// Further flags for llc
-    #[arg(last = true, value_name = "LLC-FLAGS")]
+    #[arg(last = true, value_name = "LLC-FLAGS", help_heading = None)]
     flags: Vec<OsString>,
 }
 
@@ -36,19 +36,20 @@ impl Compile {
             _ if self.assembly => Format::Assembly,
             Some(path) => Format::of(path),
             None if stdout().is_terminal() => {
-                return Err(Failure::new(
+                return Err(Failure::usage(
                     "an object file is no use on a terminal: pass `-o FILE` or `-S`",
                 ));
             }
             None => Format::Object,
         };
-        self.output.spare(&self.input.path)?;
-        let source = Source::read(&self.input.path)?;
-        let program = Program::open(&source, &self.input.target, clock)?;
+        let source = self.input.read(&self.output)?;
+        let program = Program::open(&source, &self.input.reading, clock)?;
         let functions = program.map_mir(|function| program.without_generics(function))?;
-        let module = mir::Module { functions, ir: program.ir() };
+        let module = mir::Module { functions, ir: program.file.ir() };
         let llc = self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?.flags(self.flags);
+        let progress = progress::waiting("llc");
         let bytes = clock.time("llc", || llc.compile_to_bytes(&module, program.target, format));
+        drop(progress);
         self.output.write([bytes.map_err(Failure::new)?])
     }
 }

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
+use crate::input::Reading;
 use crate::output::Output;
-use crate::program::{Program, TargetChoice};
-use crate::source::Source;
+use crate::program::Program;
 use crate::{Clock, Failure, Result};
 
 /// Compare two files, whatever the numbers of their virtual registers and metadata
@@ -15,17 +15,20 @@ pub(crate) struct Diff {
     /// What to compare with it
     actual: PathBuf,
     #[command(flatten)]
-    target: TargetChoice,
-    #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 impl Diff {
     pub(super) fn run(self, clock: &Clock) -> Result {
         if self.expected == self.actual && self.actual.as_os_str() == "-" {
-            return Err(Failure::new("only one of the two files can be standard input"));
+            return Err(Failure::usage("only one of the two files can be standard input"));
         }
-        let read = |path| Program::open(&Source::read(path)?, &self.target, clock)?.map_mir(Ok);
+        let read = |path: &PathBuf| {
+            Program::open(&self.reading.read(path, &self.output)?, &self.reading, clock)?
+                .map_mir(Ok)
+        };
         let (expected, actual) = (read(&self.expected)?, read(&self.actual)?);
         if expected.is_empty() && actual.is_empty() {
             return Err(Failure::new("neither file has a function to compare"));

@@ -2,17 +2,15 @@ use dagmir::mir::text::Writer;
 use dagmir::mir::{self, Function, RegSet};
 use serde_json::{Value, json};
 
+use crate::input::Input;
 use crate::output::Output;
-use crate::program::{Input, Program};
-use crate::source::Source;
+use crate::program::Program;
 use crate::{Clock, Result};
 
 /// List the physical registers that each instruction reads, writes and clobbers
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dagmir effects examples/sum.dag --sets written,used")]
 pub(crate) struct Effects {
-    #[command(flatten)]
-    input: Input,
     /// The sets to list
     #[arg(long, value_delimiter = ',', default_value = "clobbered,written,touched,used,sources")]
     sets: Vec<Set>,
@@ -21,6 +19,8 @@ pub(crate) struct Effects {
     json: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    input: Input,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -55,9 +55,8 @@ impl Set {
 
 impl Effects {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        self.output.spare(&self.input.path)?;
-        let source = Source::read(&self.input.path)?;
-        let program = Program::open(&source, &self.input.target, clock)?;
+        let source = self.input.read(&self.output)?;
+        let program = Program::open(&source, &self.input.reading, clock)?;
         let report = if self.json { Effects::json } else { Effects::text };
         let reports =
             program.map_mir(|function| Ok(clock.time("effects", || report(&self, &function))))?;

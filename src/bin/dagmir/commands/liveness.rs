@@ -1,8 +1,8 @@
 use dagmir::regalloc::LiveIntervals;
 
+use crate::input::Input;
 use crate::output::Output;
-use crate::program::{Input, Program};
-use crate::source::Source;
+use crate::program::Program;
 use crate::{Clock, Result};
 
 /// Show where each register is live, in LLVM's notation
@@ -10,16 +10,15 @@ use crate::{Clock, Result};
 #[command(after_help = "Example:\n  dagmir liveness examples/sum.dag")]
 pub(crate) struct Liveness {
     #[command(flatten)]
-    input: Input,
-    #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    input: Input,
 }
 
 impl Liveness {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        self.output.spare(&self.input.path)?;
-        let source = Source::read(&self.input.path)?;
-        let program = Program::open(&source, &self.input.target, clock)?;
+        let source = self.input.read(&self.output)?;
+        let program = Program::open(&source, &self.input.reading, clock)?;
         let reports = program.map_mir(|mut function| {
             let lanes = program.target.allocation.lanes(function.subtarget());
             let intervals = clock.time("liveness", || {

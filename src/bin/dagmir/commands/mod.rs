@@ -34,6 +34,11 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Whether it reports on functions as it goes, which only one thread does in their order.
+    pub(crate) fn is_serial(&self) -> bool {
+        matches!(self, Command::Select(command) if command.trace)
+    }
+
     pub(crate) fn run(self, clock: &Clock) -> Result {
         match self {
             Command::Emit(command) => command.run(clock),

@@ -6,8 +6,10 @@ use dagmir::mir::{Function, verify};
 use dagmir::regalloc::{Error, Options, check};
 
 use crate::failure::Mark;
+use crate::file::File;
+use crate::input::Input;
 use crate::output::Output;
-use crate::program::{File, Input, Program};
+use crate::program::Program;
 use crate::source::Source;
 use crate::{Clock, Failure, Result};
 
@@ -16,8 +18,6 @@ use crate::{Clock, Failure, Result};
 #[command(after_help = "Example:\n  dagmir regalloc ssa.mir -o allocated.mir\n  \
     llc-22 -start-before=stack-slot-coloring allocated.mir")]
 pub(crate) struct Regalloc {
-    #[command(flatten)]
-    input: Input,
     /// Prove that each instruction still sees the right values
     #[arg(long)]
     check: bool,
@@ -26,41 +26,44 @@ pub(crate) struct Regalloc {
     keep_frame_pointer: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    input: Input,
 }
 
 impl Regalloc {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        self.output.spare(&self.input.path)?;
-        let source = Source::read(&self.input.path)?;
-        let program = Program::open(&source, &self.input.target, clock)?;
+        let source = self.input.read(&self.output)?;
+        let program = Program::open(&source, &self.input.reading, clock)?;
         let frameless =
             if self.keep_frame_pointer { HashSet::default() } else { frameless(&program.file) };
         let idle = Mutex::new(Vec::new());
         let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let documents = program.map_mir_with_lines(|function, lines| {
-            let verified = clock.time("verify", || verify(&function));
-            verified.map_err(|faults| {
-                Failure::from_iter(super::verify::explain(&source, &faults, lines))
-            })?;
-            let mut options = Options::default();
-            (options.verify, options.keep_frame_pointer) =
-                (false, !frameless.contains(function.name()));
-            let allocated = clock.time("regalloc", || {
-                let mut allocator = { idle().pop() }.unwrap_or_else(|| program.target.allocator());
-                let allocated = allocator.allocate(&function, options);
-                idle().push(allocator);
-                allocated
-            });
-            let allocated =
-                allocated.map_err(|error| explain(&source, &function, &error, lines))?;
-            if self.check {
-                let checked =
-                    clock.time("check", || check(&function, &allocated, program.target.allocation));
-                checked.map_err(|error| explain(&source, &function, &error, None))?;
-            }
-            Ok(program.print(&allocated))
-        })?;
-        program.write_mir(documents, &self.output)
+        let documents = || {
+            program.map_mir_with_lines(|function, lines| {
+                let verified = clock.time("verify", || verify(&function));
+                verified.map_err(|faults| {
+                    Failure::from_iter(super::verify::explain(&source, &faults, lines))
+                })?;
+                let keep_frame_pointer = !frameless.contains(function.name());
+                let options = Options { keep_frame_pointer, verify: false };
+                let allocated = clock.time("regalloc", || {
+                    let mut allocator =
+                        { idle().pop() }.unwrap_or_else(|| program.target.allocator());
+                    let allocated = allocator.allocate(&function, options);
+                    idle().push(allocator);
+                    allocated
+                });
+                let allocated =
+                    allocated.map_err(|error| explain(&source, &function, &error, lines))?;
+                if self.check {
+                    let checked = clock
+                        .time("check", || check(&function, &allocated, program.target.allocation));
+                    checked.map_err(|error| explain(&source, &function, &error, None))?;
+                }
+                Ok(program.print(&allocated))
+            })
+        };
+        program.write_mir(&self.output, documents)
     }
 }
 

@@ -4,9 +4,10 @@ use std::io::Write;
 use dagmir::dag::write_header;
 use dagmir::select::{Rule, Selector};
 
+use crate::file::File;
+use crate::input::Input;
 use crate::output::Output;
-use crate::program::{File, Input, Program};
-use crate::source::Source;
+use crate::program::Program;
 use crate::{Clock, Failure, Result};
 
 /// Replace the generic instructions of a `.dag` or MIR file with the target's, by rules
@@ -16,45 +17,46 @@ use crate::{Clock, Failure, Result};
 )]
 pub(crate) struct Select {
     #[command(flatten)]
-    input: Input,
-    #[command(flatten)]
     output: Output,
     /// Print each rule that is tried, and why it fails, on standard error
     #[arg(long)]
-    trace: bool,
+    pub(super) trace: bool,
     /// Print the rules that matched nothing, on standard error
     #[arg(long)]
     unused: bool,
     /// Write the match table for the input's target, and select nothing
     #[arg(long, conflicts_with_all = ["trace", "unused"])]
     table: bool,
-    /// Select only this function; may be given more than once
-    #[arg(long = "function", short, value_name = "NAME")]
-    functions: Vec<String>,
+    #[command(flatten)]
+    input: Input,
 }
 
 impl Select {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = Source::read(&self.input.path)?;
-        let mut program = Program::open(&source, &self.input.target, clock)?;
-        program.keep_only(&self.functions)?;
+        let source = self.input.read(&self.output)?;
+        let mut program = Program::open(&source, &self.input.reading, clock)?;
         let rules = program.selection.rules(clock)?;
         if self.table {
             return self.output.write([rules.table().to_string()]);
         }
         program.selection.is_traced = self.trace;
         let File::Dag(file) = &program.file else {
-            let documents = program.map_mir_with_lines(|mut function, lines| {
-                program.select_mir(&mut function, lines)?;
-                Ok(program.print(&function))
-            })?;
-            self.report(&program)?;
-            return program.write_mir(documents, &self.output);
+            let documents = || {
+                program.map_mir_with_lines(|mut function, lines| {
+                    program.select_mir(&mut function, lines)?;
+                    Ok(program.print(&function))
+                })
+            };
+            program.write_mir(&self.output, documents)?;
+            return self.report(&program);
         };
         let mut head = String::new();
-        write_header(&mut head, program.target.machine, file.ir());
+        write_header(&mut head, program.target.machine, file.ir().as_deref());
         let functions = program.map_dags(|mut function, _| {
-            program.select(&mut function)?;
+            match program.new_order {
+                Some(_) => program.schedule(&mut function)?,
+                None => program.select(&mut function)?,
+            }
             Ok(clock.time("print", || format!("\n{function}")))
         })?;
         self.report(&program)?;

@@ -1,12 +1,11 @@
-use dagmir::mir::text::Writer;
-use dagmir::mir::{Function, Reg};
+use dagmir::mir::Function;
 use dagmir::timing::{BlockTiming, OperationTiming, Options};
 use serde_json::{Value, json};
 
-use crate::model::ModelChoice;
+use crate::input::Input;
+use crate::model::{ModelChoice, TIMELINE};
 use crate::output::Output;
-use crate::program::{Input, Program};
-use crate::source::Source;
+use crate::program::Program;
 use crate::{Clock, Failure, Result};
 
 /// Simulate each block on a processor: cycles, pipe pressure, critical chain and timeline
@@ -15,15 +14,13 @@ use crate::{Clock, Failure, Result};
 #[command(mut_arg("cpu", |cpu| cpu.help("The processor").required_unless_present("model_file")))]
 pub(crate) struct Timing {
     #[command(flatten)]
-    input: Input,
-    #[command(flatten)]
     model: ModelChoice,
     /// How many times each block runs
     #[arg(long, value_name = "N", default_value_t = Options::default().iterations)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     iterations: u32,
     /// For how many iterations to draw a timeline
-    #[arg(long, value_name = "N", default_value_t = 2)]
+    #[arg(long, value_name = "N", default_value_t = TIMELINE)]
     timeline: u32,
     /// The cycles that a call is taken to last
     #[arg(long, value_name = "N", default_value_t = Options::default().call_latency)]
@@ -33,20 +30,22 @@ pub(crate) struct Timing {
     json: bool,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    input: Input,
 }
 
 impl Timing {
     pub(super) fn run(mut self, clock: &Clock) -> Result {
         // The processor only chooses the model: the instructions are already selected.
-        let cpu = self.input.target.cpu.take();
-        self.output.spare(&self.input.path)?;
-        let source = Source::read(&self.input.path)?;
-        let program = Program::open(&source, &self.input.target, clock)?;
-        let model = clock.time("model", || self.model.read(program.target, cpu.as_deref()))?;
+        let cpu = self.input.reading.cpu.take();
+        let source = self.input.read(&self.output)?;
+        let program = Program::open(&source, &self.input.reading, clock)?;
+        let model = clock
+            .time("model", || self.model.read(program.target, cpu.as_deref(), &self.output))?;
         let Timing { iterations, timeline, call_latency, .. } = self;
         let options = Options { iterations, timeline, call_latency };
         let reports = program.map_mir(|function| {
-            let timing = clock.time("timing", || model.time(&function, &options));
+            let timing = clock.time("timing", || model.time(&function, options));
             let timing = timing.map_err(Failure::new)?;
             Ok(clock.time("print", || {
                 if !self.json {
@@ -76,7 +75,7 @@ fn block_json(function: &Function, block: &BlockTiming) -> Value {
         })
     };
     let links = block.chain.links.iter().map(|link| {
-        let register = link.register.map(|reg| register_name(function, reg));
+        let register = link.register.map(|reg| function.reg_text(reg));
         json!({"instruction": link.operation, "register": register, "cycles": link.cycles})
     });
     let timeline = block.timeline.iter().map(|it| {
@@ -103,10 +102,4 @@ fn block_json(function: &Function, block: &BlockTiming) -> Value {
         },
         "timeline": Value::from_iter(timeline),
     })
-}
-
-fn register_name(function: &Function, reg: Reg) -> String {
-    let mut name = String::new();
-    Writer::new(&mut name, function).reg(reg);
-    name
 }

@@ -2,7 +2,9 @@ use dagmir::mir::text::SourceLines;
 use dagmir::mir::{Faults, verify};
 
 use crate::failure::Mark;
-use crate::program::{Input, Program};
+use crate::input::Input;
+use crate::output::Output;
+use crate::program::Program;
 use crate::source::Source;
 use crate::{Clock, Failure, Result};
 
@@ -19,8 +21,8 @@ const MOST_SHOWN_IN_SOURCE: usize = 100;
 
 impl Verify {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = Source::read(&self.input.path)?;
-        let program = Program::open(&source, &self.input.target, clock)?;
+        let source = self.input.read(&Output::default())?;
+        let program = Program::open(&source, &self.input.reading, clock)?;
         let results = program.map_mir_with_lines(|function, lines| {
             let faults = clock.time("verify", || verify(&function)).err();
             Ok(faults.map(|faults| (faults, lines.cloned())))

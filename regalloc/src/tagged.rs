@@ -1,41 +1,6 @@
-//! Two kinds of set that several passes use.
+//! Spans that may overlap only where they hold the same value.
 
 use crate::point::Span;
-
-/// Numbers that are joined into groups.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Partition {
-    parents: Vec<u32>,
-}
-
-impl Partition {
-    pub(crate) fn new(count: usize) -> Partition {
-        Partition { parents: (0..count as u32).collect() }
-    }
-
-    /// A new number, alone in its group.
-    pub(crate) fn add(&mut self) -> usize {
-        self.parents.push(self.parents.len() as u32);
-        self.parents.len() - 1
-    }
-
-    /// The number that stands for the group of `member`.
-    #[inline]
-    pub(crate) fn find(&mut self, mut member: usize) -> usize {
-        while self.parents[member] as usize != member {
-            self.parents[member] = self.parents[self.parents[member] as usize];
-            member = self.parents[member] as usize;
-        }
-        member
-    }
-
-    /// Afterwards, what stood for the group of `kept` stands for both.
-    #[inline]
-    pub(crate) fn join(&mut self, kept: usize, other: usize) {
-        let (kept, other) = (self.find(kept), self.find(other));
-        self.parents[other] = kept as u32;
-    }
-}
 
 /// Disjoint spans in order, each with a tag. Spans with one tag may be added on top of each other.
 #[derive(Clone, Debug, Default)]

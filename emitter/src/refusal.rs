@@ -1,0 +1,31 @@
+//! Traces a fault that the verifier has found back to the DAG.
+
+use dagmir_dag::{self as dag, Error, ErrorKind, Site};
+use dagmir_mir::{self as mir, Fault, Operand};
+
+use crate::Explanations;
+
+/// Shows the node or the `PHI` at fault, and the instruction that it became.
+#[cold]
+pub(crate) fn of(
+    function: &dag::Function,
+    emitted: &mir::Function,
+    explanations: &Explanations,
+    fault: &Fault,
+) -> Error {
+    let kind = ErrorKind::Unsound(fault.kind.clone());
+    let (Some(block), Some(instr)) = (fault.block, fault.instr) else {
+        return Error::in_function(emitted, fault.block, kind);
+    };
+    let defines = |phi: &&dag::Phi| {
+        emitted[instr].is_phi()
+            && emitted.operands(instr).first() == Some(&Operand::def(phi.result))
+    };
+    let error = match (explanations.origin(instr), function.frame().phis.iter().rfind(defines)) {
+        (Some(node), _) => Error::at_nodes(function, block, [node], kind),
+        (_, Some(phi)) => return Error::at_phi(function, phi, kind),
+        _ => Error::in_function(emitted, Some(block), kind),
+    };
+    let text = format!("as MIR: {}", emitted.instr_text(instr));
+    error.showing(Site { text, line: None, caller: None })
+}

@@ -1,0 +1,56 @@
+//! How IR and MIR write names and strings.
+
+use std::borrow::Cow;
+
+use super::ParseErrorKind;
+
+/// The text that a name stands for, whether or not it is in double quotes.
+pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, ParseErrorKind> {
+    let inner = spelled.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    let Some(mut rest) = inner.filter(|inner| inner.contains('\\')).map(str::as_bytes) else {
+        return Ok(inner.unwrap_or(spelled).into());
+    };
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    let mut bytes = Vec::with_capacity(rest.len());
+    while let [first, tail @ ..] = rest {
+        let (byte, length) = match (first, tail) {
+            (b'\\', [b'\\', ..]) => (b'\\', 2),
+            (b'\\', _) => match (tail.first().and_then(digit), tail.get(1).and_then(digit)) {
+                (Some(high), Some(low)) => ((high * 16 + low) as u8, 3),
+                _ => return Err(r"`\` needs another `\` or two hexadecimal digits".into()),
+            },
+            _ => (*first, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+    String::from_utf8(bytes).map(Cow::Owned).map_err(|_| "this name is not UTF-8".into())
+}
+
+/// `text` in double quotes, with `\XX` for every byte that is not printable ASCII.
+pub fn quote(text: impl AsRef<[u8]>) -> String {
+    let text = text.as_ref();
+    let mut quoted = String::with_capacity(text.len() + 2);
+    quoted.push('"');
+    for &byte in text {
+        match byte {
+            b'\\' => quoted.push_str(r"\\"),
+            b' '..=b'~' if byte != b'"' => quoted.push(byte.into()),
+            _ => quoted.push_str(&format!(r"\{byte:02X}")),
+        }
+    }
+    quoted.push('"');
+    quoted
+}
+
+/// How IR and MIR spell the name `text`: bare where they can, and otherwise in quotes.
+pub fn spell(text: &str) -> Cow<'_, str> {
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    let starts_well = text.bytes().next().is_some_and(|first| !first.is_ascii_digit());
+    if starts_well && text.bytes().all(is_bare) { text.into() } else { quote(text).into() }
+}
+
+/// Whether `text` can end a word such as `bb.0.text` or `%stack.0.text`.
+pub(crate) fn is_suffix(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._$".contains(&b))
+}

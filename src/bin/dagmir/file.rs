@@ -1,0 +1,96 @@
+//! Tells a `.dag` file from MIR, and finds its target.
+
+use dagmir::Target;
+use dagmir::dag::DagFile;
+use dagmir::mir::MirFile;
+use dagmir::mir::text::write_ir_module;
+
+use crate::input::Reading;
+use crate::source::Source;
+use crate::{Failure, Result};
+
+pub(crate) enum File<'s> {
+    Dag(DagFile<'s>),
+    Mir(MirFile<'s>),
+}
+
+/// Starts a MIR file that has no IR module to name its target.
+const TARGET_NOTE: &str = "# target: ";
+
+impl<'s> File<'s> {
+    pub(crate) fn split(source: &'s Source, reading: &Reading) -> Result<(File<'s>, Target)> {
+        let chosen = reading.target()?;
+        let own = chosen.filter(|_| reading.target_file.is_some());
+        let (file, stated) = match source.name.ends_with(".dag") || DagFile::is_dag(&source.text) {
+            true => File::split_dag(source, reading, own)?,
+            false => File::split_mir(source, reading)?,
+        };
+        let why = match (chosen, stated) {
+            (Some(chosen), Some(Ok(stated))) if stated.machine.name() != chosen.machine.name() => {
+                format!("this file is for {}, not {}", stated.machine.name(), chosen.machine.name())
+            }
+            (Some(target), _) | (None, Some(Ok(target))) => return Ok((file, target)),
+            (None, Some(Err(unknown))) => unknown,
+            _ if source.text.trim().is_empty() => "the input is empty".into(),
+            _ => "this is no `.dag` file, and names no target triple: pass `--target`".into(),
+        };
+        Err(Failure::new(format_args!("{}: {why}", source.name)))
+    }
+
+    fn split_dag(source: &'s Source, reading: &Reading, own: Option<Target>) -> Result<Split<'s>> {
+        if reading.cpu.is_some() || reading.features.is_some() {
+            let why = "a `.dag` file names its own processor: set `cpu` and `features` there";
+            return Err(Failure::usage(why));
+        }
+        let find = |name: &str| match own.filter(|own| own.machine.name() == name) {
+            Some(own) => Ok(own.machine),
+            None => Target::named(name).map(|found| found.machine),
+        };
+        let file = DagFile::split(&source.text, find);
+        let file = file.map_err(|error| Failure::in_text(source, &error))?;
+        let target = Target::of(file.machine());
+        Ok((File::Dag(file), Some(Ok(target))))
+    }
+
+    fn split_mir(source: &'s Source, reading: &Reading) -> Result<Split<'s>> {
+        if reading.new_order().is_some() {
+            return Err(Failure::usage("only a `.dag` file can be rescheduled"));
+        }
+        let file =
+            MirFile::split(&source.text).map_err(|error| Failure::in_text(source, &error))?;
+        let first_line = source.text.trim_start_matches('\u{feff}').lines().next();
+        let noted = first_line.and_then(|line| line.strip_prefix(TARGET_NOTE)).map(str::trim);
+        // A description of your own may stand in for the built-in one of a triple.
+        let name = file.triple().or(noted).filter(|_| reading.target_file.is_none());
+        let stated = name.map(|name| Target::named(name).map_err(|unknown| unknown.to_string()));
+        let [cpu, features] =
+            [&reading.cpu, &reading.features].map(|text| text.as_deref().unwrap_or(""));
+        Ok((File::Mir(file.with_processor(cpu, features)), stated))
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        match self {
+            File::Dag(file) => file.names().collect(),
+            File::Mir(file) => file.names().collect(),
+        }
+    }
+
+    /// The IR module, if there is one.
+    pub(crate) fn ir(&self) -> Option<String> {
+        match self {
+            File::Dag(file) => file.ir(),
+            File::Mir(file) => file.ir(),
+        }
+    }
+
+    /// Appends what comes before the functions in MIR that is made of this file.
+    pub(crate) fn write_mir_head(&self, out: &mut String, target: Target) {
+        match self.ir() {
+            Some(ir) => write_ir_module(out, &ir),
+            None => out.extend([TARGET_NOTE, target.machine.name(), "\n"]),
+        }
+    }
+}
+
+/// A file, with the target that it names or the reason why there is no such target.
+type Split<'s> = (File<'s>, Option<std::result::Result<Target, String>>);

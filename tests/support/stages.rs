@@ -1,0 +1,118 @@
+//! Takes a function through every stage that accepts it, and panics if one breaks a promise.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use dagmir::dag::{self, DagFile, Order, Scheduler};
+use dagmir::mir::{self, MirFile, RegSet};
+use dagmir::regalloc::{self, Allocator, LiveIntervals};
+use dagmir::select::{Linkages, Rules, Selector};
+use dagmir::{Target, view};
+
+fn built_in(target: Target) -> Option<&'static Rules> {
+    Some(target.rules?.rules().unwrap())
+}
+
+/// Says how many of its functions were emitted.
+pub(crate) fn dag_file(source: &str) -> usize {
+    let file = DagFile::split(source, |name| Ok(Target::named(name)?.machine));
+    let Ok(file) = file.map_err(|error| error.to_string()) else { return 0 };
+    let functions =
+        file.functions().filter_map(|read| read.map_err(|error| error.to_string()).ok());
+    functions
+        .filter(|function| dag_function(function, built_in(Target::of(file.machine()))))
+        .count()
+}
+
+/// Says whether it was emitted as it is.
+pub(crate) fn dag_function(function: &dag::Function, rules: Option<&Rules>) -> bool {
+    let mut function = function.clone();
+    let _ = (function.to_string(), view::dot(&function));
+    if let Some(rules) = rules.filter(|_| function.has_generic_nodes()) {
+        let selected = Selector::new(rules).select_dag(&mut function, &Linkages::default());
+        let _ = selected.map_err(|error| error.to_string());
+    }
+    let is_emitted =
+        Scheduler::new(Order::Source).schedule(&mut function).is_ok() && emit(&function);
+    if Scheduler::new(Order::Pressure).reschedule(&mut function).is_ok() {
+        emit(&function);
+    }
+    is_emitted
+}
+
+fn emit(function: &dag::Function) -> bool {
+    let target = Target::of(function.machine());
+    let mut emitter = target.emitter();
+    // Explaining takes no short way, and prepares the emitter to take them all.
+    match (emitter.explain(function), emitter.emit(function)) {
+        (Ok((explained, explanations)), Ok(emitted)) => {
+            assert_eq!(emitted.to_string(), explained.to_string());
+            mir::verify(&emitted).unwrap_or_else(|faults| panic!("{faults}\n{function}"));
+            let _ = emitted.canonical_text();
+            view::Section::new(&explained, Some((function, &explanations)), None);
+            allocate(&emitted, target);
+            true
+        }
+        (explained, emitted) => {
+            let [one, other] =
+                [explained.err(), emitted.err()].map(|error| error.map(|it| it.to_string()));
+            assert_eq!(one, other);
+            false
+        }
+    }
+}
+
+/// Says how many of its functions were read.
+pub(crate) fn mir_file(source: &str, target: Target) -> usize {
+    let Ok(file) = MirFile::split(source).map_err(|error| error.to_string()) else { return 0 };
+    let target = file.triple().and_then(|triple| Target::named(triple).ok()).unwrap_or(target);
+    let _ = Linkages::from_ir(&file.ir().unwrap_or_default());
+    let functions = file
+        .functions(target.machine)
+        .filter_map(|read| read.map_err(|error| error.to_string()).ok());
+    functions.map(|function| mir_function(function, target, built_in(target))).count()
+}
+
+pub(crate) fn mir_function(mut function: mir::Function, target: Target, rules: Option<&Rules>) {
+    let _ = (
+        function.to_string(),
+        function.canonical_text(),
+        view::Section::new(&function, None, None),
+    );
+    let _ = mir::verify(&function).map_err(|faults| faults.to_string());
+    assert!(mir::diff_functions(&function, &function).is_none());
+    let mut set = RegSet::new(target.machine);
+    for effects in function.all_instrs().map(|id| function.effects(id)) {
+        effects.add_touched(&mut set);
+        effects.add_written(&mut set);
+    }
+    let mut annotated = function.clone();
+    let mut intervals =
+        LiveIntervals::new(&annotated, target.allocation.lanes(function.subtarget()));
+    intervals.annotate(&mut annotated);
+    let _ = (intervals.summary(&annotated), intervals.listing(&annotated));
+    if let Some(rules) = rules {
+        let selected = Selector::new(rules).select_mir(&mut function, &Linkages::default());
+        let _ = (selected.map_err(|error| error.to_string()), function.to_string());
+    }
+    allocate(&function, target);
+}
+
+fn allocate(function: &mir::Function, target: Target) {
+    thread_local!(static KEPT: RefCell<HashMap<&'static str, Allocator<'static>>> = RefCell::default());
+    let run =
+        |allocator: &mut Allocator| allocator.allocate(function, regalloc::Options::default());
+    // One for a large machine takes longer to make than to run.
+    let name = target.machine.name();
+    let allocated =
+        match Target::named(name).is_ok_and(|own| std::ptr::eq(own.machine, target.machine)) {
+            true => KEPT.with_borrow_mut(|kept| {
+                run(kept.entry(name).or_insert_with(|| target.allocator()))
+            }),
+            false => run(&mut target.allocator()),
+        };
+    if let Ok(allocated) = allocated.map_err(|error| error.to_string()) {
+        let checked = regalloc::check(function, &allocated, target.allocation);
+        let _ = (allocated.to_string(), checked.map_err(|error| error.to_string()));
+    }
+}
