@@ -14,7 +14,8 @@ shift
 
 # fuzz TARGET LIBFUZZER-ARGUMENT...
 fuzz() {
-  cargo fuzz run --sanitizer none --codegen-units 16 "$1" -- "${@:2}"
+  # Tracing comparisons makes a run five times as long.
+  cargo fuzz run --sanitizer none --no-trace-compares --codegen-units 16 "$1" -- "${@:2}"
 }
 
 # split FILE START: one seed for each function, after the file's header.
@@ -39,6 +40,6 @@ for target; do
       DAGMIR_TABLES=$seeds fuzz rules -runs=0
       ;;
   esac
-  fuzz "$target" "-max_total_time=$seconds" -max_len=8192 -len_control=0 -timeout=10 -rss_limit_mb=2048 \
-    -malloc_limit_mb=512 -print_final_stats=1
+  fuzz "$target" "-max_total_time=$seconds" -max_len=8192 -len_control=0 -mutate_depth=2 \
+    -timeout=10 -rss_limit_mb=2048 -malloc_limit_mb=512 -print_final_stats=1
 done

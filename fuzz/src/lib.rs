@@ -25,11 +25,18 @@ const TINY_DAG: &str = include_str!("../../examples/tiny/scale.dag");
 const TINY_MIR: &str = include_str!("../../examples/tiny/dot.mir");
 const BRIEFLY: Options = Options { iterations: 3, timeline: 1, call_latency: 5 };
 
-/// Defines a target that reads text, and that mostly changes it by words and lines.
+/// Defines a target that reads text, and that mostly changes it by words and lines. The function of
+/// that name says whether the text was accepted.
 #[macro_export]
 macro_rules! text_target {
     ($name:ident) => {
-        libfuzzer_sys::fuzz_target!(|input: &[u8]| $crate::$name(&String::from_utf8_lossy(input)));
+        libfuzzer_sys::fuzz_target!(|input: &[u8]| -> libfuzzer_sys::Corpus {
+            // Else the corpus fills with text that no later stage ever sees.
+            match $crate::$name(&String::from_utf8_lossy(input)) || input.len() % 16 == 0 {
+                true => libfuzzer_sys::Corpus::Keep,
+                false => libfuzzer_sys::Corpus::Reject,
+            }
+        });
         libfuzzer_sys::fuzz_mutator!(|input: &mut [u8], size: usize, most: usize, seed: u32| {
             $crate::mutate_text(stringify!($name), input, (size, most), seed)
         });
@@ -62,26 +69,29 @@ pub fn mutate_text(
 }
 
 /// A `.dag` file.
-pub fn dag(source: &str) {
-    stages::dag_file(source);
+pub fn dag(source: &str) -> bool {
+    stages::dag_file(source) > 0
 }
 
 /// A MIR file.
-pub fn mir(source: &str) {
+pub fn mir(source: &str) -> bool {
     static MODEL: LazyLock<Model> =
         LazyLock::new(|| x86_64::target().timing_model("skylake").unwrap());
-    stages::mir_file(source, x86_64::target());
     time(&MODEL, source);
+    stages::mir_file(source, x86_64::target()) > 0
 }
 
 /// A target description, or a timing model of the tiny target.
-pub fn description(source: &str) {
+pub fn description(source: &str) -> bool {
     static TINY: LazyLock<Machine> =
         LazyLock::new(|| Machine::parse(include_str!("../../examples/tiny/tiny.target")).unwrap());
     if let Ok(model) = Model::parse(source, &TINY).map_err(|error| error.to_string()) {
-        return time(&model, TINY_MIR);
+        time(&model, TINY_MIR);
+        return true;
     }
-    let Ok(machine) = Machine::parse(source).map_err(|error| error.to_string()) else { return };
+    let Ok(machine) = Machine::parse(source).map_err(|error| error.to_string()) else {
+        return false;
+    };
     let owner = Box::into_raw(Box::new(machine));
     // SAFETY: leaking thousands of machines each second would pass for runaway memory. Nothing that
     // borrows this one outlives the calls below, as the library keeps no machine in a static.
@@ -92,18 +102,20 @@ pub fn description(source: &str) {
     stages::mir_file(TINY_MIR, target);
     babble::functions(target, &mut Tape(&source.bytes().rev().collect::<Vec<_>>()));
     drop(unsafe { Box::from_raw(owner) });
+    true
 }
 
 /// Rules for x86-64.
-pub fn rules(source: &str) {
+pub fn rules(source: &str) -> bool {
     let compiled = x86_64::target().compile_rules("input", source, &[]);
-    let Ok(rules) = compiled.map_err(|errors| errors.to_string()) else { return };
+    let Ok(rules) = compiled.map_err(|errors| errors.to_string()) else { return false };
     // The tables that these rules make are the seeds of the next target.
     if let Some(folder) = std::env::var_os("DAGMIR_TABLES") {
         let bytes = rules.table().bytes();
         std::fs::write(std::path::Path::new(&folder).join(bytes.len().to_string()), bytes).unwrap();
     }
     select(&rules);
+    true
 }
 
 /// A match table for x86-64.

@@ -17,7 +17,7 @@ use crate::{Error, Function};
 pub struct DagFile<'s> {
     source: &'s str,
     machine: &'static Machine,
-    /// The lines of the `ir` section.
+    /// The runs of lines of the `ir` section, with their bars.
     ir: Option<Vec<&'s str>>,
     functions: Vec<Piece<'s>>,
 }
@@ -103,7 +103,12 @@ impl<'s> DagFile<'s> {
 
     /// The IR module that declares the globals and metadata which its functions name.
     pub fn ir(&self) -> Option<String> {
-        self.ir.as_ref().map(|lines| lines.iter().flat_map(|line| [line, "\n"]).collect())
+        let runs = self.ir.as_ref()?;
+        let mut ir = String::with_capacity(runs.iter().map(|run| run.len()).sum());
+        for line in runs.iter().flat_map(|run| run.lines()) {
+            ir.extend([without_bar(line), "\n"]);
+        }
+        Some(ir)
     }
 
     /// The number of functions.
@@ -188,12 +193,22 @@ fn read_cpu<'s>(scan: &mut Scanner<'s>, default: &Cpu<'s>) -> Result<Cpu<'s>, Pa
 
 fn read_ir<'s>(scan: &mut Scanner<'s>) -> Result<Vec<&'s str>, ParseError> {
     scan.end_line()?;
-    Ok(std::iter::from_fn(|| read_barred_line(scan)).collect())
+    let mut runs = Vec::new();
+    while scan.peek() == Token::Bar {
+        runs.push(scan.alike_lines());
+        scan.skip_blank_lines();
+    }
+    Ok(runs)
 }
 
 /// Reads a line of foreign text, which follows a `|` and a space.
 pub(super) fn read_barred_line<'s>(scan: &mut Scanner<'s>) -> Option<&'s str> {
-    let line = (scan.peek() == Token::Bar).then(|| &scan.raw_until(b'\n')[1..])?;
+    let line = (scan.peek() == Token::Bar).then(|| scan.raw_until(b'\n'))?;
     scan.skip_blank_lines();
-    Some(line.strip_prefix([' ', '\t']).unwrap_or(line))
+    Some(without_bar(line))
+}
+
+fn without_bar(line: &str) -> &str {
+    let text = line[1..].trim_end_matches('\r');
+    text.strip_prefix([' ', '\t']).unwrap_or(text)
 }

@@ -108,11 +108,17 @@ impl UnknownName {
         const LONGEST: usize = 100;
         let wanted = name.to_ascii_lowercase();
         let tolerance = 1 + name.len() / 3;
+        // An edit adds at most one character, which rules most names out cheaply.
+        let characters = |name: &str| {
+            name.bytes().fold(0u128, |set, byte| set | 1 << (byte.to_ascii_lowercase() & 127))
+        };
+        let own = characters(name);
         let nearest = known
             .into_iter()
             .filter(|other| {
                 name.len() <= LONGEST && other.as_ref().len().abs_diff(name.len()) <= tolerance
             })
+            .filter(|other| (own & !characters(other.as_ref())).count_ones() as usize <= tolerance)
             .map(|other| {
                 (strsim::osa_distance(&wanted, &other.as_ref().to_ascii_lowercase()), other)
             })

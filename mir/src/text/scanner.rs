@@ -265,6 +265,17 @@ impl<'s> Scanner<'s> {
         text.trim_end_matches('\r')
     }
 
+    /// Takes the rest of the line, and all that directly follow it and start with the same byte.
+    pub fn alike_lines(&mut self) -> &'s str {
+        let start = self.offset();
+        let rest = &self.lexer.source()[start..];
+        let bytes = rest.as_bytes();
+        let mut ends = memchr::memchr_iter(b'\n', bytes);
+        let end = ends.find(|end| bytes.get(end + 1) != bytes.first()).unwrap_or(rest.len());
+        self.seek(start + end);
+        &rest[..end]
+    }
+
     /// Takes tokens up to the first one outside brackets for which `stop` holds, or up to a
     /// closing bracket that has no partner or the line's end. Returns their text.
     pub(crate) fn balanced_until(&mut self, stop: impl Fn(&Self) -> bool) -> &'s str {

@@ -83,7 +83,8 @@ impl Verifier<'_> {
             let mut has_target = false;
             for to in function.operands(id).iter().filter_map(Operand::as_block) {
                 has_target = true;
-                if !self.reach(block, to) {
+                // Leaving a funclet, it also names the one that control comes back to.
+                if !self.reach(block, to) && !flags.contains(OpcodeFlags::EH_SCOPE_RETURN) {
                     self.fault(id, None, FaultKind::MissingSuccessor(self.block_name(to)));
                 }
             }

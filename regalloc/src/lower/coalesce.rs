@@ -46,7 +46,7 @@ pub(crate) fn coalesce(function: &mut Function, registers: &Registers<'_>, flow:
     copies.sort_by_key(|copy| std::cmp::Reverse(copy.depth));
     for copy in &copies {
         let mut pair = [copy.def, copy.source].map(|reg| groups.find(reg.index()));
-        pair.sort_by_key(|&group| sets[group].0.len());
+        pair.sort_by_key(|&group| sets[group].len());
         let [small, large] = pair;
         let [a, b] = pair.map(|group| class_of(function, VReg::from_index(group)));
         if small != large
@@ -190,11 +190,9 @@ fn tagged_sets(function: &Function, live: &LiveIntervals, copies: &[Copy]) -> Ve
     let set = |(first, interval): (&Option<u32>, &crate::LiveInterval)| {
         let Some(first) = first else { return Tagged::default() };
         let segments = interval.range.segments().iter();
-        Tagged(
-            segments
-                .map(|segment| (Span::of(segment), tags[(first + segment.value) as usize]))
-                .collect(),
-        )
+        segments
+            .map(|segment| (Span::of(segment), tags[(first + segment.value) as usize]))
+            .collect()
     };
     first_tag.iter().zip(&live.intervals).map(set).collect()
 }

@@ -30,12 +30,10 @@ impl Slots {
         let mut pools = FxHashMap::<_, Vec<(StackSlot, Tagged)>>::default();
         for (&reg, tag) in spilled.iter().zip(0..) {
             let class = class_of(function, reg);
-            let life = Tagged(
-                problem.spans[problem.extent(reg).spans.range()]
-                    .iter()
-                    .map(|&span| (span, tag))
-                    .collect(),
-            );
+            let life: Tagged = problem.spans[problem.extent(reg).spans.range()]
+                .iter()
+                .map(|&span| (span, tag))
+                .collect();
             let pool = pools.entry(shape(problem.registers, class)).or_default();
             let slot =
                 match pool.iter_mut().rev().take(tried).find(|(_, taken)| !taken.clashes(&life)) {

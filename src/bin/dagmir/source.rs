@@ -1,9 +1,11 @@
 //! A text file in memory.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
+
+use rayon::prelude::*;
 
 use crate::{Failure, Result};
 
@@ -19,11 +21,8 @@ impl Source {
     /// Reads a file, or standard input for `-`.
     pub(crate) fn read(path: &Path) -> Result<Source> {
         let (name, text) = match path.to_str() {
-            Some("-") => ("<stdin>".into(), read_all(io::stdin(), 0)),
-            _ => {
-                let file = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-                (path.display().to_string(), file.and_then(|(size, file)| read_all(file, size)))
-            }
+            Some("-") => ("<stdin>".into(), read_all(io::stdin())),
+            _ => (path.display().to_string(), read_file(path)),
         };
         let text =
             text.map_err(|error| Failure::new(format_args!("cannot read {name}: {error}")))?;
@@ -56,13 +55,29 @@ impl Source {
     }
 }
 
-fn read_all(from: impl Read, expected: u64) -> io::Result<String> {
-    let too_large = || io::Error::other("an input must be smaller than 2 GiB");
-    if expected > LARGEST {
-        return Err(too_large());
-    }
-    let mut text = String::new();
-    text.try_reserve(expected as usize)?;
-    let length = from.take(LARGEST + 1).read_to_string(&mut text)?;
-    if length as u64 > LARGEST { Err(too_large()) } else { Ok(text) }
+fn too_large() -> io::Error {
+    io::Error::other("an input must be smaller than 2 GiB")
+}
+
+fn read_all(from: impl Read) -> io::Result<String> {
+    let text = io::read_to_string(from.take(LARGEST + 1))?;
+    if text.len() as u64 > LARGEST { Err(too_large()) } else { Ok(text) }
+}
+
+/// The threads share a large file, as reading it is a quarter of what they cannot otherwise share.
+fn read_file(path: &Path) -> io::Result<String> {
+    const PIECE: usize = 1 << 20;
+    let file = File::open(path)?;
+    let size = match file.metadata()?.len() {
+        size if size > LARGEST => return Err(too_large()),
+        size if size < PIECE as u64 => return read_all(file),
+        size => size as usize,
+    };
+    let mut bytes = bytemuck::try_zeroed_vec(size).map_err(|()| io::ErrorKind::OutOfMemory)?;
+    bytes.par_chunks_mut(PIECE).enumerate().try_for_each(|(number, piece)| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start((number * PIECE) as u64))?;
+        file.read_exact(piece)
+    })?;
+    String::from_utf8(bytes).map_err(|error| io::Error::other(error.utf8_error()))
 }
