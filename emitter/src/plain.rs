@@ -13,22 +13,34 @@ use crate::Result;
 use crate::def::destination_in;
 use crate::emission::{Def, Emission, Home};
 use crate::instr::instr_of;
-use crate::recipe::{Demand, Recipe};
+use crate::recipe::{Demand, LONG, Plain, Recipe, SHORT};
 
 impl Emission<'_> {
-    /// For a node that is emitted once, has no attachments, and has a plain opcode.
+    /// For a node that is emitted once, and has no attachments.
+    #[inline(always)]
+    pub(crate) fn instruction_quickly(&mut self, node: &Node, opcode: Opcode) -> Result {
+        let recipe = self.recipes.get(opcode);
+        match recipe.plain {
+            Plain::ShortEffect => self.plain::<0, SHORT>(node, opcode, recipe),
+            Plain::ShortValue => self.plain::<1, SHORT>(node, opcode, recipe),
+            Plain::LongEffect => self.plain::<0, LONG>(node, opcode, recipe),
+            Plain::LongValue => self.plain::<1, LONG>(node, opcode, recipe),
+            Plain::No => self.any_node(node),
+        }
+    }
+
     #[inline(never)]
-    pub(crate) fn plain<const DEFS: usize, const ROOM: usize, const IS_QUIET: bool>(
+    fn plain<const DEFS: usize, const ROOM: usize>(
         &mut self,
         node: &Node,
+        opcode: Opcode,
+        recipe: &Recipe,
     ) -> Result {
-        let Op::Instr(opcode) = node.op else { return self.any_node(node) };
-        let recipe = self.recipes.get(opcode);
         let Some(instr) = self.append_plain::<DEFS, ROOM>(node, opcode, recipe) else {
             cold_path();
             return self.any_node(node);
         };
-        if IS_QUIET { Ok(()) } else { self.follow_plain(node, recipe, instr) }
+        if recipe.is_quiet { Ok(()) } else { self.follow_plain(node, recipe, instr) }
     }
 
     #[inline(always)]
@@ -161,7 +173,8 @@ impl Emission<'_> {
     }
 }
 
-/// Without the hint, the compiler takes what follows so many ways out to be rare, and inlines nothing.
+/// Without the hint, the compiler takes what follows so many ways out to be rare, and inlines none
+/// of it.
 #[inline(always)]
 fn give_up<T>() -> Option<T> {
     cold_path();

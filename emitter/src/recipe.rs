@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, OnceCell};
 
-use dagmir_dag::Op;
 use dagmir_mir::machine::{
     Divergence, Machine, Opcode, OpcodeFlags, PhysReg, RegClass, Slot, SlotKind, Subtarget,
 };
@@ -14,8 +13,6 @@ pub(crate) struct Recipes {
     hooks: &'static dyn Hooks,
     subtarget: Subtarget,
     by_opcode: Box<[OnceCell<Box<Recipe>>]>,
-    /// By [`place_of`].
-    ways: Box<[Cell<Way>]>,
     /// By register, whether it can be read without a def.
     is_reserved: Box<[bool]>,
     /// By class, after an entry for no class.
@@ -26,6 +23,7 @@ pub(crate) struct Recipe {
     pub(crate) flags: OpcodeFlags,
     /// Whether its defs are exactly its first results, and it gains no operands by its opcode.
     pub(crate) is_regular: bool,
+    pub(crate) plain: Plain,
     /// Whether nothing has to follow its instruction: it has no implicit def, no use of an
     /// unreserved register, no hook, and no part in the flow of control.
     pub(crate) is_quiet: bool,
@@ -52,22 +50,14 @@ pub(crate) struct Recipe {
 pub(crate) const SHORT: usize = 7;
 pub(crate) const LONG: usize = 16;
 
-/// The code that emits a node.
+/// Whether an opcode can take the short way, and then with what room and whether with a def.
 #[derive(Clone, Copy)]
-pub(crate) enum Way {
-    CopyToReg,
-    CopyFromReg,
-    Join,
-    /// An opcode that is not plain, or that has not been met yet.
-    General,
-    /// The plain ones, by their operands and defs.
-    Effect,
-    Value,
+pub(crate) enum Plain {
+    No,
+    ShortEffect,
+    ShortValue,
     LongEffect,
     LongValue,
-    /// Those that are not quiet.
-    BusyEffect,
-    BusyValue,
 }
 
 /// What an opcode has to do with the frame of a call.
@@ -132,16 +122,7 @@ impl Recipes {
             let by_opcode = machine.opcodes().map(|_| OnceCell::new()).collect();
             let of_classes = machine.classes().map(|class| machine.is_allocatable(class));
             let is_allocatable = [false].into_iter().chain(of_classes).collect();
-            let general = machine.opcodes().map(|_| Way::General);
-            let ways = [Way::CopyToReg, Way::CopyFromReg, Way::Join].into_iter().chain(general);
-            Recipes {
-                ways: ways.map(Cell::new).collect(),
-                hooks,
-                subtarget: subtarget.clone(),
-                by_opcode,
-                is_reserved,
-                is_allocatable,
-            }
+            Recipes { hooks, subtarget: subtarget.clone(), by_opcode, is_reserved, is_allocatable }
         })
     }
 
@@ -158,46 +139,12 @@ impl Recipes {
     }
 
     #[inline(always)]
-    pub(crate) fn way(&self, op: Op) -> Way {
-        self.ways[place_of(op)].get()
-    }
-
-    #[inline(always)]
     pub(crate) fn get(&self, opcode: Opcode) -> &Recipe {
-        self.by_opcode[opcode.index()].get_or_init(|| {
-            let recipe = Box::new(Recipe::new(self, opcode));
-            self.ways[place_of(Op::Instr(opcode))].set(recipe.way());
-            recipe
-        })
+        self.by_opcode[opcode.index()].get_or_init(|| Box::new(Recipe::new(self, opcode)))
     }
-}
-
-#[inline(always)]
-fn place_of(op: Op) -> usize {
-    let opcode = if let Op::Instr(opcode) = op { opcode.index() + 3 } else { 0 };
-    opcode
-        + usize::from(op == Op::CopyFromReg)
-        + 2 * usize::from(matches!(op, Op::TokenFactor | Op::MergeValues))
 }
 
 impl Recipe {
-    fn way(&self) -> Way {
-        match (self.defs.len(), self.template.len(), self.is_quiet) {
-            _ if !self.is_regular
-                || self.flags.intersects(OpcodeFlags::CALL | OpcodeFlags::GENERIC) =>
-            {
-                Way::General
-            }
-            (0, ..=SHORT, true) => Way::Effect,
-            (1, ..=SHORT, true) => Way::Value,
-            (0, ..=SHORT, false) => Way::BusyEffect,
-            (1, ..=SHORT, false) => Way::BusyValue,
-            (0, ..=LONG, _) => Way::LongEffect,
-            (1, ..=LONG, _) => Way::LongValue,
-            _ => Way::General,
-        }
-    }
-
     fn new(all: &Recipes, opcode: Opcode) -> Recipe {
         let Recipes { subtarget, hooks, .. } = all;
         let descriptor = subtarget.machine().descriptor(opcode);
@@ -235,6 +182,16 @@ impl Recipe {
         Recipe {
             flags,
             is_regular,
+            plain: match (def_count, template.len()) {
+                _ if !is_regular || flags.intersects(OpcodeFlags::CALL | OpcodeFlags::GENERIC) => {
+                    Plain::No
+                }
+                (0, ..=SHORT) => Plain::ShortEffect,
+                (1, ..=SHORT) => Plain::ShortValue,
+                (0, ..=LONG) => Plain::LongEffect,
+                (1, ..=LONG) => Plain::LongValue,
+                _ => Plain::No,
+            },
             is_quiet: implicit_defs.is_empty()
                 && unreserved_uses.is_empty()
                 && frame_effect.is_none()

@@ -8,7 +8,6 @@ use dagmir_mir::{InstrFlags, InstrId};
 
 use crate::Result;
 use crate::emission::Emission;
-use crate::recipe::{LONG, SHORT, Way};
 
 impl Emission<'_> {
     #[inline(never)]
@@ -69,17 +68,11 @@ impl Emission<'_> {
     /// For a node that is emitted once and has no attachments.
     #[inline(always)]
     fn node_quickly(&mut self, node: &Node) -> Result {
-        match self.recipes.way(node.op) {
-            Way::CopyToReg => self.copy_to_reg(node),
-            Way::CopyFromReg => self.copy_from_reg(node),
-            Way::Join => self.check_joined(node),
-            Way::General => self.any_node(node),
-            Way::Effect => self.plain::<0, SHORT, true>(node),
-            Way::Value => self.plain::<1, SHORT, true>(node),
-            Way::BusyEffect => self.plain::<0, SHORT, false>(node),
-            Way::BusyValue => self.plain::<1, SHORT, false>(node),
-            Way::LongEffect => self.plain::<0, LONG, false>(node),
-            Way::LongValue => self.plain::<1, LONG, false>(node),
+        match node.op {
+            Op::Instr(opcode) => self.instruction_quickly(node, opcode),
+            Op::CopyToReg => self.copy_to_reg(node),
+            Op::CopyFromReg => self.copy_from_reg(node),
+            Op::TokenFactor | Op::MergeValues => self.check_joined(node),
         }
     }
 

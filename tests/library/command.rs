@@ -93,6 +93,7 @@ fn the_input_is_not_overwritten() {
 fn bad_usage_has_a_status_of_its_own() {
     assert_eq!(run(&["emit"], "").0, Some(2));
     assert_eq!(run(&["emit", "-", "--jobs", "0"], SUM).0, Some(2));
+    assert_eq!(run(&["compile", "-", "--function", "sum"], SUM).0, Some(2));
     assert_eq!(run(&["regalloc", "-", "--cpu", "skylake"], SUM).0, Some(2));
 }
 

@@ -8,7 +8,7 @@ use crate::{Failure, Result};
 #[derive(Default, clap::Args)]
 pub(crate) struct Output {
     /// Write to this file, which changes only if all goes well [default: standard output]
-    #[arg(short, long, value_name = "FILE", help_heading = "Options")]
+    #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 

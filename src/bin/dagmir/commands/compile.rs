@@ -14,6 +14,7 @@ use crate::{Clock, Failure, Result, progress};
 #[command(
     after_help = "Examples:\n  dagmir compile examples/sum.dag -o sum.o\n  dagmir compile -S examples/sum.dag -- -O3"
 )]
+#[command(mut_arg("functions", |names| names.hide(true)))]
 pub(crate) struct Compile {
     #[command(flatten)]
     output: Output,
@@ -32,6 +33,9 @@ pub(crate) struct Compile {
 
 impl Compile {
     pub(super) fn run(self, clock: &Clock) -> Result {
+        if !self.input.reading.functions.is_empty() {
+            return Err(Failure::usage("an object file needs every function of its IR module"));
+        }
         let format = match self.output.path() {
             _ if self.assembly => Format::Assembly,
             Some(path) => Format::of(path),
