@@ -13,7 +13,7 @@ const click = (element) => element.dispatchEvent(new MouseEvent("click", { bubbl
 seen.push(`closed ${all("svg").length}`);
 type("SU");
 seen.push(`shown ${all("details:not([hidden]) summary b").map((name) => name.textContent)}`);
-seen.push(`drawn ${all("svg").length}`);
+seen.push(`drawn ${[".dag", ".intervals"].map((column) => all(`${column} svg`).length)}`);
 const look = (kind) => { const { stroke, strokeDasharray } = getComputedStyle(all(`path.${kind}`)[0]); return stroke + strokeDasharray; };
 seen.push(`looks ${new Set(["data", "chain", "glue"].map(look)).size}`);
 click(all(".mir a").find((value) => value.textContent === "%next_total"));

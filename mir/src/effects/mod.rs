@@ -116,7 +116,7 @@ impl Effects<'_> {
 
     /// Adds what it uses, and what the code that it transfers control to may read: for a call, all
     /// but the [callee-saved](Machine::callee_saved) registers, and for a return the
-    /// [live-out](Machine::live_outs) ones.
+    /// ones that the description lists as `live-out`.
     pub fn add_sources(&self, set: &mut RegSet) {
         self.add_used(set);
         let machine = self.machine;
