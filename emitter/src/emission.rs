@@ -18,8 +18,8 @@ pub(crate) struct Emission<'a> {
     pub(crate) recipes: &'a Recipes,
     pub(crate) out: mir::Function,
     pub(crate) entry: Option<BlockId>,
-    /// Whether no instruction takes the short way, which explains nothing and lets a branch go to
-    /// the entry.
+    /// Whether no instruction takes the short way, which explains nothing, lets a branch go to the
+    /// entry, and leaves some faults to the verifier.
     pub(crate) is_careful: bool,
     /// The block that instructions go to.
     pub(crate) block: BlockId,
@@ -112,7 +112,9 @@ impl<'a> Emission<'a> {
         let entry = out.layout().first().copied();
         let is_entry_reached = entry.is_some_and(|entry| !dag.cfg().predecessors(entry).is_empty());
         Emission {
-            is_careful: explanations.is_some() || is_entry_reached,
+            is_careful: explanations.is_some()
+                || is_entry_reached
+                || out.properties.intersects(Properties::UNVERIFIED),
             dag,
             machine: dag.machine(),
             subtarget: dag.shell().subtarget(),
