@@ -11,6 +11,7 @@ DAGMIR_STAGES names a folder in which to keep the MIR from one run to the next.
 import json
 import os
 import re
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -30,9 +31,8 @@ ALLOCATION_PASSES = (
 
 def our_time(command: str, arch: str, source: Path, output: Path) -> float:
     """The time of the pass, less the share of it in which the process was kept waiting."""
-    arguments = ["--jobs=1", "--time-passes", f"--features={FEATURES[arch]}"]
-    runs = [run(DAGMIR, command, *arguments, source, "-o", output) for _ in range(RUNS)]
-    return min(float(json.loads(one.report)[f"{command}_ns"]) / 1e9 * min(1, one.cpu / one.wall) for one in runs)
+    one = run(DAGMIR, command, "--jobs=1", "--time-passes", f"--features={FEATURES[arch]}", source, "-o", output)
+    return float(json.loads(one.report)[f"{command}_ns"]) / 1e9 * min(1, one.cpu / one.wall)
 
 
 def pass_time(report: str, passes: tuple[str, ...]) -> float:
@@ -63,12 +63,17 @@ def compare(what: str, theirs: float, ours: float) -> None:
 
 def speed(scratch: Path) -> None:
     for arch in FEATURES:
-        runs, output = [greedy(arch, scratch) for _ in range(RUNS)], scratch / "ours"
-        ours = our_time("liveness", arch, stage(arch, "register-coalescer", scratch), output)
-        compare(f"{arch} intervals", min(pass_time(one.report, INTERVAL_PASSES) for one, _ in runs), ours)
-        ours = our_time("regalloc", arch, stage(arch, "detect-dead-lanes", scratch), output)
-        compare(f"{arch} allocation", min(pass_time(one.report, ALLOCATION_PASSES) for one, _ in runs), ours)
-        expected, actual = accesses(runs[0][1]), accesses(output)
+        rounds, output = [], scratch / "ours"
+        for _ in range(RUNS):
+            theirs, allocated = greedy(arch, scratch)
+            intervals = our_time("liveness", arch, stage(arch, "register-coalescer", scratch), output)
+            allocation = our_time("regalloc", arch, stage(arch, "detect-dead-lanes", scratch), output)
+            their_times = [pass_time(theirs.report, passes) for passes in (INTERVAL_PASSES, ALLOCATION_PASSES)]
+            rounds.append((their_times[0], intervals, their_times[1], allocation))
+        best = [min(times) for times in zip(*rounds, strict=True)]
+        compare(f"{arch} intervals", *best[:2])
+        compare(f"{arch} allocation", *best[2:])
+        expected, actual = accesses(allocated), accesses(output)
         print(f"{arch} spills and reloads: LLVM {expected}, dagmir {actual}, {sum(actual) / sum(expected):.2f} times as many")
 
 
@@ -102,7 +107,7 @@ def scale(scratch: Path) -> None:
     for copies in (1, 10):
         source = scratch / "large.mir"
         source.write_text(f"{documents[0]}\n---\n{repeated(function, copies)}")
-        times.append(our_time("regalloc", "x86_64", source, scratch / "ours"))
+        times.append(min(our_time("regalloc", "x86_64", source, scratch / "ours") for _ in range(RUNS)))
     print(f"luaV_execute: {times[0] * 1e3:.1f} ms; ten times over: {times[1] * 1e3:.0f} ms, {times[1] / times[0]:.1f} times as long")
 
 
@@ -113,9 +118,9 @@ def interpreter(scratch: Path) -> None:
     for allocated, program in zip([greedy("x86_64", scratch)[1], ours], programs, strict=True):
         llc("x86_64", "-start-before=stack-slot-coloring", "-filetype=obj", allocated, "-o", scratch / "lua.o")
         run("clang-22", scratch / "lua.o", "-lm", "-o", program)
-    rounds = [[run(program, ROOT / "benches/workload.lua").cpu for program in programs] for _ in range(2 * RUNS)]
-    theirs, mine = map(min, zip(*rounds, strict=True))
-    print(f"the interpreter: LLVM's {theirs * 1e3:.0f} ms, dagmir's {mine * 1e3:.0f} ms, {mine / theirs:.2f} times as long")
+    rounds = [[run(program, ROOT / "benches/workload.lua").cpu for program in programs] for _ in range(20 * RUNS)]
+    ratio = statistics.median(mine / theirs for theirs, mine in rounds)
+    print(f"the interpreter takes {ratio:.2f} times as long as greedy's")
 
 
 def main() -> None:

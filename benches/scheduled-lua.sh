@@ -2,7 +2,7 @@
 # Usage: scheduled-lua.sh
 #
 # Builds the x86-64 Lua interpreter from LLVM's schedules and from dagmir's, and times both on
-# workload.lua. Each figure is the best of several runs, in which they take turns.
+# workload.lua. They take turns, and each figure is the median of the rounds' ratios.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/../scripts/common.sh"
@@ -21,11 +21,13 @@ build source --reschedule
 build pressure --reschedule --order pressure
 
 TIMEFORMAT=%3U
-for ((run = 0; run < ${RUNS:-20}; run++)); do
+rounds=$((20 * ${RUNS:-5} + 1))
+for ((run = 0; run < rounds; run++)); do
   for name in llvm source pressure; do
     { time "$scratch/$name" "$root/benches/workload.lua"; } 2>>"$scratch/$name.times"
   done
 done
-for name in llvm source pressure; do
-  echo "$name $(sort -n "$scratch/$name.times" | sed -n 1p)"
-done | awk 'NR == 1 { theirs = $2 } { printf "%-8s %.3f s  %.2f\n", $1, $2, $2 / theirs }'
+for name in source pressure; do
+  printf "%s order, as a share of the time with LLVM's: " $name
+  paste "$scratch"/{"$name",llvm}.times | awk '{ printf "%.2f\n", $1 / $2 }' | sort -n | sed -n "$((rounds / 2 + 1))p"
+done

@@ -8,6 +8,10 @@
 //! The region grows outwards from the accesses, each bundle following the vote of its stretches.
 //! It is then peeled back from wherever it turned out to lead nowhere.
 
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
 use crate::point::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,11 +116,20 @@ impl Region {
         self.awake.clear();
     }
 
-    /// Chooses the region for a register, and returns what it saves.
-    pub(super) fn solve(&mut self, is_free: &impl Fn(Span) -> bool) -> f32 {
-        self.awake.drain(..).for_each(|node| self.nodes[node as usize] = Node::default());
+    /// Turns to a register, and gives a hash of the accesses' stretches along which it is free.
+    pub(super) fn survey(&mut self, is_free: &impl Fn(Span) -> bool) -> u64 {
         self.known.clear();
         self.known.resize(self.stretches.len(), None);
+        let mut hasher = FxHasher::default();
+        for position in 0..self.anchored.len() {
+            self.is_open(self.anchored[position], is_free).hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    /// Chooses the region for the register that was last surveyed, and returns what it saves.
+    pub(super) fn solve(&mut self, is_free: &impl Fn(Span) -> bool) -> f32 {
+        self.awake.drain(..).for_each(|node| self.nodes[node as usize] = Node::default());
         let mut gain = 0.0;
         for position in 0..self.anchored.len() {
             let at = self.anchored[position];

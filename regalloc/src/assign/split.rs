@@ -1,6 +1,7 @@
 //! Splits a piece in two: the region that gains most from some register, and the remainder.
 
 use dagmir_mir::Run;
+use smallvec::SmallVec;
 
 use super::choose::Hints;
 use super::region::{End, Region, Stretch};
@@ -34,14 +35,21 @@ impl Assigner<'_> {
             .iter()
             .copied()
             .filter(|&reg| !hinted.clone().any(|hint| hint == reg));
-        let (mut best, mut most) = (None, 0.0);
+        let (mut best, mut most, mut tried) = (None, 0.0, SmallVec::<[u64; 16]>::new());
         for reg in hinted.clone().chain(others) {
+            // Registers that are free next to the same accesses seldom differ in their regions.
+            let outline = region.survey(&freedom(reg));
+            if tried.contains(&outline) {
+                continue;
+            }
+            tried.push(outline);
             let gain = region.solve(&freedom(reg));
             if gain > most {
                 (best, most) = (Some(reg), gain);
             }
         }
         let kept = best.map(|reg| {
+            region.survey(&freedom(reg));
             region.solve(&freedom(reg));
             (reg, spans_of(&region))
         });
