@@ -160,9 +160,12 @@ pub enum ErrorKind {
         /// The function's machine.
         found: String,
     },
-    /// A handle belongs to another function or machine.
-    #[error("this {0} belongs to another function or target")]
+    /// A handle belongs to another function.
+    #[error("this {0} belongs to another function")]
     Foreign(&'static str),
+    /// An id of this kind belongs to another machine than the one that is named.
+    #[error("this {0} belongs to another target than {1}")]
+    OtherTarget(&'static str, String),
     /// The MIR of this node, block or function would not pass the verifier.
     #[error("{0}")]
     Unsound(dagmir_mir::FaultKind),

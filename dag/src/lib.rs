@@ -10,7 +10,7 @@ mod rewrite;
 mod schedule;
 mod text;
 
-pub use build::{Block, Builder, Draft, Input, Inputs, NodeRef, Slot, Table, Value};
+pub use build::{Block, Builder, Draft, Input, Inputs, NodeRef, Slot, Spelled, Table, Value};
 pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};
 pub use function::{Dag, Frame, Function, Item, Phi, Placeholder, Step};

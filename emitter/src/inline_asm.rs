@@ -99,6 +99,10 @@ impl Emission<'_> {
         let Some(&(_, first_def)) = earlier.get(tied as usize).filter(is_match) else {
             return Err(self.operand_kind(word, "tied to an earlier output of the same length"));
         };
+        if first_def + group.len() > RegOperand::LAST_TIED {
+            let expected = format!("tied to one of the first {} operands", RegOperand::LAST_TIED);
+            return Err(self.operand_kind(word, &expected));
+        }
         let inputs = self.buffers.operands[start..].iter_mut().filter_map(Operand::as_reg_mut);
         inputs.zip(first_def..).for_each(|(input, def)| input.set_tied_def(Some(def)));
         Ok(())

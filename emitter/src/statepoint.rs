@@ -2,7 +2,7 @@
 
 use dagmir_dag::ErrorKind;
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{Operand, RegFlags};
+use dagmir_mir::{Operand, RegFlags, RegOperand};
 
 use crate::Result;
 use crate::emission::Emission;
@@ -52,7 +52,7 @@ fn tie_pointers(operands: &mut [Operand], def_count: usize) -> Option<()> {
         }
         at = next_entry(operands, at)?;
     }
-    (def == def_count).then_some(())
+    (def == def_count && def <= RegOperand::LAST_TIED).then_some(())
 }
 
 fn next_entry(operands: &[Operand], at: usize) -> Option<usize> {

@@ -195,11 +195,7 @@ impl Emission<'_> {
 
     #[inline]
     fn index(&self, operand: &dag::Operand, position: usize) -> Result<SubRegIndex> {
-        let numbered = || {
-            let number = usize::try_from(operand.as_integer()?).ok()?;
-            let exists = (1..self.machine.sub_reg_index_count()).contains(&number);
-            exists.then(|| SubRegIndex::from_index(number))
-        };
+        let numbered = || self.machine.sub_reg_index_at(operand.as_integer()?.try_into().ok()?);
         match *operand {
             dag::Operand::Leaf(Operand::SubRegIndex(index)) => Ok(index),
             _ => numbered().ok_or_else(|| self.operand_kind(position, "a sub-register index")),

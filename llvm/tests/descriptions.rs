@@ -6,9 +6,7 @@ use std::fmt::Write;
 
 use common::{assert_is_committed, llvm};
 use dagmir_mir::Type;
-use dagmir_mir::machine::{
-    Divergence, Feature, Machine, PhysReg, RegClass, RegMaskId, SubRegIndex, Subtarget,
-};
+use dagmir_mir::machine::{Divergence, Machine, PhysReg, RegClass, Subtarget};
 
 fn assert_answers_agree(machine: &'static Machine) {
     let mut ours = Answers { machine, subtarget: Subtarget::new(machine, "", "").unwrap() };
@@ -79,19 +77,19 @@ impl Answers {
             }
             ["opcode", name] => self.about_opcode(name),
             ["minimal", ty, register] => {
-                let register = PhysReg::from_index(number(register));
+                let register = self.machine.register_at(number(register)).unwrap();
                 words([id(machine.minimal_class(register, Type::from_name(ty)))])
             }
             ["matching-super", outer, index] => {
-                let outer = RegClass::from_index(number(outer));
-                let index = SubRegIndex::from_index(number(index));
+                let outer = self.machine.class_at(number(outer)).unwrap();
+                let index = self.machine.sub_reg_index_at(number(index)).unwrap();
                 let matching = |inner| machine.matching_super_class(outer, inner, index);
                 words(machine.classes().map(matching).map(id))
             }
             [what @ ("parts" | "overlapping" | "inner" | "preserving"), register] => {
-                self.about_register(what, PhysReg::from_index(number(register)))
+                self.about_register(what, self.machine.register_at(number(register)).unwrap())
             }
-            [what, class] => self.about_class(what, RegClass::from_index(number(class))),
+            [what, class] => self.about_class(what, self.machine.class_at(number(class)).unwrap()),
             [what] => self.about_subtarget(what),
             _ => panic!("unknown query {query:?}"),
         }
@@ -121,7 +119,7 @@ impl Answers {
             "overlapping" => those(Machine::overlaps),
             "inner" => those(Machine::is_sub_register_eq),
             _ => words((0..machine.reg_mask_count()).map(|mask| {
-                u8::from(machine.reg_mask_preserves(RegMaskId::from_index(mask), register))
+                u8::from(machine.reg_mask_preserves(machine.reg_mask_at(mask).unwrap(), register))
             })),
         }
     }
@@ -156,7 +154,8 @@ impl Answers {
             }
             "cross-copies" => digest(machine.classes().map(|of| subtarget.cross_copy_class(of))),
             "features" => {
-                let all = (0..machine.feature_count()).map(Feature::from_index);
+                let all =
+                    (0..machine.feature_count()).filter_map(|index| machine.feature_at(index));
                 let on = all.filter(|&feature| subtarget.has(feature));
                 let mut names: Vec<_> = on.map(|feature| machine.feature_name(feature)).collect();
                 names.sort_unstable();

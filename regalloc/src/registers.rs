@@ -37,7 +37,7 @@ impl Cells {
         let mut count = 0;
         let cell_of = |own: &FixedBitSet| {
             let beside =
-                machine.units(PhysReg::from_index(own.minimum()?)).iter().map(|u| u.index());
+                machine.units(machine.register_at(own.minimum()?)?).iter().map(|u| u.index());
             let always_beside = beside.filter(|&other| own.is_subset(&holders[other]));
             let widest = always_beside.max_by_key(|&other| holders[other].count_ones(..))?;
             Some(*numbers[widest].get_or_insert_with(|| {

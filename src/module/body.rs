@@ -125,7 +125,8 @@ impl<'m, 'a> Body<'m, 'a> {
     /// from 1. Without a [source file](Module::set_source_file), it does nothing.
     pub fn at(&self, line: u32, column: u16) {
         if let Some(location) = self.module.debug.borrow_mut().location(line, column) {
-            self.set_debug_location(Some(Metadata(Label::name(self.intern(&location)))));
+            let node = |[text]: [_; 1]| Some(Metadata(Label::name(text)));
+            self.set_debug_location(self.spelled([&location], node));
         }
     }
 

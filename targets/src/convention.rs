@@ -218,8 +218,16 @@ pub trait Convention: Sync {
 
 /// A load of something that never changes, from a region such as `got` or `constant-pool`.
 #[cfg(any(feature = "x86_64", feature = "aarch64", feature = "riscv64"))]
-pub fn fixed_load(f: &Builder<'_>, bits: u32, region: &str) -> dagmir_mir::MemOperand {
+pub fn fixed_load(
+    f: &Builder<'_>,
+    bits: u32,
+    region: &str,
+) -> dagmir_dag::Spelled<dagmir_mir::MemOperand> {
     use dagmir_mir::{MemFlags, MemOperand, Pointer};
     let flags = MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT;
-    MemOperand { flags, pointer: Pointer::Named(f.intern(region)), ..MemOperand::load(bits) }
+    f.spelled([region], |[name]| MemOperand {
+        flags,
+        pointer: Pointer::Named(name),
+        ..MemOperand::load(bits)
+    })
 }

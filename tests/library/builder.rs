@@ -1,6 +1,6 @@
 use dagmir::dag::{Builder, Function};
-use dagmir::mir::machine::Subtarget;
-use dagmir::mir::{MemFlags, Probability};
+use dagmir::mir::machine::{PhysReg, Subtarget};
+use dagmir::mir::{Label, MemFlags, Metadata, Operand, Pointer, Probability};
 use dagmir::prelude::*;
 use dagmir::x86_64::*;
 
@@ -117,7 +117,7 @@ fn mistakes() {
         ("foreign value", &|f| ret(f, value)),
         ("foreign block", &|f| f.switch_to(block)),
         ("foreign slot", &|f| ret(f, f.op(MOV32rm, I32, at(slot, 0)))),
-        ("foreign opcode", &|f| _ = f.node(Opcode::from_index(60_000), ()).add()),
+        ("foreign opcode", &|f| _ = f.node(dagmir::riscv64::PseudoRET, ()).add()),
         ("no value", &|f| ret(f, f.no_value())),
         ("missing operand", &|f| ret(f, f.op(ADD32rr, I32, f.live_in(EDI, I32)))),
         ("live-in of another type", &|f| ret(f, f.live_in(RDI, I32))),
@@ -173,6 +173,104 @@ fn mistakes() {
         format!("# {name}\n{}\n", crate::message(error))
     });
     insta::assert_snapshot!(messages.join("\n"));
+}
+
+#[test]
+fn ids_of_another_target_are_errors_even_where_their_numbers_fit() {
+    let other = dagmir::aarch64::machine();
+    let twin = |own: PhysReg| other.register_at(own.index()).unwrap();
+    let ret = |f: &Builder, value| _ = f.node(RET, 0).reads(EAX, value).add();
+    let not = other.opcode_at(NOT32r.index()).unwrap_or(dagmir::aarch64::ABSWr);
+    let class = other.class_at(class::GR32.index()).unwrap();
+    let low_half = other.sub_reg_index_at(sub_reg::SUB_32BIT.index()).unwrap();
+    let mask = other.reg_mask_at(mask::CSR_64.index()).unwrap();
+    let page = dagmir::aarch64::flag::AARCH64_PAGE;
+    let call = |f: &Builder, flag| _ = f.node(CALL64pcrel32, f.external("g").flags(flag)).add();
+    type Mistake<'a> = (&'a str, &'a dyn Fn(&Builder));
+    let mistakes: [Mistake; 10] = [
+        ("opcode", &|f| ret(f, f.op(not, I32, f.live_in(EDI, I32)))),
+        ("register", &|f| ret(f, f.live_in(twin(EDI), I32))),
+        ("register", &|f| _ = f.node(RET, 0).reads(twin(EAX), f.live_in(EDI, I32)).add()),
+        ("register", &|f| ret(f, f.read_after(f.node(RDTSC, ()).add(), twin(EAX), I32))),
+        ("register", &|f| ret(f, f.op(MOV32rm, I32, at(twin(RSP), 0)))),
+        ("register class", &|f| {
+            ret(f, f.op(Opcode::COPY_TO_REGCLASS, I32, (f.live_in(EDI, I32), class)))
+        }),
+        ("sub-register index", &|f| {
+            ret(f, f.op(Opcode::EXTRACT_SUBREG, I32, (f.live_in(RDI, I64), low_half)))
+        }),
+        ("register mask", &|f| _ = f.node(CALL64pcrel32, (f.external("g"), mask)).add()),
+        ("flag", &|f| call(f, page)),
+        ("flag", &|f| call(f, flag::X86_PLT | page)),
+    ];
+    for (what, body) in mistakes {
+        let expected = format!("this {what} belongs to another target than x86_64");
+        assert_eq!(build(body).unwrap_err().kind().to_string(), expected);
+    }
+}
+
+#[test]
+fn no_built_in_target_takes_an_id_of_another() {
+    let machines = ["x86_64", "aarch64", "riscv64", "arm", "amdgcn"]
+        .map(|name| dagmir::Target::named(name).unwrap().machine);
+    for (own, other) in machines.iter().flat_map(|own| machines.map(|other| (own, other))) {
+        let is_same = own.name() == other.name();
+        assert_eq!(own.has_register(other.register_at(1).unwrap()), is_same);
+        assert_eq!(own.has_opcode(other.opcode_at(1000).unwrap()), is_same);
+        assert_eq!(own.has_feature(other.feature_at(0).unwrap()), is_same);
+        assert!(own.has_opcode(other.opcode("COPY").unwrap()));
+    }
+}
+
+#[test]
+fn the_verifier_refuses_a_register_of_another_target() {
+    let mut function =
+        dagmir::emit(&build(|f| _ = f.node(RET, 0).reads(EDI, f.live_in(EDI, I32)).add()).unwrap())
+            .unwrap();
+    let twin = dagmir::aarch64::machine().register_at(EDI.index()).unwrap();
+    let first = function.all_instrs().next().unwrap();
+    function.operands_mut(first)[1] = Operand::read(twin);
+    let faults = dagmir::mir::verify(&function).unwrap_err().faults;
+    assert_eq!(faults[0].kind, dagmir::mir::FaultKind::ForeignHandle("a register"));
+}
+
+#[test]
+fn text_of_another_function_is_an_error() {
+    let mut strangers = None;
+    let _ = build(|f| {
+        let access =
+            |[name]: [_; 1]| MemOperand { pointer: Pointer::Named(name), ..MemOperand::load(32) };
+        let mut loose = None;
+        let float = f.spelled(["double 1.0"], |[text]| *loose.insert(Operand::Float(text)));
+        let location =
+            f.spelled(["DILocation(line: 1)"], |[text]| Some(Metadata(Label::name(text))));
+        strangers = Some((float, loose.unwrap(), f.spelled(["got"], access), location));
+    });
+    let (float, loose, access, location) = strangers.unwrap();
+    let mistakes: [&dyn Fn(&Builder); 4] = [
+        &|f| _ = f.op(Opcode::G_FCONSTANT, F64, float),
+        &|f| _ = f.op(Opcode::G_FCONSTANT, F64, loose),
+        &|f| _ = f.node(MOV32rm, at(RSP, 0)).memory(access).result(I32),
+        &|f| f.set_debug_location(location),
+    ];
+    let messages = mistakes.map(|mistake| {
+        let built = build(|f| {
+            // With as many symbols of its own, the others are in range.
+            f.spelled(["a", "b", "c"], drop);
+            mistake(f);
+            f.unreachable();
+        });
+        built.unwrap_err().kind().to_string()
+    });
+    assert_eq!(
+        messages,
+        [
+            "this operand belongs to another function",
+            "this operand belongs to another function",
+            "an access is a load or a store, and names only what its function has",
+            "this metadata belongs to another function",
+        ]
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use dagmir::Target;
 use dagmir::dag::{Builder, Function, Input, NodeRef};
-use dagmir::mir::machine::{PhysReg, RegClass, SubRegIndex, Subtarget, TargetFlags};
+use dagmir::mir::machine::{Machine, Subtarget, TargetFlag};
 use dagmir::mir::{Label, Metadata};
 use dagmir::prelude::*;
 
@@ -36,7 +36,10 @@ pub(crate) fn functions(target: Target, tape: &mut Tape) -> usize {
     let (subtarget, mut strangers) = (Subtarget::new(target.machine, "", "").unwrap(), Vec::new());
     let rules = target.rules.map(|rules| rules.rules().unwrap());
     let is_emitted = |_: &u32| {
-        let built = Function::build("f", &subtarget, |f| babble(f, tape, &mut strangers));
+        let mut used_stranger = false;
+        let built =
+            Function::build("f", &subtarget, |f| used_stranger = babble(f, tape, &mut strangers));
+        assert!(built.is_err() || !used_stranger, "an id from elsewhere was accepted");
         built
             .map_err(|error| error.to_string())
             .is_ok_and(|function| stages::dag_function(&function, rules))
@@ -65,7 +68,8 @@ pub(crate) fn module(target: Target, tape: &mut Tape) -> bool {
             let arguments = |tape: &mut Tape| {
                 (0..tape.below(12)).map(|_| tape.pick(&values)).collect::<Vec<_>>()
             };
-            let generic = Opcode::from_index(Opcode::G_ADD.index() + tape.below(200));
+            let generic =
+                target.machine.opcode_at(Opcode::G_ADD.index() + tape.below(200)).unwrap();
             match tape.below(20) {
                 0 => blocks.push(f.block()),
                 1 => f.switch_to(block),
@@ -102,20 +106,20 @@ pub(crate) fn module(target: Target, tape: &mut Tape) -> bool {
 }
 
 /// Makes calls that have the right types and little else. `strangers` gains some of the function's
-/// handles, and holds those of earlier ones.
-fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<(Value, Block)>) {
+/// handles, and holds those of earlier ones. Says whether it has used anything from elsewhere.
+fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<Input>) -> bool {
     let machine = f.subtarget().machine();
     let (mut values, mut blocks) = (Vec::new(), vec![f.current_block()]);
     let mut nodes: Vec<NodeRef> = Vec::new();
-    let known = strangers.len();
+    let (known, mut used_stranger) = (strangers.len(), false);
     for _ in 0..1 << tape.below(6) {
         let ty = tape.pick(&[I32, I32, I64, I64, F64, I8, Type::Untyped, Type::V4I32]);
-        let reg = PhysReg::from_index(1 + tape.below(machine.register_count()));
+        let reg = machine.register_at(1 + tape.below(machine.register_count() - 1)).unwrap();
         let block = tape.pick(&blocks);
         let undefined = f.op(Opcode::IMPLICIT_DEF, ty, ());
         let value = if values.is_empty() { undefined } else { tape.pick(&values) };
         let limit = tape.pick(&[machine.opcode_count(), machine.opcode_count(), 60, 300]);
-        let opcode = Opcode::from_index(tape.below(limit));
+        let opcode = machine.opcode_at(tape.below(limit)).unwrap();
         let descriptor = machine.descriptor(opcode);
         let slots = &descriptor.operands()[descriptor.def_count()..];
         let mut operands: Vec<Input> = Vec::new();
@@ -125,11 +129,14 @@ fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<(Value, Block)>) {
             operands.push(match (tape.below(30), own_type) {
                 (0, _) => reg.into(),
                 (1, _) => block.into(),
-                (2, _) => RegClass::from_index(tape.below(machine.class_count() + 1)).into(),
-                (3, _) => {
-                    SubRegIndex::from_index(1 + tape.below(machine.sub_reg_index_count())).into()
+                (2, _) => machine.class_at(tape.below(machine.class_count())).unwrap().into(),
+                (3, _) => machine
+                    .sub_reg_index_at(1 + tape.below(machine.sub_reg_index_count() - 1))
+                    .unwrap()
+                    .into(),
+                (4, _) => {
+                    f.global("g").plus(i32::MAX).flags(TargetFlag::from_bits(tape.next() as u32))
                 }
-                (4, _) => f.global("g").plus(i32::MAX).flags(TargetFlags(tape.next() as u16)),
                 (5, _) => f.constant(1.0, 1 << tape.below(34)),
                 (6..10, _) => value.into(),
                 (_, Some(ty)) => f.op(Opcode::IMPLICIT_DEF, ty, ()).into(),
@@ -160,12 +167,17 @@ fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<(Value, Block)>) {
             )),
             13 => nodes
                 .push(node.memory(tape.pick(&[MemOperand::load(32), MemOperand::store(8)])).add()),
-            14 => strangers.push((value, block)),
+            14 => strangers.extend([
+                value.into(),
+                block.into(),
+                f.global("g"),
+                f.stack_slot(4, 4).into(),
+            ]),
             15 if known > 0 => {
-                let (value, block) = tape.pick(&strangers[..known]);
-                f.node(opcode, if tape.below(2) == 0 { Input::from(value) } else { block.into() })
-                    .add();
+                f.node(opcode, tape.pick(&strangers[..known])).add();
+                used_stranger = true;
             }
+            18 if tape.below(8) == 0 => used_stranger |= use_other_target(f, tape, opcode),
             16 => f.strict_fp(),
             17 => values.push(f.op(opcode, ty, f.external("x"))),
             _ if descriptor.def_count() == 0 => nodes.push(node.add()),
@@ -174,4 +186,24 @@ fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<(Value, Block)>) {
     }
     f.node(Opcode::FAKE_USE, values).add();
     f.unreachable();
+    used_stranger
+}
+
+/// Uses one of another target's ids, mostly with a number that is in range here too.
+fn use_other_target(f: &Builder, tape: &mut Tape, opcode: Opcode) -> bool {
+    let other: &Machine = tape.pick(&[dagmir::x86_64::machine(), dagmir::riscv64::machine()]);
+    if std::ptr::eq(other, f.subtarget().machine()) {
+        return false;
+    }
+    let (number, reg) = (1 + tape.below(8), other.register_at(1 + tape.below(200)).unwrap());
+    match tape.below(7) {
+        0 => _ = f.node(other.opcode_at(400 + tape.below(2000)).unwrap(), ()).add(),
+        1 => _ = f.node(opcode, reg).add(),
+        2 => _ = f.live_in(reg, I32),
+        3 => _ = f.node(opcode, other.class_at(number).unwrap()).add(),
+        4 => _ = f.node(opcode, other.sub_reg_index_at(number).unwrap()).add(),
+        5 => _ = f.node(opcode, other.reg_mask_at(number).unwrap()).add(),
+        _ => _ = f.node(opcode, ()).reads(reg, f.op(Opcode::IMPLICIT_DEF, I32, ())).add(),
+    }
+    true
 }

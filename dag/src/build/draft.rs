@@ -5,7 +5,7 @@ use dagmir_mir::{BlockId, InstrFlags, MemFlags, MemOperand, Run, Type};
 use smallvec::SmallVec;
 
 use super::input::Edge;
-use super::{Builder, Effect, Inputs, NodeRef, Sketch, Source, State, Value, ValueSketch};
+use super::{Builder, Effect, Inputs, NodeRef, Sketch, Source, Spelled, State, Value, ValueSketch};
 use crate::{ErrorKind, Marks, Node, Op};
 
 /// All that makes two pure nodes equal.
@@ -28,8 +28,9 @@ pub struct Draft<'b, 'a> {
 impl<'b, 'a> Draft<'b, 'a> {
     #[track_caller]
     pub(super) fn new(builder: &'b Builder<'a>, mut opcode: Opcode, inputs: impl Inputs) -> Self {
-        if !builder.subtarget.machine().has_opcode(opcode) {
-            builder.fail_with(ErrorKind::Foreign("opcode"));
+        let machine = builder.subtarget.machine();
+        if !machine.has_opcode(opcode) {
+            builder.fail_with(ErrorKind::OtherTarget("opcode", machine.name().into()));
             opcode = Opcode::KILL;
         }
         let mut given = SmallVec::<[_; 8]>::new();
@@ -56,9 +57,10 @@ impl<'b, 'a> Draft<'b, 'a> {
 
     /// Describes one of its accesses to memory. Without one, LLVM assumes the worst.
     #[track_caller]
-    pub fn memory(mut self, access: MemOperand) -> Self {
-        match self.builder.state.borrow().can_have_access(&access) {
-            true => self.accesses.push(access),
+    pub fn memory(mut self, access: impl Into<Spelled<MemOperand>>) -> Self {
+        let access = access.into();
+        match self.builder.can_have_access(&access) {
+            true => self.accesses.push(access.inner),
             false => self.accesses.push(MemOperand::default()),
         }
         if self

@@ -1,9 +1,12 @@
 //! The builder's handles, and everything that can be an operand.
 
-use dagmir_mir::machine::{PhysReg, RegClass, RegMaskId, SubRegIndex, TargetFlags};
-use dagmir_mir::{self as mir, BlockId, JumpTableId, LabelKind, Reg, StackSlot, Symbol};
+use dagmir_mir::machine::{
+    Machine, PhysReg, RegClass, RegMaskId, SubRegIndex, TargetFlag, TargetFlags,
+};
+use dagmir_mir::{self as mir, BlockId, JumpTableId, Reg, StackSlot};
 
-use super::{Builder, State};
+use super::spelled::text_of;
+use super::{Builder, Spelled};
 use crate::{ErrorKind, Operand};
 
 /// A value that a [`Builder`] has made.
@@ -44,8 +47,11 @@ pub struct Table {
 /// One operand for a [`Builder`]. Values, integers, registers, blocks and the like convert to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Input {
-    /// The builder that it is for, if it holds a handle.
+    /// The builder that it is for, if it holds a handle or a symbol.
     tag: Option<u32>,
+    /// Whether a block, slot or table in it came from that builder's handle.
+    is_handle: bool,
+    flag: Option<TargetFlag>,
     /// Or else what is wrong with it.
     edge: Result<Edge, &'static str>,
 }
@@ -54,6 +60,12 @@ pub struct Input {
 pub(super) enum Edge {
     Value(usize),
     Leaf(Operand),
+}
+
+impl Edge {
+    const fn of(leaf: mir::Operand) -> Edge {
+        Edge::Leaf(Operand::Leaf(leaf))
+    }
 }
 
 /// Any number of operands: one, or a tuple, array, slice or option of them, nested to any depth.
@@ -66,7 +78,11 @@ pub trait Inputs {
 
 impl Input {
     pub(super) fn leaf(tag: Option<u32>, leaf: Operand) -> Input {
-        Input { tag, edge: Ok(Edge::Leaf(leaf)) }
+        Input { tag, is_handle: false, flag: None, edge: Ok(Edge::Leaf(leaf)) }
+    }
+
+    fn handle(tag: u32, edge: Edge) -> Input {
+        Input { tag: Some(tag), is_handle: true, flag: None, edge: Ok(edge) }
     }
 
     /// The address this many bytes further on.
@@ -88,16 +104,16 @@ impl Input {
 
     /// The same address, with the target's flags that choose its relocation.
     #[must_use]
-    pub fn flags(mut self, new: TargetFlags) -> Input {
+    pub fn flags(mut self, new: TargetFlag) -> Input {
         use mir::Operand::{Address, Block, JumpTable};
         match &mut self.edge {
             Ok(Edge::Leaf(
                 Operand::Constant { flags, .. }
                 | Operand::Leaf(Address { flags, .. } | Block(_, flags) | JumpTable(_, flags)),
-            )) => *flags = new,
+            )) => *flags = new.value(),
             edge => *edge = edge.and(Err("only an address takes target flags")),
         }
-        self
+        Input { flag: Some(new), ..self }
     }
 }
 
@@ -118,10 +134,11 @@ macro_rules! inputs {
 }
 
 inputs! {
-    Value => |value| Input { tag: Some(value.tag), edge: Ok(Edge::Value(value.index)) };
-    Block => |block| Input { tag: Some(block.tag), ..mir::Operand::Block(block.id, TargetFlags(0)).into() };
-    Table => |table| Input { tag: Some(table.tag), ..mir::Operand::JumpTable(table.id, TargetFlags(0)).into() };
-    Slot => |slot| Input { tag: Some(slot.tag), ..mir::Operand::Stack(slot.id).into() };
+    Value => |value| Input::handle(value.tag, Edge::Value(value.index));
+    Block => |block| Input::handle(block.tag, Edge::of(mir::Operand::Block(block.id, TargetFlags(0))));
+    Table => |table| Input::handle(table.tag, Edge::of(mir::Operand::JumpTable(table.id, TargetFlags(0))));
+    Slot => |slot| Input::handle(slot.tag, Edge::of(mir::Operand::Stack(slot.id)));
+    Spelled<mir::Operand> => |leaf| Input::leaf(leaf.tag, Operand::Leaf(leaf.inner));
     mir::Operand => |leaf| Input::leaf(None, Operand::Leaf(leaf));
     RegClass => |class| Input::leaf(None, Operand::Class(class));
     Reg => |reg| mir::Operand::read(reg).into();
@@ -184,11 +201,12 @@ macro_rules! tuples {
 tuples!(A B C D E F G H I J);
 
 /// Takes the place of an operand that is a mistake.
-const HARMLESS: Edge = Edge::Leaf(Operand::Leaf(mir::Operand::Imm(0)));
+const HARMLESS: Edge = Edge::of(mir::Operand::Imm(0));
 
 impl Builder<'_> {
     #[track_caller]
     pub(super) fn edge(&self, input: Input) -> Edge {
+        let machine = self.subtarget.machine();
         let fault = match input.edge {
             Err(complaint) => ErrorKind::Invalid(complaint.into()),
             Ok(Edge::Value(index)) => {
@@ -196,74 +214,57 @@ impl Builder<'_> {
                 return own.map_or(HARMLESS, Edge::Value);
             }
             Ok(_) if input.tag.is_some_and(|tag| tag != self.tag) => ErrorKind::Foreign("operand"),
-            Ok(edge) if self.state.borrow().can_have(edge, input.tag.is_some()) => return edge,
-            Ok(_) => ErrorKind::Foreign("operand"),
+            Ok(_) if input.flag.is_some_and(|flag| !machine.has_target_flag(flag)) => {
+                ErrorKind::OtherTarget("flag", machine.name().into())
+            }
+            Ok(edge @ Edge::Leaf(leaf)) => match stranger_in(leaf, machine) {
+                Some(what) => ErrorKind::OtherTarget(what, machine.name().into()),
+                None if self.can_have(leaf, input) => return edge,
+                None => ErrorKind::Foreign("operand"),
+            },
         };
         self.fail_with(fault);
         HARMLESS
     }
-}
 
-impl State<'_> {
-    /// Whether everything that `edge` names exists here. Handles count only if they had a tag.
-    fn can_have(&self, edge: Edge, is_tagged: bool) -> bool {
+    /// Whether everything of a function's that `leaf` names is this one's.
+    fn can_have(&self, leaf: Operand, input: Input) -> bool {
         use mir::Operand as Leaf;
-        let machine = self.shell.machine();
-        let leaf = match edge {
-            Edge::Leaf(Operand::Class(class)) => return machine.has_class(class),
-            Edge::Leaf(Operand::Leaf(leaf)) => leaf,
-            Edge::Leaf(Operand::Constant { flags, .. }) => {
-                return machine.target_flags_are_known(flags);
-            }
-            _ => return true,
-        };
+        let Operand::Leaf(leaf) = leaf else { return true };
         match leaf {
-            Leaf::Imm(_) => true,
+            Leaf::Imm(_) | Leaf::SubRegIndex(_) | Leaf::RegMask(_) => true,
             Leaf::Int { bits, .. } => bits > 0,
-            Leaf::Reg(operand) => {
-                let is_known = operand.reg.phys().is_some_and(|reg| machine.has_register(reg));
-                leaf == Leaf::read(operand.reg) && (is_known || operand.reg.is_none())
-            }
-            Leaf::SubRegIndex(index) => machine.has_sub_reg_index(index),
-            Leaf::RegMask(mask) => mask.index() < machine.reg_mask_count(),
-            Leaf::Block(_, flags) | Leaf::JumpTable(_, flags) | Leaf::Address { flags, .. }
-                if !machine.target_flags_are_known(flags) =>
-            {
-                false
-            }
-            Leaf::Block(..) | Leaf::Stack(_) | Leaf::JumpTable(..) => is_tagged,
-            Leaf::WideInt(text) | Leaf::Float(text) | Leaf::Verbatim(text) => self.has_symbol(text),
-            Leaf::Address { name, .. } => self.has_symbol(name),
-            Leaf::Metadata(node) => self.has_metadata(node),
+            Leaf::Reg(operand) => leaf == Leaf::read(operand.reg) && operand.reg.virt().is_none(),
+            Leaf::Block(..) | Leaf::Stack(_) | Leaf::JumpTable(..) => input.is_handle,
+            Leaf::WideInt(text)
+            | Leaf::Float(text)
+            | Leaf::Verbatim(text)
+            | Leaf::Address { name: text, .. } => self.has_symbols(input.tag, [text]),
+            Leaf::Metadata(node) => self.has_symbols(input.tag, text_of(node)),
             Leaf::Pool { .. }
             | Leaf::CustomRegMask(_)
             | Leaf::Expression(_)
             | Leaf::InstrRef { .. } => false,
         }
     }
+}
 
-    fn has_symbol(&self, symbol: Symbol) -> bool {
-        symbol.index() < self.shell.symbol_count()
-    }
-
-    fn has_metadata(&self, node: mir::Metadata) -> bool {
-        match node.0.kind() {
-            LabelKind::Name(text) => self.has_symbol(text),
-            LabelKind::Number(_) => true,
+/// The kind of id that `leaf` holds, if that is not one of `machine`'s.
+fn stranger_in(leaf: Operand, machine: &Machine) -> Option<&'static str> {
+    use mir::Operand as Leaf;
+    let (is_known, what) = match leaf {
+        Operand::Class(class) => (machine.has_class(class), "register class"),
+        Operand::Leaf(Leaf::Reg(operand)) => {
+            (machine.has_register(operand.reg.phys()?), "register")
         }
-    }
-
-    pub(super) fn can_have_access(&self, access: &mir::MemOperand) -> bool {
-        let has_object = match access.pointer {
-            mir::Pointer::Unknown => true,
-            mir::Pointer::Stack(slot) => self.has_slot(slot),
-            mir::Pointer::Named(name) => self.has_symbol(name),
-        };
-        has_object
-            && [access.target_flags, access.sync_scope]
-                .into_iter()
-                .flatten()
-                .all(|text| self.has_symbol(text))
-            && access.metadata.into_iter().flatten().all(|node| self.has_metadata(node))
-    }
+        Operand::Leaf(Leaf::SubRegIndex(index)) => {
+            (machine.has_sub_reg_index(index), "sub-register index")
+        }
+        Operand::Leaf(Leaf::RegMask(mask)) => (machine.has_reg_mask(mask), "register mask"),
+        Operand::Leaf(Leaf::Address { flags, .. }) => {
+            (machine.target_flags_are_known(flags), "flag")
+        }
+        _ => return None,
+    };
+    (!is_known).then_some(what)
 }

@@ -8,6 +8,7 @@ mod draft;
 mod finish;
 mod flow;
 mod input;
+mod spelled;
 
 use std::cell::{Cell, RefCell};
 use std::panic::Location;
@@ -17,7 +18,7 @@ use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
 use dagmir_mir::text::spell;
 use dagmir_mir::{
     self as mir, AddressKind, BlockId, Constant, JumpTableId, LiveIn, Metadata, Probability,
-    Properties, Run, StackObject, StackSlot, Successor, Symbol, Type, VReg,
+    Properties, Run, StackObject, Successor, Symbol, Type, VReg,
 };
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -26,6 +27,7 @@ use typed_arena::Arena;
 pub use draft::Draft;
 use input::Edge;
 pub use input::{Block, Input, Inputs, NodeRef, Slot, Table, Value};
+pub use spelled::Spelled;
 
 use crate::function::Graph;
 use crate::{Error, ErrorKind, Function, Node, Op, Operand, Site};
@@ -343,11 +345,14 @@ impl Builder<'_> {
     }
 
     fn address(&self, kind: AddressKind, name: &str) -> Input {
-        let (name, flags) = (self.intern(&spell(name)), Default::default());
-        Input::leaf(
-            Some(self.tag),
-            Operand::Leaf(mir::Operand::Address { kind, name, offset: 0, flags }),
-        )
+        let flags = Default::default();
+        self.spelled([&spell(name)], |[name]| mir::Operand::Address {
+            kind,
+            name,
+            offset: 0,
+            flags,
+        })
+        .into()
     }
 
     /// The address of a constant in the pool, aligned to this many bytes.
@@ -396,11 +401,6 @@ impl Builder<'_> {
         Table { tag: self.tag, id }
     }
 
-    /// The symbol for a piece of MIR text, for the [leaves](mir::Operand) that hold one.
-    pub fn intern(&self, text: &str) -> Symbol {
-        self.state.borrow_mut().shell.intern(text)
-    }
-
     /// Adds yes-or-no facts about the function.
     pub fn add_properties(&self, properties: Properties) {
         self.state.borrow_mut().shell.properties |= properties;
@@ -417,8 +417,12 @@ impl Builder<'_> {
 impl Builder<'_> {
     /// Sets the `DILocation` of the nodes that are added from here on.
     #[track_caller]
-    pub fn set_debug_location(&self, location: Option<Metadata>) {
-        self.edge(location.map_or(0.into(), |node| mir::Operand::Metadata(node).into()));
+    pub fn set_debug_location(&self, location: impl Into<Spelled<Option<Metadata>>>) {
+        let Spelled { tag, inner } = location.into();
+        let location = match inner {
+            Some(node) => self.own_metadata(tag, node),
+            None => None,
+        };
         self.state.borrow_mut().location = location;
     }
 
@@ -426,7 +430,7 @@ impl Builder<'_> {
     /// the value is gone, a debugger shows the variable as optimised out.
     #[track_caller]
     pub fn debug_value(&self, variable: Metadata, value: Value) {
-        self.edge(mir::Operand::Metadata(variable).into());
+        let Some(variable) = self.own_metadata(None, variable) else { return };
         let Some(value) = self.own(value) else { return };
         let state = &mut *self.state.borrow_mut();
         let (block, order, location) = (state.current, state.sketches.len() as u32, state.location);
@@ -444,7 +448,7 @@ impl Builder<'_> {
         let Some(location) = location else {
             return self.fail("a variable needs a source location");
         };
-        self.edge(mir::Operand::Metadata(variable).into());
+        let Some(variable) = self.own_metadata(None, variable) else { return };
         if self.is_own(slot.tag, "stack slot") && self.state.borrow().error.is_none() {
             let shell = &mut self.state.borrow_mut().shell;
             let [variable, location] = [variable, location].map(|node| {
@@ -538,10 +542,6 @@ impl State<'_> {
         let symbol = self.shell.intern(&name);
         self.names.insert(name, 0);
         symbol
-    }
-
-    fn has_slot(&self, slot: StackSlot) -> bool {
-        slot.index() < self.shell.stack_objects().len()
     }
 }
 

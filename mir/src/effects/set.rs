@@ -52,7 +52,7 @@ impl RegSet {
 
     /// The members, by rising number.
     pub fn iter(&self) -> impl Iterator<Item = PhysReg> {
-        ones(&self.words).map(PhysReg::from_index)
+        ones(&self.words).filter_map(|index| self.machine.register_at(index))
     }
 }
 

@@ -138,7 +138,7 @@ impl Reg {
         if self.0 as i32 <= 0 {
             return None;
         }
-        Some(PhysReg::from_index(self.0 as usize))
+        Some(PhysReg::from_bits(self.0))
     }
 }
 
@@ -152,7 +152,7 @@ impl From<VReg> for Reg {
 impl From<PhysReg> for Reg {
     #[inline]
     fn from(reg: PhysReg) -> Reg {
-        Reg(reg.index() as u32)
+        Reg(reg.bits())
     }
 }
 

@@ -171,10 +171,13 @@ pub struct RegOperand {
     /// Its role and liveness.
     pub flags: RegFlags,
     /// One more than the position of the def that this use is tied to.
-    tie: u32,
+    tie: u16,
 }
 
 impl RegOperand {
+    /// The highest position of a def that a use can be tied to.
+    pub const LAST_TIED: usize = u16::MAX as usize - 1;
+
     /// An untied operand for the whole of `reg`.
     #[inline]
     pub fn new(reg: impl Into<Reg>, flags: RegFlags) -> RegOperand {
@@ -199,10 +202,11 @@ impl RegOperand {
         (self.tie as usize).checked_sub(1)
     }
 
-    /// Ties this use to the def at `position`, or unties it.
+    /// Ties this use to the def at `position`, or unties it. One past [`RegOperand::LAST_TIED`]
+    /// unties it too.
     #[inline]
     pub fn set_tied_def(&mut self, position: Option<usize>) {
-        self.tie = position.map_or(0, |position| position as u32 + 1);
+        self.tie = position.filter(|&at| at <= RegOperand::LAST_TIED).map_or(0, |at| at as u16 + 1);
     }
 }
 

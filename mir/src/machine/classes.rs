@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::image::stored;
 use super::names::Names;
-use super::table::{BitRows, Stretch, Table, as_registers, first_common};
+use super::table::{BitRows, RegisterTable, Stretch, Table, as_registers, first_common};
 use super::{Machine, PhysReg, RegClass, SubRegIndex};
 use crate::Type;
 use crate::text::UnknownName;
@@ -16,7 +16,7 @@ stored! {
     pub(super) struct Classes {
         pub(super) names: Names,
         pub(super) entries: Table<ClassEntry>,
-        pub(super) members: Table<u16>,
+        pub(super) members: RegisterTable,
         pub(super) types: Table<u16>,
         /// For each class, its subclasses and itself.
         pub(super) subclasses: BitRows,
@@ -66,13 +66,8 @@ impl Machine {
 
     /// Every register class.
     pub fn classes(&self) -> impl Iterator<Item = RegClass> + use<> {
-        (0..self.class_count()).map(RegClass::from_index)
-    }
-
-    /// Whether the id is in range.
-    #[inline]
-    pub fn has_class(&self, class: RegClass) -> bool {
-        class.index() < self.class_count()
+        let stamp = self.stamp;
+        (0..self.class_count()).map(move |index| RegClass::new(stamp, index))
     }
 
     /// The name as MIR spells it.
@@ -84,13 +79,16 @@ impl Machine {
     /// The register class with this name.
     #[inline]
     pub fn class(&self, name: &str) -> Result<RegClass, UnknownName> {
-        self.classes.names.look_up("register class", name).map(RegClass::from_index)
+        self.classes
+            .names
+            .look_up("register class", name)
+            .map(|index| RegClass::new(self.stamp, index))
     }
 
     /// Like [`Machine::class`], without the search for a near spelling.
     #[inline]
     pub fn find_class(&self, name: &str) -> Option<RegClass> {
-        self.classes.names.find(name).map(RegClass::from_index)
+        self.classes.names.find(name).map(|index| RegClass::new(self.stamp, index))
     }
 
     /// The members, in the description's order. For their number, [`Machine::class_len`] is faster.
@@ -174,13 +172,13 @@ impl Machine {
     /// The class itself if it is allocatable, or else its largest allocatable subclass.
     #[inline]
     pub fn allocatable_subclass(&self, class: RegClass) -> Option<RegClass> {
-        RegClass::from_raw(self.class_entry(class).allocatable_subclass)
+        RegClass::from_raw(self.stamp, self.class_entry(class).allocatable_subclass)
     }
 
     /// The largest subclass whose members all have the part `index`.
     #[inline]
     pub fn with_sub_register(&self, class: RegClass, index: SubRegIndex) -> Option<RegClass> {
-        RegClass::from_raw(self.classes.with_sub[self.class_index_cell(class, index)])
+        RegClass::from_raw(self.stamp, self.classes.with_sub[self.class_index_cell(class, index)])
     }
 
     /// The largest subclass of `outer` whose members' part `index` always lies in `inner`.
@@ -200,6 +198,7 @@ impl Machine {
     pub fn minimal_class(&self, register: PhysReg, ty: Option<Type>) -> Option<RegClass> {
         let column = ty.map_or(MINIMAL_COLUMNS - 1, Type::index);
         RegClass::from_raw(
+            self.stamp,
             self.classes.minimal[self.membership(register) * MINIMAL_COLUMNS + column],
         )
     }
@@ -211,7 +210,8 @@ impl Machine {
 
     #[inline]
     fn first_subclass_among(&self, class: RegClass, among: &[u64]) -> Option<RegClass> {
-        first_common(self.classes.subclasses.row(class.index()), among).map(RegClass::from_index)
+        first_common(self.classes.subclasses.row(class.index()), among)
+            .map(|index| RegClass::new(self.stamp, index))
     }
 
     #[inline]

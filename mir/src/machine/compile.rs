@@ -1,11 +1,12 @@
 //! Compiles a description in a build script, to an image and typed constants.
 
 use std::path::{Path, PathBuf};
-use std::{env, fmt, fs, io};
+use std::{env, fs, io};
 
 use rustc_hash::FxHashSet;
 
-use super::{Machine, Opcode};
+use super::names::Names;
+use super::{Feature, Machine, RegClass, RegMaskId, SubRegIndex};
 use crate::text::ParseError;
 
 /// Why a description could not be compiled.
@@ -116,30 +117,25 @@ macro_rules! include_machine {
 /// The Rust source of the constants, for a module that knows this one as `model`.
 fn constants(machine: &Machine) -> String {
     let mut top = Module::default();
-    for (number, name) in machine.opcodes.names.iter().enumerate().skip(Opcode::STANDARD_COUNT) {
-        top.define(name.to_owned(), "Opcode", format_args!("::from_index({number})"));
+    for opcode in machine.opcodes().filter(|opcode| !opcode.is_standard()) {
+        top.define(machine.opcode_name(opcode).to_owned(), "Opcode", opcode.bits());
     }
-    top.define_ids(machine.registers.names.iter(), "PhysReg", 1);
+    top.define_ids(&machine.registers.names, "PhysReg", |at| machine.stamp.on(at as u16 + 1));
 
     let mut source = top.source;
-    let mut nest = |name: &str, module: Module| {
+    let mut nest = |name: &str, names: &Names, ty: &str, bits: &dyn Fn(usize) -> u32| {
+        let mut module = Module::default();
+        module.define_ids(names, ty, bits);
         source += &format!("pub mod {name} {{\nuse super::model;\n{}}}\n", module.source);
     };
-    for (name, names, ty, first) in [
-        ("class", &machine.classes.names, "RegClass", 0),
-        ("sub_reg", &machine.registers.index_names, "SubRegIndex", 1),
-        ("mask", &machine.registers.mask_names, "RegMaskId", 0),
-        ("feature", &machine.features.names, "Feature", 0),
-    ] {
-        let mut module = Module::default();
-        module.define_ids(names.iter(), ty, first);
-        nest(name, module);
-    }
-    let mut flags = Module::default();
-    for (name, value) in machine.flags.names.iter().zip(machine.flags.values.iter()) {
-        flags.define(upper_case(name), "TargetFlags", format_args!("({value})"));
-    }
-    nest("flag", flags);
+    let Machine { stamp, classes, registers, features, flags, .. } = machine;
+    nest("class", &classes.names, "RegClass", &|at| RegClass::new(*stamp, at).bits());
+    nest("sub_reg", &registers.index_names, "SubRegIndex", &|at| {
+        SubRegIndex::new(*stamp, at + 1).bits()
+    });
+    nest("mask", &registers.mask_names, "RegMaskId", &|at| RegMaskId::new(*stamp, at).bits());
+    nest("feature", &features.names, "Feature", &|at| Feature::new(*stamp, at).bits());
+    nest("flag", &flags.names, "TargetFlag", &|at| stamp.on(flags.values[at]));
     source
 }
 
@@ -157,16 +153,17 @@ impl Default for Module {
 }
 
 impl Module {
-    fn define(&mut self, mut name: String, ty: &str, construction: fmt::Arguments) {
+    fn define(&mut self, mut name: String, ty: &str, bits: u32) {
         while !self.taken.insert(name.clone()) {
             name.push('_');
         }
-        self.source += &format!("pub const r#{name}: model::{ty} = model::{ty}{construction};\n");
+        self.source +=
+            &format!("pub const r#{name}: model::{ty} = model::{ty}::from_bits({bits});\n");
     }
 
-    fn define_ids<'m>(&mut self, names: impl Iterator<Item = &'m str>, ty: &str, first: usize) {
-        for (number, name) in (first..).zip(names) {
-            self.define(upper_case(name), ty, format_args!("::from_index({number})"));
+    fn define_ids(&mut self, names: &Names, ty: &str, bits: impl Fn(usize) -> u32) {
+        for (at, name) in names.iter().enumerate() {
+            self.define(upper_case(name), ty, bits(at));
         }
     }
 }

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::image::stored;
 use super::names::Names;
-use super::table::{Stretch, Table, as_registers};
+use super::table::{RegisterTable, Stretch, Table, as_registers};
 use super::{Machine, Opcode, PhysReg};
 use crate::text::UnknownName;
 
@@ -15,7 +15,7 @@ stored! {
         pub(super) entry_of: Table<u32>,
         pub(super) entries: Table<DescriptorEntry>,
         pub(super) slots: Table<Slot>,
-        pub(super) implicit: Table<u16>,
+        pub(super) implicit: RegisterTable,
         /// Tags and operand names. They are referred to by number plus one, with zero for none.
         pub(super) labels: Names,
         pub(super) tags: Table<u16>,
@@ -294,13 +294,8 @@ impl Machine {
 
     /// Every opcode.
     pub fn opcodes(&self) -> impl Iterator<Item = Opcode> + use<> {
-        (0..self.opcode_count()).map(Opcode::from_index)
-    }
-
-    /// Whether the id is in range.
-    #[inline]
-    pub fn has_opcode(&self, opcode: Opcode) -> bool {
-        opcode.index() < self.opcode_count()
+        let stamp = self.stamp;
+        (0..self.opcode_count()).map(move |index| Opcode::new(stamp, index))
     }
 
     /// The name as MIR spells it.
@@ -312,13 +307,13 @@ impl Machine {
     /// The opcode with this name.
     #[inline]
     pub fn opcode(&self, name: &str) -> Result<Opcode, UnknownName> {
-        self.opcodes.names.look_up("opcode", name).map(Opcode::from_index)
+        self.opcodes.names.look_up("opcode", name).map(|index| Opcode::new(self.stamp, index))
     }
 
     /// Like [`Machine::opcode`], without the search for a near spelling.
     #[inline]
     pub fn find_opcode(&self, name: &str) -> Option<Opcode> {
-        self.opcodes.names.find(name).map(Opcode::from_index)
+        self.opcodes.names.find(name).map(|index| Opcode::new(self.stamp, index))
     }
 
     /// All that is fixed about the opcode.

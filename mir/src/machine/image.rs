@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 
 use super::Machine;
+use super::ids::Stamp;
 use super::table::Table;
 
 /// Every table starts at a multiple of this.
@@ -74,6 +75,20 @@ impl Stored for usize {
         let (bytes, rest) = image.split_first_chunk()?;
         *image = rest;
         u64::from_ne_bytes(*bytes).try_into().ok()
+    }
+}
+
+impl Stored for Stamp {
+    fn empty() -> Self {
+        Stamp::default()
+    }
+
+    fn write(&self, image: &mut Vec<u8>) {
+        (self.on(0) as usize).write(image);
+    }
+
+    fn read(image: &mut &'static [u8]) -> Option<Self> {
+        usize::read(image).map(|bits| Stamp::of(bits as u32))
     }
 }
 

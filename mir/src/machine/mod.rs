@@ -3,8 +3,9 @@
 //! A [`Machine`] comes from a text description, either at run time ([`Machine::parse`]) or in a
 //! build script ([`compile`]). A [`Subtarget`] adds what depends on the processor and its features.
 //!
-//! Ids are only meaningful to the machine that gave them out. A query with an id that is out of
-//! range may panic: check ids from elsewhere with [`Machine::has_opcode`] and its siblings.
+//! An id carries a stamp of the machine that gave it out, so the builder and the verifier refuse
+//! another machine's. A query trusts its ids, and may panic on such a one: check ids from elsewhere
+//! with [`Machine::has_opcode`] and its siblings.
 
 mod classes;
 mod compile;
@@ -29,7 +30,7 @@ pub use ids::{Feature, Opcode, PhysReg, RegClass, RegMaskId, RegUnit, SubRegInde
 pub use image::ImageError;
 pub use subtarget::{Divergence, Subtarget};
 pub(crate) use table::ones;
-pub use target_flags::TargetFlags;
+pub use target_flags::{TargetFlag, TargetFlags};
 
 /// The tokens of a description, for dagmir's other formats that describe a machine.
 #[doc(hidden)]
@@ -41,6 +42,7 @@ image::stored! {
     /// One architecture, as flat tables.
     pub struct Machine {
         name: table::Table<u8>,
+        stamp: ids::Stamp,
         registers: registers::Registers,
         classes: classes::Classes,
         opcodes: descriptor::Opcodes,

@@ -85,7 +85,7 @@ impl Names {
 
 /// Not a library's hasher: a build script and its program must agree, whatever their word sizes.
 #[inline]
-fn hash(name: &[u8]) -> usize {
+pub(super) fn hash(name: &[u8]) -> usize {
     let mix = |state: u64, word: u64| (state.rotate_left(29) ^ word).wrapping_mul(GOLDEN_RATIO);
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
     let (words, tail) = name.as_chunks();

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::image::stored;
 use super::names::Names;
-use super::table::{BitRows, Stretch, Table, as_registers};
+use super::table::{BitRows, RegisterTable, Stretch, Table, as_registers};
 use super::{Machine, PhysReg, RegMaskId, RegUnit, SubRegIndex};
 use crate::text::UnknownName;
 
@@ -17,16 +17,16 @@ stored! {
         pub(super) unit_count: usize,
         /// For each unit, the registers that occupy it, in `owner_lists`.
         pub(super) owners: Table<Stretch>,
-        pub(super) owner_lists: Table<u16>,
+        pub(super) owner_lists: RegisterTable,
         pub(super) index_names: Names,
         pub(super) indices: Table<IndexEntry>,
         pub(super) index_lists: Table<u16>,
         pub(super) runs: Table<Run>,
         pub(super) mask_names: Names,
         pub(super) masks: BitRows,
-        pub(super) scratch: Table<u16>,
-        pub(super) callee_saved: Table<u16>,
-        pub(super) live_outs: Table<u16>,
+        pub(super) scratch: RegisterTable,
+        pub(super) callee_saved: RegisterTable,
+        pub(super) live_outs: RegisterTable,
     }
 }
 
@@ -83,13 +83,8 @@ impl Machine {
 
     /// Every register.
     pub fn registers(&self) -> impl Iterator<Item = PhysReg> + use<> {
-        (1..self.register_count()).map(PhysReg::from_index)
-    }
-
-    /// Whether the id is in range.
-    #[inline]
-    pub fn has_register(&self, register: PhysReg) -> bool {
-        register.index() < self.register_count()
+        let stamp = self.stamp;
+        (1..self.register_count()).map(move |index| PhysReg::new(stamp, index))
     }
 
     /// The name as MIR spells it, without the `$`.
@@ -101,7 +96,7 @@ impl Machine {
     /// The register with this name.
     #[inline]
     pub fn register(&self, name: &str) -> Result<PhysReg, UnknownName> {
-        Ok(PhysReg::from_index(self.registers.names.look_up("register", name)? + 1))
+        Ok(PhysReg::new(self.stamp, self.registers.names.look_up("register", name)? + 1))
     }
 
     /// Whether the register always reads as the same value.
@@ -182,14 +177,18 @@ impl Machine {
         let outer = register.raw();
         let runs = self.index_entry(index).runs.of(&self.registers.runs);
         let run = runs.get(runs.partition_point(|run| run.last_outer < outer))?;
-        if run.first_outer <= outer { PhysReg::from_raw(run.inner(outer)) } else { None }
+        if run.first_outer <= outer {
+            PhysReg::from_raw(self.stamp, run.inner(outer))
+        } else {
+            None
+        }
     }
 
     /// All parts of the register, at any depth, by rising index.
     pub fn sub_registers(&self, register: PhysReg) -> impl Iterator<Item = (SubRegIndex, PhysReg)> {
         let indices = self.register_entry(register).indices.of(&self.registers.index_lists);
         indices.iter().filter_map(move |&index| {
-            let index = SubRegIndex::from_raw(index)?;
+            let index = SubRegIndex::from_raw(self.stamp, index)?;
             Some((index, self.sub_register(register, index)?))
         })
     }
@@ -214,13 +213,8 @@ impl Machine {
 
     /// Every sub-register index.
     pub fn sub_reg_indices(&self) -> impl Iterator<Item = SubRegIndex> + use<> {
-        (1..self.sub_reg_index_count()).map(SubRegIndex::from_index)
-    }
-
-    /// Whether the id is in range.
-    #[inline]
-    pub fn has_sub_reg_index(&self, index: SubRegIndex) -> bool {
-        index.index() < self.sub_reg_index_count()
+        let stamp = self.stamp;
+        (1..self.sub_reg_index_count()).map(move |index| SubRegIndex::new(stamp, index))
     }
 
     /// The name as MIR spells it.
@@ -233,7 +227,7 @@ impl Machine {
     #[inline]
     pub fn sub_reg_index(&self, name: &str) -> Result<SubRegIndex, UnknownName> {
         let number = self.registers.index_names.look_up("sub-register index", name)?;
-        Ok(SubRegIndex::from_index(number + 1))
+        Ok(SubRegIndex::new(self.stamp, number + 1))
     }
 
     /// How many bits the index picks, if that is fixed.
@@ -257,7 +251,7 @@ impl Machine {
     pub fn compose(&self, first: SubRegIndex, second: SubRegIndex) -> Option<SubRegIndex> {
         let runs = self.index_entry(first).runs.of(&self.registers.runs);
         runs.iter().flat_map(|run| run.first_outer..=run.last_outer).find_map(|outer| {
-            let outer = PhysReg::from_raw(outer)?;
+            let outer = PhysReg::from_raw(self.stamp, outer)?;
             let inner = self.sub_register(self.sub_register(outer, first)?, second)?;
             self.sub_reg_index_between(outer, inner)
         })
@@ -278,13 +272,16 @@ impl Machine {
     /// The register mask with this name.
     #[inline]
     pub fn reg_mask(&self, name: &str) -> Result<RegMaskId, UnknownName> {
-        self.registers.mask_names.look_up("register mask", name).map(RegMaskId::from_index)
+        self.registers
+            .mask_names
+            .look_up("register mask", name)
+            .map(|index| RegMaskId::new(self.stamp, index))
     }
 
     /// Like [`Machine::reg_mask`], without the search for a near spelling.
     #[inline]
     pub fn find_reg_mask(&self, name: &str) -> Option<RegMaskId> {
-        self.registers.mask_names.find(name).map(RegMaskId::from_index)
+        self.registers.mask_names.find(name).map(|index| RegMaskId::new(self.stamp, index))
     }
 
     /// Whether a call with this mask leaves the whole register as it was.

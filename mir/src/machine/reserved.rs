@@ -2,17 +2,17 @@
 
 use super::image::stored;
 use super::subtarget::ListRule;
-use super::table::{Table, as_registers};
+use super::table::{RegisterTable, Table, as_registers};
 use super::{Machine, Opcode, PhysReg, Subtarget};
 
 stored! {
     pub(super) struct Reservations {
         /// Every rule whose condition holds adds its registers.
         pub(super) rules: Table<ListRule>,
-        pub(super) lists: Table<u16>,
-        pub(super) frame_pointers: Table<u16>,
-        /// Empty, or the two opcodes.
-        pub(super) call_frame: Table<Opcode>,
+        pub(super) lists: RegisterTable,
+        pub(super) frame_pointers: RegisterTable,
+        /// Empty, or the numbers of the two opcodes.
+        pub(super) call_frame: Table<u16>,
     }
 }
 
@@ -34,6 +34,7 @@ impl Machine {
 
     /// The opcodes that open and close the frame of a call, if the machine marks those.
     pub fn call_frame_opcodes(&self) -> Option<(Opcode, Opcode)> {
-        self.reservations.call_frame.first_chunk().map(|&[open, close]| (open, close))
+        let numbers: [u16; 2] = *self.reservations.call_frame.first_chunk()?;
+        Some(numbers.map(|number| Opcode::new(self.stamp, number.into())).into())
     }
 }

@@ -12,7 +12,7 @@ macro_rules! standard_opcodes {
         impl Opcode {
             $(
                 #[doc = concat!("LLVM's `", stringify!($name), "`.")]
-                pub const $name: Opcode = Opcode::from_index(Number::$name as usize);
+                pub const $name: Opcode = Opcode::from_bits(Number::$name as u32);
             )*
 
             /// The number of opcodes that every machine has.
@@ -74,6 +74,6 @@ impl Opcode {
     /// Whether every machine has this opcode.
     #[inline]
     pub const fn is_standard(self) -> bool {
-        self.index() < Opcode::STANDARD_COUNT
+        (self.bits() as usize) < Opcode::STANDARD_COUNT
     }
 }

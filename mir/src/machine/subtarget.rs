@@ -7,12 +7,13 @@ use bytemuck::{Pod, Zeroable};
 
 use super::image::stored;
 use super::names::Names;
-use super::table::{Stretch, Table, as_registers};
+use super::table::{RegisterTable, Stretch, Table, as_registers};
 use super::{Feature, Machine, PhysReg, RegClass, Slot};
 use crate::Type;
 use crate::text::UnknownName;
 
 stored! {
+    /// A `u16` that stands for a feature is its number.
     pub(super) struct Features {
         pub(super) names: Names,
         /// For each feature, those that it directly implies.
@@ -21,18 +22,18 @@ stored! {
         /// For each processor, its features. The first processor is the default.
         pub(super) cpus: Table<Stretch>,
         /// What every processor has.
-        pub(super) baseline: Table<Feature>,
+        pub(super) baseline: Table<u16>,
         /// The starts of triples that turn features on, and for each those features.
         pub(super) triple_starts: Names,
         pub(super) triples: Table<Stretch>,
         /// The pool of all stretches here.
-        pub(super) lists: Table<Feature>,
+        pub(super) lists: Table<u16>,
         pub(super) operand_class_count: usize,
         pub(super) type_rules: Table<Rule>,
         pub(super) operand_rules: Table<Rule>,
         pub(super) cross_copy_rules: Table<Rule>,
         pub(super) rounding_rules: Table<ListRule>,
-        pub(super) rounding_lists: Table<u16>,
+        pub(super) rounding_lists: RegisterTable,
     }
 }
 
@@ -112,16 +113,17 @@ impl Subtarget {
         tables.enable(&mut enabled, &tables.baseline);
         for change in features.split(',').map(str::trim).filter(|change| !change.is_empty()) {
             if let Some(name) = change.strip_prefix('-') {
-                tables.disable(&mut enabled, machine.feature(name)?);
+                tables.disable(&mut enabled, machine.feature(name)?.index());
             } else {
                 let name = change.strip_prefix('+').unwrap_or(change);
-                tables.enable(&mut enabled, &[machine.feature(name)?]);
+                tables.enable(&mut enabled, &[machine.feature(name)?.index() as u16]);
             }
         }
 
+        let class_of = |raw| RegClass::from_raw(machine.stamp, raw);
         let mut types = [TypeEntry::default(); Type::ALL.len()];
         for rule in tables.type_rules.iter().filter(|rule| tables.holds(rule.condition, &enabled)) {
-            let classes = [rule.class, rule.divergent_class].map(RegClass::from_raw);
+            let classes = [rule.class, rule.divergent_class].map(class_of);
             types[usize::from(rule.subject)] = TypeEntry { classes, is_legal: rule.is_legal != 0 };
         }
 
@@ -131,7 +133,7 @@ impl Subtarget {
         for rule in
             tables.operand_rules.iter().filter(|rule| tables.holds(rule.condition, &enabled))
         {
-            slot_classes[usize::from(rule.subject)] = RegClass::from_raw(rule.class);
+            slot_classes[usize::from(rule.subject)] = class_of(rule.class);
         }
 
         let rounding =
@@ -164,10 +166,10 @@ impl Subtarget {
         &self.resolved.features
     }
 
-    /// Whether the feature is on.
+    /// Whether the feature is on. Another machine's never is.
     #[inline]
     pub fn has(&self, feature: Feature) -> bool {
-        self.resolved.enabled[feature.index()]
+        self.machine.has_feature(feature) && self.resolved.enabled[feature.index()]
     }
 
     pub(super) fn satisfies(&self, condition: Condition) -> bool {
@@ -206,7 +208,7 @@ impl Subtarget {
             usize::from(rule.subject) == class.index() && self.satisfies(rule.condition)
         };
         let rule = tables.cross_copy_rules.iter().rfind(applies);
-        rule.map_or(Some(class), |rule| RegClass::from_raw(rule.class))
+        rule.map_or(Some(class), |rule| RegClass::from_raw(self.machine.stamp, rule.class))
     }
 }
 
@@ -221,29 +223,30 @@ impl fmt::Debug for Subtarget {
 }
 
 impl Features {
-    fn implied_by(&self, feature: usize) -> &[Feature] {
+    fn implied_by(&self, feature: usize) -> &[u16] {
         self.implied[feature].of(&self.lists)
     }
 
-    fn enable(&self, enabled: &mut [bool], features: &[Feature]) {
+    fn enable(&self, enabled: &mut [bool], features: &[u16]) {
         let mut pending = features.to_vec();
         while let Some(feature) = pending.pop() {
-            if !std::mem::replace(&mut enabled[feature.index()], true) {
-                pending.extend(self.implied_by(feature.index()));
+            if !std::mem::replace(&mut enabled[usize::from(feature)], true) {
+                pending.extend(self.implied_by(feature.into()));
             }
         }
     }
 
     /// A feature only implies earlier ones, so one pass finds all that lose their footing.
-    fn disable(&self, enabled: &mut [bool], feature: Feature) {
-        enabled[feature.index()] = false;
-        for later in feature.index() + 1..enabled.len() {
-            enabled[later] &= self.implied_by(later).iter().all(|implied| enabled[implied.index()]);
+    fn disable(&self, enabled: &mut [bool], feature: usize) {
+        enabled[feature] = false;
+        for later in feature + 1..enabled.len() {
+            enabled[later] &=
+                self.implied_by(later).iter().all(|&implied| enabled[usize::from(implied)]);
         }
     }
 
     fn holds(&self, condition: Condition, enabled: &[bool]) -> bool {
-        let is_on = |feature: &Feature| enabled[feature.index()];
+        let is_on = |&feature: &u16| enabled[usize::from(feature)];
         condition.required.of(&self.lists).iter().all(is_on)
             && !condition.forbidden.of(&self.lists).iter().any(is_on)
     }
@@ -262,7 +265,7 @@ impl Machine {
 
     /// The feature with this name.
     pub fn feature(&self, name: &str) -> Result<Feature, UnknownName> {
-        self.features.names.look_up("feature", name).map(Feature::from_index)
+        self.features.names.look_up("feature", name).map(|index| Feature::new(self.stamp, index))
     }
 
     /// The names of the processors, the default first.
@@ -275,6 +278,7 @@ impl Machine {
         let tables = &self.features;
         let all = tables.triple_starts.iter().zip(tables.triples.iter());
         let matching = all.filter(move |(start, _)| triple.starts_with(start));
-        matching.flat_map(|(_, features)| features.of(&tables.lists)).copied()
+        let numbers = matching.flat_map(|(_, features)| features.of(&tables.lists));
+        numbers.map(|&number| Feature::new(self.stamp, number.into()))
     }
 }

@@ -54,10 +54,17 @@ impl<T: Clone + Eq + Hash> Interner<T> {
     }
 }
 
-/// Registers are stored as plain numbers, so that loading an image need not look at them.
+/// Registers are stored as their bits, so that loading an image need not look at them.
+pub(super) type RegisterTable = Table<u32>;
+
 #[inline]
-pub(super) fn as_registers(numbers: &[u16]) -> &[PhysReg] {
-    bytemuck::checked::cast_slice(numbers)
+pub(super) fn as_registers(bits: &[u32]) -> &[PhysReg] {
+    bytemuck::checked::cast_slice(bits)
+}
+
+/// The bits of registers that have these numbers, and no stamp yet.
+pub(super) fn unstamped(numbers: &[u16]) -> Vec<u32> {
+    numbers.iter().copied().map(u32::from).collect()
 }
 
 stored! {

@@ -1,20 +1,39 @@
 //! The marks that a target puts on symbolic operands, mostly to choose a relocation.
 
 use super::Machine;
+use super::ids::Stamp;
 use super::image::stored;
 use super::names::Names;
 use super::table::Table;
 use crate::text::UnknownName;
 
-/// At most one direct flag, combined by `|` with any number of bitmask flags.
+/// The bits that an operand holds: at most one direct flag, and any number of bitmask flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TargetFlags(pub u16);
 
-impl std::ops::BitOr for TargetFlags {
-    type Output = TargetFlags;
+/// One of a machine's target flags, or several that are joined by `|`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TargetFlag(pub(super) u32);
 
-    fn bitor(self, other: TargetFlags) -> TargetFlags {
-        TargetFlags(self.0 | other.0)
+impl TargetFlag {
+    /// For generated constants.
+    #[doc(hidden)]
+    pub const fn from_bits(bits: u32) -> TargetFlag {
+        TargetFlag(bits)
+    }
+
+    /// What an operand holds for it.
+    pub const fn value(self) -> TargetFlags {
+        TargetFlags(self.0 as u16)
+    }
+}
+
+/// Flags of different machines give one that no machine has.
+impl std::ops::BitOr for TargetFlag {
+    type Output = TargetFlag;
+
+    fn bitor(self, other: TargetFlag) -> TargetFlag {
+        TargetFlag(if Stamp::of(self.0) == Stamp::of(other.0) { self.0 | other.0 } else { 0 })
     }
 }
 
@@ -39,8 +58,14 @@ impl Flags {
 
 impl Machine {
     /// The target flag with this name, such as `x86-plt`.
-    pub fn target_flag(&self, name: &str) -> Result<TargetFlags, UnknownName> {
-        Ok(TargetFlags(self.flags.values[self.flags.names.look_up("target flag", name)?]))
+    pub fn target_flag(&self, name: &str) -> Result<TargetFlag, UnknownName> {
+        let number = self.flags.names.look_up("target flag", name)?;
+        Ok(TargetFlag(self.stamp.on(self.flags.values[number])))
+    }
+
+    /// Whether the flag is one of this machine's.
+    pub fn has_target_flag(&self, flag: TargetFlag) -> bool {
+        Stamp::of(flag.0) == self.stamp && self.target_flags_are_known(flag.value())
     }
 
     /// The names of the flags, as MIR lists them: the direct flag, then the bitmask flags.

@@ -73,7 +73,7 @@ impl Verifier<'_> {
             | Operand::WideInt(name)
             | Operand::Float(name)
             | Operand::Verbatim(name) => (has_symbol(name), "a symbol"),
-            Operand::RegMask(mask) => (mask.index() < machine.reg_mask_count(), "a register mask"),
+            Operand::RegMask(mask) => (machine.has_reg_mask(mask), "a register mask"),
             _ => return None,
         };
         (!is_known).then_some(what)

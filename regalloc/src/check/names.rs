@@ -157,7 +157,7 @@ impl Names {
         let operands = function.operands(id);
         let index = |at: usize| match operands[at] {
             Operand::SubRegIndex(index) => Some(index),
-            other => other.as_imm().map(|number| SubRegIndex::from_index(number as usize)),
+            other => function.machine().sub_reg_index_at(other.as_imm()? as usize),
         };
         let input = |at: usize| operands[at].as_reg().copied();
         let varies = |source: RegOperand| {

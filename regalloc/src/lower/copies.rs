@@ -44,7 +44,7 @@ impl Lowering<'_> {
     fn index(&self, id: InstrId, position: usize) -> Option<SubRegIndex> {
         match self.function.operands(id)[position] {
             Operand::SubRegIndex(index) => Some(index),
-            other => other.as_imm().map(|number| SubRegIndex::from_index(number as usize)),
+            other => self.function.machine().sub_reg_index_at(other.as_imm()? as usize),
         }
     }
 

@@ -299,7 +299,8 @@ fn commute(function: &mut Function, registers: &Registers<'_>, id: InstrId) {
 /// Only a register that no real instruction mentions can be without a class here.
 #[inline]
 pub(crate) fn class_of(function: &Function, reg: VReg) -> RegClass {
-    function.vregs.class(reg).unwrap_or(RegClass::from_index(0))
+    let class = function.vregs.class(reg).or_else(|| function.machine().class_at(0));
+    class.unwrap_or(RegClass::from_bits(1))
 }
 
 /// Whether control gets to the block from the middle of another.

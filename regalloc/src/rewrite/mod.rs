@@ -166,7 +166,8 @@ impl Rewriter<'_> {
         };
         let mut all =
             registers.order(class).iter().chain(registers.machine.class_members(class)).copied();
-        let first = all.clone().next().unwrap_or(PhysReg::from_index(1));
+        let first = all.clone().chain(registers.machine.registers()).next();
+        let first = first.unwrap_or(PhysReg::from_bits(1));
         all.find(|&reg| !early().any(|def| registers.machine.overlaps(def, reg))).unwrap_or(first)
     }
 

@@ -79,7 +79,7 @@ impl Executor<'_> {
                             _ => return Err(Stop::Fault("passes what is no value in a register")),
                         },
                         Op::Relocate { flags } => match &mut stack[top] {
-                            Item::Leaf(leaf) => leaf.flags = leaf.flags | flags,
+                            Item::Leaf(leaf) => leaf.flags.0 |= flags.0,
                             _ => return Err(Stop::Fault("relocates what is no address")),
                         },
                         Op::Require { depth, ref types } => {

@@ -283,9 +283,9 @@ impl RuleCompiler<'_, '_> {
     /// A target flag, a part or a class, after the operand that the actions from `start` on push.
     fn suffix(&mut self, word: &Word, shape: Shape, start: usize) -> Result<Shape> {
         let machine = self.context.machine;
-        if let Ok(flags) = machine.target_flag(&word.text) {
+        if let Ok(flag) = machine.target_flag(&word.text) {
             expect(word, shape, if shape.is(Kind::Block) { Kind::Block } else { Kind::Symbol })?;
-            self.actions.push(Op::Relocate { flags });
+            self.actions.push(Op::Relocate { flags: flag.value() });
             return Ok(shape);
         }
         let integer =

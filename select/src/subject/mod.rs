@@ -322,7 +322,7 @@ impl Subject {
                     | Plain::JumpTable(_, flags),
                 ) = &mut operand
                 {
-                    *flags = *flags | leaf.flags;
+                    flags.0 |= leaf.flags.0;
                 }
                 return Some(operand);
             }

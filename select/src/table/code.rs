@@ -86,12 +86,8 @@ macro_rules! numbers {
     )*};
 }
 
-fn id<T>(number: u64, range: std::ops::Range<usize>, make: fn(usize) -> T) -> Option<T> {
-    usize::try_from(number).ok().filter(|index| range.contains(index)).map(make)
-}
-
-fn register(number: u64, machine: &Machine) -> Option<PhysReg> {
-    id(number, 1..1 << 16, PhysReg::from_index).filter(|&reg| machine.has_register(reg))
+fn id<T>(number: u64, machine: &Machine, at: fn(&Machine, usize) -> Option<T>) -> Option<T> {
+    at(machine, number.try_into().ok()?)
 }
 
 numbers! {
@@ -104,20 +100,20 @@ numbers! {
     NativeId, "a function": |own| own.0,
         |n, _| u32::try_from(n).ok().map(NativeId), |h| h.natives[own.0 as usize].name;
     Type, "a type": |own| own.index(),
-        |n, _| id(n, 0..Type::ALL.len(), |index| Type::ALL[index]), |_| own;
+        |n, m| id(n, m, |_, index| Type::ALL.get(index).copied()), |_| own;
     Opcode, "an opcode": |own| own.index(),
-        |n, m| id(n, 0..m.opcode_count(), Opcode::from_index), |h| h.machine.opcode_name(own);
+        |n, m| id(n, m, Machine::opcode_at), |h| h.machine.opcode_name(own);
     Feature, "a feature": |own| own.index(),
-        |n, m| id(n, 0..m.feature_count(), Feature::from_index), |h| h.machine.feature_name(own);
+        |n, m| id(n, m, Machine::feature_at), |h| h.machine.feature_name(own);
     RegClass, "a class": |own| own.index(),
-        |n, m| id(n, 0..m.class_count(), RegClass::from_index), |h| h.machine.class_name(own);
+        |n, m| id(n, m, Machine::class_at), |h| h.machine.class_name(own);
     SubRegIndex, "a sub-register index": |own| own.index(),
-        |n, m| id(n, 1..m.sub_reg_index_count(), SubRegIndex::from_index),
+        |n, m| id(n, m, Machine::sub_reg_index_at),
         |h| h.machine.sub_reg_index_name(own);
     PhysReg, "a register": |own| own.index(),
-        |n, m| register(n, m), |h| format!("${}", h.machine.register_name(own));
+        |n, m| id(n, m, Machine::register_at), |h| format!("${}", h.machine.register_name(own));
     Reg, "a register": |own| own.phys().map_or(0, PhysReg::index),
-        |n, m| (n == 0).then_some(Reg::NONE).or(register(n, m).map(Reg::from)),
+        |n, m| (n == 0).then_some(Reg::NONE).or(id(n, m, Machine::register_at).map(Reg::from)),
         |h| own.phys().map_or("$noreg".into(), |reg| reg.show(h));
     TargetFlags, "a target flag": |own| own.0,
         |n, m| u16::try_from(n).ok().map(TargetFlags).filter(|&all| m.target_flags_are_known(all)),

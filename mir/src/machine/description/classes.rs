@@ -8,7 +8,7 @@ use crate::Type;
 use crate::machine::classes::ClassEntry;
 use crate::machine::names::Names;
 use crate::machine::subtarget::Rule;
-use crate::machine::table::Stretch;
+use crate::machine::table::{Stretch, unstamped};
 use crate::machine::{RegClass, SubRegIndex};
 use crate::text::ParseErrorKind;
 
@@ -49,7 +49,7 @@ impl Parser<'_> {
         self.cursor.expect(Token::Colon, "`:` and the members")?;
         let members = self.register_list_or_none()?;
         let classes = &mut self.machine.classes;
-        entry.members = Stretch::append(&mut classes.members, &members);
+        entry.members = Stretch::append(&mut classes.members, &unstamped(&members));
         classes.entries.to_mut().push(entry);
         self.classes.spans.push(name.span);
         Ok(())
@@ -119,7 +119,11 @@ impl Parser<'_> {
         let class = self.known_class()?;
         let index = self.cursor.known("sub-register index", &self.machine.registers.index_names)?;
         let answer = self.assigned_class()?;
-        self.classes.with_sub_overrides.push((class, SubRegIndex::from_index(index + 1), answer));
+        self.classes.with_sub_overrides.push((
+            class,
+            SubRegIndex::new(self.machine.stamp, index + 1),
+            answer,
+        ));
         Ok(())
     }
 
@@ -203,7 +207,9 @@ impl Parser<'_> {
     }
 
     fn known_class(&mut self) -> Result<RegClass> {
-        self.cursor.known("register class", &self.machine.classes.names).map(RegClass::from_index)
+        self.cursor
+            .known("register class", &self.machine.classes.names)
+            .map(|index| RegClass::new(self.machine.stamp, index))
     }
 
     /// `= CLASS` or `= none`, in raw form.

@@ -2,7 +2,6 @@
 
 use super::Parser;
 use super::cursor::{Result, Token};
-use crate::machine::Feature;
 use crate::machine::names::Names;
 use crate::machine::subtarget::Condition;
 use crate::machine::table::Stretch;
@@ -75,7 +74,7 @@ impl Parser<'_> {
         Ok(Stretch::append(&mut self.machine.features.lists, &list))
     }
 
-    fn features(&mut self) -> Result<Vec<Feature>> {
+    fn features(&mut self) -> Result<Vec<u16>> {
         let mut list = vec![self.known_feature()?];
         while self.cursor.at(Token::Word) {
             list.push(self.known_feature()?);
@@ -83,7 +82,7 @@ impl Parser<'_> {
         Ok(list)
     }
 
-    fn known_feature(&mut self) -> Result<Feature> {
-        self.cursor.known("feature", &self.machine.features.names).map(Feature::from_index)
+    fn known_feature(&mut self) -> Result<u16> {
+        self.cursor.known("feature", &self.machine.features.names).map(|number| number as u16)
     }
 }

@@ -12,7 +12,7 @@ use super::Parser;
 use super::cursor::Result;
 use crate::machine::classes::ClassEntry;
 use crate::machine::names::Names;
-use crate::machine::table::{BitRows, Stretch};
+use crate::machine::table::{BitRows, Stretch, unstamped};
 use crate::machine::{RegClass, SubRegIndex};
 
 /// The number of classes can grow exponentially, so both it and the work are bounded.
@@ -47,9 +47,9 @@ impl Parser<'_> {
         let declared = BitRows::new(classes.entries.len(), self.machine.register_count());
         let mut state = Inference { declared, known: FxHashSet::default(), steps: 0 };
         for (class, entry) in classes.entries.iter().enumerate() {
-            let members = entry.members.of(&classes.members);
+            let members = self.members(entry);
             members.iter().for_each(|&member| state.declared.set(class, member.into()));
-            state.is_new(entry, members);
+            state.is_new(entry, &members);
         }
         let mut class = 0;
         while class < self.machine.class_count() {
@@ -63,7 +63,7 @@ impl Parser<'_> {
 
     fn narrow_by_classes(&mut self, class: usize, state: &mut Inference) -> Result<()> {
         let own = self.machine.classes.entries[class];
-        let members = own.members.of(&self.machine.classes.members).to_vec();
+        let members = self.members(&own);
         for other in (0..state.declared.len()).filter(|&other| other != class) {
             let theirs = self.machine.classes.entries[other];
             let covers = |a, b| measures(a).iter().zip(measures(b)).all(|(&a, b)| a >= b);
@@ -86,13 +86,14 @@ impl Parser<'_> {
         let entry = self.machine.classes.entries[class];
         // For each index, the members that have it, with their parts.
         let mut pairs = vec![Vec::new(); self.machine.sub_reg_index_count()];
-        for &member in entry.members.of(&self.machine.classes.members) {
+        for member in self.members(&entry) {
             for part in self.registers.parts_of(member) {
                 pairs[usize::from(part.index)].push((member, part.register));
             }
         }
         for (index, pairs) in pairs.iter().enumerate().filter(|(_, pairs)| !pairs.is_empty()) {
-            let index = self.machine.sub_reg_index_name(SubRegIndex::from_index(index));
+            let index =
+                self.machine.sub_reg_index_name(SubRegIndex::new(self.machine.stamp, index));
             let with = format!("with_{}", index.to_ascii_lowercase());
             let having: Vec<u16> = pairs.iter().map(|pair| pair.0).collect();
             self.propose(class, &with, entry, &having, state)?;
@@ -130,14 +131,19 @@ impl Parser<'_> {
                 name.push('_');
             }
             classes.names.push(&name);
-            let members = Stretch::append(&mut classes.members, members);
+            let members = Stretch::append(&mut classes.members, &unstamped(members));
             classes.entries.to_mut().push(ClassEntry { members, ..entry });
             self.classes.spans.push(span);
         }
         Ok(())
     }
 
+    fn members(&self, entry: &ClassEntry) -> Vec<u16> {
+        entry.members.of(&self.machine.classes.members).iter().map(|&bits| bits as u16).collect()
+    }
+
     fn sort_classes(&mut self) {
+        let stamp = self.machine.stamp;
         let classes = &mut self.machine.classes;
         let mut order: Vec<usize> = (0..classes.entries.len()).collect();
         order.sort_by_key(|&old| {
@@ -155,8 +161,10 @@ impl Parser<'_> {
 
         // Operand classes lie beyond the classes, and stay as they are.
         let renumber = |raw: &mut u16| {
-            if let Some(&new) = RegClass::from_raw(*raw).and_then(|old| new_of.get(old.index())) {
-                *raw = RegClass::from_index(new).raw();
+            if let Some(&new) =
+                RegClass::from_raw(stamp, *raw).and_then(|old| new_of.get(old.index()))
+            {
+                *raw = RegClass::new(stamp, new).raw();
             }
         };
         let features = &mut self.machine.features;
@@ -171,7 +179,7 @@ impl Parser<'_> {
         }
         self.machine.opcodes.slots.to_mut().iter_mut().for_each(|slot| renumber(&mut slot.class));
         for (class, _, answer) in &mut self.classes.with_sub_overrides {
-            *class = RegClass::from_index(new_of[class.index()]);
+            *class = RegClass::new(stamp, new_of[class.index()]);
             renumber(answer);
         }
     }

@@ -69,7 +69,8 @@ impl Parser<'_> {
                 }
                 shared_indices.set(class.index(), index);
                 for inner in classes_holding_all(machine, parts).into_iter().filter(is_real) {
-                    let cell = machine.class_index_cell(inner, SubRegIndex::from_index(index));
+                    let cell =
+                        machine.class_index_cell(inner, SubRegIndex::new(machine.stamp, index));
                     projecting.set(cell, class.index());
                 }
             }
@@ -82,7 +83,8 @@ impl Parser<'_> {
 }
 
 fn subclasses(machine: &Machine, class: RegClass) -> impl Iterator<Item = RegClass> {
-    ones(machine.classes.subclasses.row(class.index())).map(RegClass::from_index)
+    ones(machine.classes.subclasses.row(class.index()))
+        .map(|index| RegClass::new(machine.stamp, index))
 }
 
 /// The order in which to look for a largest subclass. Of equal ones, the class itself is best.
@@ -107,7 +109,10 @@ fn classes_holding_all(machine: &Machine, mut memberships: Vec<u16>) -> Vec<RegC
         let row = machine.classes.memberships.row(membership.into());
         common.iter_mut().zip(row).for_each(|(common, word)| *common &= word);
     }
-    ones(&common).take_while(|&bit| bit < machine.class_count()).map(RegClass::from_index).collect()
+    ones(&common)
+        .take_while(|&bit| bit < machine.class_count())
+        .map(|index| RegClass::new(machine.stamp, index))
+        .collect()
 }
 
 fn derive_memberships(machine: &mut Machine) {
@@ -161,9 +166,11 @@ fn derive_minimal(machine: &mut Machine) {
     let memberships = &machine.classes.memberships;
     let mut minimal = vec![0; memberships.len() * MINIMAL_COLUMNS];
     for (membership, row) in minimal.chunks_mut(MINIMAL_COLUMNS).enumerate() {
-        for class in ones(memberships.row(membership)).map(RegClass::from_index) {
+        for class in
+            ones(memberships.row(membership)).map(|index| RegClass::new(machine.stamp, index))
+        {
             for column in machine.class_types(class).map(Type::index).chain([MINIMAL_COLUMNS - 1]) {
-                let so_far = RegClass::from_raw(row[column]);
+                let so_far = RegClass::from_raw(machine.stamp, row[column]);
                 if so_far.is_none_or(|so_far| machine.is_subclass_eq(class, so_far)) {
                     row[column] = class.raw();
                 }

@@ -46,7 +46,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn register_name(&self, raw: u16) -> &str {
-        self.machine.register_name(PhysReg::from_index(raw.into()))
+        self.machine.register_name(PhysReg::new(self.machine.stamp, raw.into()))
     }
 
     fn register_item(&mut self) -> Result<Vec<u16>> {

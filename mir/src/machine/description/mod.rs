@@ -1,7 +1,8 @@
 //! Reads a target description. The format is in `docs/target-descriptions.md`.
 //!
 //! Statements fill the machine's tables as they come, so a name is defined before it is used. What
-//! follows from several statements, units and the class lattice, is derived at the end.
+//! follows from several statements, units and the class lattice, is derived at the end. Until
+//! then, ids have the default stamp.
 
 mod classes;
 #[allow(missing_docs, reason = "public only to dagmir's own crates")]
@@ -14,6 +15,7 @@ mod opcodes;
 mod parts;
 mod registers;
 mod reserved;
+mod stamp;
 
 use self::cursor::{Cursor, Result, Token};
 use super::Machine;
@@ -98,6 +100,7 @@ impl Machine {
         parser.derive_lattice()?;
         parser.number_operand_classes();
         parser.supply_default_cpu();
+        parser.machine.stamp_ids();
         Ok(parser.machine)
     }
 }

@@ -9,7 +9,7 @@ use super::Parser;
 use super::cursor::{Result, Token, Word};
 use crate::machine::descriptor::DescriptorEntry;
 use crate::machine::names::Names;
-use crate::machine::table::{Interner, Stretch};
+use crate::machine::table::{Interner, Stretch, unstamped};
 use crate::machine::{Opcode, OpcodeFlags, Slot, SlotKind};
 
 const OPERAND_LIMIT: usize = 255;
@@ -26,7 +26,7 @@ pub(super) struct Pending {
     restated: FxHashSet<Opcode>,
     entries: Interner<DescriptorEntry>,
     slots: Interner<Slot>,
-    implicit: Interner<u16>,
+    implicit: Interner<u32>,
     tags: Interner<u16>,
 }
 
@@ -107,7 +107,7 @@ impl Parser<'_> {
 
     fn implicit_registers(&mut self) -> Result<Stretch> {
         let list = self.register_list()?;
-        Ok(self.opcodes.implicit.intern(&mut self.machine.opcodes.implicit, &list))
+        Ok(self.opcodes.implicit.intern(&mut self.machine.opcodes.implicit, &unstamped(&list)))
     }
 
     fn tags(&mut self) -> Result<Stretch> {
@@ -130,7 +130,7 @@ impl Parser<'_> {
     fn operands(&mut self) -> Result<Operands> {
         if self.cursor.eat_keyword("like") {
             let other = self.cursor.known("opcode", &self.machine.opcodes.names)?;
-            let other = self.machine.descriptor(Opcode::from_index(other));
+            let other = self.machine.descriptor(Opcode::new(self.machine.stamp, other));
             return Ok(Operands { slots: other.operands().to_vec(), def_count: other.def_count() });
         }
         let mut operands = Operands::default();

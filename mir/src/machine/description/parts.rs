@@ -31,7 +31,7 @@ impl Parser<'_> {
         for outer in self.raw_registers() {
             let mut neighbours = self.registers.parts_of(outer).array_windows();
             if let Some([_, again]) = neighbours.find(|[a, b]| a.index == b.index) {
-                let index = SubRegIndex::from_index(again.index.into());
+                let index = SubRegIndex::new(self.machine.stamp, again.index.into());
                 let (name, index) =
                     (self.register_name(outer), self.machine.sub_reg_index_name(index));
                 let message = format!("`{name}` already has a part `{index}`");
@@ -107,7 +107,7 @@ impl Parser<'_> {
         let owners = leaves.chunks(1).chain(pending.aliases.iter().map(Vec::as_slice));
         for (unit, owners) in owners.enumerate() {
             for &owner in owners {
-                own[usize::from(owner)].push(RegUnit::from_index(unit));
+                own[usize::from(owner)].push(RegUnit(unit as u16));
             }
         }
 
@@ -130,7 +130,7 @@ impl Parser<'_> {
         let mut owners = vec![Vec::new(); self.machine.unit_count()];
         for register in self.machine.registers() {
             for unit in self.machine.units(register) {
-                owners[unit.index()].push(register.raw());
+                owners[unit.index()].push(register.bits());
             }
         }
         let tables = &mut self.machine.registers;

@@ -7,7 +7,7 @@ use super::cursor::{Result, Token, Word};
 use crate::machine::SubRegIndex;
 use crate::machine::registers::{IndexEntry, RegisterEntry};
 use crate::machine::subtarget::ListRule;
-use crate::machine::table::Stretch;
+use crate::machine::table::{Stretch, unstamped};
 
 /// Leaves room for the units of aliases.
 const REGISTER_LIMIT: usize = 65_000;
@@ -81,26 +81,26 @@ impl Parser<'_> {
         let list = self.register_list_or_none()?;
         let condition = self.condition()?;
         let features = &mut self.machine.features;
-        let registers = Stretch::append(&mut features.rounding_lists, &list);
+        let registers = Stretch::append(&mut features.rounding_lists, &unstamped(&list));
         features.rounding_rules.to_mut().push(ListRule { condition, registers });
         Ok(())
     }
 
     pub(super) fn scratch(&mut self) -> Result<()> {
         let list = self.register_list()?;
-        self.machine.registers.scratch.to_mut().extend(list);
+        self.machine.registers.scratch.to_mut().extend(unstamped(&list));
         Ok(())
     }
 
     pub(super) fn callee_saved(&mut self) -> Result<()> {
         let list = self.register_list()?;
-        self.machine.registers.callee_saved.to_mut().extend(list);
+        self.machine.registers.callee_saved.to_mut().extend(unstamped(&list));
         Ok(())
     }
 
     pub(super) fn live_out(&mut self) -> Result<()> {
         let list = self.register_list()?;
-        self.machine.registers.live_outs.to_mut().extend(list);
+        self.machine.registers.live_outs.to_mut().extend(unstamped(&list));
         Ok(())
     }
 
@@ -158,8 +158,11 @@ impl Parser<'_> {
     fn parts_clause(&mut self, outers: &[u16]) -> Result<()> {
         let start = self.cursor.position();
         let names = &self.machine.registers.index_names;
-        let index =
-            SubRegIndex::from_index(self.cursor.known("sub-register index", names)? + 1).raw();
+        let index = SubRegIndex::new(
+            self.machine.stamp,
+            self.cursor.known("sub-register index", names)? + 1,
+        )
+        .raw();
         self.cursor.expect(Token::Equals, "`=`")?;
         let inners = self.register_list()?;
         let span = self.cursor.span_from(start);

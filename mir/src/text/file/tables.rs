@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::yaml::{Scalar, Yaml};
-use crate::machine::{OpcodeFlags, PhysReg, SubRegIndex};
+use crate::machine::{OpcodeFlags, PhysReg};
 use crate::text::{ParseError, ParseErrorKind, Reader, Scanner, Token, spell};
 use crate::{
     BlockId, CallSite, CalledGlobal, Constant, Function, InstrId, Label, LiveIn, Operand,
@@ -257,10 +257,10 @@ impl<'s> Tables<'s> {
             } = yaml.parsed(NUMBER)?;
             Ok(())
         })?;
-        if sub as usize >= self.reader.function.machine().sub_reg_index_count() {
+        entry.sub = self.reader.function.machine().sub_reg_index_at(sub as usize);
+        if sub > 0 && entry.sub.is_none() {
             return Err(yaml.error(span, format!("there is no sub-register index {sub}")));
         }
-        entry.sub = (sub > 0).then(|| SubRegIndex::from_index(sub as usize));
         self.reader.function.substitutions.push(entry);
         Ok(())
     }

@@ -44,7 +44,7 @@ impl Reader<'_> {
                 let span = reader.scan.span();
                 let flag = reader.scan.name("a target flag", |name| machine.target_flag(name))?;
                 let before = machine.target_flag_names(flags).count();
-                flags.0 |= flag.0;
+                flags.0 |= flag.value().0;
                 match machine.target_flag_names(flags).count() > before {
                     true => Ok(()),
                     false => Err(reader.scan.error(span, "this flag excludes an earlier one")),

@@ -121,7 +121,11 @@ impl Reader<'_> {
         while self.scan.eat(Token::OpenParen) {
             let start = self.scan.offset();
             if self.scan.eat_word("tied-def") {
-                operand.set_tied_def(Some(self.scan.integer::<u16>("a position")?.into()));
+                let (span, position) = (self.scan.span(), self.scan.integer::<u16>("a position")?);
+                if usize::from(position) > RegOperand::LAST_TIED {
+                    return Err(self.scan.error(span, "nothing can be tied to so late a def"));
+                }
+                operand.set_tied_def(Some(position.into()));
             } else {
                 let ty = self.low_type()?;
                 let physical = || self.scan.error_from(start, "a physical register has no type");

@@ -2,7 +2,6 @@
 
 use super::Writer;
 use crate::function::{AsmGroup, AsmRole};
-use crate::machine::RegClass;
 
 /// Each option with its bit, in the order of printing.
 const OPTIONS: [(i64, &str); 6] = [
@@ -45,8 +44,8 @@ impl Writer<'_> {
                 MEMORY_CONSTRAINTS.get((group.constraint() as usize).wrapping_sub(1)).copied()
             }
             _ => {
-                let number = group.class_number().filter(|&number| number < machine.class_count());
-                number.map(|number| machine.class_name(RegClass::from_index(number)))
+                let class = group.class_number().and_then(|number| machine.class_at(number));
+                class.map(|class| machine.class_name(class))
             }
         };
         if let Some(tied) = group.tied_group() {

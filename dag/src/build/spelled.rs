@@ -1,0 +1,75 @@
+//! Things that hold text, which is kept by the function that they are for.
+
+use dagmir_mir::{self as mir, LabelKind, MemOperand, Metadata, Pointer, Symbol};
+
+use super::Builder;
+use crate::ErrorKind;
+
+/// A leaf, an access or a metadata node for a [`Builder`]. One that holds no [`Symbol`] converts
+/// to it, and [`Builder::spelled`] makes the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Spelled<T> {
+    /// The builder that its symbols are from.
+    pub(super) tag: Option<u32>,
+    pub(super) inner: T,
+}
+
+impl<T> From<T> for Spelled<T> {
+    fn from(inner: T) -> Spelled<T> {
+        Spelled { tag: None, inner }
+    }
+}
+
+impl Builder<'_> {
+    /// What `make` gives with a symbol for each piece of MIR text, such as
+    /// `f.spelled(["double 1.0"], |[text]| Operand::Float(text))`. It is for this function alone.
+    pub fn spelled<T, const N: usize>(
+        &self,
+        texts: [&str; N],
+        make: impl FnOnce([Symbol; N]) -> T,
+    ) -> Spelled<T> {
+        let symbols = texts.map(|text| self.state.borrow_mut().shell.intern(text));
+        Spelled { tag: Some(self.tag), inner: make(symbols) }
+    }
+
+    /// Whether symbols that came with this tag are the function's own.
+    pub(super) fn has_symbols(
+        &self,
+        tag: Option<u32>,
+        symbols: impl IntoIterator<Item = Symbol>,
+    ) -> bool {
+        let count = self.state.borrow().shell.symbol_count();
+        symbols.into_iter().all(|symbol| tag == Some(self.tag) && symbol.index() < count)
+    }
+
+    /// The node, unless it is another function's.
+    #[track_caller]
+    pub(super) fn own_metadata(&self, tag: Option<u32>, node: Metadata) -> Option<Metadata> {
+        if !self.has_symbols(tag, text_of(node)) {
+            self.fail_with(ErrorKind::Foreign("metadata"));
+            return None;
+        }
+        Some(node)
+    }
+
+    pub(super) fn can_have_access(&self, access: &Spelled<MemOperand>) -> bool {
+        let MemOperand { pointer, target_flags, sync_scope, metadata, .. } = access.inner;
+        let name = match pointer {
+            Pointer::Unknown => None,
+            Pointer::Named(name) => Some(name),
+            Pointer::Stack(_) => return false,
+        };
+        let texts = metadata.into_iter().flatten().filter_map(text_of);
+        self.has_symbols(
+            access.tag,
+            [name, target_flags, sync_scope].into_iter().flatten().chain(texts),
+        )
+    }
+}
+
+pub(super) fn text_of(node: mir::Metadata) -> Option<Symbol> {
+    match node.0.kind() {
+        LabelKind::Name(text) => Some(text),
+        LabelKind::Number(_) => None,
+    }
+}
