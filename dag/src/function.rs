@@ -11,6 +11,7 @@ use dagmir_mir::{
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::step::Schedule;
 use crate::{
     ConstantId, DebugLabel, DebugValue, Location, Marks, Node, NodeId, Op, Operand, Use, ValueId,
     ValueInfo,
@@ -118,7 +119,9 @@ pub struct Dag {
     pub(crate) nodes: Run,
     pub(crate) debug_values: Run,
     pub(crate) debug_labels: Run,
-    pub(crate) schedule: Option<Vec<Step>>,
+    /// Whether every node is newer than its producers, its chain and its glue.
+    pub(crate) is_sorted: bool,
+    pub(crate) schedule: Option<Schedule>,
 }
 
 impl Dag {
@@ -128,10 +131,11 @@ impl Dag {
         self.nodes.range().map(NodeId::from_index)
     }
 
-    /// The order in which its nodes are emitted, if one has been chosen.
+    /// The indices of its nodes.
     #[inline]
-    pub fn schedule(&self) -> Option<&[Step]> {
-        self.schedule.as_deref()
+    #[doc(hidden)]
+    pub fn node_indices(&self) -> std::ops::Range<usize> {
+        self.nodes.range()
     }
 
     /// Whether it has debug values or labels.
@@ -141,37 +145,12 @@ impl Dag {
     }
 }
 
-/// One entry of a schedule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
-    /// Emits a node.
-    Node(NodeId),
-    /// Emits a node again. Later users read the new results.
-    Clone(NodeId),
-    /// Copies a physical register, which is about to be overwritten, to a new virtual register.
-    Save {
-        /// A number that no other `Save` of this schedule has.
-        copy: u32,
-        /// The register.
-        reg: PhysReg,
-        /// The class of the virtual register.
-        class: RegClass,
-    },
-    /// Copies what a `Save` kept to a physical register.
-    Restore {
-        /// The number of that `Save`.
-        copy: u32,
-        /// The register.
-        reg: PhysReg,
-    },
-    /// Emits the target's no-op.
-    NoOp,
-}
-
 /// The flat pools that hold all of a function's DAGs.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Graph {
     pub(crate) nodes: Vec<Node>,
+    /// As long as `nodes`. It holds the usual kind of [`Schedule`].
+    pub(crate) order: Vec<NodeId>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) values: Vec<ValueInfo>,
     pub(crate) uses: Vec<Use>,
@@ -257,7 +236,7 @@ impl Function {
 
     /// Whether every DAG has a schedule.
     pub fn is_scheduled(&self) -> bool {
-        self.dags().all(|dag| dag.schedule.is_some())
+        self.dags().all(Dag::is_scheduled)
     }
 
     /// Whether any node has a `G_*` opcode.
@@ -274,6 +253,13 @@ impl Function {
     #[doc(hidden)]
     pub fn node_count(&self) -> usize {
         self.graph.nodes.len()
+    }
+
+    /// The nodes of all its DAGs, by their indices.
+    #[inline]
+    #[doc(hidden)]
+    pub fn nodes(&self) -> &[Node] {
+        &self.graph.nodes
     }
 
     /// The number of values in all its DAGs.

@@ -1,12 +1,13 @@
 //! Puts DAGs together, and works out what follows from their edges.
 
-use dagmir_mir::{BlockId, Constant, Label, LabelKind, Reg, Run, Symbol, Type};
+use dagmir_mir::{
+    self as mir, BlockId, Constant, Label, LabelKind, MemFlags, Reg, Run, Symbol, Type,
+};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Graph, Origin};
 use crate::{
-    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, Step, Use, ValueId,
-    ValueInfo,
+    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo,
 };
 
 /// Where in each pool a DAG begins.
@@ -39,9 +40,11 @@ impl Graph {
             node: id,
             uses: Run::default(),
             destination: Reg::NONE,
+            has_other_destinations: false,
         });
         node.results = Run::append(&mut self.values, values);
         self.nodes.push(node);
+        self.order.push(id);
         self.has_named_nodes |= matches!(origin.label.kind(), LabelKind::Name(_));
         self.origins.push(origin);
         id
@@ -82,31 +85,35 @@ impl Graph {
     }
 
     /// Makes a DAG of everything that was added since `start`.
-    pub(crate) fn close_dag(&mut self, start: DagStart, block: BlockId) -> Result<Dag, Flaw> {
+    pub(crate) fn close_dag(
+        &mut self,
+        start: DagStart,
+        block: BlockId,
+        shell: &mir::Function,
+    ) -> Result<Dag, Flaw> {
         let dag = Dag {
             block,
             nodes: Run::new(start.node..self.nodes.len()),
             debug_values: Run::new(start.debug_value..self.debug_values.len()),
             debug_labels: Run::new(start.debug_label..self.debug_labels.len()),
+            is_sorted: false,
             schedule: None,
         };
+        for node in &mut self.nodes[dag.nodes.range()] {
+            let flags: MemFlags =
+                shell.memory(node.memory).iter().map(|access| access.flags).collect();
+            node.marks.set(Marks::LOADS, flags.contains(MemFlags::LOAD));
+            node.marks.set(Marks::STORES, flags.contains(MemFlags::STORE));
+        }
         self.link_uses(&dag, start.value);
         self.link_debug_values(&dag);
         self.link_glue(&dag)?;
-        self.refuse_cycles(&dag)?;
-        Ok(dag)
-    }
-
-    pub(crate) fn set_schedule(&mut self, dag: &mut Dag, steps: Option<Vec<Step>>) {
-        for node in &mut self.nodes[dag.nodes.range()] {
-            node.marks -= Marks::CLONED;
+        let predecessors = |id: NodeId| self.predecessors(&self.nodes[id.index()]);
+        let is_sorted = dag.nodes().all(|id| predecessors(id).all(|earlier| earlier < id));
+        if !is_sorted {
+            self.refuse_cycles(&dag)?;
         }
-        for step in steps.iter().flatten() {
-            if let Step::Clone(node) = step {
-                self.nodes[node.index()].marks |= Marks::CLONED;
-            }
-        }
-        dag.schedule = steps;
+        Ok(Dag { is_sorted, ..dag })
     }
 
     /// Lists each value's uses, newest user first.
@@ -126,7 +133,12 @@ impl Graph {
         // The newest comes first in use order, and so is noted last.
         for copy in nodes[dag.nodes.range()].iter().filter(|node| node.op == Op::CopyToReg) {
             if let Some((value, to)) = copied(&operands[copy.operands.range()]) {
-                values[value.index()].destination = to;
+                let info = &mut values[value.index()];
+                let had_virtual = info.destination.virt().is_some();
+                info.has_other_destinations |= had_virtual && to.virt().is_some();
+                if !had_virtual || to.virt().is_some() {
+                    info.destination = to;
+                }
             }
         }
     }
@@ -172,9 +184,6 @@ impl Graph {
 
     fn refuse_cycles(&self, dag: &Dag) -> Result<(), Flaw> {
         let predecessors = |id: NodeId| self.predecessors(&self.nodes[id.index()]);
-        if dag.nodes().all(|id| predecessors(id).all(|earlier| earlier < id)) {
-            return Ok(());
-        }
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             New,
@@ -222,9 +231,9 @@ impl Graph {
                 .iter()
                 .map(|at| &self.nodes[at.user.index()])
                 .filter(|user| user.op == Op::CopyToReg);
-            let mut copies =
-                copies.filter_map(|copy| copied(&self.operands[copy.operands.range()]));
-            if let Some((_, to)) = copies.find(|&(source, _)| source == value) {
+            let copies = copies.filter_map(|copy| copied(&self.operands[copy.operands.range()]));
+            let own = copies.filter(|&(source, _)| source == value);
+            if let Some((_, to)) = own.min_by_key(|(_, to)| to.phys().is_some()) {
                 self.values[value.index()].destination = to;
             }
         }

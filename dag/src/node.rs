@@ -94,6 +94,13 @@ impl Node {
         self.results.range().map(ValueId::from_index)
     }
 
+    /// The indices of its results.
+    #[inline]
+    #[doc(hidden)]
+    pub fn result_indices(&self) -> std::ops::Range<usize> {
+        self.results.range()
+    }
+
     /// Its result at `position`, if it has so many.
     #[inline]
     pub fn result(&self, position: usize) -> Option<ValueId> {
@@ -113,7 +120,7 @@ impl Node {
 bitflags::bitflags! {
     /// Yes-or-no facts about a node that do not pass to its instruction.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Marks: u8 {
+    pub struct Marks: u16 {
         /// Other nodes can be chained after it.
         const CHAIN = 1;
         /// Another node can be glued after it.
@@ -128,6 +135,10 @@ bitflags::bitflags! {
         const ATTACHMENTS = 1 << 5;
         /// [Debug values](crate::Function::debug_values_after) wait for it.
         const DEBUG_VALUES = 1 << 6;
+        /// One of its memory accesses is a load.
+        const LOADS = 1 << 7;
+        /// One of its memory accesses is a store.
+        const STORES = 1 << 8;
     }
 }
 
@@ -177,6 +188,15 @@ impl Operand {
         }
     }
 
+    /// The block, if this is one.
+    #[inline]
+    pub fn as_block(&self) -> Option<mir::BlockId> {
+        match *self {
+            Operand::Leaf(mir::Operand::Block(block, _)) => Some(block),
+            _ => None,
+        }
+    }
+
     /// The integer, sign-extended, if this is one of at most 64 bits.
     #[inline]
     pub fn as_integer(&self) -> Option<i64> {
@@ -198,13 +218,21 @@ pub struct ValueInfo {
     pub node: NodeId,
     pub(crate) uses: Run,
     pub(crate) destination: Reg,
+    pub(crate) has_other_destinations: bool,
 }
 
 impl ValueInfo {
-    /// The register of the first `CopyToReg` among its users, in use order, or else none.
+    /// The first virtual register that a `CopyToReg` takes it to, in use order. Failing that it is
+    /// the first physical one, or else none.
     #[inline]
     pub fn destination(&self) -> Reg {
         self.destination
+    }
+
+    /// Whether more than one `CopyToReg` takes it to a virtual register.
+    #[inline]
+    pub fn has_other_destinations(&self) -> bool {
+        self.has_other_destinations
     }
 
     /// How many operands it fills. Debug values do not count.

@@ -109,19 +109,21 @@ impl<'a> Rewriter<'a> {
             graph.debug_values.push(DebugValue { after, ..*value });
         }
         graph.debug_labels.extend(self.old.debug_labels(old));
-        let mut dag = match graph.close_dag(self.start, old.block) {
+        let mut dag = match graph.close_dag(self.start, old.block, &self.new.shell) {
             Ok(dag) => dag,
             Err((kind, node, _)) => {
                 return Err(Error::at_nodes(&self.new, old.block, [node], kind));
             }
         };
-        let step = |&step: &Step| match step {
+        let step = |step: Step| match step {
             Step::Node(node) => heir(node).map(Step::Node),
             Step::Clone(node) => heir(node).map(Step::Clone),
             other => Some(other),
         };
-        let steps = old.schedule().filter(|_| keep_schedule);
-        graph.set_schedule(&mut dag, steps.and_then(|steps| steps.iter().map(step).collect()));
+        let steps = self.old.schedule(old).map(step);
+        if keep_schedule && old.is_scheduled() && steps.clone().all(|step| step.is_some()) {
+            graph.set_schedule(&mut dag, steps.flatten());
+        }
         self.start = graph.next_dag();
         self.dags.push(dag);
         Ok(())

@@ -5,7 +5,7 @@ use dagmir_mir::machine::{Opcode, PhysReg, RegClass};
 use dagmir_mir::{Operand, Reg, VReg};
 
 use crate::Result;
-use crate::emission::Emission;
+use crate::emission::{Emission, Home};
 
 impl Emission<'_> {
     #[inline(always)]
@@ -61,8 +61,9 @@ impl Emission<'_> {
         }
         let instr = self.append_copy(to, source, node.debug_location);
         if let Some(to) = to.phys() {
-            self.note_overwritten(instr);
-            self.buffers.assurance.define_physical(self.machine, to);
+            let footprint = self.machine.footprint(to);
+            self.note_overwritten(instr, footprint);
+            self.buffers.assurance.define_physical(to, footprint);
         }
         Ok(())
     }
@@ -81,13 +82,21 @@ impl Emission<'_> {
     #[inline(always)]
     pub(crate) fn copy_from_reg(&mut self, node: &Node) -> Result {
         if let [dag::Operand::Leaf(Operand::Reg(from))] = self.dag.operands(node)
-            && let (Some(reg), Some(value), 1) =
-                (from.reg.virt(), node.result(0), node.result_count())
+            && node.result_count() == 1
+            && self.is_known_read(from.reg)
+            && let Some(home) = self.buffers.homes.get_mut(node.result_indices().start)
         {
-            self.note_read(reg, value);
+            *home = Home::new(from.reg, false);
             return Ok(());
         }
         self.any_copy_from_reg(node)
+    }
+
+    /// Whether `reg` is virtual, and reading it here tells nothing new.
+    #[inline(always)]
+    fn is_known_read(&self, reg: Reg) -> bool {
+        self.buffers.is_unread.get(reg.virtual_index()) == Some(&false)
+            && self.is_defined_above(reg)
     }
 
     #[inline(never)]
@@ -96,7 +105,7 @@ impl Emission<'_> {
         let (from, value) = (self.named_register(from, 0)?, self.only_result(node)?);
         if let Some(from) = from.phys() {
             let reg = self.read_out(node, value, from)?;
-            self.buffers.homes[value.index()] = self.home_in(reg, false);
+            self.buffers.homes[value.index()] = Home::new(reg, false);
         } else if let Some(from) = from.virt() {
             self.note_read(from, value);
         }
@@ -105,9 +114,9 @@ impl Emission<'_> {
 
     #[inline(always)]
     fn note_read(&mut self, reg: VReg, value: ValueId) {
-        self.buffers.homes[value.index()] = self.home_in(reg.into(), false);
-        self.buffers.assurance.read_virtual(reg, self.block);
-        if self.buffers.is_unread.get(reg.index()) == Some(&true) {
+        self.buffers.homes[value.index()] = Home::new(reg.into(), false);
+        self.assure_virtual_read(reg);
+        if self.buffers.is_unread.get(reg.index()).is_some_and(|&is| is) {
             self.note_live_in_read(reg, value);
         }
     }
@@ -141,7 +150,7 @@ impl Emission<'_> {
             let uses = self.dag[value].use_count();
             if uses > 0 {
                 let reg = self.read_out(node, value, from)?;
-                self.buffers.homes[value.index()] = self.home_in(reg, uses == 1);
+                self.buffers.homes[value.index()] = Home::new(reg, uses == 1);
             }
         }
         Ok(())
@@ -157,7 +166,7 @@ impl Emission<'_> {
         if own.is_some_and(|own| self.machine.is_uncopyable(own))
             && (was_held || dag.uses(value).iter().all(goes_back))
         {
-            self.buffers.physical.hold(from, value);
+            self.buffers.physical.hold(from, value, self.machine.footprint(from));
             return Ok(from.into());
         }
 

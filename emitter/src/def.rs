@@ -1,13 +1,14 @@
 //! The explicit defs of an ordinary instruction.
 
 use dagmir_dag::{self as dag, Marks, Node, ValueId};
-use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, RegClass, Slot};
+use dagmir_mir::machine::{Opcode, OpcodeFlags, RegClass, Slot};
 use dagmir_mir::{Operand, Reg, RegFlags, Type, VReg, VRegs};
 
 use crate::Result;
 use crate::copy::virtual_destinations;
+use crate::demand::{Demand, ResultKey};
 use crate::emission::{Emission, count};
-use crate::recipe::{Demand, Recipe};
+use crate::recipe::Recipe;
 
 /// How a node's results and operands line up with its opcode's operands.
 pub(crate) struct Shape<'a> {
@@ -71,7 +72,8 @@ impl<'a> Emission<'a> {
         list.extend_from_slice(&recipe.template[recipe.defs.len() + recipe.uses.len()..]);
         // A token is also read by what is glued to its user.
         if (Opcode::CONVERGENCECTRL_ENTRY..=Opcode::CONVERGENCECTRL_GLUE).contains(&opcode) {
-            node.results().for_each(|token| self.buffers.homes[token.index()].dies_at_use = false);
+            node.results()
+                .for_each(|token| self.buffers.homes[token.index()].kill = RegFlags::empty());
         }
         Ok(Shape { def_count, stand_ins: def_count.saturating_sub(results), uses })
     }
@@ -79,8 +81,8 @@ impl<'a> Emission<'a> {
     fn def_for(&mut self, node: &Node, value: ValueId, demand: &Demand) -> Result<VReg> {
         let info = &self.dag[value];
         let class = match demand.last_class.get() {
-            Some((asked, class)) if asked == (info.ty, node.divergence()) => class,
-            _ => self.def_class(demand, info.ty, node.divergence())?,
+            (key, Some(class)) if key == ResultKey::of(info.ty, node) => class,
+            _ => self.def_class(demand, info.ty, node)?,
         };
         // A node that is emitted twice would define a reused register twice.
         let may_reuse = !node.marks.contains(Marks::CLONED);
@@ -90,8 +92,9 @@ impl<'a> Emission<'a> {
         Ok(reg)
     }
 
-    fn def_class(&mut self, demand: &Demand, ty: Type, divergence: Divergence) -> Result<RegClass> {
-        let of_type = self.legal_class(ty, self.divergence_for(divergence, demand.allocatable));
+    fn def_class(&mut self, demand: &Demand, ty: Type, node: &Node) -> Result<RegClass> {
+        let of_type =
+            self.legal_class(ty, self.divergence_for(node.divergence(), demand.allocatable));
         let class = match (demand.allocatable, of_type) {
             (Some(of_slot), Some(of_type)) => {
                 let meet = self.machine.meet(of_slot, of_type);
@@ -103,7 +106,7 @@ impl<'a> Emission<'a> {
             (of_slot, _) => of_slot.or(of_type).ok_or_else(|| self.no_class(format!("`{ty}`")))?,
         };
         match demand.class.is_none_or(|wanted| self.machine.is_subclass_eq(class, wanted)) {
-            true => demand.last_class.set(Some(((ty, divergence), class))),
+            true => demand.last_class.set((ResultKey::of(ty, node), Some(class))),
             false => self.buffers.assurance.doubt(),
         }
         Ok(class)
@@ -119,7 +122,7 @@ impl<'a> Emission<'a> {
 
 /// The first register of `class` that `value` is copied to.
 #[inline(always)]
-pub(crate) fn destination_in(
+fn destination_in(
     dag: &dag::Function,
     vregs: &VRegs,
     value: ValueId,
@@ -128,7 +131,9 @@ pub(crate) fn destination_in(
     let (info, has_class) = (&dag[value], |&reg: &VReg| vregs.class(reg) == Some(class));
     match info.destination().virt() {
         Some(first) if has_class(&first) => Some(first),
-        _ if info.destination().is_none() | (info.use_count() == 1) => None,
-        _ => virtual_destinations(dag, value).find(has_class),
+        Some(_) if info.has_other_destinations() => {
+            virtual_destinations(dag, value).find(has_class)
+        }
+        _ => None,
     }
 }

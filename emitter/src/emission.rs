@@ -1,9 +1,12 @@
 //! The state of one function's emission, and the small steps that every rule is made of.
 
+use std::hint::select_unpredictable;
+
 use dagmir_dag::{self as dag, Error, ErrorKind, Node, NodeId, ValueId};
 use dagmir_mir::machine::{Divergence, Machine, Opcode, OpcodeFlags, RegClass, Subtarget};
 use dagmir_mir::{
-    self as mir, BlockId, Instr, InstrId, Metadata, Operand, Properties, Reg, Type, VReg,
+    self as mir, BlockId, Dominators, Instr, InstrId, Metadata, Operand, Properties, Reg, RegFlags,
+    Type, VReg,
 };
 
 use crate::assurance::Assurance;
@@ -16,6 +19,9 @@ pub(crate) struct Emission<'a> {
     pub(crate) subtarget: &'a Subtarget,
     pub(crate) hooks: &'a dyn Hooks,
     pub(crate) recipes: &'a Recipes,
+    /// By node, its place in its schedule.
+    pub(crate) ranks: &'a [u32],
+    pub(crate) dominators: &'a Dominators,
     pub(crate) out: mir::Function,
     pub(crate) entry: Option<BlockId>,
     /// Whether no instruction takes the short way, which explains nothing, lets a branch go to the
@@ -23,6 +29,8 @@ pub(crate) struct Emission<'a> {
     pub(crate) is_careful: bool,
     /// The block that instructions go to.
     pub(crate) block: BlockId,
+    /// Whether no node of this DAG can come before its producers.
+    pub(crate) is_in_order: bool,
     /// The node that errors show.
     pub(crate) node: NodeId,
     pub(crate) buffers: Buffers,
@@ -34,9 +42,7 @@ pub(crate) struct Emission<'a> {
 pub(crate) struct Buffers {
     /// By value.
     pub(crate) homes: Vec<Home>,
-    /// By node.
-    pub(crate) is_emitted: Vec<bool>,
-    /// By virtual register.
+    /// By virtual register. It has stale entries for all that the function has room for.
     pub(crate) defs: Vec<Def>,
     /// By virtual register, whether it is a live-in's copy that has no known reader.
     pub(crate) is_unread: Vec<bool>,
@@ -52,9 +58,9 @@ pub(crate) struct Buffers {
 
 impl Buffers {
     pub(crate) fn expect_live_ins(&mut self, function: &mir::Function) {
-        let copies = || function.live_ins.iter().filter_map(|live_in| live_in.copy);
-        reset(&mut self.is_unread, copies().max().map_or(0, |highest| highest.index() + 1));
-        copies().for_each(|copy| self.is_unread[copy.index()] = true);
+        let copies = function.live_ins.iter().filter_map(|live_in| live_in.copy);
+        reset(&mut self.is_unread, function.vregs.len());
+        copies.for_each(|copy| self.is_unread[copy.index()] = true);
     }
 }
 
@@ -63,10 +69,15 @@ impl Buffers {
 pub(crate) struct Home {
     /// None until its node is emitted, and always for an `IMPLICIT_DEF`.
     pub(crate) reg: Reg,
-    /// The class that a virtual register had when the value came. It can only have been narrowed.
-    pub(crate) class: Option<RegClass>,
-    /// Whether its one use is the last use of the register.
-    pub(crate) dies_at_use: bool,
+    /// What its use gets: a kill if it is the only one, and so the last use of the register.
+    pub(crate) kill: RegFlags,
+}
+
+impl Home {
+    #[inline(always)]
+    pub(crate) fn new(reg: Reg, dies_at_use: bool) -> Home {
+        Home { reg, kill: select_unpredictable(dies_at_use, RegFlags::KILL, RegFlags::empty()) }
+    }
 }
 
 /// The instructions that define a virtual register so far.
@@ -89,22 +100,22 @@ impl<'a> Emission<'a> {
         dag: &'a dag::Function,
         hooks: &'a dyn Hooks,
         recipes: &'a Recipes,
+        ranks: &'a [u32],
         mut buffers: Buffers,
         explanations: Option<Box<Explanations>>,
     ) -> Emission<'a> {
-        let mut out = dag.shell().clone();
         let phis = &dag.frame().phis;
         let phi_operands: usize = phis.iter().map(|phi| 1 + 2 * phi.inputs.len()).sum();
         // Estimates that real programs seldom pass.
         let (nodes, debug_values) = (dag.node_count(), dag.debug_value_count());
-        out.reserve(
-            nodes + phis.len() + debug_values + out.live_ins.len(),
+        let out = dag.shell().with_room(
+            dag.value_count(),
+            nodes + phis.len() + debug_values + dag.shell().live_ins.len(),
             dag.operand_count() + 2 * nodes + phi_operands + 4 * debug_values + LONG,
         );
-        out.vregs.reserve(dag.value_count());
         reset(&mut buffers.homes, dag.value_count());
-        reset(&mut buffers.is_emitted, nodes);
-        reset(&mut buffers.defs, out.vregs.len());
+        buffers.defs.resize(buffers.defs.len().max(out.vregs.capacity()), Def::None);
+        buffers.defs[..out.vregs.len()].fill(Def::None);
         buffers.expect_live_ins(&out);
         buffers.pool.reset(dag.constant_count());
         buffers.debug.reset(&out);
@@ -120,6 +131,9 @@ impl<'a> Emission<'a> {
             subtarget: dag.shell().subtarget(),
             hooks,
             recipes,
+            ranks,
+            is_in_order: false,
+            dominators: dag.dominators(),
             entry,
             out,
             block: BlockId::from_index(0),
@@ -131,8 +145,19 @@ impl<'a> Emission<'a> {
 
     #[inline]
     pub(crate) fn fresh(&mut self, class: RegClass) -> VReg {
-        self.buffers.defs.push(Def::None);
-        self.out.vregs.create(class)
+        let reg = self.out.vregs.create(class);
+        self.note_created(reg.index());
+        reg
+    }
+
+    /// Takes note of the registers that have been created from this index on.
+    #[inline]
+    pub(crate) fn note_created(&mut self, first: usize) {
+        let (defs, vregs) = (&mut self.buffers.defs, &self.out.vregs);
+        if defs.len() < vregs.capacity() {
+            defs.resize(vregs.capacity(), Def::None);
+        }
+        (first..vregs.len()).for_each(|index| defs[index] = Def::None);
     }
 
     #[inline(always)]
@@ -198,19 +223,18 @@ impl<'a> Emission<'a> {
         from: impl Into<Reg>,
         at: Option<Metadata>,
     ) -> InstrId {
-        self.append_def(Opcode::COPY, at, &[Operand::def(to), Operand::read(from)])
+        let to = to.into();
+        let operands = self.out.add_operands(&[Operand::def(to), Operand::read(from)]);
+        let instr = self.out.append_drafted(self.block, operands, || Instr::at(Opcode::COPY, at));
+        self.note_def(to, instr);
+        instr
     }
 
     /// Records that `value` is in `reg`, where nothing but its users can see it.
     #[inline]
     pub(crate) fn settle(&mut self, value: ValueId, reg: VReg) {
         let dies_at_use = self.dag[value].use_count() == 1;
-        self.buffers.homes[value.index()] = self.home_in(reg.into(), dies_at_use);
-    }
-
-    #[inline(always)]
-    pub(crate) fn home_in(&self, reg: Reg, dies_at_use: bool) -> Home {
-        Home { reg, class: reg.virt().and_then(|reg| self.out.vregs.class(reg)), dies_at_use }
+        self.buffers.homes[value.index()] = Home::new(reg.into(), dies_at_use);
     }
 
     #[inline]

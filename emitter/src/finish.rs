@@ -5,7 +5,7 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{BlockId, Instr, InstrId, Operand, Position, Reg, RegFlags, VReg};
 
 use crate::Result;
-use crate::emission::{Emission, reset};
+use crate::emission::Emission;
 
 impl Emission<'_> {
     pub(crate) fn finish(&mut self) -> Result {
@@ -48,7 +48,7 @@ impl Emission<'_> {
             is_read[to.index()] |= is_read[from.index()];
         }
 
-        reset(&mut self.buffers.defs, actual.len());
+        self.note_created(0);
         for instr in instrs {
             for operand in self.out.operands_mut(instr).iter_mut().filter_map(Operand::as_reg_mut) {
                 let Some(reg) = operand.reg.virt() else { continue };

@@ -79,11 +79,12 @@ impl Emission<'_> {
         }
 
         let instr = self.append_instruction(node, opcode, def_count, list);
-        self.note_overwritten(instr);
+        self.note_overwritten(instr, u64::MAX);
         self.assure_opcode(instr, recipe);
         self.assure_accesses(node, recipe);
         self.assure_physical_defs(instr);
-        if opcode.is_standard() || flags.contains(OpcodeFlags::VARIADIC_DEFS) {
+        if opcode.is_standard() && !recipe.is_regular || flags.contains(OpcodeFlags::VARIADIC_DEFS)
+        {
             self.assure_shape(instr);
         }
         if node.marks.contains(Marks::ATTACHMENTS) {
@@ -178,9 +179,10 @@ impl Emission<'_> {
     }
 
     pub(crate) fn adjust(&mut self, node: &Node, instr: InstrId) -> Result {
+        let known = self.out.vregs.len();
         let emitted = Emitted { function: &mut self.out, instr, dag: self.dag, node };
         self.hooks.adjust(emitted).map_err(|why| self.fault(ErrorKind::Invalid(why)))?;
-        self.buffers.defs.resize(self.out.vregs.len(), Default::default());
+        self.note_created(known);
         Ok(())
     }
 

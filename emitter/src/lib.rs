@@ -5,9 +5,11 @@
 
 mod assurance;
 mod attachments;
+mod call;
 mod copy;
 mod debug;
 mod def;
+mod demand;
 mod emission;
 mod explain;
 mod finish;
@@ -16,6 +18,7 @@ mod inline_asm;
 mod instr;
 mod names;
 mod operand;
+mod pattern;
 mod phi;
 mod physical;
 mod plain;
@@ -26,6 +29,8 @@ mod schedule;
 mod split;
 mod statepoint;
 mod sub_register;
+mod survey;
+mod way;
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Item, Order, Scheduler};
 use dagmir_mir::machine::Machine;
@@ -35,6 +40,7 @@ use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
 pub use hooks::{Accepted, Emitted, Extension, Hooks, NoHooks};
 use recipe::Recipes;
+use survey::Survey;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -44,12 +50,19 @@ pub struct Emitter {
     hooks: &'static dyn Hooks,
     buffers: Buffers,
     recipes: Option<Recipes>,
+    survey: Survey,
 }
 
 impl Emitter {
     /// An emitter for `machine`. A machine that needs no hooks takes [`NoHooks`].
     pub fn new(machine: &'static Machine, hooks: &'static dyn Hooks) -> Emitter {
-        Emitter { machine, hooks, buffers: Buffers::default(), recipes: None }
+        Emitter {
+            machine,
+            hooks,
+            buffers: Buffers::default(),
+            recipes: None,
+            survey: Survey::default(),
+        }
     }
 
     /// The machine function for `function`, or the first fault in it.
@@ -83,12 +96,14 @@ impl Emitter {
             Scheduler::new(Order::default()).schedule(&mut function)?;
             return self.run(&function, explanations);
         }
-        let buffers = std::mem::take(&mut self.buffers);
         let recipes =
             Recipes::for_subtarget(function.shell().subtarget(), self.hooks, self.recipes.take());
         let recipes = self.recipes.insert(recipes);
-        let mut emission = Emission::new(function, self.hooks, recipes, buffers, explanations);
-        let is_assured = emission.function()?;
+        self.survey.take(function, recipes)?;
+        let (survey, buffers) = (&self.survey, std::mem::take(&mut self.buffers));
+        let mut emission =
+            Emission::new(function, self.hooks, recipes, &survey.ranks, buffers, explanations);
+        let is_assured = emission.function(survey)?;
         let Emission { out, buffers, explanations, .. } = emission;
         self.buffers = buffers;
         if !is_assured && let Err(faults) = mir::verify(&out) {
@@ -111,7 +126,7 @@ impl std::fmt::Debug for Emitter {
 
 impl Emission<'_> {
     /// Says whether the result is sure to pass the verifier.
-    fn function(&mut self) -> Result<bool> {
+    fn function(&mut self, survey: &Survey) -> Result<bool> {
         if let Some(position) = self.out.vregs.classes().iter().position(Option::is_none) {
             let reg = mir::VReg::from_index(position);
             let what = format!("what `{}` carries", self.out.reg_text(reg));
@@ -121,7 +136,7 @@ impl Emission<'_> {
         for item in self.dag.items() {
             self.enter(item.block());
             match *item {
-                Item::Dag(ref dag) => self.scheduled_dag(dag)?,
+                Item::Dag(ref dag) => self.scheduled_dag(dag, survey.routes(dag))?,
                 Item::Literal(block, instr) => {
                     self.out.place(instr, Position::End(block));
                     self.assure_literal(instr);

@@ -5,8 +5,8 @@ use dagmir_mir::machine::{Divergence, Opcode, RegClass, SlotKind};
 use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type, VReg, VRegs};
 
 use crate::Result;
+use crate::demand::Demand;
 use crate::emission::{Emission, Home};
-use crate::recipe::Demand;
 
 impl Emission<'_> {
     /// Fills in the operands that have slots. `first` is the position of the first in its node.
@@ -135,7 +135,7 @@ impl Emission<'_> {
         let producer = &self.dag[info.node];
         let reg = self.fresh(self.type_class(info.ty, producer.divergence())?);
         self.append_def(Opcode::IMPLICIT_DEF, producer.debug_location, &[Operand::def(reg)]);
-        Ok(self.home_in(reg.into(), info.use_count() == 1))
+        Ok(Home::new(reg.into(), info.use_count() == 1))
     }
 
     #[inline]
@@ -166,12 +166,6 @@ impl Emission<'_> {
         match (reg.phys(), demand.class) {
             (Some(reg), Some(class)) if !self.machine.class_contains(class, reg) => {
                 Err(self.not_a_register(position, demand))
-            }
-            (Some(fixed), _)
-                if self.recipes.is_reserved(fixed) && demand.kind != SlotKind::Immediate =>
-            {
-                demand.last_reserved.set(reg);
-                Ok(reg)
             }
             _ => Ok(reg),
         }
@@ -278,5 +272,5 @@ impl Emission<'_> {
 /// A node that is emitted twice reads its operands twice.
 #[inline(always)]
 fn kills(user: &Node, home: Home) -> bool {
-    home.dies_at_use && !user.marks.contains(Marks::CLONED)
+    !home.kill.is_empty() && !user.marks.contains(Marks::CLONED)
 }

@@ -20,6 +20,8 @@ pub(crate) struct Tracker {
     summaries: FxHashMap<NodeId, Vec<PhysReg>>,
     /// The values that were left in their registers, and are still there.
     held: Vec<(PhysReg, ValueId)>,
+    /// At least the footprints of those registers.
+    held_footprint: u64,
     /// Those that no longer are, with the node that overwrote each.
     overwritten: Vec<(ValueId, NodeId)>,
     /// By its number, where each `Save` put which value.
@@ -30,14 +32,16 @@ impl Tracker {
     #[inline]
     pub(crate) fn start_dag(&mut self) {
         self.held.clear();
+        self.held_footprint = 0;
         self.overwritten.clear();
         if !self.summaries.is_empty() || !self.saved.is_empty() {
             (self.summaries, self.saved) = Default::default();
         }
     }
 
-    pub(crate) fn hold(&mut self, reg: PhysReg, value: ValueId) {
+    pub(crate) fn hold(&mut self, reg: PhysReg, value: ValueId, footprint: u64) {
         self.held.push((reg, value));
+        self.held_footprint |= footprint;
     }
 
     /// Whether the latest value to be left in a register is this one, and is still in `reg`.
@@ -122,25 +126,26 @@ impl Emission<'_> {
     /// Whether the glue run from `first` on is short, and reads nothing with this footprint.
     pub(crate) fn reads_apart(&self, first: NodeId, footprint: u64) -> bool {
         let is_apart = |reg: PhysReg| self.machine.footprint(reg) & footprint == 0;
-        glue_run(self.dag, first).enumerate().all(|(walked, id)| {
-            let mut leaves =
-                self.dag.operands(&self.dag[id]).iter().filter_map(dag::Operand::as_reg);
-            walked < 4
-                && self.dag[id].op == Op::CopyFromReg
-                && leaves.all(|reg| reg.phys().is_none_or(is_apart))
-        })
+        footprint == 0
+            || glue_run(self.dag, first).enumerate().all(|(walked, id)| {
+                let mut leaves =
+                    self.dag.operands(&self.dag[id]).iter().filter_map(dag::Operand::as_reg);
+                walked < 4
+                    && self.dag[id].op == Op::CopyFromReg
+                    && leaves.all(|reg| reg.phys().is_none_or(is_apart))
+            })
     }
 
-    /// Lets go of the held values that `instr` overwrites.
+    /// Lets go of the held values that `instr` overwrites. It writes no more than `footprint`.
     #[inline(always)]
-    pub(crate) fn note_overwritten(&mut self, instr: InstrId) {
-        if !self.buffers.physical.held.is_empty() {
+    pub(crate) fn note_overwritten(&mut self, instr: InstrId, footprint: u64) {
+        if self.buffers.physical.held_footprint & footprint != 0 {
             self.release_overwritten(instr);
         }
     }
 
     fn release_overwritten(&mut self, instr: InstrId) {
-        let Tracker { held, overwritten, .. } = &mut self.buffers.physical;
+        let Tracker { held, held_footprint, overwritten, .. } = &mut self.buffers.physical;
         let (machine, out) = (self.machine, &self.out);
         held.retain(|&(reg, value)| {
             let is_overwritten = out.operands(instr).iter().any(|operand| match *operand {
@@ -154,6 +159,7 @@ impl Emission<'_> {
             }
             !is_overwritten
         });
+        *held_footprint = if held.is_empty() { 0 } else { *held_footprint };
     }
 
     pub(crate) fn check_still_held(&self, reg: PhysReg, value: ValueId) -> Result {
@@ -194,8 +200,9 @@ impl Emission<'_> {
             return Err(format!("restore {copy} has no save before it"));
         };
         let instr = self.append_copy(reg, from, None);
-        self.note_overwritten(instr);
-        self.buffers.physical.held.extend(value.map(|value| (reg, value)));
+        let footprint = self.machine.footprint(reg);
+        self.note_overwritten(instr, footprint);
+        value.into_iter().for_each(|value| self.buffers.physical.hold(reg, value, footprint));
         self.explain_step(instr, reg, "was overwritten, and is needed again");
         Ok(())
     }

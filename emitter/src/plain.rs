@@ -1,136 +1,223 @@
-//! A short way for the five instructions in six that need no decision.
+//! Short ways for the five instructions in six that need no decision.
 //!
-//! It gives what [`Emission::instruction`] would, or else gives up, having done no more than the
-//! narrowing that that would do too. Explaining never takes it, so tests hold one against the other.
+//! Each gives what [`Emission::instruction`] would, or else gives up, having done no more than the
+//! narrowing that that would do too. Explaining never takes them, so tests hold one against the other.
+//!
+//! Whatever would take a call, such as growing a table, is a reason to give up. So the compiler has
+//! no registers to save while the operands are filled in.
 
-use std::hint::cold_path;
-
-use dagmir_dag::{self as dag, Node, Op, ValueId};
-use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg, SlotKind};
-use dagmir_mir::{InstrId, Operand, Reg, RegFlags, VRegs};
+use dagmir_dag::{self as dag, Node, ValueId};
+use dagmir_mir::machine::{OpcodeFlags, PhysReg};
+use dagmir_mir::{BlockId, InstrId, Operand, Reg, RegFlags, Run, VRegs};
 
 use crate::Result;
-use crate::def::destination_in;
+use crate::assurance::Assurance;
+use crate::demand::ResultKey;
 use crate::emission::{Def, Emission, Home};
 use crate::instr::instr_of;
-use crate::recipe::{Demand, LONG, Plain, Recipe, SHORT};
+use crate::pattern::Pattern;
+use crate::recipe::Recipe;
+
+/// Stands for a number of uses that only the recipe knows.
+pub(crate) const ANY: usize = usize::MAX;
+/// The most operands of a [`branch`].
+pub(crate) const BRANCH_ROOM: usize = 4;
+
+/// An instruction that has only explicit operands, no hook, and no part in the flow of control.
+pub(crate) fn quiet<const DEFS: usize, const USES: usize, const LEN: usize>(
+    emission: &mut Emission<'_>,
+    node: &Node,
+    recipe: &Recipe,
+) -> Result {
+    if node.result_count() == DEFS
+        && let Some((operands, def)) =
+            emission.fill::<DEFS, USES, LEN>(node, emission.dag.operands(node), recipe, LEN)
+    {
+        return match DEFS {
+            0 => emission.append_effect::<USES>(node, recipe, operands),
+            _ => emission.append_value::<USES>(node, recipe, operands, def),
+        };
+    }
+    emission.give_up(node, recipe)
+}
+
+/// A terminator that writes no register, and has no hook.
+pub(crate) fn branch<const USES: usize>(
+    emission: &mut Emission<'_>,
+    node: &Node,
+    recipe: &Recipe,
+) -> Result {
+    let mut targets = emission
+        .dag
+        .operands(node)
+        .first_chunk::<USES>()
+        .into_iter()
+        .flatten()
+        .filter_map(dag::Operand::as_block);
+    let (target, second) = (targets.next(), targets.next());
+    if node.result_count() == 0
+        && second.is_none()
+        && let Some((operands, _)) = emission.fill::<0, USES, BRANCH_ROOM>(
+            node,
+            emission.dag.operands(node),
+            recipe,
+            recipe.len,
+        )
+    {
+        return emission.append_branch(node, recipe, operands, target);
+    }
+    emission.give_up(node, recipe)
+}
+
+/// Any other plain instruction, of up to `ROOM` operands.
+pub(crate) fn busy<const DEFS: usize, const USES: usize, const ROOM: usize>(
+    emission: &mut Emission<'_>,
+    node: &Node,
+    recipe: &Recipe,
+) -> Result {
+    if node.result_count() >= DEFS
+        && (node.glued_user.is_none() & (node.result_count() <= recipe.most_plain_results)
+            || emission.is_still_plain(node, recipe))
+        && let Some((operands, def)) =
+            emission.fill::<DEFS, USES, ROOM>(node, emission.dag.operands(node), recipe, recipe.len)
+    {
+        return emission.append_busy(node, recipe, operands, def);
+    }
+    emission.give_up(node, recipe)
+}
 
 impl Emission<'_> {
-    /// For a node that is emitted once, and has no attachments.
-    #[inline(always)]
-    pub(crate) fn instruction_quickly(&mut self, node: &Node, opcode: Opcode) -> Result {
-        let recipe = self.recipes.get(opcode);
-        match recipe.plain {
-            Plain::ShortEffect => self.plain::<0, SHORT>(node, opcode, recipe),
-            Plain::ShortValue => self.plain::<1, SHORT>(node, opcode, recipe),
-            Plain::LongEffect => self.plain::<0, LONG>(node, opcode, recipe),
-            Plain::LongValue => self.plain::<1, LONG>(node, opcode, recipe),
-            Plain::No => self.any_node(node),
+    /// Takes the long way, and has the recipe remember what that has found to be right.
+    #[cold]
+    pub(crate) fn give_up(&mut self, node: &Node, recipe: &Recipe) -> Result {
+        self.any_node(node)?;
+        recipe
+            .last_class
+            .set(recipe.defs.first().map(|def| def.last_class.get()).unwrap_or_default());
+        for (operand, pattern) in
+            self.dag.operands(node).iter().zip(&recipe.patterns[recipe.defs.len()..])
+        {
+            if let Some(reg) = operand.as_reg().and_then(Reg::phys) {
+                pattern.admit(reg.into(), self.recipes.is_reserved(reg));
+            }
         }
+        Ok(())
+    }
+
+    /// Whether no implicit def is read, but as the one further result.
+    #[inline(never)]
+    fn is_still_plain(&self, node: &Node, recipe: &Recipe) -> bool {
+        let further = &self.dag.results(node)[recipe.defs.len()..];
+        (node.result_count() <= recipe.most_plain_results
+            || further.iter().all(|one| one.use_count() == 0))
+            && node.glued_user.is_none_or(|user| self.reads_apart(user, recipe.def_footprint))
+    }
+
+    /// Adds the `len` operands of a node that has at least `DEFS` results, and gives its def too.
+    #[inline(always)]
+    pub(crate) fn fill<const DEFS: usize, const USES: usize, const ROOM: usize>(
+        &mut self,
+        node: &Node,
+        operands: &[dag::Operand],
+        recipe: &Recipe,
+        len: usize,
+    ) -> Option<(Run, Reg)> {
+        let count = if USES == ANY { recipe.uses.len() } else { USES };
+        if operands.len() != count || node.marks.intersects(recipe.barred_accesses) {
+            return None;
+        }
+        let patterns = recipe.patterns.first_chunk::<ROOM>()?;
+        let mut draft = self.out.draft(patterns.each_ref().map(|pattern| &pattern.blank))?;
+        let (blanks, vregs) = draft.parts();
+        let (homes, assurance) = (&mut *self.buffers.homes, &mut self.buffers.assurance);
+        let uses = blanks.get_mut(DEFS..DEFS + count)?;
+        let patterns = patterns.get(DEFS..DEFS + count)?;
+        // The compiler would keep a loop, whose branches all operands share.
+        macro_rules! unrolled {
+            ($($at:literal)*) => {$(if $at < count {
+                fill_use(&mut uses[$at], &operands[$at], &patterns[$at], homes, vregs, assurance)?;
+            })*};
+        }
+        if USES == ANY {
+            for ((blank, operand), pattern) in uses.iter_mut().zip(operands).zip(patterns) {
+                fill_use(blank, operand, pattern, homes, vregs, assurance)?;
+            }
+        } else {
+            unrolled!(0 1 2 3 4 5);
+        }
+
+        let mut reg = Reg::NONE;
+        if DEFS > 0 {
+            let (info, index) = (self.dag.results(node).first()?, node.result_indices().start);
+            let (key, class) = recipe.last_class.get();
+            let class = class.filter(|_| key == ResultKey::of(info.ty, node))?;
+            let (home, blank) = (homes.get_mut(index)?, blanks[0].as_reg_mut()?);
+            reg = info.destination();
+            match vregs.class_mut(reg) {
+                Some(has) if *has == Some(class) => {
+                    assurance.define_once(reg.virt()?, self.block)?
+                }
+                Some(_) if info.has_other_destinations() => return None,
+                _ => reg = vregs.create_within_capacity(class)?,
+            }
+            (blank.reg, *home) = (reg, Home::new(reg, info.use_count() == 1));
+        }
+        Some((draft.keep(len), reg))
+    }
+
+    #[inline(always)]
+    fn append_effect<const USES: usize>(
+        &mut self,
+        node: &Node,
+        recipe: &Recipe,
+        operands: Run,
+    ) -> Result {
+        self.out.append_drafted(self.block, operands, || instr_of(node, recipe.opcode));
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn append_value<const USES: usize>(
+        &mut self,
+        node: &Node,
+        recipe: &Recipe,
+        operands: Run,
+        def: Reg,
+    ) -> Result {
+        let instr = self.out.append_drafted(self.block, operands, || instr_of(node, recipe.opcode));
+        self.note_first_def(def, instr);
+        Ok(())
     }
 
     #[inline(never)]
-    fn plain<const DEFS: usize, const ROOM: usize>(
+    fn append_branch(
         &mut self,
         node: &Node,
-        opcode: Opcode,
         recipe: &Recipe,
+        operands: Run,
+        target: Option<BlockId>,
     ) -> Result {
-        let Some(instr) = self.append_plain::<DEFS, ROOM>(node, opcode, recipe) else {
-            cold_path();
-            return self.any_node(node);
-        };
-        if recipe.is_quiet { Ok(()) } else { self.follow_plain(node, recipe, instr) }
+        let previous = self.out[self.block].last();
+        self.buffers.assurance.start_terminator(previous, target, recipe.flags);
+        let instr = self.out.append_drafted(self.block, operands, || instr_of(node, recipe.opcode));
+        self.buffers.assurance.end_terminator(instr);
+        self.assure_implicit_uses(recipe);
+        Ok(())
     }
 
-    #[inline(always)]
-    fn append_plain<const DEFS: usize, const ROOM: usize>(
-        &mut self,
-        node: &Node,
-        opcode: Opcode,
-        recipe: &Recipe,
-    ) -> Option<InstrId> {
-        let dag = self.dag;
-        let operands = dag.operands(node);
-        let is_bare =
-            (node.result_count() == DEFS) & node.glue.is_none() & node.glued_user.is_none();
-        if operands.len() != recipe.uses.len() || !is_bare && !self.is_still_plain(node, recipe) {
-            return give_up();
-        }
-        let (mut def, mut reused) = (None, None);
-        if DEFS > 0 {
-            let (Some(value), [demand]) = (node.result(0), &*recipe.defs) else { return give_up() };
-            let asked = (dag[value].ty, node.divergence());
-            let Some((_, class)) = demand.last_class.get().filter(|last| last.0 == asked) else {
-                return give_up();
-            };
-            reused = destination_in(dag, &self.out.vregs, value, class);
-            def = Some((value, class, dag[value].use_count() == 1));
-        }
-
-        let homes = &mut *self.buffers.homes;
-        let template = (recipe.padded.first_chunk::<ROOM>()?, recipe.template.len());
-        let appended = self.out.append_filled(
-            self.block,
-            move || instr_of(node, opcode),
-            template,
-            #[inline(always)]
-            |blanks, vregs| {
-                for ((operand, demand), blank) in
-                    operands.iter().zip(&recipe.uses).zip(&mut blanks[DEFS..])
-                {
-                    if !fill(blank, operand, demand, homes, vregs) {
-                        return give_up();
-                    }
-                }
-                if let (Some((value, class, dies_at_use)), Operand::Reg(blank)) =
-                    (def, &mut blanks[0])
-                {
-                    blank.reg = reused.unwrap_or_else(|| vregs.create(class)).into();
-                    homes[value.index()] = Home { reg: blank.reg, class: Some(class), dies_at_use };
-                }
-                Some(())
-            },
-        );
-        let Some(instr) = appended else { return give_up() };
-        match reused {
-            Some(reg) => self.note_def(reg.into(), instr),
-            None if DEFS > 0 => self.buffers.defs.push(Def::One(instr)),
-            None => {}
-        }
-        self.assure_accesses(node, recipe);
-        Some(instr)
-    }
-
-    /// For a node with glue or with further results: whether no implicit def is read but as the
-    /// one such result, and there is no convergence token to read.
-    #[inline(always)]
-    fn is_still_plain(&self, node: &Node, recipe: &Recipe) -> bool {
-        let dag = self.dag;
-        let has_simple_results =
-            match (dag.results(node).get(recipe.defs.len()..), recipe.implicit_defs) {
-                (Some([] | [_]), [_]) | (Some([]), _) => true,
-                (further, _) => {
-                    further.is_some_and(|all| all.iter().all(|one| one.use_count() == 0))
-                }
-            };
-        has_simple_results
-            && node.glue.is_none_or(|glue| dag[glue].op != Op::Instr(Opcode::CONVERGENCECTRL_GLUE))
-            && node.glued_user.is_none_or(|user| {
-                recipe.implicit_defs.is_empty() || self.reads_apart(user, recipe.def_footprint)
-            })
-    }
-
-    #[inline(always)]
-    fn follow_plain(&mut self, node: &Node, recipe: &Recipe, instr: InstrId) -> Result {
+    #[inline(never)]
+    fn append_busy(&mut self, node: &Node, recipe: &Recipe, operands: Run, def: Reg) -> Result {
+        let instr = self.out.append_drafted(self.block, operands, || instr_of(node, recipe.opcode));
+        self.note_first_def(def, instr);
         self.assure_opcode(instr, recipe);
         if let defs @ [first, ..] = recipe.implicit_defs {
-            self.note_overwritten(instr);
+            self.note_overwritten(instr, recipe.def_footprint);
             let is_read = |&value: &ValueId| self.dag[value].use_count() > 0;
-            if let Some(value) = node.result(recipe.defs.len()).filter(is_read) {
-                self.keep_physical(node, recipe, instr, value, *first)?;
-            } else {
-                self.buffers.assurance.end_physical(self.machine, defs, recipe.def_footprint);
+            match node.result(recipe.defs.len()).filter(is_read) {
+                Some(value) => self.keep_physical(node, recipe, instr, value, *first)?,
+                None => {
+                    self.buffers.assurance.end_physical(self.machine, defs, recipe.def_footprint)
+                }
             }
         }
         if recipe.flags.contains(OpcodeFlags::POST_ISEL_HOOK) {
@@ -139,8 +226,15 @@ impl Emission<'_> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn note_first_def(&mut self, reg: Reg, instr: InstrId) {
+        if let Some(def) = self.buffers.defs.get_mut(reg.virtual_index()) {
+            *def = Def::One(instr);
+        }
+    }
+
     /// The one implicit def is read, as `value`.
-    #[inline(never)]
+    #[inline(always)]
     fn keep_physical(
         &mut self,
         node: &Node,
@@ -154,15 +248,14 @@ impl Emission<'_> {
         {
             def.flags -= RegFlags::DEAD;
         }
-        self.buffers.assurance.define_physical(self.machine, reg);
+        self.buffers.assurance.define_physical(reg, recipe.def_footprint);
         let info = &self.dag[value];
         if recipe.last_staying.get() == Some(info.ty)
             && info.use_count() == 1
             && info.destination() == reg.into()
         {
-            self.buffers.physical.hold(reg, value);
-            self.buffers.homes[value.index()] =
-                Home { reg: reg.into(), class: None, dies_at_use: true };
+            self.buffers.physical.hold(reg, value, recipe.def_footprint);
+            self.buffers.homes[value.index()] = Home::new(reg.into(), true);
             return Ok(());
         }
         self.read_physical_results(node, recipe.implicit_defs, recipe.defs.len())?;
@@ -173,68 +266,18 @@ impl Emission<'_> {
     }
 }
 
-/// Without the hint, the compiler takes what follows so many ways out to be rare, and inlines none
-/// of it.
 #[inline(always)]
-fn give_up<T>() -> Option<T> {
-    cold_path();
-    None
-}
-
-/// Completes a use, if its operand serves as it is.
-#[inline(always)]
-fn fill(
+fn fill_use(
     blank: &mut Operand,
     operand: &dag::Operand,
-    demand: &Demand,
+    pattern: &Pattern,
     homes: &[Home],
     vregs: &mut VRegs,
-) -> bool {
-    let dag::Operand::Leaf(leaf) = operand else {
-        let (&dag::Operand::Value(value), Operand::Reg(blank)) = (operand, blank) else {
-            return false;
-        };
-        let home = homes[value.index()];
-        blank.reg = home.reg;
-        blank.flags |= RegFlags::from_bits_retain(demand.kill.bits() * u16::from(home.dies_at_use));
-        return home.class.is_some() & (home.class == demand.last_fit.get())
-            || fits(vregs, home.reg, demand);
-    };
-    match *leaf {
-        Operand::Imm(value) | Operand::Int { value, .. } => {
-            *blank = Operand::Imm(value);
-            (demand.fine.0 <= value) & (value <= demand.fine.1)
-        }
-        Operand::Reg(leaf) => {
-            blank.as_reg_mut().into_iter().for_each(|blank| blank.reg = leaf.reg);
-            (leaf.reg.is_none() | (leaf.reg == demand.last_reserved.get()))
-                & (demand.kind != SlotKind::Immediate)
-        }
-        Operand::Block(..) | Operand::Address { .. } => {
-            *blank = *leaf;
-            demand.takes_leaf
-        }
-        Operand::Stack(_) => {
-            *blank = *leaf;
-            demand.blank.tied_def().is_none()
-        }
-        _ => false,
+    assurance: &Assurance,
+) -> Option<()> {
+    if let dag::Operand::Value(value) = *operand {
+        let home = homes.get(value.index())?;
+        return pattern.fill_value(blank, home.reg, home.kill, vregs);
     }
-}
-
-/// Whether `reg` is virtual, and is in the class that is demanded once it has been narrowed.
-#[cold]
-fn fits(vregs: &mut VRegs, reg: Reg, demand: &Demand) -> bool {
-    let Some(reg) =
-        reg.virt().filter(|_| demand.kind != SlotKind::Immediate && !demand.is_optional_def)
-    else {
-        return false;
-    };
-    let fits = demand
-        .class
-        .is_none_or(|wanted| vregs.narrow(demand.machine, reg, wanted, VRegs::NARROWING_FLOOR));
-    if fits {
-        demand.last_fit.set(vregs.class(reg));
-    }
-    fits
+    pattern.fill_leaf(blank, operand, |reg| assurance.has_defined(reg, 0))
 }

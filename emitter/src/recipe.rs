@@ -1,63 +1,92 @@
 //! What emission needs to know about an opcode on one subtarget, worked out when it is first met.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
+use std::hint::select_unpredictable;
 
-use dagmir_mir::machine::{
-    Divergence, Machine, Opcode, OpcodeFlags, PhysReg, RegClass, Slot, SlotKind, Subtarget,
-};
-use dagmir_mir::{MemFlags, Operand, Reg, RegFlags, RegOperand, Type};
+use dagmir_dag::{Marks, Op};
+use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg, RegClass, Subtarget};
+use dagmir_mir::{Operand, RegFlags, Type};
+use rustc_hash::FxHashMap;
 
-use crate::{Accepted, Hooks};
+use crate::Hooks;
+use crate::demand::{Demand, ResultKey};
+use crate::pattern::{Narrowings, Pattern, narrowings};
+use crate::way::{self, Way};
 
 pub(crate) struct Recipes {
     hooks: &'static dyn Hooks,
     subtarget: Subtarget,
-    by_opcode: Box<[OnceCell<Box<Recipe>>]>,
+    /// By the number of an operation, its place in `ways`. Most stay zero, and their memory untouched.
+    places: Box<[u32]>,
+    ways: Vec<(Way, Box<Recipe>)>,
+    /// By the class that is demanded.
+    narrowings: FxHashMap<Option<RegClass>, Narrowings>,
     /// By register, whether it can be read without a def.
     is_reserved: Box<[bool]>,
     /// By class, after an entry for no class.
     is_allocatable: Box<[bool]>,
 }
 
+/// What a plain instruction reads comes first, so that it takes few cache lines.
+#[repr(C)]
 pub(crate) struct Recipe {
-    pub(crate) flags: OpcodeFlags,
+    pub(crate) opcode: Opcode,
+    /// The directions in which it cannot access memory.
+    pub(crate) barred_accesses: Marks,
+    pub(crate) frame_effect: Option<FrameEffect>,
     /// Whether its defs are exactly its first results, and it gains no operands by its opcode.
     pub(crate) is_regular: bool,
-    pub(crate) plain: Plain,
-    /// Whether nothing has to follow its instruction: it has no implicit def, no use of an
-    /// unreserved register, no hook, and no part in the flow of control.
-    pub(crate) is_quiet: bool,
-    /// The start of `template`, with anything after its end.
-    pub(crate) padded: [Operand; LONG],
+    /// The class of its last def, which the next is likely to share.
+    pub(crate) last_class: Cell<(ResultKey, Option<RegClass>)>,
+    pub(crate) flags: OpcodeFlags,
+    /// That of `template`.
+    pub(crate) len: usize,
+    /// Its defs, and its implicit def if it has exactly one.
+    pub(crate) most_plain_results: usize,
+    pub(crate) def_footprint: u64,
+    /// The implicit uses that need a def before them.
+    pub(crate) unreserved_uses: Box<[PhysReg]>,
+    /// For the start of `template`, with anything after its end.
+    pub(crate) patterns: [Pattern; LONG],
     /// For its explicit operands.
     pub(crate) defs: Box<[Demand]>,
     pub(crate) uses: Box<[Demand]>,
     /// All its operands: the explicit ones blank, and the implicit defs dead.
     pub(crate) template: Box<[Operand]>,
     pub(crate) implicit_defs: &'static [PhysReg],
-    pub(crate) def_footprint: u64,
     /// The last type of a result that was found to stay in the first of those, as flags do.
     pub(crate) last_staying: Cell<Option<Type>>,
     pub(crate) implicit_uses: &'static [PhysReg],
-    /// The implicit uses that need a def before them.
-    pub(crate) unreserved_uses: Box<[PhysReg]>,
-    pub(crate) frame_effect: Option<FrameEffect>,
-    /// The directions in which it cannot access memory.
-    pub(crate) barred_accesses: MemFlags,
 }
 
 /// The most operands of a short instruction, and of any plain one.
-pub(crate) const SHORT: usize = 7;
+pub(crate) const SHORT: usize = 8;
 pub(crate) const LONG: usize = 16;
 
-/// Whether an opcode can take the short way, and then with what room and whether with a def.
-#[derive(Clone, Copy)]
-pub(crate) enum Plain {
-    No,
-    ShortEffect,
-    ShortValue,
-    LongEffect,
-    LongValue,
+/// A place in [`Recipes::ways`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Route(u32);
+
+/// The ways that need no recipe. All but the first are at the numbers of their operations.
+const FIRST_WAYS: [Way; 5] =
+    [way::WITH_ATTACHMENTS, way::TO_REGISTER, way::FROM_REGISTER, way::JOIN, way::JOIN];
+
+impl Route {
+    pub(crate) const WITH_ATTACHMENTS: Route = Route(0);
+}
+
+/// A dense number from 1, which takes no branch to find.
+#[inline(always)]
+fn number_of(op: Op) -> usize {
+    let opcode = if let Op::Instr(opcode) = op { opcode } else { Opcode::PHI };
+    let other = match op {
+        Op::Instr(_) => 0,
+        Op::CopyToReg => 1,
+        Op::CopyFromReg => 2,
+        Op::TokenFactor => 3,
+        Op::MergeValues => 4,
+    };
+    select_unpredictable(matches!(op, Op::Instr(_)), opcode.index() + FIRST_WAYS.len(), other)
 }
 
 /// What an opcode has to do with the frame of a call.
@@ -67,32 +96,6 @@ pub(crate) enum FrameEffect {
     Closes,
     /// It returns, so none may be open.
     Leaves,
-}
-
-/// What an opcode demands of one explicit operand.
-#[derive(Clone)]
-pub(crate) struct Demand {
-    pub(crate) machine: &'static Machine,
-    pub(crate) kind: SlotKind,
-    pub(crate) class: Option<RegClass>,
-    /// The class for a register that is made for it.
-    pub(crate) allocatable: Option<RegClass>,
-    pub(crate) is_optional_def: bool,
-    /// Whether an address or a number may stand here.
-    pub(crate) takes_leaf: bool,
-    pub(crate) accepted: Option<Accepted>,
-    /// The least and the greatest of some numbers that are fine here.
-    pub(crate) fine: (i64, i64),
-    /// A register operand in this place, but for its register and its liveness.
-    pub(crate) blank: RegOperand,
-    /// What the last use of a value gets here: nothing where it is tied.
-    pub(crate) kill: RegFlags,
-    /// The class of the last value that was found to fit as it is.
-    pub(crate) last_fit: Cell<Option<RegClass>>,
-    /// The last reserved register that was found to be in its class.
-    pub(crate) last_reserved: Cell<Reg>,
-    /// For a def, the class of the last result, which the next is likely to share.
-    pub(crate) last_class: Cell<Option<((Type, Divergence), RegClass)>>,
 }
 
 impl Recipes {
@@ -119,10 +122,19 @@ impl Recipes {
             machine
                 .registers()
                 .for_each(|reg| is_reserved[reg.index()] |= machine.is_constant(reg));
-            let by_opcode = machine.opcodes().map(|_| OnceCell::new()).collect();
+            let mut places: Box<[u32]> = vec![0; FIRST_WAYS.len() + machine.opcode_count()].into();
+            places[..FIRST_WAYS.len()].iter_mut().zip(0..).for_each(|(place, at)| *place = at);
             let of_classes = machine.classes().map(|class| machine.is_allocatable(class));
             let is_allocatable = [false].into_iter().chain(of_classes).collect();
-            Recipes { hooks, subtarget: subtarget.clone(), by_opcode, is_reserved, is_allocatable }
+            let (subtarget, ways, narrowings) =
+                (subtarget.clone(), Vec::new(), FxHashMap::default());
+            let mut all =
+                Recipes { hooks, subtarget, places, ways, narrowings, is_reserved, is_allocatable };
+            // The first place is also the token reader's. The others' recipes are never read.
+            all.ways = FIRST_WAYS
+                .map(|way| (way, Box::new(Recipe::new(&mut all, Opcode::CONVERGENCECTRL_GLUE))))
+                .into();
+            all
         })
     }
 
@@ -138,22 +150,54 @@ impl Recipes {
             .fold(true, |all, class| all & table[class.map_or(0, |class| class.index() + 1)])
     }
 
+    /// Gives the route of an operation that has been [learnt](Recipes::learn). A convergence token's
+    /// reader has none, as it changes the node after it.
     #[inline(always)]
+    pub(crate) fn routes(&self) -> impl Fn(Op) -> Option<Route> {
+        let places = &*self.places;
+        move |op| {
+            let place = places[number_of(op)];
+            (place != 0).then_some(Route(place))
+        }
+    }
+
+    /// Works out an opcode's recipe, if it is new.
+    pub(crate) fn learn(&mut self, op: Op) {
+        if let (Op::Instr(opcode), 0) = (op, self.places[number_of(op)])
+            && opcode != Opcode::CONVERGENCECTRL_GLUE
+        {
+            let recipe = Box::new(Recipe::new(self, opcode));
+            self.places[number_of(op)] = self.ways.len() as u32;
+            self.ways.push((way::way_for(&recipe), recipe));
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn ways<'r>(&'r self) -> impl Fn(Route) -> (Way, &'r Recipe) {
+        let ways = &*self.ways;
+        move |route| {
+            let (way, recipe) = &ways[route.0 as usize];
+            (*way, &**recipe)
+        }
+    }
+
+    /// For an opcode that has been learnt.
+    #[inline]
     pub(crate) fn get(&self, opcode: Opcode) -> &Recipe {
-        self.by_opcode[opcode.index()].get_or_init(|| Box::new(Recipe::new(self, opcode)))
+        &self.ways[self.places[number_of(Op::Instr(opcode))] as usize].1
     }
 }
 
 impl Recipe {
-    fn new(all: &Recipes, opcode: Opcode) -> Recipe {
-        let Recipes { subtarget, hooks, .. } = all;
+    fn new(all: &mut Recipes, opcode: Opcode) -> Recipe {
+        let Recipes { subtarget, hooks, narrowings: known, is_reserved, .. } = all;
         let descriptor = subtarget.machine().descriptor(opcode);
         let (flags, def_count, slots) =
             (descriptor.flags(), descriptor.def_count(), descriptor.operands());
         let demand = |(position, &slot)| {
             let mut demand = Demand::new(subtarget, slot, position < def_count);
             if demand.takes_leaf {
-                demand.accept(hooks.accepted(subtarget, opcode, position));
+                demand.accepted = hooks.accepted(subtarget, opcode, position);
             }
             demand
         };
@@ -165,38 +209,36 @@ impl Recipe {
         let uses = implicit_uses.iter().map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT));
         let demands: Vec<Demand> = slots.iter().enumerate().map(demand).collect();
         let blanks = demands.iter().map(|demand| Operand::Reg(demand.blank));
-        let is_regular = !opcode.is_standard()
+        let is_regular = (!opcode.is_standard()
+            || matches!(opcode, Opcode::LIFETIME_START | Opcode::LIFETIME_END))
             && !flags.contains(OpcodeFlags::VARIADIC_DEFS)
             && !slots[..def_count].iter().any(|slot| slot.is_optional_def());
-        let mut barred_accesses = MemFlags::empty();
-        barred_accesses.set(MemFlags::LOAD, !flags.contains(OpcodeFlags::MAY_LOAD));
-        barred_accesses.set(MemFlags::STORE, !flags.contains(OpcodeFlags::MAY_STORE));
+        let mut barred_accesses = Marks::empty();
+        barred_accesses.set(Marks::LOADS, !flags.contains(OpcodeFlags::MAY_LOAD));
+        barred_accesses.set(Marks::STORES, !flags.contains(OpcodeFlags::MAY_STORE));
         let template: Box<[Operand]> = blanks.chain(defs).chain(uses).collect();
         let unreserved_uses: Box<[PhysReg]> =
-            implicit_uses.iter().copied().filter(|&reg| !all.is_reserved(reg)).collect();
+            implicit_uses.iter().copied().filter(|&reg| !is_reserved[reg.index()]).collect();
         let frame_effect = match subtarget.machine().call_frame_opcodes() {
             Some((open, _)) if opcode == open => Some(FrameEffect::Opens),
             Some((_, close)) if opcode == close => Some(FrameEffect::Closes),
             _ => flags.contains(OpcodeFlags::RETURN).then_some(FrameEffect::Leaves),
         };
+        let pattern = |at: usize| match demands.get(at).filter(|_| at >= def_count) {
+            Some(demand) => Pattern::of_use(demand, || {
+                let new = || narrowings(subtarget.machine(), demand.class);
+                known.entry(demand.class).or_insert_with(new).clone()
+            }),
+            None => Pattern::fixed(template.get(at).copied().unwrap_or(Operand::Imm(0))),
+        };
         Recipe {
+            opcode,
             flags,
             is_regular,
-            plain: match (def_count, template.len()) {
-                _ if !is_regular || flags.intersects(OpcodeFlags::CALL | OpcodeFlags::GENERIC) => {
-                    Plain::No
-                }
-                (0, ..=SHORT) => Plain::ShortEffect,
-                (1, ..=SHORT) => Plain::ShortValue,
-                (0, ..=LONG) => Plain::LongEffect,
-                (1, ..=LONG) => Plain::LongValue,
-                _ => Plain::No,
-            },
-            is_quiet: implicit_defs.is_empty()
-                && unreserved_uses.is_empty()
-                && frame_effect.is_none()
-                && !flags.intersects(OpcodeFlags::TERMINATOR | OpcodeFlags::POST_ISEL_HOOK),
-            padded: std::array::from_fn(|at| template.get(at).copied().unwrap_or(Operand::Imm(0))),
+            most_plain_results: def_count + usize::from(implicit_defs.len() == 1),
+            patterns: std::array::from_fn(pattern),
+            last_class: Cell::default(),
+            len: template.len(),
             template,
             defs: demands[..def_count].into(),
             uses: demands[def_count..].into(),
@@ -210,61 +252,5 @@ impl Recipe {
             frame_effect,
             barred_accesses,
         }
-    }
-}
-
-const NO_NUMBERS: (i64, i64) = (1, 0);
-
-impl Demand {
-    pub(crate) fn new(subtarget: &Subtarget, slot: Slot, is_def: bool) -> Demand {
-        let class = subtarget.slot_class(slot);
-        let mut blank = RegOperand::new(Reg::NONE, RegFlags::empty());
-        blank.flags.set(RegFlags::DEF, is_def);
-        blank.flags.set(RegFlags::EARLY_CLOBBER, is_def && slot.is_early_clobber());
-        blank.set_tied_def(slot.tied_to().filter(|_| !is_def));
-        Demand {
-            machine: subtarget.machine(),
-            kind: slot.kind(),
-            class,
-            allocatable: class.and_then(|class| subtarget.machine().allocatable_subclass(class)),
-            is_optional_def: slot.is_optional_def(),
-            takes_leaf: slot.kind() != SlotKind::Register && slot.tied_to().is_none(),
-            accepted: None,
-            fine: NO_NUMBERS,
-            blank,
-            kill: if slot.tied_to().is_some() { RegFlags::empty() } else { RegFlags::KILL },
-            last_fit: Cell::new(None),
-            last_reserved: Cell::new(Reg::NONE),
-            last_class: Cell::new(None),
-        }
-    }
-
-    fn accept(&mut self, accepted: Option<Accepted>) {
-        self.accepted = accepted;
-        self.fine = match accepted {
-            None => (i64::MIN, i64::MAX),
-            Some(Accepted::Between(least, greatest)) => (least, greatest),
-            Some(Accepted::OneOf(&[first, ..])) => (first, first),
-            Some(_) => NO_NUMBERS,
-        };
-    }
-
-    /// What should stand here instead of `number`, if that cannot.
-    pub(crate) fn instead_of(&self, number: i64) -> Option<String> {
-        match self.accepted? {
-            Accepted::Block => Some("a block".into()),
-            Accepted::Between(least, greatest) => (!(least..=greatest).contains(&number))
-                .then(|| format!("between {least} and {greatest}")),
-            Accepted::OneOf(numbers) => {
-                (!numbers.contains(&number)).then(|| format!("one of {numbers:?}"))
-            }
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn operand(&self, reg: Reg, flags: RegFlags) -> Operand {
-        let mut operand = self.blank;
-        (operand.reg, operand.flags) = (reg, operand.flags | flags);
-        Operand::Reg(operand)
     }
 }

@@ -130,7 +130,7 @@ impl Emission<'_> {
         let to = self.fresh(self.allocatable(self.stated_class(class, 1)?)?);
         let mut source = self.register_operand(node, from, 0)?;
         // Unlike any other, this use kills even in a node that is emitted twice.
-        if from.as_value().is_some_and(|from| self.buffers.homes[from.index()].dies_at_use) {
+        if from.as_value().is_some_and(|from| !self.buffers.homes[from.index()].kill.is_empty()) {
             source.flags |= RegFlags::KILL;
             self.buffers.assurance.doubt_if(node.marks.contains(dag::Marks::CLONED));
         }

@@ -26,9 +26,9 @@ pub(super) fn lay_out(
     widest: f32,
 ) -> Vec<Option<Spot>> {
     let first = dag.nodes().next().map_or(0, NodeId::index);
-    let steps = dag.schedule().unwrap_or_default().iter();
+    let steps = function.schedule(dag);
     let order: Vec<NodeId> =
-        steps.filter_map(|step| if let Step::Node(id) = step { Some(*id) } else { None }).collect();
+        steps.filter_map(|step| if let Step::Node(id) = step { Some(id) } else { None }).collect();
     let inputs =
         |id: NodeId| function.predecessors(&function[id]).map(move |input| input.index() - first);
 

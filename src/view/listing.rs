@@ -16,17 +16,17 @@ pub(super) fn schedule(
     dag: &Dag,
 ) {
     *html += "<ol>";
-    for step in dag.schedule().unwrap_or_default() {
-        let &Step::Node(id) = step else {
+    for step in function.schedule(dag) {
+        let Step::Node(id) = step else {
             let keys = if let Step::Clone(id) = step {
-                node_keys(function, explanations, *id)
+                node_keys(function, explanations, id)
             } else {
                 String::new()
             };
             let _ = write!(
                 html,
                 "<li class=forced data-keys=\"{keys}\">{}</li>",
-                Escaped(&function.step_text(step))
+                Escaped(&function.step_text(&step))
             );
             continue;
         };

@@ -30,8 +30,11 @@ fn every_schedule_verifies() {
 #[test]
 fn the_programs_need_clones_and_copies() {
     let (module, _) = program(x86_64::target(), 0, 20, |_, _| {});
-    let dags = module.functions().iter().flat_map(|function| function.dags());
-    let steps: Vec<&Step> = dags.flat_map(|dag| dag.schedule().unwrap()).collect();
+    let steps: Vec<Step> = module
+        .functions()
+        .iter()
+        .flat_map(|function| function.dags().flat_map(|dag| function.schedule(dag)))
+        .collect();
     assert!(steps.iter().any(|step| matches!(step, Step::Clone(_))));
     assert!(steps.iter().any(|step| matches!(step, Step::Restore { .. })));
 }

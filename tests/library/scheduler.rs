@@ -9,8 +9,8 @@ fn scheduled(order: Order, body: &str) -> Function {
 
 fn steps(order: Order, body: &str) -> String {
     let function = scheduled(order, body);
-    let steps = function.dags().flat_map(|dag| dag.schedule().unwrap());
-    steps.map(|step| function.step_text(step)).collect::<Vec<_>>().join(" ")
+    let steps = function.dags().flat_map(|dag| function.schedule(dag));
+    steps.map(|step| function.step_text(&step)).collect::<Vec<_>>().join(" ")
 }
 
 #[test]

@@ -107,7 +107,7 @@ impl Finisher<'_> {
             self.chain = Default::default();
             sketches.iter().for_each(|&sketch| self.add_sketch(sketch));
             descriptions.iter().for_each(|&description| self.add_description(description));
-            match self.state.graph.close_dag(start, block) {
+            match self.state.graph.close_dag(start, block, &self.state.shell) {
                 Ok(dag) if dag.nodes.is_empty() && !dag.has_debug_info() => {}
                 Ok(dag) => items.push(Item::Dag(dag)),
                 Err((kind, ..)) => {

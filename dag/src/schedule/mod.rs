@@ -141,10 +141,7 @@ impl Scheduler {
                     kind,
                 ));
             }
-            let mut steps = dag.schedule.take().unwrap_or_default();
-            steps.clear();
-            steps.extend(self.state.steps.iter().rev());
-            function.graph.set_schedule(dag, Some(steps));
+            function.graph.set_schedule(dag, self.state.steps.iter().rev().copied());
         }
         Ok(())
     }

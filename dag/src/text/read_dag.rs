@@ -5,6 +5,7 @@ use std::ops::Range;
 use dagmir_mir::text::{ParseError, ParseErrorKind, Token, UnknownName};
 use dagmir_mir::{self as mir, BlockId, Run};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::read_function::FunctionReader;
 use crate::graph::DagStart;
@@ -225,7 +226,7 @@ impl<'s> FunctionReader<'s> {
     fn close_scheduled_dag(
         &mut self,
         block: BlockId,
-        steps: Option<Vec<Step>>,
+        steps: Option<&[Step]>,
     ) -> Result<(), ParseError> {
         let start = self.open.start;
         let id = |position: usize| NodeId::from_index(start.node + position);
@@ -233,10 +234,12 @@ impl<'s> FunctionReader<'s> {
             self.resolve_node(id(position), self.open.nodes[position].operands)?;
         }
         self.resolve_debug_values()?;
-        match self.graph.close_dag(start, block) {
+        match self.graph.close_dag(start, block, &self.text.function) {
             Ok(dag) if dag.nodes.is_empty() && !dag.has_debug_info() && steps.is_none() => {}
             Ok(mut dag) => {
-                self.graph.set_schedule(&mut dag, steps);
+                if let Some(steps) = steps {
+                    self.graph.set_schedule(&mut dag, steps.iter().copied());
+                }
                 self.items.push(Item::Dag(dag));
             }
             Err(flaw) => self.flaw = self.flaw.take().or(Some((block, flaw))),
@@ -259,7 +262,7 @@ impl<'s> FunctionReader<'s> {
     /// Reads `schedule as-written` or `schedule step, step`, which ends the DAG.
     pub(super) fn schedule(&mut self, block: BlockId) -> Result<(), ParseError> {
         self.text.scan.bump();
-        let mut steps = Vec::with_capacity(self.open.nodes.len());
+        let mut steps = SmallVec::<[Step; 32]>::new();
         if self.text.scan.eat_word("as-written") {
             let nodes = self.graph.nodes.iter().enumerate().skip(self.open.start.node);
             let live = nodes.filter(|(_, node)| !node.marks.contains(Marks::DEAD));
@@ -270,7 +273,7 @@ impl<'s> FunctionReader<'s> {
                 steps.extend(self.step()?);
             }
         }
-        self.close_scheduled_dag(block, Some(steps))
+        self.close_scheduled_dag(block, Some(&steps))
     }
 
     fn step(&mut self) -> Result<Option<Step>, ParseError> {

@@ -229,16 +229,19 @@ impl DagWriter<'_> {
             self.close_attributes(separator);
             self.out.text("\n");
         }
-        let Some(steps) = dag.schedule() else { return };
+        if !dag.is_scheduled() {
+            return;
+        }
+        let steps = function.schedule(dag);
         let live = dag.nodes().filter(|&node| !function[node].marks.contains(Marks::DEAD));
         self.out.text("  schedule");
-        if steps.iter().copied().eq(live.map(Step::Node)) {
+        if steps.clone().eq(live.map(Step::Node)) {
             self.out.text(" as-written");
         } else {
             let mut separator = " ";
             for step in steps {
                 self.out.separate(&mut separator);
-                self.step(step);
+                self.step(&step);
             }
         }
         self.out.text("\n");

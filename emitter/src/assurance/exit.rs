@@ -1,17 +1,17 @@
 //! How a block ends.
 
 use dagmir_mir::machine::OpcodeFlags;
-use dagmir_mir::{BlockFlags, BlockId, Function, InstrId, Operand};
+use dagmir_mir::{BlockFlags, BlockId, Function, InstrId};
 use rustc_hash::FxHashSet;
 
 /// What the terminators of one block have shown so far.
 #[derive(Default)]
 pub(super) struct Exit {
-    /// The block's first two successors. Only computed branches have more in real programs.
+    /// The block's first and last successors. Only computed branches have others in real programs.
     listed: [Option<BlockId>; 2],
-    /// For each of those, whether control goes there.
-    is_reached: [bool; 2],
-    last: Option<InstrId>,
+    /// A bit for each of those that control is not yet known to go to.
+    unreached: u8,
+    pub(super) last: Option<InstrId>,
     stops: bool,
     /// Whether a terminator is other than a direct branch, so that any successor may be reached.
     is_open: bool,
@@ -22,27 +22,25 @@ impl Exit {
     pub(super) fn new(function: &Function, block: BlockId) -> Exit {
         let successors = &*function[block].successors;
         Exit {
-            listed: [0, 1].map(|at| successors.get(at).map(|edge| edge.block)),
+            listed: [successors.first(), successors.last()].map(|edge| Some(edge?.block)),
+            unreached: (1 << successors.len().min(3)) - 1,
             ..Exit::default()
         }
     }
 
-    /// Says whether a terminator may stand where it does, and goes only to successors.
+    /// Says whether a terminator may stand after `previous`, and its target is a successor.
     #[inline(always)]
-    pub(super) fn add(&mut self, function: &Function, id: InstrId, flags: OpcodeFlags) -> bool {
-        let mut is_sound =
-            !self.stops & (self.last.is_none() | (self.last == function[id].previous()));
-        let mut has_target = false;
-        for operand in function.operands(id) {
-            if let &Operand::Block(block, _) = operand {
-                has_target = true;
-                is_sound &= self.reach(block);
-            }
-        }
+    pub(super) fn add(
+        &mut self,
+        previous: Option<InstrId>,
+        target: Option<BlockId>,
+        flags: OpcodeFlags,
+    ) -> bool {
+        let is_in_place = !self.stops && self.last.is_none_or(|last| Some(last) == previous);
         let kind = flags & (OpcodeFlags::BRANCH | OpcodeFlags::INDIRECT_BRANCH);
-        self.is_open |= !has_target | (kind != OpcodeFlags::BRANCH);
-        (self.last, self.stops) = (Some(id), flags.contains(OpcodeFlags::BARRIER));
-        is_sound
+        self.is_open |= target.is_none() | (kind != OpcodeFlags::BRANCH);
+        self.stops = flags.contains(OpcodeFlags::BARRIER);
+        is_in_place & target.is_none_or(|block| self.reach(block))
     }
 
     /// Says whether the terminators end the block, and agree with its successors.
@@ -53,29 +51,35 @@ impl Exit {
         id: BlockId,
         next: Option<BlockId>,
     ) -> bool {
-        let successors = &*function[id].successors;
-        let mut is_sound = self.last.is_none() | (self.last == function[id].last());
-        is_sound &= self.listed[1].is_none() | (self.listed[0] != self.listed[1]);
-        if successors.len() > 2 {
-            let distinct: FxHashSet<BlockId> = successors.iter().map(|edge| edge.block).collect();
-            return is_sound && self.is_open && distinct.len() == successors.len();
+        let (block, is_open) = (&function[id], self.is_open);
+        let mut is_sound = self.last.is_none_or(|last| Some(last) == block.last());
+        if block.successors.len() > 2 {
+            let distinct: FxHashSet<BlockId> =
+                block.successors.iter().map(|edge| edge.block).collect();
+            return is_sound && is_open && distinct.len() == block.successors.len();
         }
-        if !(self.stops | self.is_open) {
+        is_sound &= (block.successors.len() < 2) | (self.listed[0] != self.listed[1]);
+        if !(self.stops | is_open) {
             // Without a branch, a block may also end in a call that does not return.
-            is_sound &= next.is_some_and(|next| self.reach(next)) || self.last.is_none();
+            is_sound &= next.is_some_and(|next| self.reach(next)) | self.last.is_none();
         }
-        let is_side_entry = |to: BlockId| function[to].flags.intersects(BlockFlags::SIDE_ENTRY);
-        let is_explained = |at: usize| {
-            (self.is_open | self.is_reached[at] | self.listed[at].is_none())
-                || self.listed[at].is_some_and(is_side_entry)
-        };
-        is_sound && is_explained(0) && is_explained(1)
+        is_sound
+            & (is_open | (self.unreached == 0) || self.only_side_entries_are_unreached(function))
     }
 
+    #[inline(never)]
+    fn only_side_entries_are_unreached(&self, function: &Function) -> bool {
+        let is_side_entry = |to: BlockId| function[to].flags.intersects(BlockFlags::SIDE_ENTRY);
+        (0..2).all(|at| self.unreached >> at & 1 == 0 || self.listed[at].is_some_and(is_side_entry))
+    }
+
+    /// Says whether it is known to be a successor.
     #[inline(always)]
-    fn reach(&mut self, block: BlockId) -> bool {
-        let [first, second] = [self.listed[0] == Some(block), self.listed[1] == Some(block)];
-        self.is_reached = [self.is_reached[0] | first, self.is_reached[1] | second];
-        first | second
+    pub(super) fn reach(&mut self, block: BlockId) -> bool {
+        let [first, second] = self
+            .listed
+            .map(|listed| u8::from(listed.map_or(usize::MAX, BlockId::index) == block.index()));
+        self.unreached &= !(first | second << 1);
+        first | second != 0
     }
 }

@@ -12,8 +12,7 @@ mod exit;
 use dagmir_dag::Node;
 use dagmir_mir::machine::{Machine, Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{
-    self as mir, BlockFlags, BlockId, InstrFlags, InstrId, MemOperand, Operand, Properties, Reg,
-    RegFlags, VReg,
+    self as mir, BlockFlags, BlockId, InstrFlags, InstrId, Operand, Properties, Reg, RegFlags, VReg,
 };
 
 use self::exit::Exit;
@@ -28,7 +27,7 @@ pub(crate) struct Assurance {
     block: Option<BlockId>,
     /// For each register that existed beforehand, the block of its def so far.
     def_blocks: Vec<Option<BlockId>>,
-    /// Reads of those, which a def in another block has to dominate.
+    /// Reads of those that no def so far dominates. One in another block has to.
     reads: Vec<(VReg, BlockId)>,
     /// Some of the physical registers that hold a value here.
     defined: Vec<PhysReg>,
@@ -78,22 +77,43 @@ impl Assurance {
         }
     }
 
+    /// The same, unless it may have a def already.
     #[inline(always)]
-    pub(crate) fn read_virtual(&mut self, reg: VReg, block: BlockId) {
-        if let Some(&def) = self.def_blocks.get(reg.index())
-            && (def != Some(block)) & (def != self.entry)
-        {
-            self.reads.push((reg, block));
-        }
+    pub(crate) fn define_once(&mut self, reg: VReg, block: BlockId) -> Option<()> {
+        let own = self.def_blocks.get_mut(reg.index()).filter(|own| own.is_none())?;
+        *own = Some(block);
+        Some(())
+    }
+
+    /// Notes a terminator that comes after `previous`, and the first block that it names.
+    #[inline(always)]
+    pub(crate) fn start_terminator(
+        &mut self,
+        previous: Option<InstrId>,
+        target: Option<BlockId>,
+        flags: OpcodeFlags,
+    ) {
+        self.has_doubt |= !self.exit.add(previous, target, flags);
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_terminator(&mut self, instr: InstrId) {
+        self.exit.last = Some(instr);
+    }
+
+    /// Whether `reg` holds a value, and exactly `later` others have been given one since.
+    #[inline(always)]
+    pub(crate) fn has_defined(&self, reg: Reg, later: usize) -> bool {
+        self.defined.iter().nth_back(later).is_some_and(|&def| reg == def.into())
     }
 
     #[inline]
-    pub(crate) fn define_physical(&mut self, machine: &Machine, reg: PhysReg) {
+    pub(crate) fn define_physical(&mut self, reg: PhysReg, footprint: u64) {
         if self.defined.len() == MOST_DEFINED {
             self.forget_physical();
         }
         self.defined.push(reg);
-        self.footprint |= machine.footprint(reg);
+        self.footprint |= footprint;
     }
 
     #[inline]
@@ -149,7 +169,7 @@ impl Emission<'_> {
             let kept = out.live_ins.iter().filter(|live_in| is_entry && live_in.copy.is_none());
             let stated = out[block].live_ins.iter().map(|live_in| live_in.reg);
             let all = kept.map(|live_in| live_in.reg).chain(stated);
-            all.for_each(|reg| assurance.define_physical(self.machine, reg));
+            all.for_each(|reg| assurance.define_physical(reg, self.machine.footprint(reg)));
         }
     }
 
@@ -179,10 +199,26 @@ impl Emission<'_> {
     #[inline(always)]
     pub(crate) fn assure_read(&mut self, reg: Reg) {
         if let Some(reg) = reg.virt() {
-            self.buffers.assurance.read_virtual(reg, self.block);
+            self.assure_virtual_read(reg);
         } else if let Some(reg) = reg.phys().filter(|&reg| !self.recipes.is_reserved(reg)) {
             self.buffers.assurance.read_physical(self.machine, reg);
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn assure_virtual_read(&mut self, reg: VReg) {
+        if reg.index() < self.buffers.assurance.def_blocks.len()
+            && !self.is_defined_above(reg.into())
+        {
+            self.buffers.assurance.reads.push((reg, self.block));
+        }
+    }
+
+    /// Whether `reg` existed beforehand, and has a def that dominates this place.
+    #[inline(always)]
+    pub(crate) fn is_defined_above(&self, reg: Reg) -> bool {
+        let def = self.buffers.assurance.def_blocks.get(reg.virtual_index());
+        def.copied().flatten().is_some_and(|def| self.dominators.dominates(def, self.block))
     }
 
     /// Notes what an instruction's opcode reads and does, whatever its operands.
@@ -190,21 +226,29 @@ impl Emission<'_> {
     pub(crate) fn assure_opcode(&mut self, instr: InstrId, recipe: &Recipe) {
         let assurance = &mut self.buffers.assurance;
         if recipe.flags.contains(OpcodeFlags::TERMINATOR) {
-            let is_in_place = assurance.exit.add(&self.out, instr, recipe.flags);
-            assurance.doubt_if(!is_in_place);
+            let mut targets = self.out.operands(instr).iter().filter_map(Operand::as_block);
+            assurance.start_terminator(self.out[instr].previous(), targets.next(), recipe.flags);
+            let are_successors = targets.all(|block| assurance.exit.reach(block));
+            assurance.doubt_if(!are_successors);
+            assurance.end_terminator(instr);
         }
         if let Some(effect) = recipe.frame_effect {
             let was_open =
                 std::mem::replace(&mut assurance.is_frame_open, effect == FrameEffect::Opens);
             assurance.doubt_if(was_open != (effect == FrameEffect::Closes));
         }
+        self.assure_implicit_uses(recipe);
+    }
+
+    #[inline(always)]
+    pub(crate) fn assure_implicit_uses(&mut self, recipe: &Recipe) {
+        let assurance = &mut self.buffers.assurance;
         recipe.unreserved_uses.iter().for_each(|&reg| assurance.read_physical(self.machine, reg));
     }
 
     #[inline(always)]
     pub(crate) fn assure_accesses(&mut self, node: &Node, recipe: &Recipe) {
-        let is_barred = |access: &MemOperand| access.flags.intersects(recipe.barred_accesses);
-        if !node.memory.is_empty() && self.out.memory(node.memory).iter().any(is_barred) {
+        if node.marks.intersects(recipe.barred_accesses) {
             self.buffers.assurance.doubt();
         }
     }
@@ -224,7 +268,7 @@ impl Emission<'_> {
             if operand.flags.intersects(RegFlags::DEAD | RegFlags::KILL) {
                 assurance.end_physical(machine, &[reg], machine.footprint(reg));
             } else if operand.is_def() && !self.recipes.is_reserved(reg) {
-                assurance.define_physical(machine, reg);
+                assurance.define_physical(reg, machine.footprint(reg));
             }
         }
     }

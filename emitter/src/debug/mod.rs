@@ -21,12 +21,11 @@ pub(crate) struct State {
     has_open_refs: Vec<bool>,
     /// By position in the DAG, whether a value has its instruction.
     is_placed: Vec<bool>,
-    /// Source orders, each with the first instruction that stands for it.
-    anchors: Vec<(u32, InstrId)>,
-    /// The orders that nodes have anchored: the highest, those that came rising, and the others.
-    highest_anchored: u32,
-    rising: Vec<u32>,
-    stragglers: FxHashSet<u32>,
+    /// Source orders, each with the instruction before the first that stands for it. Once the
+    /// remaining values are placed, each has that first one instead.
+    anchors: Vec<(u32, Option<InstrId>)>,
+    /// The orders that nodes have anchored.
+    anchored: Orders,
     /// The orders and positions of the values that follow no node directly.
     remaining: Vec<(u32, u32)>,
     operands: Vec<Operand>,
@@ -40,18 +39,32 @@ impl State {
         let blocks = if self.uses_instr_refs { function.block_count() } else { 0 };
         reset(&mut self.has_open_refs, blocks);
     }
+}
 
-    fn is_anchored(&self, order: u32) -> bool {
-        self.rising.binary_search(&order).is_ok() || self.stragglers.contains(&order)
+/// A set of source orders. It always has zero, which stands for no order.
+#[derive(Default)]
+struct Orders {
+    /// A bit for each of the lowest, which are nearly all that real blocks have.
+    low: [u64; 8],
+    high: FxHashSet<u32>,
+}
+
+impl Orders {
+    fn clear(&mut self) {
+        self.low = [1, 0, 0, 0, 0, 0, 0, 0];
+        if !self.high.is_empty() {
+            self.high = FxHashSet::default();
+        }
     }
 
-    #[inline]
-    fn anchor(&mut self, order: u32) {
-        if order > self.highest_anchored {
-            self.highest_anchored = order;
-            self.rising.push(order);
-        } else {
-            self.stragglers.insert(order);
-        }
+    /// Says whether `order` is new, and adds it if it is `kept`.
+    #[inline(always)]
+    fn note(&mut self, order: u32, kept: bool) -> bool {
+        let Some(word) = self.low.get_mut((order / u64::BITS) as usize) else {
+            return if kept { self.high.insert(order) } else { !self.high.contains(&order) };
+        };
+        let is_new = *word >> (order % u64::BITS) & 1 == 0;
+        *word |= u64::from(kept) << (order % u64::BITS);
+        is_new
     }
 }

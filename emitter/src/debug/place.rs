@@ -1,6 +1,6 @@
 //! Places a DAG's debug values and labels among its instructions, by source order.
 
-use dagmir_dag::{Dag, DebugFlags, DebugValue, Location, Node};
+use dagmir_dag::{Dag, DebugFlags, DebugValue, Location, Marks, Node};
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Instr, InstrId, Operand, Position, Reg, RegFlags};
 
@@ -12,11 +12,7 @@ impl Emission<'_> {
         let state = &mut self.buffers.debug;
         reset(&mut state.is_placed, values.len());
         state.anchors.clear();
-        state.highest_anchored = 0;
-        state.rising.clear();
-        if !state.stragglers.is_empty() {
-            state.stragglers = Default::default();
-        }
+        state.anchored.clear();
         if self.entry == Some(self.block) {
             // They do not count as placed, so they come again after their nodes.
             for value in values.iter().filter(|value| value.flags.contains(DebugFlags::PARAMETER)) {
@@ -25,30 +21,39 @@ impl Emission<'_> {
         }
     }
 
-    /// Lets the node's `first` instruction stand for its order, and adds the values that waited.
-    #[inline]
-    pub(crate) fn place_after_node(&mut self, dag: &Dag, node: &Node, first: Option<InstrId>) {
-        let waiting = self.dag.debug_values_after(self.node);
-        if first.is_none() && waiting.is_empty() {
-            return;
-        }
+    /// Lets the node's first instruction stand for its order, and adds the values that waited.
+    /// Gives the block's last instruction.
+    #[inline(always)]
+    pub(crate) fn place_after_node(
+        &mut self,
+        dag: &Dag,
+        node: &Node,
+        last_before: Option<InstrId>,
+    ) -> Option<InstrId> {
+        let last = self.out[self.block].last();
+        let has_instr = last != last_before;
         let state = &mut self.buffers.debug;
-        // While orders only rise, which they mostly do, the last tells whether one is new.
-        let opens_order = node.order > state.highest_anchored
-            || node.order != state.highest_anchored
-                && node.order != 0
-                && !state.is_anchored(node.order);
-        if let Some(first) = first.filter(|_| opens_order) {
-            state.anchor(node.order);
-            state.anchors.push((node.order, first));
+        let opens_order = state.anchored.note(node.order, has_instr);
+        // Neither can be predicted.
+        let kept = state.anchors.len() + usize::from(opens_order & has_instr);
+        state.anchors.push((node.order, last_before));
+        state.anchors.truncate(kept);
+        if node.marks.contains(Marks::DEBUG_VALUES) {
+            self.place_waiting(dag, node, opens_order);
+            return self.out[self.block].last();
         }
-        for &position in waiting {
+        last
+    }
+
+    #[inline(never)]
+    fn place_waiting(&mut self, dag: &Dag, node: &Node, opens_order: bool) {
+        for &position in self.dag.debug_values_after(self.node) {
             let value = &self.dag.debug_values(dag)[position as usize];
             let is_due = !opens_order || value.order == node.order;
             if is_due && !self.buffers.debug.is_placed[position as usize] && self.is_ready(value) {
-                let instr = self.debug_instr(value, Position::End(self.block));
+                self.buffers.debug.anchors.push((value.order, self.out[self.block].last()));
+                self.debug_instr(value, Position::End(self.block));
                 self.buffers.debug.is_placed[position as usize] = true;
-                self.buffers.debug.anchors.push((value.order, instr));
             }
         }
     }
@@ -75,7 +80,10 @@ impl Emission<'_> {
         let labels = self.dag.debug_labels(dag);
         if !remaining.is_empty() || !labels.is_empty() {
             remaining.sort_unstable();
-            state.anchors.sort_by_key(|&(order, _)| order);
+            let mut anchors = std::mem::take(&mut state.anchors);
+            anchors.iter_mut().for_each(|(_, instr)| *instr = self.instr_after(*instr));
+            anchors.sort_by_key(|&(order, _)| order);
+            self.buffers.debug.anchors = anchors;
             let start = self.out.after_phis(self.block);
             let end = self.out.before_terminators(self.block);
 
@@ -104,7 +112,7 @@ impl Emission<'_> {
         *passed += anchors[*passed..].iter().take_while(|anchor| anchor.0 <= order).count();
         let &(_, next) = anchors.get(*passed)?;
         let follows_code = anchors[..*passed].last().is_some_and(|&(earlier, _)| earlier != 0);
-        Some(if follows_code { Position::Before(next) } else { start })
+        Some(if follows_code { Position::Before(next?) } else { start })
     }
 
     /// No value may follow a terminator. Above it, the value is not known yet.

@@ -45,7 +45,7 @@ impl Dominators {
 
     /// Whether every path from the entry to `lower` meets `upper`. That holds for a block and
     /// itself, and for any `lower` that is unreachable.
-    #[inline]
+    #[inline(always)]
     pub fn dominates(&self, upper: BlockId, lower: BlockId) -> bool {
         let (upper, lower) = (self.nodes[upper.index()], self.nodes[lower.index()]);
         lower.size == 0 || lower.first.wrapping_sub(upper.first) < upper.size

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use super::{Attachments, BlockId, Function, Instr, InstrFlags, InstrId, Operand, Run, VRegs};
+use super::{Attachments, BlockId, Function, Instr, InstrFlags, InstrId, Operand, Run};
 use crate::machine::{Descriptor, OpcodeFlags};
 
 /// A place between two instructions.
@@ -29,38 +29,18 @@ impl Function {
     #[inline(always)]
     pub fn append(&mut self, block: BlockId, instr: Instr, operands: &[Operand]) -> InstrId {
         let operands = self.add_operands(operands);
-        self.link_last(block, move || instr, operands)
+        self.append_drafted(block, operands, move || instr)
     }
 
-    /// The same, with `count` operands that start as those of `template` and that `fill` completes
-    /// where they lie. If that gives up, nothing is added.
+    /// The same, with operands that are in the pool already. With a closure of its own, each caller
+    /// gets the slot map's insertion inlined.
     #[doc(hidden)]
     #[inline(always)]
-    pub fn append_filled<const ROOM: usize>(
+    pub fn append_drafted(
         &mut self,
         block: BlockId,
-        instr: impl FnOnce() -> Instr,
-        (template, count): (&[Operand; ROOM], usize),
-        fill: impl FnOnce(&mut [Operand; ROOM], &mut VRegs) -> Option<()>,
-    ) -> Option<InstrId> {
-        let start = self.operands.len();
-        // Copying a fixed number takes no call and no branch.
-        self.operands.extend_from_slice(template);
-        if fill(self.operands.last_chunk_mut()?, &mut self.vregs).is_none() {
-            self.operands.truncate(start);
-            return None;
-        }
-        self.operands.truncate(start + count);
-        Some(self.link_last(block, instr, Run::new(start..self.operands.len())))
-    }
-
-    /// With a closure of its own, each caller gets the slot map's insertion inlined.
-    #[inline(always)]
-    fn link_last(
-        &mut self,
-        block: BlockId,
-        instr: impl FnOnce() -> Instr,
         operands: Run,
+        instr: impl FnOnce() -> Instr,
     ) -> InstrId {
         let owner = &mut self.blocks[block.index()];
         let previous = owner.last;
@@ -72,8 +52,8 @@ impl Function {
             ..instr()
         });
         owner.last = Some(id);
-        match previous.and_then(|previous| self.instrs.get_mut(previous)) {
-            Some(previous) => previous.next = Some(id),
+        match previous {
+            Some(previous) => self.instrs[previous].next = Some(id),
             None => owner.first = Some(id),
         }
         id
@@ -137,11 +117,13 @@ impl Function {
         }
     }
 
+    /// Puts operands in the pool, for [`Function::append_drafted`].
+    #[doc(hidden)]
     #[inline(always)]
-    fn add_operands(&mut self, operands: &[Operand]) -> Run {
+    pub fn add_operands(&mut self, operands: &[Operand]) -> Run {
         let start = self.operands.len();
         self.operands.extend_from_slice(operands);
-        Run::new(start..self.operands.len())
+        Run::at(start, operands.len())
     }
 
     /// The number of instructions.

@@ -80,6 +80,11 @@ impl Run {
         Run { start: range.start as u32, len: range.end.saturating_sub(range.start) as u32 }
     }
 
+    #[inline]
+    pub(super) const fn at(start: usize, len: usize) -> Run {
+        Run { start: start as u32, len: len as u32 }
+    }
+
     /// Adds `items` to the end of `pool`, and returns where they lie.
     #[inline]
     pub fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Run {
@@ -130,6 +135,18 @@ impl Reg {
             return None;
         }
         Some(VReg::from_index((self.0 & !TOP_BIT) as usize))
+    }
+
+    /// Its index if it is virtual, and otherwise one past the end of any table.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn virtual_index(self) -> usize {
+        (self.0 ^ TOP_BIT) as usize
+    }
+
+    #[inline(always)]
+    pub(super) const fn from_virtual_index(index: usize) -> Reg {
+        Reg(TOP_BIT | index as u32)
     }
 
     /// The register, if it is physical.

@@ -3,6 +3,7 @@
 mod block;
 mod body;
 mod constant;
+mod draft;
 mod expression;
 mod frame;
 mod ids;
@@ -140,6 +141,31 @@ impl Function {
         }
     }
 
+    /// A copy with room for this many more virtual registers, instructions and operands.
+    pub fn with_room(&self, vregs: usize, instrs: usize, operands: usize) -> Function {
+        let mut slots = SlotMap::with_capacity_and_key(self.instrs.len() + instrs);
+        if !self.instrs.is_empty() {
+            slots.clone_from(&self.instrs);
+        }
+        Function {
+            properties: self.properties,
+            vregs: self.vregs.with_room(vregs),
+            live_ins: self.live_ins.clone(),
+            constants: self.constants.clone(),
+            jump_tables: self.jump_tables.clone(),
+            substitutions: self.substitutions.clone(),
+            subtarget: self.subtarget.clone(),
+            blocks: self.blocks.clone(),
+            layout: self.layout.clone(),
+            next_block_number: self.next_block_number,
+            instrs: slots,
+            operands: with_room(&self.operands, operands),
+            attachments: self.attachments.clone(),
+            expressions: self.expressions.clone(),
+            tables: self.tables.clone(),
+        }
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.tables.name
@@ -256,6 +282,12 @@ impl Function {
     fn tables(&mut self) -> &mut Tables {
         Arc::make_mut(&mut self.tables)
     }
+}
+
+fn with_room<T: Copy>(items: &[T], room: usize) -> Vec<T> {
+    let mut copy = Vec::with_capacity(items.len() + room);
+    copy.extend_from_slice(items);
+    copy
 }
 
 impl Index<BlockId> for Function {

@@ -47,6 +47,14 @@ impl VRegs {
         (0..self.len()).map(VReg::from_index)
     }
 
+    pub(super) fn with_room(&self, room: usize) -> VRegs {
+        VRegs {
+            classes: super::with_room(&self.classes, room),
+            details: self.details.clone(),
+            ..*self
+        }
+    }
+
     /// Makes room for `additional` more.
     pub fn reserve(&mut self, additional: usize) {
         self.classes.reserve(additional);
@@ -57,6 +65,24 @@ impl VRegs {
     pub fn create(&mut self, class: impl Into<Option<RegClass>>) -> VReg {
         self.classes.push(class.into());
         VReg::from_index(self.classes.len() - 1)
+    }
+
+    /// The same, unless that would take an allocation.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn create_within_capacity(&mut self, class: RegClass) -> Option<Reg> {
+        let index = self.classes.len();
+        (index < self.classes.capacity()).then(|| {
+            self.classes.push(Some(class));
+            Reg::from_virtual_index(index)
+        })
+    }
+
+    /// How many there can be without an allocation.
+    #[doc(hidden)]
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.classes.capacity()
     }
 
     /// The class of `reg`, unless it is generic.
@@ -83,17 +109,14 @@ impl VRegs {
     pub fn narrow(&mut self, machine: &Machine, reg: VReg, class: RegClass, floor: usize) -> bool {
         let current = &mut self.classes[reg.index()];
         let old = *current.get_or_insert(class);
-        if old == class {
-            return true;
-        }
-        match machine.meet(old, class) {
-            Some(meet) if meet == old => true,
-            Some(meet) if machine.class_len(meet) >= floor => {
-                *current = Some(meet);
-                true
-            }
-            _ => false,
-        }
+        machine.narrowed(old, class, floor).map(|new| *current = Some(new)).is_some()
+    }
+
+    /// The class of `reg`, to be changed, if it is one of these.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn class_mut(&mut self, reg: Reg) -> Option<&mut Option<RegClass>> {
+        self.classes.get_mut(reg.virtual_index())
     }
 
     /// The type, bank and hints of `reg`.

@@ -169,6 +169,12 @@ impl Machine {
         self.first_subclass_among(a, self.classes.subclasses.row(b.index()))
     }
 
+    /// What `class` becomes in order to fit `wanted`, unless that has fewer than `floor` registers.
+    #[inline]
+    pub fn narrowed(&self, class: RegClass, wanted: RegClass, floor: usize) -> Option<RegClass> {
+        self.meet(class, wanted).filter(|&meet| meet == class || self.class_len(meet) >= floor)
+    }
+
     /// The class itself if it is allocatable, or else its largest allocatable subclass.
     #[inline]
     pub fn allocatable_subclass(&self, class: RegClass) -> Option<RegClass> {

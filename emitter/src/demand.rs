@@ -1,0 +1,80 @@
+//! What an opcode demands of one explicit operand.
+
+use std::cell::Cell;
+
+use dagmir_dag::{Marks, Node};
+use dagmir_mir::machine::{RegClass, Slot, SlotKind, Subtarget};
+use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type};
+
+use crate::Accepted;
+
+#[derive(Clone)]
+pub(crate) struct Demand {
+    pub(crate) kind: SlotKind,
+    pub(crate) class: Option<RegClass>,
+    /// The class for a register that is made for it.
+    pub(crate) allocatable: Option<RegClass>,
+    pub(crate) is_optional_def: bool,
+    /// Whether an address or a number may stand here.
+    pub(crate) takes_leaf: bool,
+    pub(crate) accepted: Option<Accepted>,
+    /// A register operand in this place, but for its register and its liveness.
+    pub(crate) blank: RegOperand,
+    /// What the last use of a value gets here: nothing where it is tied.
+    pub(crate) kill: RegFlags,
+    /// For a def, the class of the last result, which the next is likely to share.
+    pub(crate) last_class: Cell<(ResultKey, Option<RegClass>)>,
+}
+
+/// All that a result's class depends on beside its slot: its type, and whether it is divergent.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct ResultKey(u32);
+
+impl ResultKey {
+    #[inline(always)]
+    pub(crate) fn of(ty: Type, node: &Node) -> ResultKey {
+        ResultKey(
+            (ty.index() as u32) << u8::BITS | u32::from((node.marks & Marks::DIVERGENT).bits()),
+        )
+    }
+}
+
+impl Demand {
+    pub(crate) fn new(subtarget: &Subtarget, slot: Slot, is_def: bool) -> Demand {
+        let class = subtarget.slot_class(slot);
+        let mut blank = RegOperand::new(Reg::NONE, RegFlags::empty());
+        blank.flags.set(RegFlags::DEF, is_def);
+        blank.flags.set(RegFlags::EARLY_CLOBBER, is_def && slot.is_early_clobber());
+        blank.set_tied_def(slot.tied_to().filter(|_| !is_def));
+        Demand {
+            kind: slot.kind(),
+            class,
+            allocatable: class.and_then(|class| subtarget.machine().allocatable_subclass(class)),
+            is_optional_def: slot.is_optional_def(),
+            takes_leaf: slot.kind() != SlotKind::Register && slot.tied_to().is_none(),
+            accepted: None,
+            blank,
+            kill: if slot.tied_to().is_some() { RegFlags::empty() } else { RegFlags::KILL },
+            last_class: Cell::default(),
+        }
+    }
+
+    /// What should stand here instead of `number`, if that cannot.
+    pub(crate) fn instead_of(&self, number: i64) -> Option<String> {
+        match self.accepted? {
+            Accepted::Block => Some("a block".into()),
+            Accepted::Between(least, greatest) => (!(least..=greatest).contains(&number))
+                .then(|| format!("between {least} and {greatest}")),
+            Accepted::OneOf(numbers) => {
+                (!numbers.contains(&number)).then(|| format!("one of {numbers:?}"))
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn operand(&self, reg: Reg, flags: RegFlags) -> Operand {
+        let mut operand = self.blank;
+        (operand.reg, operand.flags) = (reg, operand.flags | flags);
+        Operand::Reg(operand)
+    }
+}
