@@ -170,7 +170,7 @@ impl Emission<'_> {
             return Ok(from.into());
         }
 
-        let class = match virtual_destinations(self.dag, value).next() {
+        let class = match dag[value].destination().virt() {
             Some(destination) => self.out.vregs.class(destination),
             None => self.preferred_class(node, value).or(own),
         };
@@ -203,14 +203,4 @@ impl Emission<'_> {
         let meet = |so_far, demand| self.machine.meet(so_far, demand).unwrap_or(so_far);
         of_type.into_iter().chain(demands).reduce(meet)
     }
-}
-
-/// The virtual registers that `value` is copied to, in use order.
-#[inline(always)]
-pub(crate) fn virtual_destinations(
-    dag: &dag::Function,
-    value: ValueId,
-) -> impl Iterator<Item = VReg> {
-    let copies = dag.uses(value).iter().filter(|at| at.position == 1);
-    copies.filter_map(move |at| dag.copy_destination(&dag[at.user])?.virt())
 }

@@ -5,7 +5,6 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags, RegClass, Slot};
 use dagmir_mir::{Operand, Reg, RegFlags, Type, VReg, VRegs};
 
 use crate::Result;
-use crate::copy::virtual_destinations;
 use crate::demand::{Demand, ResultKey};
 use crate::emission::{Emission, count};
 use crate::recipe::Recipe;
@@ -136,4 +135,10 @@ fn destination_in(
         }
         _ => None,
     }
+}
+
+/// The virtual registers that `value` is copied to, in use order.
+fn virtual_destinations(dag: &dag::Function, value: ValueId) -> impl Iterator<Item = VReg> {
+    let copies = dag.uses(value).iter().filter(|at| at.position == 1);
+    copies.filter_map(move |at| dag.copy_destination(&dag[at.user])?.virt())
 }

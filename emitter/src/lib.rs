@@ -141,6 +141,7 @@ impl Emission<'_> {
                     self.out.place(instr, Position::End(block));
                     self.assure_literal(instr);
                     self.note_foreign(instr);
+                    self.buffers.debug.has_lost_count |= self.out[instr].is_debug();
                 }
                 Item::Split { from, to } => self.split(from, to),
             }

@@ -19,11 +19,24 @@ impl Emission<'_> {
             return self.described_dag(dag, routes);
         }
         let Some(routes) = routes else { return self.careful_steps(dag) };
-        let (nodes, ways) = (self.dag.nodes(), self.recipes.ways());
-        for (&node, &route) in self.dag.order()[dag.node_indices()].iter().zip(routes) {
+        let (nodes, places) = (self.dag.nodes(), dag.node_indices());
+        if self.is_in_order {
+            return self.take_ways(dag.nodes().zip(&nodes[places]), routes);
+        }
+        self.take_ways(self.dag.order()[places].iter().map(|&id| (id, &nodes[id.index()])), routes)
+    }
+
+    #[inline(always)]
+    fn take_ways<'n>(
+        &mut self,
+        nodes: impl Iterator<Item = (NodeId, &'n Node)>,
+        routes: &[Route],
+    ) -> Result {
+        let ways = self.recipes.ways();
+        for ((id, node), &route) in nodes.zip(routes) {
             let (way, recipe) = ways(route);
-            self.node = node;
-            way(self, &nodes[node.index()], recipe)?;
+            self.node = id;
+            way(self, node, recipe)?;
         }
         Ok(())
     }
@@ -160,5 +173,6 @@ impl Emission<'_> {
 
 #[inline(always)]
 pub(crate) fn has_attachments(node: &Node) -> bool {
-    node.marks.contains(Marks::ATTACHMENTS) || node.flags.contains(InstrFlags::NO_MERGE)
+    u32::from((node.marks & Marks::ATTACHMENTS).bits()) | (node.flags & InstrFlags::NO_MERGE).bits()
+        != 0
 }

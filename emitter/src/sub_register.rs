@@ -5,7 +5,6 @@ use dagmir_mir::machine::{Opcode, PhysReg, RegClass, SubRegIndex};
 use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, VReg, VRegs};
 
 use crate::Result;
-use crate::copy::virtual_destinations;
 use crate::emission::Emission;
 
 impl Emission<'_> {
@@ -33,7 +32,7 @@ impl Emission<'_> {
             source.reg = self.physical_part(reg, index)?.into();
             self.assure_read(source.reg);
         }
-        let destination = virtual_destinations(self.dag, value).next();
+        let destination = self.dag[value].destination().virt();
         let to = match destination {
             Some(destination) => destination,
             None => self.fresh(class?),
@@ -102,7 +101,7 @@ impl Emission<'_> {
         let fits = |&reg: &VReg| {
             self.out.vregs.class(reg).is_some_and(|has| self.machine.is_subclass_eq(has, class))
         };
-        let destination = virtual_destinations(self.dag, value).next().filter(fits);
+        let destination = self.dag[value].destination().virt().filter(fits);
         let to = destination.unwrap_or_else(|| self.fresh(class));
 
         let rest = match (opcode, *rest) {

@@ -3,7 +3,7 @@
 //! Emission then knows at once where to go for a node, and a processor that has guessed wrong loses
 //! less time. The main loop here has no branch that depends on a sound function's nodes.
 
-use std::hint::{cold_path, select_unpredictable};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use dagmir_dag::{self as dag, Dag, Error, ErrorKind, Item, Marks, Node, NodeId, Op, Step};
@@ -72,52 +72,55 @@ impl Survey {
         mut places: Range<usize>,
         recipes: &mut Recipes,
     ) -> bool {
-        while let Err(stop) = self.follow_known::<IN_ORDER>(function, places.clone(), recipes) {
+        loop {
+            let Some(stop) = self.follow_known::<IN_ORDER>(function, places.clone(), recipes)
+            else {
+                return false;
+            };
+            if stop == places.end {
+                return true;
+            }
             let op = function[function.order()[stop]].op;
-            let is_new = recipes.routes()(op).is_none();
             recipes.learn(op);
-            if !is_new || recipes.routes()(op).is_none() {
+            if recipes.routes()(op).is_none() {
                 return false;
             }
             places.start = stop;
         }
-        true
     }
 
-    /// Goes on until a node is out of place, or has no route.
+    /// Goes on until a node has no route, and says where, unless one is out of place.
     #[inline(never)]
     fn follow_known<const IN_ORDER: bool>(
         &mut self,
         function: &dag::Function,
         places: Range<usize>,
         recipes: &Recipes,
-    ) -> std::result::Result<(), usize> {
+    ) -> Option<usize> {
         let (nodes, order, route_of) = (function.nodes(), function.order(), recipes.routes());
         let (ranks, routes) = (&mut *self.ranks, &mut self.routes[places.clone()]);
-        let number = |id: Option<NodeId>| id.map_or(0, |id| id.index() + 1);
-        let mut previous = number(order[..places.start].last().copied());
-        let stretch = order[places.clone()].iter().zip(&nodes[places.clone()]);
-        for (((&id, next), chosen), place) in stretch.zip(routes).zip(places) {
-            let (node, own) =
-                if IN_ORDER { (next, place + 1) } else { (&nodes[id.index()], id.index() + 1) };
-            *chosen = route_of(node.op).ok_or(place)?;
-            if select_unpredictable(node.glue.is_some(), number(node.glue), previous) != previous
-                || !IN_ORDER
-                    && (std::mem::replace(&mut ranks[id.index()], place as u32 + 1) != 0
-                        || ranks[node.chain.unwrap_or(id).index()] == 0)
+        let number = |id: Option<NodeId>| id.map_or(0, |id| id.index() as u32 + 1);
+        let (mut previous, mut stop) =
+            (number(order[..places.start].last().copied()), places.start);
+        // These are gathered, as a test of each node could not be predicted.
+        let (mut marks, mut stray_glue) = (Marks::empty(), 0);
+        let stretch = order[places.clone()].iter().zip(&nodes[places]);
+        for ((&id, next), chosen) in stretch.zip(routes) {
+            let node = if IN_ORDER { next } else { &nodes[id.index()] };
+            let Some(route) = route_of(node.op) else { break };
+            *chosen = select_unpredictable(has_attachments(node), Route::WITH_ATTACHMENTS, route);
+            marks |= node.marks;
+            stray_glue |= number(node.glue).min(number(node.glue) ^ previous);
+            stop += 1;
+            previous = if IN_ORDER { stop as u32 } else { number(Some(id)) };
+            if !IN_ORDER
+                && (std::mem::replace(&mut ranks[id.index()], stop as u32) != 0
+                    || ranks[node.chain.unwrap_or(id).index()] == 0)
             {
-                return Err(place);
-            }
-            previous = own;
-            if node.marks.contains(Marks::DEAD) | has_attachments(node) {
-                cold_path();
-                if node.marks.contains(Marks::DEAD) {
-                    return Err(place);
-                }
-                *chosen = Route::WITH_ATTACHMENTS;
+                return None;
             }
         }
-        Ok(())
+        (stray_glue == 0 && !marks.contains(Marks::DEAD)).then_some(stop)
     }
 
     /// For a schedule that has a fault, other steps than nodes, or dead nodes beside it.

@@ -21,6 +21,16 @@ impl Emission<'_> {
         self.out.add_expression(ops.iter().copied())
     }
 
+    /// The expression that is only its first location.
+    #[inline]
+    pub(super) fn first_argument(&mut self) -> Expression {
+        *self
+            .buffers
+            .debug
+            .first_argument
+            .get_or_insert_with(|| self.out.add_expression([FIRST_ARGUMENT]))
+    }
+
     /// Only which part of the variable is meant.
     pub(super) fn fragment_of(&mut self, expression: Expression) -> Expression {
         self.changed(expression, |ops| ops.retain(|op| op.code == ExpressionOp::FRAGMENT))

@@ -17,8 +17,11 @@ pub(crate) struct State {
     uses_instr_refs: bool,
     /// The highest instruction number that has been handed out.
     last_number: u32,
-    /// By block, whether it has a `DBG_INSTR_REF` that still names a register.
-    has_open_refs: Vec<bool>,
+    /// By block, how many of its `DBG_INSTR_REF`s still name a register.
+    open_refs: Vec<u32>,
+    /// Whether instructions have come or gone that those counts leave out.
+    pub(crate) has_lost_count: bool,
+    first_argument: Option<mir::Expression>,
     /// By position in the DAG, whether a value has its instruction.
     is_placed: Vec<bool>,
     /// Source orders, each with the instruction before the first that stands for it. Once the
@@ -35,9 +38,9 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn reset(&mut self, function: &mir::Function) {
         self.uses_instr_refs = function.properties.contains(Properties::DEBUG_INSTR_REF);
-        self.last_number = 0;
+        (self.last_number, self.first_argument, self.has_lost_count) = (0, None, false);
         let blocks = if self.uses_instr_refs { function.block_count() } else { 0 };
-        reset(&mut self.has_open_refs, blocks);
+        reset(&mut self.open_refs, blocks);
     }
 }
 

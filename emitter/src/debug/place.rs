@@ -77,7 +77,8 @@ impl Emission<'_> {
         remaining.clear();
         remaining
             .extend(values.iter().zip(0..).filter(is_left).map(|(value, at)| (value.order, at)));
-        let labels = self.dag.debug_labels(dag);
+        let (labels, terminator) =
+            (self.dag.debug_labels(dag), self.out.first_terminator(self.block));
         if !remaining.is_empty() || !labels.is_empty() {
             remaining.sort_unstable();
             let mut anchors = std::mem::take(&mut state.anchors);
@@ -85,7 +86,7 @@ impl Emission<'_> {
             anchors.sort_by_key(|&(order, _)| order);
             self.buffers.debug.anchors = anchors;
             let start = self.out.after_phis(self.block);
-            let end = self.out.before_terminators(self.block);
+            let end = terminator.map_or(Position::End(self.block), Position::Before);
 
             let mut passed = 0;
             for &(order, position) in &remaining {
@@ -103,7 +104,7 @@ impl Emission<'_> {
             }
         }
         self.buffers.debug.remaining = remaining;
-        self.lift_above_terminators();
+        terminator.into_iter().for_each(|terminator| self.lift_above(terminator));
     }
 
     /// Where something of this order goes. `passed` counts the anchors that earlier calls passed.
@@ -116,8 +117,7 @@ impl Emission<'_> {
     }
 
     /// No value may follow a terminator. Above it, the value is not known yet.
-    fn lift_above_terminators(&mut self) {
-        let Some(terminator) = self.out.first_terminator(self.block) else { return };
+    fn lift_above(&mut self, terminator: InstrId) {
         let mut next = self.out[terminator].next();
         while let Some(instr) = next {
             next = self.out[instr].next();

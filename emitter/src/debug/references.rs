@@ -24,11 +24,12 @@ struct Traced {
     seen: Seen,
 }
 
-/// A run of copies that is longer than this is followed only once.
+/// A run of copies or of instructions that is longer than this is followed only once.
 const SHORT_RUN: usize = 8;
 
 impl Emission<'_> {
     /// A reference if the def of `reg` is known and no copy, and otherwise the register for now.
+    #[inline]
     pub(super) fn early_reference(&mut self, reg: Reg) -> Operand {
         let def = self.sole_def(reg).filter(|&def| self.copy_source(def).is_none());
         match def.and_then(|def| self.reference_to_def(def, |defined| defined == reg)) {
@@ -42,13 +43,21 @@ impl Emission<'_> {
             return;
         }
         let mut traced = Traced::default();
+        traced.references.reserve(self.buffers.debug.open_refs.iter().sum::<u32>() as usize);
         for position in 0..self.out.layout().len() {
             let block = self.out.layout()[position];
-            let is_open = self.buffers.debug.has_open_refs[block.index()];
-            let mut next = self.out[block].first().filter(|_| is_open);
-            while let Some(instr) = next {
-                if self.out[instr].opcode == Opcode::DBG_INSTR_REF {
+            let state = &self.buffers.debug;
+            let mut left =
+                if state.has_lost_count { u32::MAX } else { state.open_refs[block.index()] };
+            let mut next = self.out[block].first();
+            while left > 0
+                && let Some(instr) = next
+            {
+                let names_register =
+                    || self.out.operands(instr).iter().any(|operand| operand.as_reg().is_some());
+                if self.out[instr].opcode == Opcode::DBG_INSTR_REF && names_register() {
                     self.resolve(instr, &mut traced);
+                    left -= 1;
                 }
                 next = self.out[instr].next();
             }
@@ -142,11 +151,17 @@ impl Emission<'_> {
         let overlaps = |other: Reg| other.phys().is_some_and(|other| machine.overlaps(other, reg));
         let defines = |at: &Operand| at.as_reg().is_some_and(|at| at.is_def() && overlaps(at.reg));
         let mut earlier = std::iter::successors(Some(reader), |&instr| self.out[instr].previous());
-        let def = earlier.find_map(|instr| match self.out.operands(instr).iter().any(defines) {
-            true => Some(Some(instr)),
-            false => seen.get(&(instr, reg)).copied(),
+        let mut walked = 0;
+        let def = earlier.find_map(|instr| {
+            walked += 1;
+            match self.out.operands(instr).iter().any(defines) {
+                true => Some(Some(instr)),
+                false => seen.get(&(instr, reg)).copied(),
+            }
         });
-        seen.insert((reader, reg), def.flatten());
+        if walked > SHORT_RUN {
+            seen.insert((reader, reg), def.flatten());
+        }
         if let Some(def) = def.flatten() {
             return self.reference_to_def(def, overlaps);
         }

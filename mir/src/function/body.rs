@@ -60,9 +60,19 @@ impl Function {
     }
 
     /// Adds an instruction at `position`.
+    #[inline(always)]
     pub fn insert(&mut self, position: Position, instr: Instr, operands: &[Operand]) -> InstrId {
-        let id = self.create(instr, operands);
-        self.place(id, position);
+        let operands = self.add_operands(operands);
+        self.insert_drafted(position, Instr { operands, ..instr })
+    }
+
+    #[inline(never)]
+    fn insert_drafted(&mut self, position: Position, instr: Instr) -> InstrId {
+        let (block, previous, next) = self.neighbours(position);
+        let id = self.instrs.insert_with_key(move |_| Instr { block, previous, next, ..instr });
+        if let Some(block) = block {
+            self.point_at(id, block, previous, next);
+        }
         id
     }
 
@@ -78,17 +88,41 @@ impl Function {
             return;
         }
         self.detach(id);
-        let (block, previous, next) = match position {
+        let (block, previous, next) = self.neighbours(position);
+        self[id] = Instr { block, previous, next, ..self[id] };
+        if let Some(block) = block {
+            self.point_at(id, block, previous, next);
+        }
+    }
+
+    /// The block of a position, and the instructions before and after it.
+    #[inline(always)]
+    fn neighbours(
+        &self,
+        position: Position,
+    ) -> (Option<BlockId>, Option<InstrId>, Option<InstrId>) {
+        match position {
             Position::Start(block) => (Some(block), None, self[block].first),
             Position::End(block) => (Some(block), self[block].last, None),
+            Position::Before(other) | Position::After(other) if self[other].block.is_none() => {
+                (None, None, None)
+            }
             Position::Before(other) => (self[other].block, self[other].previous, Some(other)),
             Position::After(other) => (self[other].block, Some(other), self[other].next),
-        };
-        if let Some(block) = block {
-            self[id].block = Some(block);
-            self.link(block, previous, Some(id));
-            self.link(block, Some(id), next);
         }
+    }
+
+    /// Has the neighbours of an instruction lead to it.
+    #[inline(always)]
+    fn point_at(
+        &mut self,
+        id: InstrId,
+        block: BlockId,
+        previous: Option<InstrId>,
+        next: Option<InstrId>,
+    ) {
+        self.set_next(block, previous, Some(id));
+        self.set_previous(block, next, Some(id));
     }
 
     /// Deletes an instruction.
@@ -102,17 +136,23 @@ impl Function {
         let instr = &mut self[id];
         let (previous, next) = (instr.previous.take(), instr.next.take());
         if let Some(block) = instr.block.take() {
-            self.link(block, previous, next);
+            self.set_next(block, previous, next);
+            self.set_previous(block, next, previous);
         }
     }
 
-    fn link(&mut self, block: BlockId, previous: Option<InstrId>, next: Option<InstrId>) {
-        match previous {
-            Some(previous) => self[previous].next = next,
+    #[inline(always)]
+    fn set_next(&mut self, block: BlockId, of: Option<InstrId>, next: Option<InstrId>) {
+        match of {
+            Some(instr) => self[instr].next = next,
             None => self[block].first = next,
         }
-        match next {
-            Some(next) => self[next].previous = previous,
+    }
+
+    #[inline(always)]
+    fn set_previous(&mut self, block: BlockId, of: Option<InstrId>, previous: Option<InstrId>) {
+        match of {
+            Some(instr) => self[instr].previous = previous,
             None => self[block].last = previous,
         }
     }
