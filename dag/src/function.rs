@@ -119,7 +119,7 @@ pub struct Dag {
     pub(crate) nodes: Run,
     pub(crate) debug_values: Run,
     pub(crate) debug_labels: Run,
-    /// Whether every node is newer than its producers, its chain and its glue.
+    /// Whether its nodes from the oldest on make a sound schedule.
     pub(crate) is_sorted: bool,
     pub(crate) schedule: Option<Schedule>,
 }
@@ -255,11 +255,10 @@ impl Function {
         self.graph.nodes.len()
     }
 
-    /// The nodes of all its DAGs, by their indices.
+    /// A DAG's nodes, oldest first.
     #[inline]
-    #[doc(hidden)]
-    pub fn nodes(&self) -> &[Node] {
-        &self.graph.nodes
+    pub fn nodes_of(&self, dag: &Dag) -> &[Node] {
+        &self.graph.nodes[dag.nodes.range()]
     }
 
     /// The number of values in all its DAGs.

@@ -1,7 +1,8 @@
 //! Puts DAGs together, and works out what follows from their edges.
 
+use dagmir_mir::machine::Opcode;
 use dagmir_mir::{
-    self as mir, BlockId, Constant, Label, LabelKind, MemFlags, Reg, Run, Symbol, Type,
+    self as mir, BlockId, Constant, InstrFlags, Label, LabelKind, MemFlags, Reg, Run, Symbol, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -99,21 +100,39 @@ impl Graph {
             is_sorted: false,
             schedule: None,
         };
-        for node in &mut self.nodes[dag.nodes.range()] {
+        self.sum_up_nodes(&dag, shell);
+        self.link_uses(&dag, start.value);
+        self.link_debug_values(&dag);
+        self.link_glue(&dag)?;
+        let is_sorted = dag.nodes().all(|id| {
+            let node = &self.nodes[id.index()];
+            self.predecessors(node).all(|earlier| earlier < id)
+                && node.glue.is_none_or(|glue| glue.index() + 1 == id.index())
+                && !node.marks.contains(Marks::DEAD)
+        });
+        if !is_sorted {
+            self.refuse_cycles(&dag)?;
+        }
+        Ok(Dag { is_sorted, ..dag })
+    }
+
+    /// Notes in each node what would otherwise take a look elsewhere.
+    fn sum_up_nodes(&mut self, dag: &Dag, shell: &mir::Function) {
+        for index in dag.nodes.range() {
+            let is_token = |glue: NodeId| {
+                self.nodes[glue.index()].op == Op::Instr(Opcode::CONVERGENCECTRL_GLUE)
+            };
+            let reads_token = self.nodes[index].glue.is_some_and(is_token);
+            let node = &mut self.nodes[index];
+            let has_more = reads_token
+                || node.marks.contains(Marks::ATTACHMENTS)
+                || node.flags.contains(InstrFlags::NO_MERGE);
+            node.kind = if has_more { 0 } else { node.op.number() as u32 };
             let flags: MemFlags =
                 shell.memory(node.memory).iter().map(|access| access.flags).collect();
             node.marks.set(Marks::LOADS, flags.contains(MemFlags::LOAD));
             node.marks.set(Marks::STORES, flags.contains(MemFlags::STORE));
         }
-        self.link_uses(&dag, start.value);
-        self.link_debug_values(&dag);
-        self.link_glue(&dag)?;
-        let predecessors = |id: NodeId| self.predecessors(&self.nodes[id.index()]);
-        let is_sorted = dag.nodes().all(|id| predecessors(id).all(|earlier| earlier < id));
-        if !is_sorted {
-            self.refuse_cycles(&dag)?;
-        }
-        Ok(Dag { is_sorted, ..dag })
     }
 
     /// Lists each value's uses, newest user first.

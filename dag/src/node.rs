@@ -38,6 +38,18 @@ impl Op {
         (Op::TokenFactor, "TokenFactor"),
         (Op::MergeValues, "MERGE_VALUES"),
     ];
+
+    /// A dense number from 1, for side tables. The instructions come last, in their own order.
+    #[inline]
+    pub fn number(self) -> usize {
+        match self {
+            Op::CopyToReg => 1,
+            Op::CopyFromReg => 2,
+            Op::TokenFactor => 3,
+            Op::MergeValues => 4,
+            Op::Instr(opcode) => 5 + opcode.index(),
+        }
+    }
 }
 
 /// A node. Its operands and results are read through the [`Function`](crate::Function).
@@ -63,6 +75,7 @@ pub struct Node {
     pub memory: Run,
     pub(crate) operands: Run,
     pub(crate) results: Run,
+    pub(crate) kind: u32,
 }
 
 impl Node {
@@ -79,7 +92,16 @@ impl Node {
             memory: Run::default(),
             operands: Run::default(),
             results: Run::default(),
+            kind: 0,
         }
+    }
+
+    /// The [number](Op::number) of its operation. It is zero instead if there is more to the node:
+    /// attachments, `nomerge`, or a convergence token that it is glued to.
+    #[inline]
+    #[doc(hidden)]
+    pub fn kind(&self) -> usize {
+        self.kind as usize
     }
 
     /// The number of its results.

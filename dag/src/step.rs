@@ -83,11 +83,12 @@ impl Function {
         nodes.iter().copied().map(Step::Node).chain(steps.iter().copied())
     }
 
-    /// At the indices of each [usual](Dag::has_usual_schedule) DAG's nodes, its schedule.
+    /// The same, if it has as many steps as nodes, and each step is a node.
     #[inline]
     #[doc(hidden)]
-    pub fn order(&self) -> &[NodeId] {
-        &self.graph.order
+    pub fn usual_schedule(&self, dag: &Dag) -> Option<&[NodeId]> {
+        let is_usual = matches!(dag.schedule, Some(Schedule::Nodes | Schedule::AsWritten));
+        is_usual.then(|| &self.graph.order[dag.nodes.range()])
     }
 }
 
@@ -98,14 +99,7 @@ impl Dag {
         self.schedule.is_some()
     }
 
-    /// Whether it has as many steps as nodes, and each step is a node.
-    #[inline]
-    #[doc(hidden)]
-    pub fn has_usual_schedule(&self) -> bool {
-        matches!(self.schedule, Some(Schedule::Nodes | Schedule::AsWritten))
-    }
-
-    /// Whether its schedule is its nodes from the oldest on, and no edge leads to a newer node.
+    /// Whether its schedule is its nodes from the oldest on, and that order is sound.
     #[inline]
     #[doc(hidden)]
     pub fn is_in_order(&self) -> bool {

@@ -102,7 +102,7 @@ impl Emission<'_> {
                 self.buffers.assurance.define_physical(reg, self.machine.footprint(reg));
             }
         }
-        let operands = Run::new(fixed.range().start..last.range().end);
+        let operands = fixed.through(last);
         let instr = self.out.append_drafted(self.block, operands, || instr_of(node, recipe.opcode));
         self.note_call(recipe.flags);
         self.note_overwritten(instr, u64::MAX);

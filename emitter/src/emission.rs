@@ -19,8 +19,6 @@ pub(crate) struct Emission<'a> {
     pub(crate) subtarget: &'a Subtarget,
     pub(crate) hooks: &'a dyn Hooks,
     pub(crate) recipes: &'a Recipes,
-    /// By node, its place in its schedule.
-    pub(crate) ranks: &'a [u32],
     pub(crate) dominators: &'a Dominators,
     pub(crate) out: mir::Function,
     pub(crate) entry: Option<BlockId>,
@@ -42,6 +40,8 @@ pub(crate) struct Emission<'a> {
 pub(crate) struct Buffers {
     /// By value.
     pub(crate) homes: Vec<Home>,
+    /// By node, its place in its schedule from 1, or zero. Only for a DAG whose order is checked.
+    pub(crate) ranks: Vec<u32>,
     /// By virtual register. It has stale entries for all that the function has room for.
     pub(crate) defs: Vec<Def>,
     /// By virtual register, whether it is a live-in's copy that has no known reader.
@@ -100,7 +100,6 @@ impl<'a> Emission<'a> {
         dag: &'a dag::Function,
         hooks: &'a dyn Hooks,
         recipes: &'a Recipes,
-        ranks: &'a [u32],
         mut buffers: Buffers,
         explanations: Option<Box<Explanations>>,
     ) -> Emission<'a> {
@@ -131,7 +130,6 @@ impl<'a> Emission<'a> {
             subtarget: dag.shell().subtarget(),
             hooks,
             recipes,
-            ranks,
             is_in_order: false,
             dominators: dag.dominators(),
             entry,

@@ -18,6 +18,7 @@ mod inline_asm;
 mod instr;
 mod names;
 mod operand;
+mod order;
 mod pattern;
 mod phi;
 mod physical;
@@ -29,7 +30,6 @@ mod schedule;
 mod split;
 mod statepoint;
 mod sub_register;
-mod survey;
 mod way;
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Item, Order, Scheduler};
@@ -40,7 +40,6 @@ use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
 pub use hooks::{Accepted, Emitted, Extension, Hooks, NoHooks};
 use recipe::Recipes;
-use survey::Survey;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -48,21 +47,14 @@ type Result<T = ()> = std::result::Result<T, Error>;
 pub struct Emitter {
     machine: &'static Machine,
     hooks: &'static dyn Hooks,
-    buffers: Buffers,
+    buffers: Option<Buffers>,
     recipes: Option<Recipes>,
-    survey: Survey,
 }
 
 impl Emitter {
     /// An emitter for `machine`. A machine that needs no hooks takes [`NoHooks`].
     pub fn new(machine: &'static Machine, hooks: &'static dyn Hooks) -> Emitter {
-        Emitter {
-            machine,
-            hooks,
-            buffers: Buffers::default(),
-            recipes: None,
-            survey: Survey::default(),
-        }
+        Emitter { machine, hooks, buffers: None, recipes: None }
     }
 
     /// The machine function for `function`, or the first fault in it.
@@ -99,13 +91,11 @@ impl Emitter {
         let recipes =
             Recipes::for_subtarget(function.shell().subtarget(), self.hooks, self.recipes.take());
         let recipes = self.recipes.insert(recipes);
-        self.survey.take(function, recipes)?;
-        let (survey, buffers) = (&self.survey, std::mem::take(&mut self.buffers));
-        let mut emission =
-            Emission::new(function, self.hooks, recipes, &survey.ranks, buffers, explanations);
-        let is_assured = emission.function(survey)?;
+        let buffers = self.buffers.take().unwrap_or_default();
+        let mut emission = Emission::new(function, self.hooks, recipes, buffers, explanations);
+        let is_assured = emission.function()?;
         let Emission { out, buffers, explanations, .. } = emission;
-        self.buffers = buffers;
+        self.buffers = Some(buffers);
         if !is_assured && let Err(faults) = mir::verify(&out) {
             return Err(refusal::of(
                 function,
@@ -126,7 +116,7 @@ impl std::fmt::Debug for Emitter {
 
 impl Emission<'_> {
     /// Says whether the result is sure to pass the verifier.
-    fn function(&mut self, survey: &Survey) -> Result<bool> {
+    fn function(&mut self) -> Result<bool> {
         if let Some(position) = self.out.vregs.classes().iter().position(Option::is_none) {
             let reg = mir::VReg::from_index(position);
             let what = format!("what `{}` carries", self.out.reg_text(reg));
@@ -136,7 +126,7 @@ impl Emission<'_> {
         for item in self.dag.items() {
             self.enter(item.block());
             match *item {
-                Item::Dag(ref dag) => self.scheduled_dag(dag, survey.routes(dag))?,
+                Item::Dag(ref dag) => self.scheduled_dag(dag)?,
                 Item::Literal(block, instr) => {
                     self.out.place(instr, Position::End(block));
                     self.assure_literal(instr);

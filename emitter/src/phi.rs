@@ -1,8 +1,8 @@
 //! `PHI`s. They come before all DAGs, since debug references can name them from any block.
 
 use dagmir_dag::{Error, ErrorKind, Phi};
-use dagmir_mir::Operand;
 use dagmir_mir::machine::{Opcode, TargetFlags};
+use dagmir_mir::{Instr, Operand};
 
 use crate::Result;
 use crate::emission::{Emission, reset};
@@ -13,7 +13,6 @@ impl Emission<'_> {
         if !phis.is_empty() {
             reset(&mut self.buffers.phi_marks, self.out.block_count());
         }
-        let mut operands = std::mem::take(&mut self.buffers.operands);
         let mut last = None;
         for (phi, serial) in phis.iter().zip(1..) {
             // A block's PHIs mostly name its predecessors in the same order.
@@ -25,15 +24,17 @@ impl Emission<'_> {
             if !is_like_last && let Some(why) = self.complaint(phi, serial) {
                 return Err(Error::at_phi(self.dag, phi, ErrorKind::BadPhi(why)));
             }
-            operands.clear();
-            operands.push(Operand::def(phi.result));
+            let mut operands = self.out.add_operands(&[Operand::def(phi.result)]);
             for &(reg, from) in &phi.inputs {
-                operands.extend([Operand::read(reg), Operand::Block(from, TargetFlags::default())]);
+                let input = [Operand::read(reg), Operand::Block(from, TargetFlags::default())];
+                operands = operands.through(self.out.add_operands(&input));
             }
             self.block = phi.block;
-            self.append_def(Opcode::PHI, phi.debug_location, &operands);
+            let instr = self
+                .out
+                .append_drafted(phi.block, operands, || Instr::at(Opcode::PHI, phi.debug_location));
+            self.note_def(phi.result.into(), instr);
         }
-        self.buffers.operands = operands;
         Ok(())
     }
 
@@ -41,6 +42,11 @@ impl Emission<'_> {
     fn complaint(&mut self, phi: &Phi, serial: usize) -> Option<String> {
         let (marks, function) = (&mut self.buffers.phi_marks, &self.out);
         let predecessors = self.dag.cfg().predecessors(phi.block);
+        if let (&[(_, a), (_, b)], &[c, d]) = (&*phi.inputs, predecessors)
+            && (a.min(b), a.max(b)) == (c.min(d), c.max(d))
+        {
+            return None;
+        }
         let (expected, found) = (2 * serial, 2 * serial + 1);
         predecessors.iter().for_each(|from| marks[from.index()] = expected);
         for &(_, from) in &phi.inputs {

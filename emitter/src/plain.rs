@@ -61,10 +61,10 @@ pub(crate) fn branch<const USES: usize>(
             node,
             emission.dag.operands(node),
             recipe,
-            recipe.len,
+            recipe.len as usize,
         )
     {
-        return emission.append_branch(node, recipe, operands, target);
+        return emission.append_branch::<USES>(node, recipe, operands, target);
     }
     emission.give_up(node, recipe)
 }
@@ -76,10 +76,14 @@ pub(crate) fn busy<const DEFS: usize, const USES: usize, const ROOM: usize>(
     recipe: &Recipe,
 ) -> Result {
     if node.result_count() >= DEFS
-        && (node.glued_user.is_none() & (node.result_count() <= recipe.most_plain_results)
+        && (node.glued_user.is_none() & (node.result_count() <= recipe.most_plain_results as usize)
             || emission.is_still_plain(node, recipe))
-        && let Some((operands, def)) =
-            emission.fill::<DEFS, USES, ROOM>(node, emission.dag.operands(node), recipe, recipe.len)
+        && let Some((operands, def)) = emission.fill::<DEFS, USES, ROOM>(
+            node,
+            emission.dag.operands(node),
+            recipe,
+            recipe.len as usize,
+        )
     {
         return emission.append_busy(node, recipe, operands, def);
     }
@@ -108,7 +112,7 @@ impl Emission<'_> {
     #[inline(never)]
     fn is_still_plain(&self, node: &Node, recipe: &Recipe) -> bool {
         let further = &self.dag.results(node)[recipe.defs.len()..];
-        (node.result_count() <= recipe.most_plain_results
+        (node.result_count() <= recipe.most_plain_results as usize
             || further.iter().all(|one| one.use_count() == 0))
             && node.glued_user.is_none_or(|user| self.reads_apart(user, recipe.def_footprint))
     }
@@ -189,8 +193,8 @@ impl Emission<'_> {
         Ok(())
     }
 
-    #[inline(never)]
-    fn append_branch(
+    #[inline(always)]
+    fn append_branch<const USES: usize>(
         &mut self,
         node: &Node,
         recipe: &Recipe,

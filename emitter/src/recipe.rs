@@ -1,9 +1,8 @@
 //! What emission needs to know about an opcode on one subtarget, worked out when it is first met.
 
-use std::cell::Cell;
-use std::hint::select_unpredictable;
+use std::cell::{Cell, OnceCell, RefCell};
 
-use dagmir_dag::{Marks, Op};
+use dagmir_dag::{Marks, Node, Op};
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg, RegClass, Subtarget};
 use dagmir_mir::{Operand, RegFlags, Type};
 use rustc_hash::FxHashMap;
@@ -16,11 +15,10 @@ use crate::way::{self, Way};
 pub(crate) struct Recipes {
     hooks: &'static dyn Hooks,
     subtarget: Subtarget,
-    /// By the number of an operation, its place in `ways`. Most stay zero, and their memory untouched.
-    places: Box<[u32]>,
-    ways: Vec<(Way, Box<Recipe>)>,
+    /// By [`Node::kind`].
+    by_kind: Box<[OnceCell<Box<Recipe>>]>,
     /// By the class that is demanded.
-    narrowings: FxHashMap<Option<RegClass>, Narrowings>,
+    narrowings: RefCell<FxHashMap<Option<RegClass>, Narrowings>>,
     /// By register, whether it can be read without a def.
     is_reserved: Box<[bool]>,
     /// By class, after an entry for no class.
@@ -30,6 +28,7 @@ pub(crate) struct Recipes {
 /// What a plain instruction reads comes first, so that it takes few cache lines.
 #[repr(C)]
 pub(crate) struct Recipe {
+    pub(crate) way: Way,
     pub(crate) opcode: Opcode,
     /// The directions in which it cannot access memory.
     pub(crate) barred_accesses: Marks,
@@ -40,9 +39,9 @@ pub(crate) struct Recipe {
     pub(crate) last_class: Cell<(ResultKey, Option<RegClass>)>,
     pub(crate) flags: OpcodeFlags,
     /// That of `template`.
-    pub(crate) len: usize,
+    pub(crate) len: u32,
     /// Its defs, and its implicit def if it has exactly one.
-    pub(crate) most_plain_results: usize,
+    pub(crate) most_plain_results: u32,
     pub(crate) def_footprint: u64,
     /// The implicit uses that need a def before them.
     pub(crate) unreserved_uses: Box<[PhysReg]>,
@@ -62,32 +61,6 @@ pub(crate) struct Recipe {
 /// The most operands of a short instruction, and of any plain one.
 pub(crate) const SHORT: usize = 8;
 pub(crate) const LONG: usize = 16;
-
-/// A place in [`Recipes::ways`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Route(u32);
-
-/// The ways that need no recipe. All but the first are at the numbers of their operations.
-const FIRST_WAYS: [Way; 5] =
-    [way::WITH_ATTACHMENTS, way::TO_REGISTER, way::FROM_REGISTER, way::JOIN, way::JOIN];
-
-impl Route {
-    pub(crate) const WITH_ATTACHMENTS: Route = Route(0);
-}
-
-/// A dense number from 1, which takes no branch to find.
-#[inline(always)]
-fn number_of(op: Op) -> usize {
-    let opcode = if let Op::Instr(opcode) = op { opcode } else { Opcode::PHI };
-    let other = match op {
-        Op::Instr(_) => 0,
-        Op::CopyToReg => 1,
-        Op::CopyFromReg => 2,
-        Op::TokenFactor => 3,
-        Op::MergeValues => 4,
-    };
-    select_unpredictable(matches!(op, Op::Instr(_)), opcode.index() + FIRST_WAYS.len(), other)
-}
 
 /// What an opcode has to do with the frame of a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,19 +95,13 @@ impl Recipes {
             machine
                 .registers()
                 .for_each(|reg| is_reserved[reg.index()] |= machine.is_constant(reg));
-            let mut places: Box<[u32]> = vec![0; FIRST_WAYS.len() + machine.opcode_count()].into();
-            places[..FIRST_WAYS.len()].iter_mut().zip(0..).for_each(|(place, at)| *place = at);
+            let by_kind = (0..Op::Instr(Opcode::PHI).number() + machine.opcode_count())
+                .map(|_| OnceCell::new())
+                .collect();
             let of_classes = machine.classes().map(|class| machine.is_allocatable(class));
             let is_allocatable = [false].into_iter().chain(of_classes).collect();
-            let (subtarget, ways, narrowings) =
-                (subtarget.clone(), Vec::new(), FxHashMap::default());
-            let mut all =
-                Recipes { hooks, subtarget, places, ways, narrowings, is_reserved, is_allocatable };
-            // The first place is also the token reader's. The others' recipes are never read.
-            all.ways = FIRST_WAYS
-                .map(|way| (way, Box::new(Recipe::new(&mut all, Opcode::CONVERGENCECTRL_GLUE))))
-                .into();
-            all
+            let (subtarget, narrowings) = (subtarget.clone(), RefCell::default());
+            Recipes { hooks, subtarget, by_kind, narrowings, is_reserved, is_allocatable }
         })
     }
 
@@ -150,46 +117,32 @@ impl Recipes {
             .fold(true, |all, class| all & table[class.map_or(0, |class| class.index() + 1)])
     }
 
-    /// Gives the route of an operation that has been [learnt](Recipes::learn). A convergence token's
-    /// reader has none, as it changes the node after it.
+    /// Gives the recipe for a node. For one that is no bare instruction, only the way means anything.
     #[inline(always)]
-    pub(crate) fn routes(&self) -> impl Fn(Op) -> Option<Route> {
-        let places = &*self.places;
-        move |op| {
-            let place = places[number_of(op)];
-            (place != 0).then_some(Route(place))
+    pub(crate) fn by_node<'r>(&'r self) -> impl Fn(&Node) -> &'r Recipe {
+        let by_kind = &*self.by_kind;
+        move |node| {
+            by_kind[node.kind()]
+                .get_or_init(|| self.work_out(Some(node.op).filter(|_| node.kind() > 0)))
         }
     }
 
-    /// Works out an opcode's recipe, if it is new.
-    pub(crate) fn learn(&mut self, op: Op) {
-        if let (Op::Instr(opcode), 0) = (op, self.places[number_of(op)])
-            && opcode != Opcode::CONVERGENCECTRL_GLUE
-        {
-            let recipe = Box::new(Recipe::new(self, opcode));
-            self.places[number_of(op)] = self.ways.len() as u32;
-            self.ways.push((way::way_for(&recipe), recipe));
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn ways<'r>(&'r self) -> impl Fn(Route) -> (Way, &'r Recipe) {
-        let ways = &*self.ways;
-        move |route| {
-            let (way, recipe) = &ways[route.0 as usize];
-            (*way, &**recipe)
-        }
-    }
-
-    /// For an opcode that has been learnt.
     #[inline]
     pub(crate) fn get(&self, opcode: Opcode) -> &Recipe {
-        &self.ways[self.places[number_of(Op::Instr(opcode))] as usize].1
+        let op = Op::Instr(opcode);
+        self.by_kind[op.number()].get_or_init(|| self.work_out(Some(op)))
+    }
+
+    fn work_out(&self, op: Option<Op>) -> Box<Recipe> {
+        let opcode = if let Some(Op::Instr(opcode)) = op { opcode } else { Opcode::PHI };
+        let mut recipe = Box::new(Recipe::new(self, opcode));
+        recipe.way = way::way_for(op, &recipe);
+        recipe
     }
 }
 
 impl Recipe {
-    fn new(all: &mut Recipes, opcode: Opcode) -> Recipe {
+    fn new(all: &Recipes, opcode: Opcode) -> Recipe {
         let Recipes { subtarget, hooks, narrowings: known, is_reserved, .. } = all;
         let descriptor = subtarget.machine().descriptor(opcode);
         let (flags, def_count, slots) =
@@ -227,18 +180,19 @@ impl Recipe {
         let pattern = |at: usize| match demands.get(at).filter(|_| at >= def_count) {
             Some(demand) => Pattern::of_use(demand, || {
                 let new = || narrowings(subtarget.machine(), demand.class);
-                known.entry(demand.class).or_insert_with(new).clone()
+                known.borrow_mut().entry(demand.class).or_insert_with(new).clone()
             }),
             None => Pattern::fixed(template.get(at).copied().unwrap_or(Operand::Imm(0))),
         };
         Recipe {
+            way: way::GENERAL,
             opcode,
             flags,
             is_regular,
-            most_plain_results: def_count + usize::from(implicit_defs.len() == 1),
+            most_plain_results: def_count as u32 + u32::from(implicit_defs.len() == 1),
             patterns: std::array::from_fn(pattern),
             last_class: Cell::default(),
-            len: template.len(),
+            len: template.len() as u32,
             template,
             defs: demands[..def_count].into(),
             uses: demands[def_count..].into(),

@@ -6,57 +6,73 @@ use dagmir_mir::{InstrFlags, InstrId};
 
 use crate::Result;
 use crate::emission::Emission;
-use crate::recipe::Route;
 
 impl Emission<'_> {
-    /// `routes` has one for each step, unless the DAG needs care throughout.
     #[inline(always)]
-    pub(crate) fn scheduled_dag(&mut self, dag: &Dag, routes: Option<&[Route]>) -> Result {
+    pub(crate) fn scheduled_dag(&mut self, dag: &Dag) -> Result {
         self.buffers.physical.start_dag();
         self.is_in_order = dag.is_in_order();
-        let routes = routes.filter(|_| !self.is_careful);
-        if dag.has_debug_info() {
-            return self.described_dag(dag, routes);
+        if !self.is_in_order | self.is_careful | dag.has_debug_info() {
+            return self.any_dag(dag);
         }
-        let Some(routes) = routes else { return self.careful_steps(dag) };
-        let (nodes, places) = (self.dag.nodes(), dag.node_indices());
-        if self.is_in_order {
-            return self.take_ways(dag.nodes().zip(&nodes[places]), routes);
-        }
-        self.take_ways(self.dag.order()[places].iter().map(|&id| (id, &nodes[id.index()])), routes)
-    }
-
-    #[inline(always)]
-    fn take_ways<'n>(
-        &mut self,
-        nodes: impl Iterator<Item = (NodeId, &'n Node)>,
-        routes: &[Route],
-    ) -> Result {
-        let ways = self.recipes.ways();
-        for ((id, node), &route) in nodes.zip(routes) {
-            let (way, recipe) = ways(route);
-            self.node = id;
-            way(self, node, recipe)?;
-        }
-        Ok(())
+        let ids = self.dag.usual_schedule(dag).unwrap_or_default();
+        self.take_ways(ids.iter().copied().zip(self.dag.nodes_of(dag)), |_, _| ())
     }
 
     #[inline(never)]
-    fn described_dag(&mut self, dag: &Dag, routes: Option<&[Route]>) -> Result {
-        self.start_debug_info(dag);
-        if let Some(routes) = routes {
-            let (nodes, ways) = (self.dag.nodes(), self.recipes.ways());
-            let mut last = self.out[self.block].last();
-            for (&id, &route) in self.dag.order()[dag.node_indices()].iter().zip(routes) {
-                let ((way, recipe), node) = (ways(route), &nodes[id.index()]);
-                self.node = id;
-                way(self, node, recipe)?;
-                last = self.place_after_node(dag, node, last);
-            }
-        } else {
-            self.careful_steps(dag)?;
+    fn any_dag(&mut self, dag: &Dag) -> Result {
+        if !self.is_in_order | self.is_careful {
+            self.check_order(dag)?;
         }
+        if !dag.has_debug_info() {
+            return self.steps(dag, |_, _| ());
+        }
+        self.start_debug_info(dag);
+        let mut last = self.out[self.block].last();
+        self.steps(
+            dag,
+            #[inline(always)]
+            |this, node| last = this.place_after_node(dag, node, last),
+        )?;
         self.place_remaining(dag);
+        Ok(())
+    }
+
+    /// `follow` is given each node once it has been emitted.
+    #[inline(always)]
+    fn steps(&mut self, dag: &Dag, follow: impl FnMut(&mut Self, &Node)) -> Result {
+        let Some(order) = self.dag.usual_schedule(dag).filter(|_| !self.is_careful) else {
+            return self.careful_steps(dag);
+        };
+        let function = self.dag;
+        self.take_ways(order.iter().map(|&id| (id, &function[id])), follow)
+    }
+
+    /// Emits each node by its way. Looking up the next one's beforehand shortens the wait after a
+    /// jump that was not predicted.
+    #[inline(always)]
+    fn take_ways<'n>(
+        &mut self,
+        mut nodes: impl Iterator<Item = (NodeId, &'n Node)>,
+        mut follow: impl FnMut(&mut Self, &Node),
+    ) -> Result {
+        let recipes = self.recipes.by_node();
+        let way_of = |node: &Node| {
+            let recipe = recipes(node);
+            (recipe.way, recipe)
+        };
+        let Some((mut id, mut node)) = nodes.next() else { return Ok(()) };
+        let (mut way, mut recipe) = way_of(node);
+        for (next_id, next) in nodes {
+            let upcoming = way_of(next);
+            self.node = id;
+            way(self, node, recipe)?;
+            follow(self, node);
+            (id, node, (way, recipe)) = (next_id, next, upcoming);
+        }
+        self.node = id;
+        way(self, node, recipe)?;
+        follow(self, node);
         Ok(())
     }
 
@@ -78,6 +94,7 @@ impl Emission<'_> {
     }
 
     /// Emits a node the long way, and sees to what goes with the instructions that it becomes.
+    #[inline(never)]
     pub(crate) fn node_with_care(&mut self, node: &Node) -> Result {
         let last_before = self.out[self.block].last();
         self.any_node(node)?;
@@ -143,17 +160,20 @@ impl Emission<'_> {
         instr.map_or(self.out[self.block].first(), |instr| self.out[instr].next())
     }
 
-    #[inline]
-    pub(crate) fn check_emitted(&self, earlier: NodeId) -> Result {
+    #[inline(always)]
+    pub(crate) fn token_factor(&self, node: &Node) -> Result {
+        let is_chain = |operand: &dag::Operand| matches!(operand, dag::Operand::Chain(_));
         if self.is_in_order
-            || self.ranks[earlier.index()].wrapping_sub(1) < self.ranks[self.node.index()]
+            && node.result_count() == 0
+            && self.dag.operands(node).iter().all(is_chain)
         {
             return Ok(());
         }
-        Err(self.fault_with(earlier, ErrorKind::UseBeforeProducer))
+        self.check_joined(node)
     }
 
-    pub(crate) fn check_joined(&self, node: &Node) -> Result {
+    #[inline(never)]
+    fn check_joined(&self, node: &Node) -> Result {
         if node.op == Op::TokenFactor && node.result_count() > 0 {
             return Err(self.result_count("no result but `ch`".into()));
         }
@@ -171,8 +191,6 @@ impl Emission<'_> {
     }
 }
 
-#[inline(always)]
-pub(crate) fn has_attachments(node: &Node) -> bool {
-    u32::from((node.marks & Marks::ATTACHMENTS).bits()) | (node.flags & InstrFlags::NO_MERGE).bits()
-        != 0
+fn has_attachments(node: &Node) -> bool {
+    node.marks.contains(Marks::ATTACHMENTS) || node.flags.contains(InstrFlags::NO_MERGE)
 }

@@ -3,7 +3,7 @@
 //! Each shape of instruction has its own, without loops. After the one jump to it, a processor can
 //! predict nearly every branch.
 
-use dagmir_dag::Node;
+use dagmir_dag::{Node, Op};
 use dagmir_mir::machine::OpcodeFlags;
 
 use crate::Result;
@@ -12,14 +12,10 @@ use crate::emission::Emission;
 use crate::plain::{self, ANY};
 use crate::recipe::{LONG, Recipe, SHORT};
 
-/// Emits a node that comes once and has no attachments.
+/// Emits a node that comes once.
 pub(crate) type Way = fn(&mut Emission<'_>, &Node, &Recipe) -> Result;
 
 pub(crate) const GENERAL: Way = |emission, node, _| emission.any_node(node);
-pub(crate) const WITH_ATTACHMENTS: Way = |emission, node, _| emission.node_with_care(node);
-pub(crate) const TO_REGISTER: Way = |emission, node, _| emission.copy_to_reg(node);
-pub(crate) const FROM_REGISTER: Way = |emission, node, _| emission.copy_from_reg(node);
-pub(crate) const JOIN: Way = |emission, node, _| emission.check_joined(node);
 
 /// For each number of uses, the ways without a def and with one.
 macro_rules! by_shape {
@@ -38,7 +34,19 @@ const BRANCHES: &[Way] =
 
 const CALLS: &[Way] = &[call::<0>, call::<1>, call::<2>, call::<3>, call::<4>, call::<5>];
 
-pub(crate) fn way_for(recipe: &Recipe) -> Way {
+/// There is no `op` for the nodes that have more to them than that.
+pub(crate) fn way_for(op: Option<Op>, recipe: &Recipe) -> Way {
+    match op {
+        None => |emission, node, _| emission.node_with_care(node),
+        Some(Op::CopyToReg) => |emission, node, _| emission.copy_to_reg(node),
+        Some(Op::CopyFromReg) => |emission, node, _| emission.copy_from_reg(node),
+        Some(Op::TokenFactor) => |emission, node, _| emission.token_factor(node),
+        Some(Op::MergeValues) => GENERAL,
+        Some(Op::Instr(_)) => way_for_instruction(recipe),
+    }
+}
+
+fn way_for_instruction(recipe: &Recipe) -> Way {
     let (defs, uses, len) = (recipe.defs.len(), recipe.uses.len(), recipe.template.len());
     let has = |flags| recipe.flags.intersects(flags);
     if !recipe.is_regular || has(OpcodeFlags::GENERIC) || defs > 1 || len > LONG {

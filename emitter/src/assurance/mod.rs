@@ -150,7 +150,7 @@ impl Assurance {
 
 impl Emission<'_> {
     /// Makes `block` the one that instructions go to.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter(&mut self, block: BlockId) {
         if self.buffers.assurance.block == Some(block) {
             return;

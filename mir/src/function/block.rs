@@ -27,12 +27,18 @@ pub struct Block {
     pub(super) last: Option<InstrId>,
 }
 
-/// Emission clones every block, and `SmallVec`'s own `clone` goes item by item.
+/// Emission clones every block, and `SmallVec`'s own `clone` has a loop that cannot be predicted.
 impl Clone for Block {
     #[inline]
     fn clone(&self) -> Block {
-        let successors = SmallVec::from_slice(&self.successors);
-        Block { successors, live_ins: self.live_ins.clone(), ..*self }
+        let successors = match *self.successors {
+            ref edges @ ([_] | [_, _]) => {
+                SmallVec::from_buf_and_len([edges[0], edges[edges.len() - 1]], edges.len())
+            }
+            ref edges => SmallVec::from_slice(edges),
+        };
+        let live_ins = if self.live_ins.is_empty() { Vec::new() } else { self.live_ins.clone() };
+        Block { successors, live_ins, ..*self }
     }
 }
 

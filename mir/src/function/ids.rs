@@ -93,6 +93,13 @@ impl Run {
         Run::new(start..pool.len())
     }
 
+    /// From its start to the end of a later run.
+    #[inline]
+    #[must_use]
+    pub const fn through(self, last: Run) -> Run {
+        Run { start: self.start, len: (last.start + last.len).saturating_sub(self.start) }
+    }
+
     /// The positions.
     #[inline]
     pub const fn range(self) -> Range<usize> {
