@@ -21,15 +21,13 @@ pub(crate) fn narrowings(machine: &Machine, wanted: Option<RegClass>) -> Narrowi
     [None].into_iter().chain(machine.classes().map(narrowed)).collect()
 }
 
-/// It fills one cache line.
-#[repr(align(64))]
 pub(crate) struct Pattern {
-    /// The operand, but for what its node says.
-    pub(crate) blank: Operand,
     /// Empty where no value can stand without more ado.
     narrowings: Narrowings,
     /// The least and the greatest of some numbers that are fine here.
     fine: (i64, i64),
+    /// A bit for each number from 0 to 15 that is fine beside those.
+    small: u16,
     /// The last reserved register that has stood here, and the last other one.
     last_reserved: Cell<Reg>,
     last_unreserved: Cell<Reg>,
@@ -44,9 +42,9 @@ const NO_NUMBERS: (i64, i64) = (1, 0);
 
 impl Pattern {
     /// For an operand that no node fills.
-    pub(crate) fn fixed(blank: Operand) -> Pattern {
+    pub(crate) fn fixed() -> Pattern {
         Pattern {
-            blank,
+            small: 0,
             narrowings: Narrowings::default(),
             fine: NO_NUMBERS,
             last_reserved: Cell::default(),
@@ -70,11 +68,17 @@ impl Pattern {
                 Some(Accepted::OneOf(&[first, ..])) => (first, first),
                 Some(_) => NO_NUMBERS,
             },
+            small: match demand.accepted {
+                Some(Accepted::OneOf(numbers)) => {
+                    (0..16).filter(|bit| numbers.contains(bit)).map(|bit| 1 << bit).sum()
+                }
+                _ => 0,
+            },
             kill: demand.kill,
             takes_register,
             takes_address: demand.takes_leaf,
             takes_stack_object: demand.blank.tied_def().is_none(),
-            ..Pattern::fixed(Operand::Reg(demand.blank))
+            ..Pattern::fixed()
         }
     }
 
@@ -112,6 +116,7 @@ impl Pattern {
             dag::Operand::Leaf(Operand::Imm(number)) => {
                 *blank = Operand::Imm(number);
                 (self.fine.0 <= number) & (number <= self.fine.1)
+                    || (0..16).contains(&number) && self.small >> number & 1 != 0
             }
             dag::Operand::Leaf(Operand::Reg(leaf)) => {
                 blank.as_reg_mut()?.reg = leaf.reg;
@@ -121,7 +126,10 @@ impl Pattern {
             }
             dag::Operand::Leaf(ref leaf) => {
                 *blank = *leaf;
-                matches!(leaf, Operand::Block(..) | Operand::Address { .. }) & self.takes_address
+                matches!(
+                    leaf,
+                    Operand::Block(..) | Operand::JumpTable(..) | Operand::Address { .. }
+                ) & self.takes_address
                     | matches!(leaf, Operand::Stack(_)) & self.takes_stack_object
             }
             _ => false,

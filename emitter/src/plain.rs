@@ -98,9 +98,7 @@ impl Emission<'_> {
         recipe
             .last_class
             .set(recipe.defs.first().map(|def| def.last_class.get()).unwrap_or_default());
-        for (operand, pattern) in
-            self.dag.operands(node).iter().zip(&recipe.patterns[recipe.defs.len()..])
-        {
+        for (operand, pattern) in self.dag.operands(node).iter().zip(&recipe.patterns) {
             if let Some(reg) = operand.as_reg().and_then(Reg::phys) {
                 pattern.admit(reg.into(), self.recipes.is_reserved(reg));
             }
@@ -130,12 +128,11 @@ impl Emission<'_> {
         if operands.len() != count || node.marks.intersects(recipe.barred_accesses) {
             return None;
         }
-        let patterns = recipe.patterns.first_chunk::<ROOM>()?;
-        let mut draft = self.out.draft(patterns.each_ref().map(|pattern| &pattern.blank))?;
+        let mut draft = self.out.draft(recipe.blanks.first_chunk::<ROOM>()?)?;
         let (blanks, vregs) = draft.parts();
         let (homes, assurance) = (&mut *self.buffers.homes, &mut self.buffers.assurance);
         let uses = blanks.get_mut(DEFS..DEFS + count)?;
-        let patterns = patterns.get(DEFS..DEFS + count)?;
+        let patterns = recipe.patterns.get(..count)?;
         // The compiler would keep a loop, whose branches all operands share.
         macro_rules! unrolled {
             ($($at:literal)*) => {$(if $at < count {

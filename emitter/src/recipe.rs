@@ -26,7 +26,7 @@ pub(crate) struct Recipes {
 }
 
 /// What a plain instruction reads comes first, so that it takes few cache lines.
-#[repr(C)]
+#[repr(C, align(64))]
 pub(crate) struct Recipe {
     pub(crate) way: Way,
     pub(crate) opcode: Opcode,
@@ -45,8 +45,10 @@ pub(crate) struct Recipe {
     pub(crate) def_footprint: u64,
     /// The implicit uses that need a def before them.
     pub(crate) unreserved_uses: Box<[PhysReg]>,
-    /// For the start of `template`, with anything after its end.
+    /// For its first uses.
     pub(crate) patterns: [Pattern; LONG],
+    /// The start of `template`, with anything after its end.
+    pub(crate) blanks: [Operand; LONG],
     /// For its explicit operands.
     pub(crate) defs: Box<[Demand]>,
     pub(crate) uses: Box<[Demand]>,
@@ -177,12 +179,12 @@ impl Recipe {
             Some((_, close)) if opcode == close => Some(FrameEffect::Closes),
             _ => flags.contains(OpcodeFlags::RETURN).then_some(FrameEffect::Leaves),
         };
-        let pattern = |at: usize| match demands.get(at).filter(|_| at >= def_count) {
+        let pattern = |at: usize| match demands.get(def_count + at) {
             Some(demand) => Pattern::of_use(demand, || {
                 let new = || narrowings(subtarget.machine(), demand.class);
                 known.borrow_mut().entry(demand.class).or_insert_with(new).clone()
             }),
-            None => Pattern::fixed(template.get(at).copied().unwrap_or(Operand::Imm(0))),
+            None => Pattern::fixed(),
         };
         Recipe {
             way: way::GENERAL,
@@ -190,6 +192,7 @@ impl Recipe {
             flags,
             is_regular,
             most_plain_results: def_count as u32 + u32::from(implicit_defs.len() == 1),
+            blanks: std::array::from_fn(|at| template.get(at).copied().unwrap_or(Operand::Imm(0))),
             patterns: std::array::from_fn(pattern),
             last_class: Cell::default(),
             len: template.len() as u32,

@@ -28,11 +28,14 @@ impl Emission<'_> {
             return self.steps(dag, |_, _| ());
         }
         self.start_debug_info(dag);
-        let mut last = self.out[self.block].last();
+        let mut before = self.mark();
         self.steps(
             dag,
             #[inline(always)]
-            |this, node| last = this.place_after_node(dag, node, last),
+            |this, node| {
+                this.place_after_node(dag, node, before);
+                before = this.mark();
+            },
         )?;
         self.place_remaining(dag);
         Ok(())
@@ -83,11 +86,11 @@ impl Emission<'_> {
                 self.other_step(step)?;
                 continue;
             };
-            let (node, last_before) = (&self.dag[id], self.out[self.block].last());
+            let (node, before) = (&self.dag[id], self.mark());
             self.node = id;
             self.node_with_care(node)?;
             if dag.has_debug_info() {
-                self.place_after_node(dag, node, last_before);
+                self.place_after_node(dag, node, before);
             }
         }
         Ok(())

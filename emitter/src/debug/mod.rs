@@ -1,13 +1,13 @@
 //! Debug instructions. Nothing here changes any other instruction, but for giving it a number.
 
+mod anchors;
 mod arguments;
 mod expression;
 mod form;
 mod place;
 mod references;
 
-use dagmir_mir::{self as mir, InstrId, Operand, Properties};
-use rustc_hash::FxHashSet;
+use dagmir_mir::{self as mir, Operand, Position, Properties};
 
 use crate::emission::reset;
 
@@ -24,13 +24,11 @@ pub(crate) struct State {
     first_argument: Option<mir::Expression>,
     /// By position in the DAG, whether a value has its instruction.
     is_placed: Vec<bool>,
-    /// Source orders, each with the instruction before the first that stands for it. Once the
-    /// remaining values are placed, each has that first one instead.
-    anchors: Vec<(u32, Option<InstrId>)>,
-    /// The orders that nodes have anchored.
-    anchored: Orders,
-    /// The orders and positions of the values that follow no node directly.
-    remaining: Vec<(u32, u32)>,
+    anchors: anchors::Anchors,
+    /// The values that follow no node directly: the order, the position in the DAG and the place.
+    remaining: Vec<(u32, u32, Position)>,
+    /// By virtual register, what it has been traced to.
+    traced: Vec<Option<Option<references::Reference>>>,
     operands: Vec<Operand>,
     expression: Vec<mir::ExpressionOp>,
 }
@@ -41,33 +39,5 @@ impl State {
         (self.last_number, self.first_argument, self.has_lost_count) = (0, None, false);
         let blocks = if self.uses_instr_refs { function.block_count() } else { 0 };
         reset(&mut self.open_refs, blocks);
-    }
-}
-
-/// A set of source orders. It always has zero, which stands for no order.
-#[derive(Default)]
-struct Orders {
-    /// A bit for each of the lowest, which are nearly all that real blocks have.
-    low: [u64; 8],
-    high: FxHashSet<u32>,
-}
-
-impl Orders {
-    fn clear(&mut self) {
-        self.low = [1, 0, 0, 0, 0, 0, 0, 0];
-        if !self.high.is_empty() {
-            self.high = FxHashSet::default();
-        }
-    }
-
-    /// Says whether `order` is new, and adds it if it is `kept`.
-    #[inline(always)]
-    fn note(&mut self, order: u32, kept: bool) -> bool {
-        let Some(word) = self.low.get_mut((order / u64::BITS) as usize) else {
-            return if kept { self.high.insert(order) } else { !self.high.contains(&order) };
-        };
-        let is_new = *word >> (order % u64::BITS) & 1 == 0;
-        *word |= u64::from(kept) << (order % u64::BITS);
-        is_new
     }
 }

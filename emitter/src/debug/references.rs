@@ -8,16 +8,15 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::form::debug_read;
-use crate::emission::Emission;
+use crate::emission::{Emission, reset};
 
 /// An instruction's number, and the position of one of its operands.
-type Reference = (u32, u32);
+pub(super) type Reference = (u32, u32);
 
 type Seen = FxHashMap<(InstrId, PhysReg), Option<InstrId>>;
 
 #[derive(Default)]
 struct Traced {
-    references: FxHashMap<Reg, Option<Reference>>,
     /// For registers in long runs of plain copies, where the run starts.
     shortcuts: FxHashMap<Reg, Reg>,
     /// For copies of physical registers, the def that each was found to see, if the block has one.
@@ -43,7 +42,7 @@ impl Emission<'_> {
             return;
         }
         let mut traced = Traced::default();
-        traced.references.reserve(self.buffers.debug.open_refs.iter().sum::<u32>() as usize);
+        reset(&mut self.buffers.debug.traced, self.out.vregs.len());
         for position in 0..self.out.layout().len() {
             let block = self.out.layout()[position];
             let state = &self.buffers.debug;
@@ -67,13 +66,19 @@ impl Emission<'_> {
     fn resolve(&mut self, user: InstrId, traced: &mut Traced) {
         for position in 2..self.out.operands(user).len() {
             let Operand::Reg(read) = self.out.operands(user)[position] else { continue };
-            let trace = || {
-                self.trace(
-                    self.oldest_whole_copy(read.reg, &mut traced.shortcuts),
-                    &mut traced.seen,
-                )
-            };
-            match *traced.references.entry(read.reg).or_insert_with(trace) {
+            let index = read.reg.virtual_index();
+            let found =
+                self.buffers.debug.traced.get(index).copied().flatten().unwrap_or_else(|| {
+                    let oldest = self.oldest_whole_copy(read.reg, &mut traced.shortcuts);
+                    self.trace(oldest, &mut traced.seen)
+                });
+            self.buffers
+                .debug
+                .traced
+                .get_mut(index)
+                .into_iter()
+                .for_each(|known| *known = Some(found));
+            match found {
                 Some((instr, operand)) => {
                     self.out.operands_mut(user)[position] = Operand::InstrRef { instr, operand };
                 }

@@ -66,7 +66,7 @@ impl Function {
         self.insert_drafted(position, Instr { operands, ..instr })
     }
 
-    #[inline(never)]
+    #[inline]
     fn insert_drafted(&mut self, position: Position, instr: Instr) -> InstrId {
         let (block, previous, next) = self.neighbours(position);
         let id = self.instrs.insert_with_key(move |_| Instr { block, previous, next, ..instr });
@@ -167,6 +167,7 @@ impl Function {
     }
 
     /// The number of instructions.
+    #[inline]
     pub fn instr_count(&self) -> usize {
         self.instrs.len()
     }
@@ -189,12 +190,14 @@ impl Function {
     }
 
     /// The place after a block's `PHI`s.
+    #[inline]
     pub fn after_phis(&self, block: BlockId) -> Position {
         let first_other = self.instrs(block).find(|&id| !self[id].is_phi());
         first_other.map_or(Position::End(block), Position::Before)
     }
 
     /// The first of the terminators that end a block.
+    #[inline]
     pub fn first_terminator(&self, block: BlockId) -> Option<InstrId> {
         let real = self.instrs_backwards(block).filter(|&id| !self[id].is_debug());
         real.take_while(|&id| self.descriptor(id).flags().contains(OpcodeFlags::TERMINATOR)).last()

@@ -17,14 +17,14 @@ impl Function {
     #[inline(always)]
     pub fn draft<const ROOM: usize>(
         &mut self,
-        blanks: [&Operand; ROOM],
+        blanks: &[Operand; ROOM],
     ) -> Option<Draft<'_, ROOM>> {
         let end = self.operands.len();
         if self.operands.capacity() - end < ROOM {
             return None;
         }
         // Copying a fixed number takes no call and no branch.
-        self.operands.extend(blanks.iter().map(|&&blank| blank));
+        self.operands.extend_from_slice(blanks);
         Some(Draft { function: self, end })
     }
 }
