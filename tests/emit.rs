@@ -4,7 +4,15 @@ use dagmir::Target;
 use dagmir::dag::{DagFile, Error, Function};
 
 fn outcome(name: &str, function: Result<Function, Error>) -> String {
-    let emitted = function.and_then(|function| dagmir::emit(&function));
+    let emitted = function.and_then(|function| {
+        let mut emitter = Target::of(function.machine()).emitter();
+        // Only the second time can every node take a short way, and explaining takes none.
+        let [first, second] = [(); 2].map(|()| emitter.emit(&function));
+        let explained = emitter.explain(&function).map(|(explained, _)| explained);
+        let texts = [&first, &second, &explained].map(|one| one.as_ref().map(ToString::to_string));
+        assert_eq!([&texts[0], &texts[1]], [&texts[2]; 2], "@{name}");
+        second
+    });
     emitted.map_or_else(
         |error| format!("function @{name}\nerror: {error}\n"),
         |function| function.canonical_text(),

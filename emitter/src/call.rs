@@ -16,24 +16,24 @@ use crate::recipe::Recipe;
 const MOST_READS: usize = 6;
 
 pub(crate) fn call<const USES: usize>(
-    emission: &mut Emission<'_>,
+    this: &mut Emission<'_>,
     node: &Node,
     recipe: &Recipe,
 ) -> Result {
-    let dag = emission.dag;
+    let dag = this.dag;
     let mut reads = [None; MOST_READS];
     if let Some((fixed, [arguments @ .., dag::Operand::Leaf(mask @ Operand::RegMask(_))])) =
         dag.operands(node).split_at_checked(USES)
         && arguments.iter().all(|argument| physical(argument).is_some())
         && dag.results(node).iter().all(|result| result.use_count() == 0)
         && !dag.frame().strict_fp
-        && emission.list_reads(node, recipe, &mut reads).is_some()
-        && let Some((fixed, _)) = emission.fill::<0, USES, USES>(node, fixed, recipe, USES)
+        && this.list_reads(node, recipe, &mut reads).is_some()
+        && let Some((fixed, _)) = this.fill::<0, USES, USES>(node, fixed, recipe, USES)
     {
-        emission.append_call(node, recipe, fixed, *mask, arguments, &reads);
+        this.append_call(node, recipe, fixed, *mask, arguments, &reads);
         return Ok(());
     }
-    emission.give_up(node, recipe)
+    this.give_up(node, recipe)
 }
 
 #[inline(always)]

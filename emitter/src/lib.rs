@@ -12,6 +12,7 @@ mod def;
 mod demand;
 mod emission;
 mod explain;
+mod fill;
 mod finish;
 mod hooks;
 mod inline_asm;

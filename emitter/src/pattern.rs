@@ -1,4 +1,4 @@
-//! All that a [plain](crate::plain) instruction needs to know about one operand, in little room.
+//! All that a [plain](crate::plain) instruction needs to know about one operand.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -69,7 +69,7 @@ impl Pattern {
                 Some(_) => NO_NUMBERS,
             },
             small: match demand.accepted {
-                Some(Accepted::OneOf(numbers)) => {
+                Some(Accepted::OneOf(numbers)) if demand.takes_leaf => {
                     (0..16).filter(|bit| numbers.contains(bit)).map(|bit| 1 << bit).sum()
                 }
                 _ => 0,
@@ -126,11 +126,9 @@ impl Pattern {
             }
             dag::Operand::Leaf(ref leaf) => {
                 *blank = *leaf;
-                matches!(
-                    leaf,
-                    Operand::Block(..) | Operand::JumpTable(..) | Operand::Address { .. }
-                ) & self.takes_address
-                    | matches!(leaf, Operand::Stack(_)) & self.takes_stack_object
+                use Operand::{Address, Block, JumpTable, Stack};
+                matches!(leaf, Block(..) | JumpTable(..) | Address { .. }) & self.takes_address
+                    | matches!(leaf, Stack(_)) & self.takes_stack_object
             }
             _ => false,
         };

@@ -149,7 +149,9 @@ impl Emission<'_> {
             Step::Save { copy, reg, class } => self.save(copy, reg, class),
             Step::Restore { copy, reg } => self.restore(copy, reg),
             _ => {
+                let known = self.out.vregs.len();
                 let no_op = self.hooks.append_no_op(&mut self.out, self.block);
+                self.note_created(known);
                 no_op.map(drop).ok_or_else(|| "this target has no no-op".into())
             }
         };

@@ -9,13 +9,14 @@ use dagmir_mir::machine::OpcodeFlags;
 use crate::Result;
 use crate::call::call;
 use crate::emission::Emission;
-use crate::plain::{self, ANY};
+use crate::fill::ANY;
+use crate::plain;
 use crate::recipe::{LONG, Recipe, SHORT};
 
 /// Emits a node that comes once.
 pub(crate) type Way = fn(&mut Emission<'_>, &Node, &Recipe) -> Result;
 
-pub(crate) const GENERAL: Way = |emission, node, _| emission.any_node(node);
+pub(crate) const GENERAL: Way = |this, node, _| this.any_node(node);
 
 /// For each number of uses, the ways without a def and with one.
 macro_rules! by_shape {
@@ -37,10 +38,10 @@ const CALLS: &[Way] = &[call::<0>, call::<1>, call::<2>, call::<3>, call::<4>, c
 /// There is no `op` for the nodes that have more to them than that.
 pub(crate) fn way_for(op: Option<Op>, recipe: &Recipe) -> Way {
     match op {
-        None => |emission, node, _| emission.node_with_care(node),
-        Some(Op::CopyToReg) => |emission, node, _| emission.copy_to_reg(node),
-        Some(Op::CopyFromReg) => |emission, node, _| emission.copy_from_reg(node),
-        Some(Op::TokenFactor) => |emission, node, _| emission.token_factor(node),
+        None => |this, node, _| this.node_with_care(node),
+        Some(Op::CopyToReg) => |this, node, _| this.copy_to_reg(node),
+        Some(Op::CopyFromReg) => |this, node, _| this.copy_from_reg(node),
+        Some(Op::TokenFactor) => |this, node, _| this.token_factor(node),
         Some(Op::MergeValues) => GENERAL,
         Some(Op::Instr(_)) => way_for_instruction(recipe),
     }
@@ -52,13 +53,15 @@ fn way_for_instruction(recipe: &Recipe) -> Way {
     if !recipe.is_regular || has(OpcodeFlags::GENERIC) || defs > 1 || len > LONG {
         return GENERAL;
     }
+    if has(OpcodeFlags::BRANCH) && !has(OpcodeFlags::TERMINATOR) {
+        return GENERAL;
+    }
     if has(OpcodeFlags::CALL) {
         let odd = OpcodeFlags::VARIADIC
             | OpcodeFlags::OPTIONAL_DEF
             | OpcodeFlags::POST_ISEL_HOOK
             | OpcodeFlags::TERMINATOR;
-        let is_usual =
-            defs == 0 && recipe.frame_effect.is_none() && !has(odd | OpcodeFlags::BRANCH);
+        let is_usual = defs == 0 && recipe.frame_effect.is_none() && !has(odd);
         return *CALLS.get(uses).filter(|_| is_usual).unwrap_or(&GENERAL);
     }
     let only_reads = recipe.implicit_defs.is_empty()

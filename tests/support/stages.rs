@@ -43,9 +43,11 @@ pub(crate) fn dag_function(function: &dag::Function, rules: Option<&Rules>) -> b
 fn emit(function: &dag::Function) -> bool {
     let target = Target::of(function.machine());
     let mut emitter = target.emitter();
-    // Explaining takes no short way, and prepares the emitter to take them all.
+    // Explaining takes no short way. Emitting once teaches the emitter to take them all.
+    let first = emitter.emit(function).map(|emitted| emitted.to_string());
     match (emitter.explain(function), emitter.emit(function)) {
         (Ok((explained, explanations)), Ok(emitted)) => {
+            assert_eq!(first.unwrap(), explained.to_string());
             assert_eq!(emitted.to_string(), explained.to_string());
             mir::verify(&emitted).unwrap_or_else(|faults| panic!("{faults}\n{function}"));
             let _ = emitted.canonical_text();
