@@ -1,11 +1,11 @@
-//! A short way for the usual call. Like those of [`plain`](crate::plain), it may give up.
+//! Short ways for the usual call and return. Like those of [`plain`](crate::plain), they may give up.
 //!
 //! Such a call has its argument registers and then a mask after its fixed operands. What is glued
 //! after it reads registers that have nothing to do with each other, or with its implicit defs.
 
 use dagmir_dag::{self as dag, Node, Op};
-use dagmir_mir::machine::PhysReg;
-use dagmir_mir::{Operand, RegFlags, Run};
+use dagmir_mir::machine::{OpcodeFlags, PhysReg};
+use dagmir_mir::{Operand, Reg, RegFlags, Run};
 
 use crate::Result;
 use crate::emission::Emission;
@@ -32,6 +32,28 @@ pub(crate) fn call<const USES: usize>(
     {
         this.append_call(node, recipe, fixed, *mask, arguments, &reads);
         return Ok(());
+    }
+    this.give_up(node, recipe)
+}
+
+/// A return that writes no register, and names those of its result after its fixed operands.
+pub(crate) fn ret<const USES: usize>(
+    this: &mut Emission<'_>,
+    node: &Node,
+    recipe: &Recipe,
+) -> Result {
+    if let Some((fixed, results)) = this.dag.operands(node).split_at_checked(USES)
+        && results.iter().all(|result| physical(result).is_some())
+        && node.result_count() == 0
+        && let Some((mut operands, _)) = this.fill::<0, USES, USES>(node, fixed, recipe, USES)
+    {
+        let is_variadic = recipe.flags.contains(OpcodeFlags::VARIADIC);
+        let flags = if is_variadic { RegFlags::empty() } else { RegFlags::IMPLICIT };
+        for reg in results.iter().filter_map(physical) {
+            this.assure_read(reg.into());
+            operands = operands.through(this.out.add_operands(&[Operand::reg(reg, flags)]));
+        }
+        return this.append_busy(node, recipe, operands, Reg::NONE);
     }
     this.give_up(node, recipe)
 }

@@ -82,8 +82,15 @@ impl Emission<'_> {
             && node.glued_user.is_none_or(|user| self.reads_apart(user, recipe.def_footprint))
     }
 
+    /// Adds an instruction, and sees to all that its opcode does beside its explicit operands.
     #[inline(never)]
-    fn append_busy(&mut self, node: &Node, recipe: &Recipe, operands: Run, def: Reg) -> Result {
+    pub(crate) fn append_busy(
+        &mut self,
+        node: &Node,
+        recipe: &Recipe,
+        operands: Run,
+        def: Reg,
+    ) -> Result {
         let instr = self.out.append_drafted(self.block, operands, || instr_of(node, recipe.opcode));
         self.note_first_def(def, instr);
         self.assure_opcode(instr, recipe);

@@ -7,7 +7,7 @@ use dagmir_dag::{Node, Op};
 use dagmir_mir::machine::OpcodeFlags;
 
 use crate::Result;
-use crate::call::call;
+use crate::call::{call, ret};
 use crate::emission::Emission;
 use crate::fill::ANY;
 use crate::plain;
@@ -33,6 +33,7 @@ const LONGER: [Way; 2] = [plain::busy::<0, ANY, LONG>, plain::busy::<1, ANY, LON
 const BRANCHES: &[Way] =
     &[plain::branch::<0>, plain::branch::<1>, plain::branch::<2>, plain::branch::<3>];
 
+const RETURNS: &[Way] = &[ret::<0>, ret::<1>, ret::<2>];
 const CALLS: &[Way] = &[call::<0>, call::<1>, call::<2>, call::<3>, call::<4>, call::<5>];
 
 /// There is no `op` for the nodes that have more to them than that.
@@ -63,6 +64,9 @@ fn way_for_instruction(recipe: &Recipe) -> Way {
             | OpcodeFlags::TERMINATOR;
         let is_usual = defs == 0 && recipe.frame_effect.is_none() && !has(odd);
         return *CALLS.get(uses).filter(|_| is_usual).unwrap_or(&GENERAL);
+    }
+    if has(OpcodeFlags::RETURN) && len == uses && !has(OpcodeFlags::OPTIONAL_DEF) {
+        return *RETURNS.get(uses).unwrap_or(&GENERAL);
     }
     let only_reads = recipe.implicit_defs.is_empty()
         && recipe.frame_effect.is_none()
