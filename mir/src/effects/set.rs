@@ -2,25 +2,27 @@
 
 use std::fmt;
 
-use crate::machine::{Machine, PhysReg, ones};
+use fixedbitset::FixedBitSet;
+
+use crate::machine::{Machine, PhysReg};
 
 /// A set of one machine's physical registers. It displays as `$al $ax $eax`.
 #[derive(Clone)]
 pub struct RegSet {
     machine: &'static Machine,
-    words: Box<[u64]>,
+    members: FixedBitSet,
 }
 
 impl RegSet {
     /// An empty set with room for every register, so that it never allocates again.
     pub fn new(machine: &'static Machine) -> RegSet {
-        RegSet { machine, words: vec![0; machine.register_count().div_ceil(64)].into() }
+        RegSet { machine, members: FixedBitSet::with_capacity(machine.register_count()) }
     }
 
     /// Adds one register.
     #[inline]
     pub fn insert(&mut self, register: PhysReg) {
-        self.words[register.index() / 64] |= 1 << (register.index() % 64);
+        self.members.insert(register.index());
     }
 
     /// Adds a register and its sub-registers.
@@ -37,22 +39,22 @@ impl RegSet {
     /// Whether the register is a member.
     #[inline]
     pub fn contains(&self, register: PhysReg) -> bool {
-        self.words[register.index() / 64] >> (register.index() % 64) & 1 != 0
+        self.machine.has_register(register) && self.members.contains(register.index())
     }
 
     /// Whether there are no members.
     pub fn is_empty(&self) -> bool {
-        self.words.iter().all(|&word| word == 0)
+        self.members.is_clear()
     }
 
     /// Removes all members.
     pub fn clear(&mut self) {
-        self.words.fill(0);
+        self.members.clear();
     }
 
     /// The members, by rising number.
     pub fn iter(&self) -> impl Iterator<Item = PhysReg> {
-        ones(&self.words).filter_map(|index| self.machine.register_at(index))
+        self.members.ones().filter_map(|index| self.machine.register_at(index))
     }
 }
 
@@ -64,7 +66,7 @@ impl Extend<PhysReg> for RegSet {
 
 impl PartialEq for RegSet {
     fn eq(&self, other: &RegSet) -> bool {
-        self.words == other.words
+        self.members == other.members
     }
 }
 

@@ -29,7 +29,6 @@ pub use ids::{Feature, Opcode, PhysReg, RegClass, RegMaskId, RegUnit, SubRegInde
 #[doc(hidden)]
 pub use image::ImageError;
 pub use subtarget::{Divergence, Subtarget};
-pub(crate) use table::ones;
 pub use target_flags::{TargetFlag, TargetFlags};
 
 /// The tokens of a description, for dagmir's other formats that describe a machine.

@@ -109,7 +109,7 @@ impl BitRows {
 }
 
 /// The positions of the set bits, rising.
-pub(crate) fn ones(words: &[u64]) -> impl Iterator<Item = usize> {
+pub(super) fn ones(words: &[u64]) -> impl Iterator<Item = usize> {
     words.iter().enumerate().flat_map(|(at, &word)| {
         std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)))
             .take_while(|&rest| rest != 0)
