@@ -144,13 +144,13 @@ impl<'a> Emission<'a> {
     #[inline]
     pub(crate) fn fresh(&mut self, class: RegClass) -> VReg {
         let reg = self.out.vregs.create(class);
-        self.note_created(reg.index());
+        self.forget_defs(reg.index());
         reg
     }
 
-    /// Takes note of the registers that have been created from this index on.
+    /// Has the registers from this index on count as having no def yet.
     #[inline]
-    pub(crate) fn note_created(&mut self, first: usize) {
+    pub(crate) fn forget_defs(&mut self, first: usize) {
         let (defs, vregs) = (&mut self.buffers.defs, &self.out.vregs);
         if defs.len() < vregs.capacity() {
             defs.resize(vregs.capacity(), Def::None);

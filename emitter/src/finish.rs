@@ -48,7 +48,7 @@ impl Emission<'_> {
             is_read[to.index()] |= is_read[from.index()];
         }
 
-        self.note_created(0);
+        self.forget_defs(0);
         for instr in instrs {
             for operand in self.out.operands_mut(instr).iter_mut().filter_map(Operand::as_reg_mut) {
                 let Some(reg) = operand.reg.virt() else { continue };

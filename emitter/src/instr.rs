@@ -182,7 +182,7 @@ impl Emission<'_> {
         let known = self.out.vregs.len();
         let emitted = Emitted { function: &mut self.out, instr, dag: self.dag, node };
         self.hooks.adjust(emitted).map_err(|why| self.fault(ErrorKind::Invalid(why)))?;
-        self.note_created(known);
+        self.forget_defs(known);
         Ok(())
     }
 

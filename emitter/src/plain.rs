@@ -1,7 +1,9 @@
 //! Short ways for the five instructions in six that need no decision.
 //!
 //! Each gives what [`Emission::instruction`] would, or else gives up, having done no more than the
-//! narrowing that that would do too. Explaining never takes them, so tests hold one against the other.
+//! narrowing that that would do too. They narrow before they choose the def, which comes to the same
+//! unless an instruction reads its own def. Explaining never takes them, so tests hold one against
+//! the other.
 
 use dagmir_dag::{self as dag, Node, ValueId};
 use dagmir_mir::machine::{OpcodeFlags, PhysReg};

@@ -12,16 +12,22 @@ impl Emission<'_> {
     pub(crate) fn scheduled_dag(&mut self, dag: &Dag) -> Result {
         self.buffers.physical.start_dag();
         self.is_in_order = dag.is_in_order();
-        if !self.is_in_order | self.is_careful | dag.has_debug_info() {
+        if !self.is_in_order || dag.has_debug_info() || self.needs_care() {
             return self.any_dag(dag);
         }
         let ids = self.dag.usual_schedule(dag).unwrap_or_default();
         self.take_ways(ids.iter().copied().zip(self.dag.nodes_of(dag)), |_, _| ())
     }
 
+    /// In an unreachable block, an instruction may read its own def.
+    #[inline(always)]
+    fn needs_care(&self) -> bool {
+        self.is_careful || !self.dag.cfg().is_reachable(self.block)
+    }
+
     #[inline(never)]
     fn any_dag(&mut self, dag: &Dag) -> Result {
-        if !self.is_in_order | self.is_careful {
+        if !self.is_in_order {
             self.check_order(dag)?;
         }
         if !dag.has_debug_info() {
@@ -44,7 +50,7 @@ impl Emission<'_> {
     /// `follow` is given each node once it has been emitted.
     #[inline(always)]
     fn steps(&mut self, dag: &Dag, follow: impl FnMut(&mut Self, &Node)) -> Result {
-        let Some(order) = self.dag.usual_schedule(dag).filter(|_| !self.is_careful) else {
+        let Some(order) = self.dag.usual_schedule(dag).filter(|_| !self.needs_care()) else {
             return self.careful_steps(dag);
         };
         let function = self.dag;
@@ -151,7 +157,7 @@ impl Emission<'_> {
             _ => {
                 let known = self.out.vregs.len();
                 let no_op = self.hooks.append_no_op(&mut self.out, self.block);
-                self.note_created(known);
+                self.forget_defs(known);
                 no_op.map(drop).ok_or_else(|| "this target has no no-op".into())
             }
         };

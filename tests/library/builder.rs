@@ -1,6 +1,6 @@
 use dagmir::dag::{Builder, Function};
 use dagmir::mir::machine::{PhysReg, Subtarget};
-use dagmir::mir::{Label, MemFlags, Metadata, Operand, Pointer, Probability};
+use dagmir::mir::{Label, MemFlags, Metadata, Operand, Pointer, Probability, StackObject};
 use dagmir::prelude::*;
 use dagmir::x86_64::*;
 
@@ -187,12 +187,18 @@ fn ids_of_another_target_are_errors_even_where_their_numbers_fit() {
     let page = dagmir::aarch64::flag::AARCH64_PAGE;
     let call = |f: &Builder, flag| _ = f.node(CALL64pcrel32, f.external("g").flags(flag)).add();
     type Mistake<'a> = (&'a str, &'a dyn Fn(&Builder));
-    let mistakes: [Mistake; 10] = [
+    let mistakes: [Mistake; 11] = [
         ("opcode", &|f| ret(f, f.op(not, I32, f.live_in(EDI, I32)))),
         ("register", &|f| ret(f, f.live_in(twin(EDI), I32))),
         ("register", &|f| _ = f.node(RET, 0).reads(twin(EAX), f.live_in(EDI, I32)).add()),
         ("register", &|f| ret(f, f.read_after(f.node(RDTSC, ()).add(), twin(EAX), I32))),
         ("register", &|f| ret(f, f.op(MOV32rm, I32, at(twin(RSP), 0)))),
+        ("register", &|f| {
+            _ = f.stack_object(StackObject {
+                saved_register: Some(twin(RBX)),
+                ..StackObject::new(0, 8, 8)
+            })
+        }),
         ("register class", &|f| {
             ret(f, f.op(Opcode::COPY_TO_REGCLASS, I32, (f.live_in(EDI, I32), class)))
         }),
@@ -228,10 +234,13 @@ fn the_verifier_refuses_a_register_of_another_target() {
         dagmir::emit(&build(|f| _ = f.node(RET, 0).reads(EDI, f.live_in(EDI, I32)).add()).unwrap())
             .unwrap();
     let twin = dagmir::aarch64::machine().register_at(EDI.index()).unwrap();
-    let first = function.all_instrs().next().unwrap();
+    let (first, mut other) = (function.all_instrs().next().unwrap(), function.clone());
     function.operands_mut(first)[1] = Operand::read(twin);
-    let faults = dagmir::mir::verify(&function).unwrap_err().faults;
-    assert_eq!(faults[0].kind, dagmir::mir::FaultKind::ForeignHandle("a register"));
+    other.live_ins[0].reg = twin;
+    for function in [function, other] {
+        let faults = dagmir::mir::verify(&function).unwrap_err().faults;
+        assert_eq!(faults[0].kind, dagmir::mir::FaultKind::ForeignHandle("a register"));
+    }
 }
 
 #[test]
@@ -267,7 +276,7 @@ fn text_of_another_function_is_an_error() {
         [
             "this operand belongs to another function",
             "this operand belongs to another function",
-            "an access is a load or a store, and names only what its function has",
+            "an access is a load or a store, and names only what this builder has spelled",
             "this metadata belongs to another function",
         ]
     );

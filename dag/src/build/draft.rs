@@ -68,8 +68,9 @@ impl<'b, 'a> Draft<'b, 'a> {
             .last()
             .is_some_and(|last| !last.flags.intersects(MemFlags::LOAD | MemFlags::STORE))
         {
-            self.builder
-                .fail("an access is a load or a store, and names only what its function has");
+            self.builder.fail(
+                "an access is a load or a store, and names only what this builder has spelled",
+            );
         }
         self
     }

@@ -375,6 +375,9 @@ impl Builder<'_> {
     #[track_caller]
     pub fn stack_object(&self, object: StackObject) -> Slot {
         self.check_alignment(object.alignment);
+        if let Some(reg) = object.saved_register {
+            self.edge(reg.into());
+        }
         let state = &mut *self.state.borrow_mut();
         let count = &mut state.stack_counts[usize::from(object.fixed)];
         let id = std::mem::replace(count, *count + 1);
@@ -429,8 +432,9 @@ impl Builder<'_> {
     /// Says that a `DILocalVariable` has this value from here on. That keeps nothing alive: where
     /// the value is gone, a debugger shows the variable as optimised out.
     #[track_caller]
-    pub fn debug_value(&self, variable: Metadata, value: Value) {
-        let Some(variable) = self.own_metadata(None, variable) else { return };
+    pub fn debug_value(&self, variable: impl Into<Spelled<Metadata>>, value: Value) {
+        let Spelled { tag, inner } = variable.into();
+        let Some(variable) = self.own_metadata(tag, inner) else { return };
         let Some(value) = self.own(value) else { return };
         let state = &mut *self.state.borrow_mut();
         let (block, order, location) = (state.current, state.sketches.len() as u32, state.location);
@@ -443,12 +447,13 @@ impl Builder<'_> {
 
     /// Says that a `DILocalVariable` lives in `slot` throughout the function.
     #[track_caller]
-    pub fn debug_slot(&self, variable: Metadata, slot: Slot) {
+    pub fn debug_slot(&self, variable: impl Into<Spelled<Metadata>>, slot: Slot) {
         let location = self.state.borrow().location;
         let Some(location) = location else {
             return self.fail("a variable needs a source location");
         };
-        let Some(variable) = self.own_metadata(None, variable) else { return };
+        let Spelled { tag, inner } = variable.into();
+        let Some(variable) = self.own_metadata(tag, inner) else { return };
         if self.is_own(slot.tag, "stack slot") && self.state.borrow().error.is_none() {
             let shell = &mut self.state.borrow_mut().shell;
             let [variable, location] = [variable, location].map(|node| {

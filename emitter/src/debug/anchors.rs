@@ -14,11 +14,18 @@ pub(super) type After = Option<InstrId>;
 
 /// Order zero stands for none. It counts as anchored from the start, and is never asked for.
 pub(super) struct Anchors {
+    /// The entry for zero takes the writes that are not wanted.
     low: Box<[After; LOW]>,
-    /// For each word of low orders, those that have an anchor, and those that a node has anchored.
-    bits: [(u64, u64); LOW / WORD],
+    bits: [Word; LOW / WORD],
     /// The other orders, each with whether a node has anchored it.
     high: BTreeMap<u32, (After, bool)>,
+}
+
+/// A bit for each of some low orders.
+#[derive(Clone, Copy, Default)]
+struct Word {
+    anchored: u64,
+    by_nodes: u64,
 }
 
 impl Default for Anchors {
@@ -31,7 +38,7 @@ impl Anchors {
     #[inline]
     pub(super) fn clear(&mut self) {
         self.bits = Default::default();
-        self.bits[0] = (1, 1);
+        self.bits[0] = Word { anchored: 1, by_nodes: 1 };
         if !self.high.is_empty() {
             self.high.clear();
         }
@@ -42,7 +49,7 @@ impl Anchors {
     #[inline(always)]
     pub(super) fn add_node(&mut self, order: u32, after: After, has_instr: bool) -> bool {
         let order = order as usize;
-        let Some((anchored, by_nodes)) = self.bits.get_mut(order / WORD) else {
+        let Some(Word { anchored, by_nodes }) = self.bits.get_mut(order / WORD) else {
             return self.add_high(order as u32, after, has_instr);
         };
         let bit = 1 << (order % WORD);
@@ -65,7 +72,7 @@ impl Anchors {
     /// Anchors the order of a debug value that follows its node.
     #[inline]
     pub(super) fn add_value(&mut self, order: u32, after: After) {
-        let Some((anchored, _)) = self.bits.get_mut(order as usize / WORD) else {
+        let Some(Word { anchored, .. }) = self.bits.get_mut(order as usize / WORD) else {
             self.high.entry(order).or_insert((after, false));
             return;
         };
@@ -79,7 +86,8 @@ impl Anchors {
     #[inline]
     pub(super) fn next(&self, order: u32) -> Option<(u32, After)> {
         let mut above = !1 << (order as usize % WORD);
-        for (&(anchored, _), word) in self.bits.iter().zip(0..).skip(order as usize / WORD) {
+        for (&Word { anchored, .. }, word) in self.bits.iter().zip(0..).skip(order as usize / WORD)
+        {
             let found = anchored & std::mem::replace(&mut above, u64::MAX);
             if found != 0 {
                 let next = word * u64::BITS + found.trailing_zeros();

@@ -27,8 +27,8 @@ pub(crate) struct State {
     anchors: anchors::Anchors,
     /// The values that follow no node directly: the order, the position in the DAG and the place.
     remaining: Vec<(u32, u32, Position)>,
-    /// By virtual register, what it has been traced to.
-    traced: Vec<Option<Option<references::Reference>>>,
+    /// By virtual register, what it refers to, once it has been traced.
+    references: Vec<Option<Option<references::Reference>>>,
     operands: Vec<Operand>,
     expression: Vec<mir::ExpressionOp>,
 }

@@ -121,10 +121,12 @@ impl Emission<'_> {
     #[inline(always)]
     fn place_for(&self, order: u32, start: &mut Option<Position>) -> Option<Position> {
         let anchors = &self.buffers.debug.anchors;
-        if anchors.next(0)?.0 > order {
+        let (lowest, _) = anchors.next(0)?;
+        if lowest > order {
             return Some(*start.get_or_insert_with(|| self.out.after_phis(self.block)));
         }
-        self.instr_after(anchors.next(order)?.1).map(Position::Before)
+        let (_, after) = anchors.next(order)?;
+        self.instr_after(after).map(Position::Before)
     }
 
     /// No value may follow a terminator. Above it, the value is not known yet.

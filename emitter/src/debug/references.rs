@@ -42,7 +42,7 @@ impl Emission<'_> {
             return;
         }
         let mut traced = Traced::default();
-        reset(&mut self.buffers.debug.traced, self.out.vregs.len());
+        reset(&mut self.buffers.debug.references, self.out.vregs.len());
         for position in 0..self.out.layout().len() {
             let block = self.out.layout()[position];
             let state = &self.buffers.debug;
@@ -66,19 +66,7 @@ impl Emission<'_> {
     fn resolve(&mut self, user: InstrId, traced: &mut Traced) {
         for position in 2..self.out.operands(user).len() {
             let Operand::Reg(read) = self.out.operands(user)[position] else { continue };
-            let index = read.reg.virtual_index();
-            let found =
-                self.buffers.debug.traced.get(index).copied().flatten().unwrap_or_else(|| {
-                    let oldest = self.oldest_whole_copy(read.reg, &mut traced.shortcuts);
-                    self.trace(oldest, &mut traced.seen)
-                });
-            self.buffers
-                .debug
-                .traced
-                .get_mut(index)
-                .into_iter()
-                .for_each(|known| *known = Some(found));
-            match found {
+            match self.reference_for(read.reg, traced) {
                 Some((instr, operand)) => {
                     self.out.operands_mut(user)[position] = Operand::InstrRef { instr, operand };
                 }
@@ -90,6 +78,18 @@ impl Emission<'_> {
                 }
             }
         }
+    }
+
+    /// Each virtual register is traced only once.
+    fn reference_for(&mut self, reg: Reg, traced: &mut Traced) -> Option<Reference> {
+        let index = reg.virt()?.index();
+        if let Some(known) = self.buffers.debug.references[index] {
+            return known;
+        }
+        let found =
+            self.trace(self.oldest_whole_copy(reg, &mut traced.shortcuts), &mut traced.seen);
+        self.buffers.debug.references[index] = Some(found);
+        found
     }
 
     /// The virtual register of which `reg` is, step by step, a plain copy.

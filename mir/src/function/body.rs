@@ -19,12 +19,6 @@ pub enum Position {
 }
 
 impl Function {
-    /// Makes room for this many more instructions and operands.
-    pub fn reserve(&mut self, instrs: usize, operands: usize) {
-        self.instrs.reserve(instrs);
-        self.operands.reserve(operands);
-    }
-
     /// Adds an instruction to the end of `block`.
     #[inline(always)]
     pub fn append(&mut self, block: BlockId, instr: Instr, operands: &[Operand]) -> InstrId {

@@ -5,7 +5,7 @@ use super::{Function, Operand, Run, VRegs};
 /// `ROOM` operands at the end of a function's pool. Unless it is kept, nothing is added.
 #[doc(hidden)]
 #[derive(Debug)]
-pub struct Draft<'f, const ROOM: usize> {
+pub struct DraftOperands<'f, const ROOM: usize> {
     function: &'f mut Function,
     /// How long the pool is to be afterwards.
     end: usize,
@@ -18,18 +18,18 @@ impl Function {
     pub fn draft<const ROOM: usize>(
         &mut self,
         blanks: &[Operand; ROOM],
-    ) -> Option<Draft<'_, ROOM>> {
+    ) -> Option<DraftOperands<'_, ROOM>> {
         let end = self.operands.len();
         if self.operands.capacity() - end < ROOM {
             return None;
         }
         // Copying a fixed number takes no call and no branch.
         self.operands.extend_from_slice(blanks);
-        Some(Draft { function: self, end })
+        Some(DraftOperands { function: self, end })
     }
 }
 
-impl<const ROOM: usize> Draft<'_, ROOM> {
+impl<const ROOM: usize> DraftOperands<'_, ROOM> {
     /// Its operands, and the function's registers.
     #[inline(always)]
     pub fn parts(&mut self) -> (&mut [Operand; ROOM], &mut VRegs) {
@@ -46,7 +46,7 @@ impl<const ROOM: usize> Draft<'_, ROOM> {
     }
 }
 
-impl<const ROOM: usize> Drop for Draft<'_, ROOM> {
+impl<const ROOM: usize> Drop for DraftOperands<'_, ROOM> {
     #[inline(always)]
     fn drop(&mut self) {
         self.function.operands.truncate(self.end);

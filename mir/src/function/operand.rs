@@ -202,8 +202,8 @@ impl RegOperand {
         (self.tie as usize).checked_sub(1)
     }
 
-    /// Ties this use to the def at `position`, or unties it. One past [`RegOperand::LAST_TIED`]
-    /// unties it too.
+    /// Ties this use to the def at `position`, or unties it. Any position after
+    /// [`RegOperand::LAST_TIED`] unties it too.
     #[inline]
     pub fn set_tied_def(&mut self, position: Option<usize>) {
         self.tie = position.filter(|&at| at <= RegOperand::LAST_TIED).map_or(0, |at| at as u16 + 1);

@@ -55,11 +55,6 @@ impl VRegs {
         }
     }
 
-    /// Makes room for `additional` more.
-    pub fn reserve(&mut self, additional: usize) {
-        self.classes.reserve(additional);
-    }
-
     /// A new register. Only generic registers have no class.
     #[inline]
     pub fn create(&mut self, class: impl Into<Option<RegClass>>) -> VReg {

@@ -18,6 +18,22 @@ impl Verifier<'_> {
         if !function.vregs.iter().all(has_class) {
             return self.foreign(None, None, None, "a register class");
         }
+        let machine = self.machine;
+        let live_ins = function.live_ins.iter().map(|live_in| live_in.reg);
+        let saved = function.stack_objects().iter().filter_map(|object| object.saved_register);
+        let preferred =
+            function.vregs.iter().filter_map(|reg| function.vregs.details(reg).preferred.phys());
+        if !live_ins.chain(saved).chain(preferred).all(|reg| machine.has_register(reg)) {
+            return self.foreign(None, None, None, "a register");
+        }
+        if !function
+            .substitutions
+            .iter()
+            .filter_map(|entry| entry.sub)
+            .all(|sub| machine.has_sub_reg_index(sub))
+        {
+            return self.foreign(None, None, None, "a sub-register index");
+        }
         let mut destinations = function.jump_tables.tables.iter().flatten();
         if destinations.any(|block| block.index() >= function.block_count()) {
             return self.foreign(None, None, None, "a block in a jump table");
