@@ -1,10 +1,10 @@
 //! Arbitrary calls to the builder, as some bytes choose them.
 
-use dagmir::Target;
 use dagmir::dag::{Builder, Function, Input, NodeRef};
 use dagmir::mir::machine::{Machine, Subtarget, TargetFlag};
 use dagmir::mir::{Label, Metadata};
 use dagmir::prelude::*;
+use dagmir::{Target, riscv64, x86_64};
 
 use crate::stages;
 
@@ -114,7 +114,8 @@ fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<Input>) -> bool {
     let (known, mut used_stranger) = (strangers.len(), false);
     for _ in 0..1 << tape.below(6) {
         let ty = tape.pick(&[I32, I32, I64, I64, F64, I8, Type::Untyped, Type::V4I32]);
-        let reg = machine.register_at(1 + tape.below(machine.register_count() - 1)).unwrap();
+        let reg =
+            machine.register_at(1 + tape.below(machine.register_count())).unwrap_or(x86_64::EAX);
         let block = tape.pick(&blocks);
         let undefined = f.op(Opcode::IMPLICIT_DEF, ty, ());
         let value = if values.is_empty() { undefined } else { tape.pick(&values) };
@@ -129,11 +130,12 @@ fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<Input>) -> bool {
             operands.push(match (tape.below(30), own_type) {
                 (0, _) => reg.into(),
                 (1, _) => block.into(),
-                (2, _) => machine.class_at(tape.below(machine.class_count())).unwrap().into(),
+                (2, _) => machine
+                    .class_at(tape.below(machine.class_count() + 1))
+                    .map_or(0.into(), Input::from),
                 (3, _) => machine
-                    .sub_reg_index_at(1 + tape.below(machine.sub_reg_index_count() - 1))
-                    .unwrap()
-                    .into(),
+                    .sub_reg_index_at(tape.below(machine.sub_reg_index_count()))
+                    .map_or(0.into(), Input::from),
                 (4, _) => {
                     f.global("g").plus(i32::MAX).flags(TargetFlag::from_bits(tape.next() as u32))
                 }
@@ -191,8 +193,12 @@ fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<Input>) -> bool {
 
 /// Uses one of another target's ids, mostly with a number that is in range here too.
 fn use_other_target(f: &Builder, tape: &mut Tape, opcode: Opcode) -> bool {
-    let other: &Machine = tape.pick(&[dagmir::x86_64::machine(), dagmir::riscv64::machine()]);
-    if std::ptr::eq(other, f.subtarget().machine()) {
+    let other: &Machine = tape.pick(&[x86_64::machine(), riscv64::machine()]);
+    // A description that is made up can have the stamp of a built-in one by chance.
+    let own = f.subtarget().machine();
+    if std::ptr::eq(other, own)
+        || !Target::named(own.name()).is_ok_and(|it| std::ptr::eq(it.machine, own))
+    {
         return false;
     }
     let (number, reg) = (1 + tape.below(8), other.register_at(1 + tape.below(200)).unwrap());
