@@ -9,7 +9,7 @@ export DAGMIR=${DAGMIR:-$(dirname "$0")/../target/release/dagmir}
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/../scripts/common.sh"
 need_dagmir
-runs=${RUNS:-5}
+runs=${RUNS:-11}
 (($# > 0)) || set -- lua.{x86_64,aarch64,riscv64,thumbv7} lua-g.x86_64 libclc.amdgcn
 
 # best FILE PASS: the least time that the file's lines of JSON give for it, in nanoseconds.
@@ -23,8 +23,8 @@ columns() {
     'BEGIN { printf " %.1f | %.1f | **%.1f** |", theirs / 1e6, ours / 1e6, theirs / ours }'
 }
 
-echo "| Module | LLVM emits, ms | dagmir, ms | Ratio | LLVM schedules, ms | dagmir, ms | Ratio |"
-echo "|---|--:|--:|--:|--:|--:|--:|"
+echo "| Module | LLVM emits, ms | dagmir, ms | Ratio | LLVM schedules, ms | dagmir, ms | Ratio | Emitting that, ms |"
+echo "|---|--:|--:|--:|--:|--:|--:|--:|"
 for module; do
   mapfile -t flags < <(corpus_flags "$(arch_of "$module")")
   bitcode=$(corpus_module "$module")
@@ -40,5 +40,5 @@ for module; do
   for pass in emit schedule; do
     columns "$(best "$scratch/llvm.json" $pass)" "$(best "$scratch/$pass.json" $pass)"
   done
-  echo
+  awk -v ours="$(best "$scratch/schedule.json" emit)" 'BEGIN { printf " %.1f |\n", ours / 1e6 }'
 done
