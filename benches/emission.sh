@@ -9,7 +9,7 @@ export DAGMIR=${DAGMIR:-$(dirname "$0")/../target/release/dagmir}
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/../scripts/common.sh"
 need_dagmir
-runs=${RUNS:-11}
+runs=${RUNS:-21}
 (($# > 0)) || set -- lua.{x86_64,aarch64,riscv64,thumbv7} lua-g.x86_64 libclc.amdgcn
 
 # best FILE PASS: the least time that the file's lines of JSON give for it, in nanoseconds.
