@@ -24,7 +24,7 @@ def main() -> None:
         print("|---|--:|--:|--:|--:|--:|")
         print(f"| `llc-22 -run-pass=none` | {theirs.wall * 1e3:,.0f} | | {theirs.megabytes:.0f} | | |")
         for command, source in (("print", mir), ("emit", dags)):
-            rounds = [[run(DAGMIR, command, source, f"--jobs={jobs}") for jobs in (1, 2)] for _ in range(5 * RUNS)]
+            rounds = [[run(DAGMIR, command, source, f"--jobs={jobs}") for jobs in (1, 2)] for _ in range(20 * RUNS)]
             one, two = (best(list(runs)) for runs in zip(*rounds, strict=True))
             print(
                 f"| `dagmir {command}` | {one.wall * 1e3:.0f} | **{theirs.wall / one.wall:.1f}** | {one.megabytes:.0f} "

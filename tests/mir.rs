@@ -85,3 +85,34 @@ fn the_first_difference_is_shown() {
     reports.push(diff(&[], &[stack(4)]).to_string());
     insta::assert_snapshot!(reports.join("\n\n"));
 }
+
+#[test]
+fn splitting_finds_the_module_and_the_line_of_each_function() {
+    let clean = r#"--- |
+  target triple = "aarch64-linux-gnu"
+  target triple = "x86_64-linux-gnu"
+
+  define void @f() { ret void }
+  
+# not of the module
+
+...
+---
+name: f
+...
+# between
+---
+
+name: g
+---
+name: h"#;
+    for source in [clean.to_owned(), clean.replace('\n', "\r\n")] {
+        let file = MirFile::split(&source).unwrap();
+        assert_eq!(file.triple(), Some("x86_64-linux-gnu"));
+        assert!(file.ir().unwrap().ends_with("gnu\"\n\ndefine void @f() { ret void }\n"));
+        let machine = Target::named("x86_64").unwrap().machine;
+        let line =
+            |index| file.function_with_lines(index, machine).unwrap().1.find(None, None).number;
+        assert_eq!([2, 0, 1].map(line), [18, 11, 16]);
+    }
+}

@@ -6,10 +6,17 @@ use rustc_hash::FxHashMap;
 
 use crate::text::{lines, unquote};
 
-/// The triple, and what each function says about its processor.
+/// The last target triple. LLVM allows none after a function, so the search ends early.
+pub(super) fn triple(ir: &str) -> Option<&str> {
+    let is_triple = |line: &&str| line.starts_with("target triple");
+    let lines = lines::of(ir).map(str::trim_ascii_start).skip_while(|line| !is_triple(line));
+    let head = lines.take_while(|line| !line.starts_with("define"));
+    head.filter(is_triple).last()?.split('"').nth(1)
+}
+
+/// What each function says about its processor.
 #[derive(Debug, Default)]
 pub(super) struct IrSummary<'s> {
-    pub(super) triple: Option<&'s str>,
     /// For each function, the rest of its `define` line.
     definitions: FxHashMap<Cow<'s, str>, &'s str>,
     /// For each attribute group, its attributes.
@@ -36,8 +43,6 @@ impl<'s> IrSummary<'s> {
         } else if let Some(rest) = line.strip_prefix("attributes #") {
             let (number, attributes) = rest.split_once('=')?;
             self.groups.insert(number.trim().parse().ok()?, attributes);
-        } else if let Some(rest) = line.strip_prefix("target triple") {
-            self.triple = rest.split('"').nth(1);
         }
         Some(())
     }

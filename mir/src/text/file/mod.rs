@@ -7,7 +7,7 @@ mod yaml;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use memchr::{memchr_iter, memmem};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,8 +23,11 @@ use yaml::{Yaml, indentation};
 pub struct MirFile<'s> {
     source: &'s str,
     ir: Option<&'s str>,
-    summary: IrSummary<'s>,
+    triple: Option<&'s str>,
     pieces: Vec<Piece<'s>>,
+    // These two wait for their first use, since splitting is work that threads cannot share.
+    summary: OnceLock<IrSummary<'s>>,
+    first_lines: OnceLock<Vec<usize>>,
     default_cpu: String,
     added_features: String,
     subtargets: Mutex<FxHashMap<Choice<'s>, Subtarget>>,
@@ -39,14 +42,13 @@ struct Piece<'s> {
     name: Cow<'s, str>,
     name_span: Range<usize>,
     span: Range<usize>,
-    first_line: usize,
 }
 
 impl<'s> MirFile<'s> {
     /// Finds the IR module and the functions, without reading more of them than their names.
     pub fn split(source: &'s str) -> Result<MirFile<'s>, ParseError> {
         let (mut ir, mut pieces, mut names) = (None, Vec::new(), FxHashSet::default());
-        let (mut counted, mut line, mut is_closed) = (0, 1, true);
+        let mut is_closed = true;
         for span in documents(source) {
             let mut yaml = Yaml::new(source, span.clone());
             if yaml.is_finished() {
@@ -67,9 +69,7 @@ impl<'s> MirFile<'s> {
                 let kind = ParseErrorKind::Duplicate { what: "function", name: name.text.into() };
                 return Err(ParseError::new(source, name.span, kind));
             }
-            line += memchr_iter(b'\n', &source.as_bytes()[counted..span.start]).count();
-            counted = span.start;
-            pieces.push(Piece { name: name.text, name_span: name.span, span, first_line: line });
+            pieces.push(Piece { name: name.text, name_span: name.span, span });
         }
         // People leave out the last `...`, but `llc` never does.
         if !is_closed && ir.is_some_and(|ir: &str| ir.trim_start().starts_with("; ModuleID")) {
@@ -80,8 +80,10 @@ impl<'s> MirFile<'s> {
         Ok(MirFile {
             source,
             ir,
-            summary: ir.map(IrSummary::new).unwrap_or_default(),
+            triple: ir.and_then(ir::triple),
             pieces,
+            summary: OnceLock::new(),
+            first_lines: OnceLock::new(),
             default_cpu: String::new(),
             added_features: String::new(),
             subtargets: Mutex::default(),
@@ -112,7 +114,7 @@ impl<'s> MirFile<'s> {
 
     /// The IR module's target triple.
     pub fn triple(&self) -> Option<&'s str> {
-        self.summary.triple
+        self.triple
     }
 
     /// The value that the IR gives to a function's string attribute, such as `target-cpu`. It is
@@ -121,7 +123,7 @@ impl<'s> MirFile<'s> {
     /// # Panics
     /// If `index` is not below [`MirFile::len`].
     pub fn attribute(&self, index: usize, key: &str) -> Option<&'s str> {
-        self.summary.attribute(&self.pieces[index].name, &format!("\"{key}\""))
+        self.summary().attribute(&self.pieces[index].name, &format!("\"{key}\""))
     }
 
     /// The number of functions.
@@ -166,9 +168,24 @@ impl<'s> MirFile<'s> {
         machine: &'static Machine,
     ) -> Result<(Function, SourceLines), ParseError> {
         let piece = &self.pieces[index];
-        let mut lines = SourceLines::new(piece.span.start, piece.first_line);
+        let mut lines = SourceLines::new(piece.span.start, self.first_lines()[index]);
         lines.note_function(self.source, piece.name_span.clone());
         Ok((self.read(piece, machine, Some(&mut lines))?, lines))
+    }
+
+    fn summary(&self) -> &IrSummary<'s> {
+        self.summary.get_or_init(|| IrSummary::new(self.ir.unwrap_or_default()))
+    }
+
+    /// By function, the number of the line where its document starts.
+    fn first_lines(&self) -> &[usize] {
+        let (mut counted, mut line) = (0, 1);
+        let line_of = |piece: &Piece<'s>| {
+            line += memchr_iter(b'\n', &self.source.as_bytes()[counted..piece.span.start]).count();
+            counted = piece.span.start;
+            line
+        };
+        self.first_lines.get_or_init(|| self.pieces.iter().map(line_of).collect())
     }
 
     fn read(
@@ -186,8 +203,8 @@ impl<'s> MirFile<'s> {
         of: &Piece<'s>,
         machine: &'static Machine,
     ) -> Result<Subtarget, ParseError> {
-        let cpu = self.summary.attribute(&of.name, r#""target-cpu""#);
-        let own = self.summary.attribute(&of.name, r#""target-features""#).unwrap_or_default();
+        let cpu = self.summary().attribute(&of.name, r#""target-cpu""#);
+        let own = self.summary().attribute(&of.name, r#""target-features""#).unwrap_or_default();
         let choice = (std::ptr::from_ref(machine).addr(), cpu, own);
         let mut known = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(subtarget) = known.get(&choice) {
@@ -213,13 +230,16 @@ impl<'s> MirFile<'s> {
 fn documents(source: &str) -> Vec<Range<usize>> {
     let bytes = source.as_bytes();
     let first = source.len() - source.trim_start_matches('\u{feff}').len();
-    let lines_with = |marker| memmem::find_iter(bytes, marker).map(|at| at + 1);
-    let mut markers: Vec<usize> = lines_with("\n---").chain(lines_with("\n...")).collect();
-    if source[first..].starts_with("---") {
-        markers.push(first);
+    let mut markers = Vec::from_iter(source[first..].starts_with("---").then_some(first));
+    // Each stretch is searched for the second marker while it is still in the cache.
+    let (closer, mut from) = (memmem::Finder::new("\n..."), 0);
+    for opener in memmem::find_iter(bytes, "\n---").map(Some).chain([None]) {
+        let to = opener.unwrap_or(bytes.len());
+        let line_feeds = closer.find_iter(&bytes[from..to]).map(|at| from + at).chain(opener);
+        markers.extend(line_feeds.map(|at| at + 1));
+        from = to;
     }
     markers.retain(|at| bytes.get(at + 3).is_none_or(u8::is_ascii_whitespace));
-    markers.sort_unstable();
     let starts = std::iter::once(first).chain(markers.iter().map(|at| at + 3));
     let ends = markers.iter().copied().chain([source.len()]);
     starts.zip(ends).map(|(start, end)| start..end).collect()

@@ -193,6 +193,15 @@ impl<'s> Yaml<'s> {
     fn end_in_block(&self) -> usize {
         let mut end = line_end(self.source, self.at);
         let mut next = end + 1;
+        if self.owner.is_none() {
+            // All of the document belongs to the value, so only its last line of text matters.
+            let is_text =
+                |line: &&str| !matches!(indentation(line).1.as_bytes(), [] | [b'\r' | b'#', ..]);
+            let lines = self.source.get(next..).unwrap_or_default().rsplit('\n');
+            let skipped: usize =
+                lines.take_while(|line| !is_text(line)).map(|line| line.len() + 1).sum();
+            return end.max(self.source.len().saturating_sub(skipped));
+        }
         while next < self.source.len() {
             let (column, rest) = indentation(&self.source[next..]);
             let after = line_end(self.source, self.source.len() - rest.len());
