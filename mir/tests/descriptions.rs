@@ -95,6 +95,9 @@ fn mistakes_name_their_line() {
         "opcode ADD () defs(d)",
         "opcode ADD ()\nopcode ADD ()",
         "opcode COPY (def gpr)",
+        "opcode COPY (def any, imm) pseudo cheap-as-move",
+        "opcode COPY (def gpr, gpr) pseudo cheap-as-move",
+        "opcode COPY like COPY pseudo cheap-as-move terminator",
         "flag one = 1\nflag odd = 3 bitmask",
         "opcode ADD (def gpr,\u{a0}gpr)",
     ] {

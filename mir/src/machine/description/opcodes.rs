@@ -56,9 +56,9 @@ impl Parser<'_> {
 
         let restated = self.machine.find_opcode(name.text);
         let restated = restated.filter(|&op| op.is_standard() && self.opcodes.restated.insert(op));
-        if restated.is_some_and(|opcode| !self.keeps_shape(opcode, &operands, &entry)) {
+        if restated.is_some_and(|opcode| !self.only_adds_classes(opcode, &operands, &entry)) {
             let message = format!(
-                "`{}` is a standard opcode: it may be given classes, but not other operands",
+                "`{}` is a standard opcode: its `reg` operands may get classes, but nothing else may change",
                 name.text
             );
             return Err(self.cursor.error(name.span, message));
@@ -74,13 +74,17 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Every stage relies on the operands of the standard opcodes.
-    fn keeps_shape(&self, opcode: Opcode, operands: &Operands, entry: &DescriptorEntry) -> bool {
+    /// Every stage relies on what the standard opcodes take and do.
+    fn only_adds_classes(&self, opcode: Opcode, new: &Operands, entry: &DescriptorEntry) -> bool {
         let old = self.machine.descriptor(opcode);
-        let shape = |slot: &Slot| (slot.tied_to(), slot.is_optional_def());
-        old.def_count() == operands.def_count
-            && old.operands().iter().map(shape).eq(operands.slots.iter().map(shape))
-            && (old.flags().bits() ^ entry.flags) & OpcodeFlags::VARIADIC.bits() == 0
+        let shape = |slot: &Slot| match slot.kind() {
+            SlotKind::Register => Slot { class: 0, ..*slot },
+            _ => *slot,
+        };
+        old.def_count() == new.def_count
+            && old.operands().iter().map(shape).eq(new.slots.iter().map(shape))
+            && old.flags().bits() == entry.flags
+            && entry.implicit_defs.len() + entry.implicit_uses.len() == 0
     }
 
     fn opcode_property(&mut self, word: &Word, entry: &mut DescriptorEntry) -> Result<()> {
