@@ -59,7 +59,7 @@ impl<'a> Emission<'a> {
             let demand = defs.get(position).unwrap_or(&any_def);
             let reg = match (node.result(position), demand.is_optional_def) {
                 (Some(value), false) => self.def_for(node, value, demand)?.into(),
-                (None, true) => self.optional_def(node, position - results)?,
+                (None, true) => self.optional_def(node, position - results, demand)?,
                 _ => {
                     let required = defs.iter().filter(|demand| !demand.is_optional_def).count();
                     return Err(self.result_count(count(required, "result")));
@@ -111,10 +111,17 @@ impl<'a> Emission<'a> {
         Ok(class)
     }
 
-    fn optional_def(&self, node: &Node, stand_in: usize) -> Result<Reg> {
+    fn optional_def(&self, node: &Node, stand_in: usize, demand: &Demand) -> Result<Reg> {
         let reg = self.dag.operands(node).get(stand_in).and_then(dag::Operand::as_reg);
-        reg.filter(|reg| reg.virt().is_none()).ok_or_else(|| {
-            self.operand_kind(stand_in, "a physical register or `$noreg`, for the optional def")
+        let fits = |reg: &Reg| match (reg.phys(), demand.class) {
+            (Some(reg), Some(class)) => self.machine.class_contains(class, reg),
+            _ => reg.virt().is_none(),
+        };
+        reg.filter(fits).ok_or_else(|| {
+            let class = demand.class.map(|of| format!(" of `{}`", self.machine.class_name(of)));
+            let class = class.unwrap_or_default();
+            let expected = format!("a physical register{class} or `$noreg`, for the optional def");
+            self.operand_kind(stand_in, &expected)
         })
     }
 }

@@ -9,6 +9,7 @@ mod module;
 #[path = "../support/mutate.rs"]
 mod mutate;
 mod mutations;
+mod opcodes;
 mod properties;
 #[path = "../support/random.rs"]
 mod random;

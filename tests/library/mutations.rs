@@ -9,7 +9,7 @@ use crate::mutate::mutate;
 use crate::random::Random;
 use crate::stages;
 
-fn rounds() -> u64 {
+pub(crate) fn rounds() -> u64 {
     std::env::var("DAGMIR_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap())
 }
 

@@ -226,7 +226,12 @@ impl Site<'_> {
             Some(64) => (class::VREG_64, V_MOV_B64_PSEUDO),
             _ => return Err("a source this wide is a vector register or an inline constant".into()),
         };
-        let class = slot_class.and_then(|of| machine.meet(of, vector)).unwrap_or(vector);
+        let Some(class) = slot_class.and_then(|of| machine.meet(of, vector)) else {
+            let name = self.descriptor.operand_name(position).unwrap_or("a source");
+            return Err(format!(
+                "`{name}` has no place on the scalar bus, and cannot be a vector register"
+            ));
+        };
         let reg = match (operand, mover) {
             (Operand::Reg(read), _) => {
                 let source = Operand::reg(read.reg, read.flags);

@@ -22,8 +22,7 @@ impl Hooks for Emission {
         if emitted.function[emitted.instr].opcode == MEMCPY {
             return finish_memory_copy(emitted);
         }
-        make_flags_explicit(emitted.function, emitted.instr);
-        Ok(())
+        make_flags_explicit(emitted.function, emitted.instr)
     }
 
     fn move_source(&self, function: &Function, instr: InstrId) -> Option<RegOperand> {
@@ -52,8 +51,8 @@ fn finish_memory_copy(
     let Some(words @ 0..=MOST_COPY_REGISTERS) = operands[4].as_imm() else {
         return Err(format!("`MEMCPY` copies at most {MOST_COPY_REGISTERS} words"));
     };
-    for (pointer, value) in operands.iter_mut().filter_map(Operand::as_reg_mut).zip(node.results())
-    {
+    let advanced = operands[..2].iter_mut().filter_map(Operand::as_reg_mut);
+    for (pointer, value) in advanced.zip(node.results()) {
         pointer.flags.set(RegFlags::DEAD, dag[value].use_count() == 0);
     }
     let subtarget = function.subtarget();
@@ -67,10 +66,12 @@ fn finish_memory_copy(
 
 /// Selection sees the flags as an implicit def. The real instructions have an operand that says
 /// whether they set them.
-fn make_flags_explicit(function: &mut Function, instr: InstrId) {
+fn make_flags_explicit(function: &mut Function, instr: InstrId) -> Result<(), String> {
     let real = real_opcode(function[instr].opcode);
     let slots = function.machine().descriptor(real.unwrap_or(function[instr].opcode)).operands();
-    let Some(position) = slots.iter().position(|slot| slot.is_optional_def()) else { return };
+    let Some(position) = slots.iter().position(|slot| slot.is_optional_def()) else {
+        return Ok(());
+    };
     // Only Thumb-1 has the operand among its defs. It cannot leave the flags alone.
     let is_thumb1 = position + 1 < slots.len();
 
@@ -81,7 +82,13 @@ fn make_flags_explicit(function: &mut Function, instr: InstrId) {
         if is_thumb1 {
             operands.splice(slots.len() - 2..slots.len() - 2, always());
             for (operand, slot) in operands.iter_mut().zip(slots) {
-                operand.as_reg_mut().into_iter().for_each(|reg| reg.set_tied_def(slot.tied_to()));
+                if let Reg(reg) = operand {
+                    reg.set_tied_def(slot.tied_to());
+                } else if slot.tied_to().is_some() {
+                    return Err(
+                        "operand 0 is overwritten, so it must be a value or a register".into()
+                    );
+                }
             }
         }
     }
@@ -95,6 +102,7 @@ fn make_flags_explicit(function: &mut Function, instr: InstrId) {
         }
     }
     function.set_operands(instr, &operands);
+    Ok(())
 }
 
 /// The instruction that a flag-setting pseudo stands for.
