@@ -113,10 +113,7 @@ impl<'a> Emission<'a> {
 
     fn optional_def(&self, node: &Node, stand_in: usize, demand: &Demand) -> Result<Reg> {
         let reg = self.dag.operands(node).get(stand_in).and_then(dag::Operand::as_reg);
-        let fits = |reg: &Reg| match (reg.phys(), demand.class) {
-            (Some(reg), Some(class)) => self.machine.class_contains(class, reg),
-            _ => reg.virt().is_none(),
-        };
+        let fits = |&reg: &Reg| reg.virt().is_none() && !demand.excludes(self.machine, reg);
         reg.filter(fits).ok_or_else(|| {
             let class = demand.class.map(|of| format!(" of `{}`", self.machine.class_name(of)));
             let class = class.unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use dagmir_dag::{Marks, Node};
-use dagmir_mir::machine::{RegClass, Slot, SlotKind, Subtarget};
+use dagmir_mir::machine::{Machine, RegClass, Slot, SlotKind, Subtarget};
 use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type};
 
 use crate::Accepted;
@@ -57,6 +57,12 @@ impl Demand {
             kill: if slot.tied_to().is_some() { RegFlags::empty() } else { RegFlags::KILL },
             last_class: Cell::default(),
         }
+    }
+
+    /// Whether `reg` is a physical register outside the class.
+    #[inline(always)]
+    pub(crate) fn excludes(&self, machine: &Machine, reg: Reg) -> bool {
+        reg.phys().zip(self.class).is_some_and(|(reg, class)| !machine.class_contains(class, reg))
     }
 
     /// What should stand here instead of `number`, if that cannot.

@@ -163,12 +163,10 @@ impl Emission<'_> {
 
     #[inline(always)]
     fn check_member(&self, reg: Reg, position: usize, demand: &Demand) -> Result<Reg> {
-        match (reg.phys(), demand.class) {
-            (Some(reg), Some(class)) if !self.machine.class_contains(class, reg) => {
-                Err(self.not_a_register(position, demand))
-            }
-            _ => Ok(reg),
+        if demand.excludes(self.machine, reg) {
+            return Err(self.not_a_register(position, demand));
         }
+        Ok(reg)
     }
 
     /// A register leaf that states no type is treated as the value that it holds.
