@@ -28,8 +28,8 @@ pub fn check(original: &Function, allocated: &Function, hooks: &dyn Hooks) -> Re
     for function in [original, allocated] {
         verify(function).map_err(|faults| Error::new(function, None, faults.into()))?;
     }
-    let (before, after) = (Cfg::new(original), Cfg::new(allocated));
-    let (names, edges) = (Names::new(original, &before, hooks), edges_of(original));
+    let after = Cfg::new(allocated);
+    let (names, edges) = (Names::new(original, allocated, hooks), edges_of(original));
     let mut checker = Checker { original, allocated, hooks, names, edges };
     let mut on_entry: Vec<Option<Facts>> = vec![None; allocated.block_count()];
     let mut is_stale = vec![true; allocated.block_count()];

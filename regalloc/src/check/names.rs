@@ -23,13 +23,25 @@ pub(super) struct Names {
     real: FxHashSet<InstrId>,
 }
 
+/// What it takes to ask the target whether an instruction is a constant.
+struct Oracle<'a> {
+    hooks: &'a dyn Hooks,
+    /// The allocated function's instructions that are none.
+    varying: FxHashSet<InstrId>,
+    /// A copy of the original, in which to try other operands.
+    scratch: Option<Function>,
+}
+
 impl Names {
-    pub(super) fn new(function: &Function, cfg: &Cfg, hooks: &dyn Hooks) -> Names {
+    pub(super) fn new(function: &Function, allocated: &Function, hooks: &dyn Hooks) -> Names {
         let (machine, contents) = (function.machine(), vec![Contents::new(); function.vregs.len()]);
         let (cells, constants, real) = Default::default();
         let mut names = Names { machine, contents, cells, constants, real };
+        let stays = |&id: &InstrId| hooks.rematerialize(allocated, id).is_none();
+        let varying = allocated.all_instrs().filter(stays).collect();
+        let (cfg, mut oracle) = (Cfg::new(function), Oracle { hooks, varying, scratch: None });
         for id in cfg.reverse_postorder().iter().flat_map(|&block| function.instrs(block)) {
-            names.define(function, id, hooks);
+            names.define(function, id, &mut oracle);
         }
         names
     }
@@ -116,14 +128,14 @@ impl Names {
         new.into_iter().zip(old).filter_map(|(new, old)| Some((new?, old))).collect()
     }
 
-    fn define(&mut self, function: &Function, id: InstrId, hooks: &dyn Hooks) {
+    fn define(&mut self, function: &Function, id: InstrId, oracle: &mut Oracle<'_>) {
         let (instr, operands) = (&function[id], function.operands(id));
         if let Some(reg) = operands
             .first()
             .and_then(Operand::as_reg)
             .filter(|def| def.is_def())
             .and_then(|def| def.reg.virt())
-            && let Some(contents) = self.known_contents(function, id, reg, hooks)
+            && let Some(contents) = self.known_contents(function, id, reg, oracle)
         {
             self.contents[reg.index()] = contents;
             return;
@@ -152,7 +164,7 @@ impl Names {
         function: &Function,
         id: InstrId,
         reg: VReg,
-        hooks: &dyn Hooks,
+        oracle: &mut Oracle<'_>,
     ) -> Option<Contents> {
         let operands = function.operands(id);
         let index = |at: usize| match operands[at] {
@@ -178,7 +190,9 @@ impl Names {
                 (1..operands.len()).step_by(2).map(|at| (input(at), index(at + 1))).collect()
             }
             _ => {
-                let number = self.constant(hooks.rematerialize(function, id)?);
+                let plain = oracle.hooks.rematerialize(function, id);
+                let template = plain.or_else(|| self.through_copies(function, id, oracle))?;
+                let number = self.constant(template);
                 let count = self.positions(function, reg, None).len() as u16;
                 return Some((0..count).map(|cell| Some(Name::Constant(number, cell))).collect());
             }
@@ -193,6 +207,36 @@ impl Names {
                 .for_each(|(&at, name)| contents[at] = name);
         }
         Some(contents)
+    }
+
+    /// The constant that `id` makes if it reads registers such as `$xzr` in place of their copies.
+    /// An allocator need not put them there, and then the instruction is one like any other.
+    fn through_copies(
+        &mut self,
+        function: &Function,
+        id: InstrId,
+        oracle: &mut Oracle<'_>,
+    ) -> Option<Template> {
+        if oracle.varying.contains(&id) {
+            return None;
+        }
+        let (machine, mut operands) = (self.machine, function.operands(id).to_vec());
+        for (operand, &slot) in operands.iter_mut().zip(function.descriptor(id).operands()) {
+            let Some(&read) = operand.as_reg().filter(|o| o.reads() && o.reg.virt().is_some())
+            else {
+                continue;
+            };
+            let held = self.of(function, &read);
+            let members = machine.class_members(function.subtarget().slot_class(slot)?).iter();
+            let copied = members.copied().filter(|&reg| machine.is_constant(reg)).find(|&reg| {
+                let cells = adapt(&self.cells(reg), held.len());
+                cells.into_iter().map(|cell| Some(Name::Physical(cell))).eq(held.iter().copied())
+            })?;
+            *operand = Operand::read(copied);
+        }
+        let scratch = oracle.scratch.get_or_insert_with(|| function.clone());
+        scratch.set_operands(id, &operands);
+        oracle.hooks.rematerialize(scratch, id)
     }
 }
 
