@@ -107,3 +107,17 @@ fn commands() {
         serde_json::json!(["r0", "h0"])
     );
 }
+
+#[test]
+fn timelines_are_cut_in_a_block_and_refused_beyond_a_limit_in_a_function() {
+    let target = Target::named("x86_64").unwrap();
+    let model = target.timing_model("skylake").unwrap();
+    let time = |blocks: usize| {
+        let block = |n| format!("  bb.{n}:\n    $eax = MOV32ri 1\n    $ecx = MOV32ri 2\n");
+        let text = format!("name: f\nbody: |\n{}", (0..blocks).map(block).collect::<String>());
+        let options = Options { iterations: 500_001, timeline: u32::MAX, ..Options::default() };
+        model.time(&Module::parse(&text, target.machine).unwrap().functions[0], options)
+    };
+    assert_eq!(time(1).unwrap().blocks[0].timeline.len(), 1_000_000);
+    assert!(time(6).unwrap_err().to_string().contains("the limit of 5000000 executions"));
+}

@@ -14,13 +14,15 @@ use crate::{Chain, Model, OperationFlags, Passage};
 const EXECUTION_LIMIT: u64 = 100_000_000;
 /// The most executions that a timeline holds.
 const TIMELINE_LIMIT: u64 = 1_000_000;
+/// The most that all timelines of a function hold.
+const FUNCTION_TIMELINE_LIMIT: usize = 5_000_000;
 
 /// How to simulate a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     /// How many times the block runs, back to back. 100 by default.
     pub iterations: u32,
-    /// For how many of those to keep a timeline. None by default.
+    /// For how many of those to keep a timeline, within a million executions. None by default.
     pub timeline: u32,
     /// The cycles that a call is taken to last. 100 by default.
     pub call_latency: u16,
@@ -53,6 +55,15 @@ pub enum Error {
         iterations: u32,
         /// The most that it can run.
         most: u64,
+    },
+    /// The timelines of a function's blocks would fill the memory.
+    #[error(
+        "in {place}: the timelines come to more than the limit of {FUNCTION_TIMELINE_LIMIT} \
+         executions: keep them for fewer iterations"
+    )]
+    Timeline {
+        /// The function.
+        place: String,
     },
     /// An instruction wants more pipes at once than the model has.
     #[error("in {place}: `{instruction}` can never issue: its cost uses more pipes than there are")]
@@ -150,13 +161,17 @@ impl Model {
     /// PHIs cost nothing, and nothing is spilled.
     pub fn time(&self, function: &Function, options: Options) -> Result<Timing, Error> {
         let pipes: Arc<[String]> = self.pipes().collect();
-        let blocks =
-            function.layout().iter().map(|&block| self.run(function, block, options, &pipes));
-        Ok(Timing {
-            function: function.name().to_owned(),
-            cpu: self.cpu().to_owned(),
-            blocks: blocks.collect::<Result<_, _>>()?,
-        })
+        let (mut blocks, mut recorded) = (Vec::new(), 0);
+        for &block in function.layout() {
+            let timing = self.run(function, block, options, &pipes)?;
+            recorded += timing.timeline.len();
+            if recorded > FUNCTION_TIMELINE_LIMIT {
+                let place = format!("@{}", dagmir_mir::text::spell(function.name()));
+                return Err(Error::Timeline { place });
+            }
+            blocks.push(timing);
+        }
+        Ok(Timing { function: function.name().to_owned(), cpu: self.cpu().to_owned(), blocks })
     }
 
     fn run(

@@ -1,5 +1,8 @@
+use std::fmt::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use dagmir::mir::Function;
-use dagmir::timing::{BlockTiming, OperationTiming, Options};
+use dagmir::timing::{self, BlockTiming, OperationTiming, Options, Passage};
 use serde_json::{Value, json};
 
 use crate::input::Input;
@@ -7,6 +10,9 @@ use crate::model::{ModelChoice, TIMELINE};
 use crate::output::Output;
 use crate::program::Program;
 use crate::{Clock, Failure, Result};
+
+/// The most executions in all timelines of a program, whose text is held until all have succeeded.
+const MOST_LISTED: usize = 10_000_000;
 
 /// Simulate each block on a processor: cycles, pipe pressure, critical chain and timeline
 #[derive(clap::Args)]
@@ -44,23 +50,54 @@ impl Timing {
             .time("model", || self.model.read(program.target, cpu.as_deref(), &self.output))?;
         let Timing { iterations, timeline, call_latency, .. } = self;
         let options = Options { iterations, timeline, call_latency };
+        let listed = AtomicUsize::new(0);
         let reports = program.map_mir(|function| {
             let timing = clock.time("timing", || model.time(&function, options));
             let timing = timing.map_err(Failure::new)?;
-            Ok(clock.time("print", || {
-                if !self.json {
-                    return timing.to_string();
-                }
-                let blocks = timing.blocks.iter().map(|block| block_json(&function, block));
-                json!({"name": timing.function, "cpu": timing.cpu, "blocks": Value::from_iter(blocks)})
-                    .to_string()
-            }))
+            if !self.json {
+                return Ok(clock.time("print", || timing.to_string()));
+            }
+            let own: usize = timing.blocks.iter().map(|block| block.timeline.len()).sum();
+            if listed.fetch_add(own, Ordering::Relaxed) + own > MOST_LISTED {
+                return Err(Failure::new(format_args!(
+                    "{}: the timelines come to more than the limit of {MOST_LISTED} executions: \
+                     lower --timeline",
+                    source.name
+                )));
+            }
+            Ok(clock.time("print", || function_json(&function, &timing)))
         })?;
         self.output.write_list(reports, self.json)
     }
 }
 
-fn block_json(function: &Function, block: &BlockTiming) -> Value {
+/// As trees, timelines would take ten times the room of their text, so they are written directly.
+fn function_json(function: &Function, timing: &timing::Timing) -> String {
+    const TIMELINE_KEY: &str = r#""timeline":["#;
+    let mut out = String::from(r#"{"blocks":["#);
+    let comma = |position| if position == 0 { "" } else { "," };
+    // Writing to a string cannot fail.
+    for (position, block) in timing.blocks.iter().enumerate() {
+        let figures = figures_json(function, block).to_string();
+        let (before, after) =
+            figures.split_at(figures.rfind(TIMELINE_KEY).map_or(0, |at| at + TIMELINE_KEY.len()));
+        out.extend([comma(position), before]);
+        for (position, passage) in block.timeline.iter().enumerate() {
+            let Passage { dispatched, issued, executed, retired } = passage;
+            let _ = write!(
+                out,
+                r#"{}{{"dispatched":{dispatched},"executed":{executed},"issued":{issued},"retired":{retired}}}"#,
+                comma(position)
+            );
+        }
+        out += after;
+    }
+    let _ = write!(out, r#"],"cpu":{},"name":{}}}"#, json!(timing.cpu), json!(timing.function));
+    out.shrink_to_fit();
+    out
+}
+
+fn figures_json(function: &Function, block: &BlockTiming) -> Value {
     let busy = |pressure: &[f64]| -> Value {
         let pipes = block.pipes.iter().zip(pressure).filter(|(_, cycles)| **cycles > 0.0);
         pipes.map(|(pipe, cycles)| (pipe.as_str(), *cycles)).collect()
@@ -78,14 +115,6 @@ fn block_json(function: &Function, block: &BlockTiming) -> Value {
         let register = link.register.map(|reg| function.reg_text(reg));
         json!({"instruction": link.operation, "register": register, "cycles": link.cycles})
     });
-    let timeline = block.timeline.iter().map(|it| {
-        json!({
-            "dispatched": it.dispatched,
-            "issued": it.issued,
-            "executed": it.executed,
-            "retired": it.retired,
-        })
-    });
     json!({
         "block": block.number,
         "iterations": block.iterations,
@@ -100,6 +129,6 @@ fn block_json(function: &Function, block: &BlockTiming) -> Value {
             "loop_carried": block.chain.is_loop_carried,
             "links": Value::from_iter(links),
         },
-        "timeline": Value::from_iter(timeline),
+        "timeline": [],
     })
 }
