@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: run-allocated.sh lua|zlib [ARCH...]
+# Usage: run-allocated.sh lua|zlib|cases [ARCH...]
 #        run-allocated.sh csmith FIRST-SEED LAST-SEED [ARCH...]
 #        run-allocated.sh example
 #
@@ -72,6 +72,17 @@ run_zlib() {
   done
 }
 
+# Each program's output is in the file beside it.
+run_cases() {
+  for arch; do
+    for source in "$root"/tests/regalloc/programs/*.c; do
+      clang_for "$arch" -O2 -emit-llvm -c "$source" -o "$scratch/program.bc"
+      build "$arch" "$scratch/program.bc"
+      expect "$arch" "${source##*/}" "$(<"${source%.c}.out")"
+    done
+  done
+}
+
 # The seed also chooses the optimisation level, and whether there is debug information.
 run_csmith() {
   need csmith
@@ -111,8 +122,8 @@ run_example() {
 
 all=(x86_64 aarch64 riscv64)
 case ${1-}:$# in
-  lua:1 | zlib:1) "run_$1" "${all[@]}" ;;
+  lua:1 | zlib:1 | cases:1) "run_$1" "${all[@]}" ;;
   csmith:3) run_csmith "$2" "$3" "${all[@]}" ;;
-  lua:* | zlib:* | csmith:[4-6] | example:1) "run_$1" "${@:2}" ;;
-  *) die "expected lua, zlib, csmith FIRST-SEED LAST-SEED, or example" ;;
+  lua:* | zlib:* | cases:* | csmith:[4-6] | example:1) "run_$1" "${@:2}" ;;
+  *) die "expected lua, zlib, cases, csmith FIRST-SEED LAST-SEED, or example" ;;
 esac

@@ -2,7 +2,7 @@
 
 use dagmir::Target;
 use dagmir::mir::{MirFile, Module};
-use dagmir::regalloc::{Options, check};
+use dagmir::regalloc::{Allocator, Hooks, Options, Template, Transfer, check};
 
 #[test]
 fn files() {
@@ -22,4 +22,55 @@ fn files() {
         }
         insta::assert_snapshot!(outcomes.join("\n"));
     });
+}
+
+/// x86-64's way to spill, and no word of its stack of registers.
+struct Unstacked;
+
+impl Hooks for Unstacked {
+    fn transfer(&self, request: &Transfer<'_>) -> Option<Template> {
+        dagmir::x86_64::target().allocation.transfer(request)
+    }
+}
+
+/// Sums that go round a loop, in which one path has a call.
+fn long_double_sums(count: usize) -> String {
+    let each = |line: &dyn Fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let (address, status) =
+        ("$rsp, 1, $noreg, 0, $noreg", "implicit-def dead $fpsw, implicit $fpcw");
+    let loads = each(&|n| format!("%a{n}:rfp80 = LD_Fp80m {address}, {status}\n"));
+    let phis = each(&|n| format!("%b{n}:rfp80 = PHI %a{n}, %bb.0, %c{n}, %bb.3\n"));
+    let sums =
+        each(&|n| format!("%c{n}:rfp80 = ADD_Fp80 %b{n}, %b{}, {status}\n", (n + 1) % count));
+    let stores = each(&|n| format!("ST_FpP80m {address}, %c{n}, {status}\n"));
+    let branch = |to| {
+        format!("TEST64rr $rsp, $rsp, implicit-def $eflags\nJCC_1 %bb.{to}, 4, implicit $eflags")
+    };
+    let call = "CALL64pcrel32 &g, csr_64, implicit $rsp, implicit $ssp";
+    let body = format!(
+        "bb.0:\n{loads}bb.1:\n{phis}{sums}{}\nbb.2:\n{call}\nbb.3:\n{}\nbb.4:\n{call}\n{stores}RET 0",
+        branch(3),
+        branch(1)
+    );
+    format!("name: f\ntracksRegLiveness: true\nbody: |\n  {}\n", body.replace('\n', "\n  "))
+}
+
+#[test]
+fn a_dead_x87_register_is_not_live_in_and_the_checker_notices_one_that_is() {
+    let (target, mut noticed) = (dagmir::x86_64::target(), 0);
+    for count in 2..16 {
+        let function =
+            &Module::parse(&long_double_sums(count), target.machine).unwrap().functions[0];
+        let verdict = |hooks: &dyn Hooks| {
+            let allocated =
+                Allocator::new(target.machine, hooks).allocate(function, Options::default());
+            check(function, &allocated.unwrap(), target.allocation)
+        };
+        verdict(target.allocation).unwrap();
+        if let Err(error) = verdict(&Unstacked) {
+            assert!(error.to_string().contains("after its last read"), "{error}");
+            noticed += 1;
+        }
+    }
+    assert!(noticed > 0);
 }

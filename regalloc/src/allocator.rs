@@ -7,7 +7,7 @@ use dagmir_mir::{Function, InstrFlags, Properties, verify};
 
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
-use crate::lower::{coalesce, leave_ssa};
+use crate::lower::{coalesce, leave_ssa, protect_second_returns};
 use crate::registers::{Bank, Registers};
 use crate::rewrite::rewrite;
 use crate::{Error, ErrorKind, Frame, Hooks};
@@ -78,8 +78,9 @@ impl<'h> Allocator<'h> {
         let edges =
             leave_ssa(&mut function, &registers).map_err(|error| error.seen_from(original))?;
         let flow = Flow::new(&function);
-        coalesce(&mut function, &registers, &flow);
-        let problem = Problem::new(&function, &registers, flow);
+        coalesce(&mut function, &registers, &flow)?;
+        protect_second_returns(&mut function, &registers, &flow)?;
+        let problem = Problem::new(&function, &registers, flow)?;
         let assignment = assign(&function, &problem, &mut self.matrix)
             .map_err(|error| error.seen_from(original))?;
         rewrite(&mut function, &problem, &assignment);

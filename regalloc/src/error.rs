@@ -36,6 +36,9 @@ pub enum ErrorKind {
         "no register of class `{0}` is free for as long as this value lives, and it cannot be spilled"
     )]
     CannotSpill(String),
+    /// The function would need more than this many of something, as grows with its square.
+    #[error("the function is too large: it needs more than the limit of {1} {0}")]
+    TooLarge(&'static str, usize),
     /// The checker found that an allocation changes what the function computes.
     #[error("the allocation is wrong: {0}")]
     Wrong(String),

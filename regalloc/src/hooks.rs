@@ -65,6 +65,12 @@ pub trait Hooks: Sync {
         None
     }
 
+    /// The registers that a later pass turns into a stack, as for the x87: at most 64, and none
+    /// with parts. Their live-ins and their `killed` and `dead` flags are made exact.
+    fn stacked_registers(&self) -> &[PhysReg] {
+        &[]
+    }
+
     /// Improves the allocated function, where physical registers allow a better instruction.
     fn polish(&self, _function: &mut Function) {}
 

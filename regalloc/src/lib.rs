@@ -7,6 +7,7 @@
 mod allocator;
 mod assign;
 mod check;
+mod corridors;
 mod counts;
 mod error;
 mod frame;

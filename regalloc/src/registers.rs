@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 
 use dagmir_mir::machine::{Machine, PhysReg, RegClass, RegUnit};
-use dagmir_mir::{Function, StackSlot};
+use dagmir_mir::{Function, InstrId, StackSlot};
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::{Direction, Frame, Hooks, Transfer};
+use crate::{Direction, Frame, Hooks, LiveIntervals, Transfer, Value};
 
 /// A piece of storage that is occupied as a whole.
 pub(crate) type Cell = u16;
@@ -152,6 +152,20 @@ impl<'b> Registers<'b> {
     #[inline]
     pub(crate) fn is_spillable(&self, class: RegClass) -> bool {
         self.class(class).is_spillable
+    }
+
+    /// The instruction that defines `value`, if it can make it again.
+    pub(crate) fn remaker(
+        &self,
+        function: &Function,
+        live: &LiveIntervals,
+        value: Value,
+    ) -> Option<InstrId> {
+        let Value::Def(at) = value else { return None };
+        let id = live.indexes().instr_at(at)?;
+        let def = function.operands(id).first()?.as_reg();
+        let def = def.filter(|def| def.reg.virt().is_some() && !def.reads());
+        def.and_then(|_| self.hooks.rematerialize(function, id)).map(|_| id)
     }
 
     /// Whether saving a copy is worth taking a value from class `old` down to `new`.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use dagmir_mir::text::Writer;
 use dagmir_mir::{BlockId, Function, VReg};
-use dagmir_regalloc::{Lanes, LiveIntervals, Pressure, Segment, Slot, SlotIndex};
+use dagmir_regalloc::{Error, Lanes, LiveIntervals, Pressure, Segment, Slot, SlotIndex};
 
 use super::html::Escaped;
 use super::vacancies::Vacancies;
@@ -25,8 +25,8 @@ pub(super) struct Intervals<'f> {
 }
 
 impl<'f> Intervals<'f> {
-    pub(super) fn new(function: &'f Function) -> Intervals<'f> {
-        let live = LiveIntervals::new(function, Lanes::Whole);
+    pub(super) fn new(function: &'f Function) -> Result<Intervals<'f>, Error> {
+        let live = LiveIntervals::try_new(function, Lanes::Whole)?;
         let (indexes, layout) = (live.indexes(), function.layout());
         let mut segments = vec![Vec::new(); function.block_count()];
         let mut roomy = Vacancies::default();
@@ -48,7 +48,7 @@ impl<'f> Intervals<'f> {
                 }
             }
         }
-        Intervals { function, pressures: live.pressures(function), live, segments }
+        Ok(Intervals { function, pressures: live.pressures(function), live, segments })
     }
 
     pub(super) fn has_any(&self, block: BlockId) -> bool {

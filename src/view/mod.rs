@@ -51,10 +51,17 @@ impl Section {
             }
         }
         let mut html = String::new();
-        let intervals = Intervals::new(stages.mir);
+        let intervals = Intervals::new(stages.mir).inspect_err(|error| {
+            let _ = write!(
+                html,
+                "<p>No intervals are drawn, as {}.</p>",
+                Escaped(&error.kind.to_string())
+            );
+        });
+        let intervals = intervals.ok();
         for (position, &block) in stages.mir.layout().iter().enumerate() {
             let timing = timing.and_then(|all| Some((&*all.cpu, all.blocks.get(position)?)));
-            stages.block(&mut html, block, &dags[block.index()], &intervals, timing);
+            stages.block(&mut html, block, &dags[block.index()], intervals.as_ref(), timing);
         }
         stages.notes(&mut html);
         let summary = format!(
@@ -72,7 +79,7 @@ impl Stages<'_> {
         html: &mut String,
         block: BlockId,
         dags: &[&Dag],
-        intervals: &Intervals<'_>,
+        intervals: Option<&Intervals<'_>>,
         timing: Option<(&str, &BlockTiming)>,
     ) {
         let number = self.mir[block].number;
@@ -92,7 +99,7 @@ impl Stages<'_> {
             });
         }
         column(html, "MIR", |html| self.instructions(html, block));
-        if intervals.has_any(block) {
+        if let Some(intervals) = intervals.filter(|intervals| intervals.has_any(block)) {
             column(html, "Intervals", |html| intervals.draw(html, block));
         }
         if let Some((cpu, timing)) = timing {

@@ -3,10 +3,18 @@
 //! A bit for each cell and point makes the common question, whether a span is free, a matter of a
 //! word or two. The owner is only recorded at *marks*: where a span starts, and where it enters
 //! another word.
+//!
+//! A large function has further *levels*, each with a bit for each word of the one below. The middle
+//! of a long span is recorded there and only there, so that no span takes more than a few words.
 
 use super::PieceId;
 use crate::point::{Point, Span};
 use crate::registers::Cell;
+
+/// A function of up to this many words has one level.
+const FLAT: usize = 256;
+/// A span of up to this many words stays on its level.
+const SHORT: u32 = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Word {
@@ -14,6 +22,24 @@ struct Word {
     /// Taken by a physical register that the function names.
     fixed: u64,
     marks: u64,
+    /// Something is taken in this word of the level below.
+    below: u64,
+}
+
+/// Some bits of one word of a cell's row.
+#[derive(Clone, Copy)]
+struct Part {
+    level: usize,
+    word: u32,
+    bits: u64,
+}
+
+impl Part {
+    /// The bit that stands for this word.
+    #[inline]
+    fn above(self) -> Part {
+        Part { level: self.level + 1, word: self.word / 64, bits: 1 << (self.word % 64) }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -21,13 +47,23 @@ pub(crate) struct Matrix {
     words: Vec<Word>,
     /// The number of words for each cell.
     stride: usize,
+    /// Where each level starts in a cell's row.
+    levels: Vec<usize>,
     /// For each bit of `words`. Only entries at marks mean anything, so it is never cleared.
     owners: Vec<PieceId>,
 }
 
 impl Matrix {
     pub(super) fn reset(&mut self, cells: usize, end: Point) {
-        self.stride = end as usize / 64 + 1;
+        let mut length = end as usize / 64 + 1;
+        self.levels.clear();
+        self.levels.push(0);
+        self.stride = length;
+        while self.stride > FLAT && length > SHORT as usize {
+            length = length.div_ceil(64);
+            self.levels.push(self.stride);
+            self.stride += length;
+        }
         self.words.clear();
         self.words.resize(cells * self.stride, Word::default());
         if self.owners.len() < 64 * self.words.len() {
@@ -36,44 +72,76 @@ impl Matrix {
         }
     }
 
-    /// The words of a span that is not empty, each with its bits.
     #[inline]
-    fn bits(&self, cell: Cell, span: Span) -> impl Iterator<Item = (usize, u64)> + use<> {
-        let (row, first, last) =
-            (usize::from(cell) * self.stride, span.start / 64, (span.end - 1) / 64);
-        (first..last + 1).map(move |word| {
-            let from = if word == first { u64::MAX << (span.start % 64) } else { u64::MAX };
-            let to = if word == last { u64::MAX >> (63 - (span.end - 1) % 64) } else { u64::MAX };
-            (row + word as usize, from & to)
+    fn at(&self, cell: Cell, part: Part) -> usize {
+        let start = if part.level == 0 { 0 } else { self.levels[part.level] };
+        usize::from(cell) * self.stride + start + part.word as usize
+    }
+
+    /// The bits on all higher levels that stand for a part's word.
+    #[inline]
+    fn all_above(&self, mut part: Part) -> impl Iterator<Item = Part> + use<> {
+        (part.level + 1..self.levels.len()).map(move |_| {
+            part = part.above();
+            part
         })
     }
 
-    pub(super) fn fix(&mut self, cell: Cell, span: Span) {
-        for (at, bits) in self.bits(cell, span) {
-            self.words[at].busy |= bits;
-            self.words[at].fixed |= bits;
+    /// Brings the levels above a part up to date.
+    #[inline]
+    fn summarize(&mut self, cell: Cell, part: Part) {
+        let mut lower = self.at(cell, part);
+        for part in self.all_above(part) {
+            let (Word { busy, below, .. }, at) = (self.words[lower], self.at(cell, part));
+            self.words[at].below &= !part.bits;
+            self.words[at].below |= if busy | below == 0 { 0 } else { part.bits };
+            lower = at;
         }
+    }
+
+    #[inline]
+    fn change(&mut self, cell: Cell, span: Span, change: impl Fn(&mut Matrix, usize, u64)) {
+        all_parts(self.levels.len(), span, |part| {
+            change(self, self.at(cell, part), part.bits);
+            self.summarize(cell, part);
+            true
+        });
+    }
+
+    pub(super) fn fix(&mut self, cell: Cell, span: Span) {
+        self.change(cell, span, |matrix, at, bits| {
+            matrix.words[at].busy |= bits;
+            matrix.words[at].fixed |= bits;
+        });
     }
 
     #[inline]
     pub(super) fn occupy(&mut self, cell: Cell, span: Span, owner: PieceId) {
-        for (at, bits) in self.bits(cell, span) {
-            self.words[at].busy |= bits;
-            self.words[at].marks |= 1 << bits.trailing_zeros();
-            self.owners[64 * at + bits.trailing_zeros() as usize] = owner;
-        }
+        self.change(cell, span, |matrix, at, bits| {
+            matrix.words[at].busy |= bits;
+            matrix.words[at].marks |= 1 << bits.trailing_zeros();
+            matrix.owners[64 * at + bits.trailing_zeros() as usize] = owner;
+        });
     }
 
+    /// The span must be one that was occupied.
     pub(super) fn vacate(&mut self, cell: Cell, span: Span) {
-        for (at, bits) in self.bits(cell, span) {
-            self.words[at].busy &= !bits;
-            self.words[at].marks &= !bits;
-        }
+        self.change(cell, span, |matrix, at, bits| {
+            matrix.words[at].busy &= !bits;
+            matrix.words[at].marks &= !bits;
+        });
     }
 
     #[inline]
     pub(super) fn is_free(&self, cell: Cell, span: Span) -> bool {
-        self.bits(cell, span).all(|(at, bits)| self.words[at].busy & bits == 0)
+        let word = |part| &self.words[self.at(cell, part)];
+        if self.levels.len() == 1 {
+            return all_parts(1, span, |part| word(part).busy & part.bits == 0);
+        }
+        all_parts(self.levels.len(), span, |part| {
+            (word(part).busy | word(part).below) & part.bits == 0
+                && self.all_above(part).all(|part| word(part).busy & part.bits == 0)
+        })
     }
 
     /// Whether nothing in the span is fixed, and `accept` holds for each owner. An owner may be
@@ -85,23 +153,77 @@ impl Matrix {
         span: Span,
         mut accept: impl FnMut(PieceId) -> bool,
     ) -> bool {
-        for (at, bits) in self.bits(cell, span) {
-            let Word { busy, fixed, marks } = self.words[at];
-            if fixed & bits != 0 {
-                return false;
-            }
-            let mut found = marks & bits;
-            let first = 1 << bits.trailing_zeros();
-            if busy & !marks & first != 0 {
-                found |= 1 << (marks & (first - 1)).ilog2();
-            }
-            while found != 0 {
-                if !accept(self.owners[64 * at + found.trailing_zeros() as usize]) {
-                    return false;
-                }
-                found &= found - 1;
-            }
+        if self.levels.len() == 1 {
+            return all_parts(1, span, |part| self.all_owners_of(cell, part, &mut accept));
         }
-        true
+        all_parts(self.levels.len(), span, |part| {
+            self.all_above(part).all(|part| self.all_owners_of(cell, part, &mut accept))
+                && self.all_owners_within(cell, part, &mut accept)
+        })
     }
+
+    /// On the part's level and those below it.
+    fn all_owners_within(
+        &self,
+        cell: Cell,
+        part: Part,
+        accept: &mut impl FnMut(PieceId) -> bool,
+    ) -> bool {
+        let lower =
+            |bit| Part { level: part.level - 1, word: 64 * part.word + bit, bits: u64::MAX };
+        let mut below = ones(self.words[self.at(cell, part)].below & part.bits);
+        self.all_owners_of(cell, part, accept)
+            && below.all(|bit| self.all_owners_within(cell, lower(bit), accept))
+    }
+
+    /// On the part's own level.
+    #[inline]
+    fn all_owners_of(
+        &self,
+        cell: Cell,
+        part: Part,
+        accept: &mut impl FnMut(PieceId) -> bool,
+    ) -> bool {
+        let at = self.at(cell, part);
+        let Word { busy, fixed, marks, .. } = self.words[at];
+        if fixed & part.bits != 0 {
+            return false;
+        }
+        let mut found = marks & part.bits;
+        let first = 1 << part.bits.trailing_zeros();
+        if busy & !marks & first != 0 {
+            found |= 1 << (marks & (first - 1)).ilog2();
+        }
+        ones(found).all(|bit| accept(self.owners[64 * at + bit as usize]))
+    }
+}
+
+/// Whether `holds` is true for all parts of a span that is not empty.
+#[inline(always)]
+fn all_parts(levels: usize, mut span: Span, mut holds: impl FnMut(Part) -> bool) -> bool {
+    let mut level = 0;
+    loop {
+        let (first, last) = (span.start / 64, (span.end - 1) / 64);
+        let mut in_word = |word| {
+            let from = if word == first { u64::MAX << (span.start % 64) } else { u64::MAX };
+            let to = if word == last { u64::MAX >> (63 - (span.end - 1) % 64) } else { u64::MAX };
+            holds(Part { level, word, bits: from & to })
+        };
+        if level + 1 == levels || last - first < SHORT {
+            return (first..last + 1).all(in_word);
+        } else if !in_word(first) || !in_word(last) {
+            return false;
+        }
+        (level, span) = (level + 1, Span::new(first + 1, last));
+    }
+}
+
+/// The numbers of the bits that are set.
+#[inline]
+fn ones(mut bits: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros());
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }

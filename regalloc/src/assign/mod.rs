@@ -116,6 +116,8 @@ struct Assigner<'a> {
     last_rank: u32,
     split: Vec<VReg>,
     region: region::Region,
+    /// How many more blocks the splitting of long pieces may look at.
+    effort: usize,
 }
 
 pub(crate) fn assign(
@@ -139,6 +141,7 @@ pub(crate) fn assign(
         last_rank: 0,
         split: Vec::new(),
         region: region::Region::default(),
+        effort: split::EFFORT * problem.instrs().len(),
     };
     for reg in function.vregs.iter() {
         let extent = problem.extent(reg);

@@ -1,5 +1,6 @@
 //! All that assignment needs to know about a function, in dense tables.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use dagmir_mir::machine::{Opcode, PhysReg, SubRegIndex};
@@ -11,10 +12,13 @@ use crate::liveness::{Flow, Mention, Mentions, slot_of};
 use crate::lower::class_of;
 use crate::point::{self, Point, Span, gap_after, input, number_of, output};
 use crate::registers::{Cell, Registers};
-use crate::{Lanes, LiveIntervals, Segment, Slot, Value, ValueNumber};
+use crate::{Error, LiveIntervals, Segment, Slot, Value, ValueNumber};
 
 /// A set of the function's register masks. The last bit stands for all that have none of their own.
 pub(super) type Masks = u32;
+
+/// Beyond this many calls, it is quicker to look for each mask.
+const MOST_CALLS_PASSED: usize = 32;
 
 /// For each value of a register, the instruction that can make it again.
 pub(crate) type Remakers = SmallVec<[Option<InstrId>; 4]>;
@@ -53,7 +57,7 @@ pub(crate) struct Extent {
 pub(crate) struct Problem<'a> {
     pub(crate) registers: &'a Registers<'a>,
     pub(crate) live: LiveIntervals,
-    flow: Arc<Flow>,
+    pub(crate) flow: Arc<Flow>,
     pub(crate) blocks: Vec<Block>,
     /// For each number, the place of its block in `blocks`.
     places: Vec<u32>,
@@ -67,6 +71,10 @@ pub(crate) struct Problem<'a> {
     /// For each number, how many calls come before it.
     calls_before: Vec<u32>,
     masks: Vec<Operand>,
+    /// The calls again, by mask and then by moment, once a span has had many.
+    calls_by_mask: OnceCell<Vec<(Masks, Point)>>,
+    /// Where the blocks start that are entered from the middle of another.
+    side_entries: Vec<Point>,
 }
 
 impl<'a> Problem<'a> {
@@ -74,14 +82,19 @@ impl<'a> Problem<'a> {
         function: &Function,
         registers: &'a Registers<'a>,
         flow: Arc<Flow>,
-    ) -> Problem<'a> {
-        let (live, mentions) = LiveIntervals::with_mentions(function, Lanes::Whole, flow.clone());
+    ) -> Result<Problem<'a>, Error> {
+        let (live, mentions) = LiveIntervals::with_mentions(function, flow.clone())?;
         let blocks = blocks(function, &flow, live.indexes());
         let length = |block: &Block| number_of(block.span.end - block.span.start) as usize;
         let places = blocks
             .iter()
             .zip(0..)
             .flat_map(|(block, place)| std::iter::repeat_n(place, length(block)))
+            .collect();
+        let side_entries = blocks
+            .iter()
+            .filter(|block| block.is_side_entry)
+            .map(|block| block.span.start)
             .collect();
         let mut problem = Problem {
             registers,
@@ -96,10 +109,12 @@ impl<'a> Problem<'a> {
             calls: Vec::new(),
             calls_before: Vec::new(),
             masks: Vec::new(),
+            calls_by_mask: OnceCell::new(),
+            side_entries,
         };
         let partners = problem.scan_instrs(function);
         problem.add_registers(function, &mentions, partners);
-        problem
+        Ok(problem)
     }
 
     /// Finds the fixed spans and the calls. Returns the copies, with their physical sides.
@@ -244,8 +259,7 @@ impl<'a> Problem<'a> {
                     && !is_last
                     && (input(number) > block.tail || block.side_exit.is_some() && jumps());
             }
-            let is_constant =
-                matches!(range.values(), [value] if self.remaker(function, *value).is_some());
+            let is_constant = matches!(range.values(), [value] if self.registers.remaker(function, &self.live, *value).is_some());
             self.extents.push(Extent {
                 spans,
                 accesses: Run::new(first..self.accesses.len()),
@@ -255,37 +269,41 @@ impl<'a> Problem<'a> {
         }
     }
 
-    fn remaker(&self, function: &Function, value: Value) -> Option<InstrId> {
-        let Value::Def(at) = value else { return None };
-        let id = self.live.indexes().instr_at(at)?;
-        let def = function
-            .operands(id)
-            .first()?
-            .as_reg()
-            .filter(|def| def.reg.virt().is_some() && !def.reads());
-        def.and_then(|_| self.registers.hooks.rematerialize(function, id)).map(|_| id)
-    }
-
-    /// A value that flows into a PHI value has none, since it has to be somewhere on the way.
+    /// A value that goes on as another has none, since it has to be somewhere on the way.
     pub(crate) fn remakers(&self, function: &Function, reg: VReg) -> Remakers {
         let values = self.live[reg].range.values();
-        let mut remakers: SmallVec<_> =
-            values.iter().map(|&value| self.remaker(function, value)).collect();
+        let mut remakers: SmallVec<_> = values
+            .iter()
+            .map(|&value| self.registers.remaker(function, &self.live, value))
+            .collect();
         if remakers.iter().any(Option::is_some) {
-            let merged = values.iter().flat_map(|&value| self.phi_inputs(reg, value));
+            let merged = values.iter().flat_map(|&value| self.inputs_of(function, reg, value));
             merged.for_each(|input| remakers[input as usize] = None);
         }
         remakers
     }
 
-    pub(crate) fn phi_inputs(&self, reg: VReg, value: Value) -> impl Iterator<Item = ValueNumber> {
+    /// The values that go on as this one. Those of a PHI value end its predecessors. A def after a
+    /// call that may unwind is not reached on that way, so the landing pad gets the value before it.
+    pub(crate) fn inputs_of(
+        &self,
+        function: &Function,
+        reg: VReg,
+        value: Value,
+    ) -> impl Iterator<Item = ValueNumber> {
         let start = value.start().filter(|start| start.slot() == Slot::Block);
         let from = start.map_or(&[][..], |start| {
             self.flow.cfg.predecessors(self.block_at(point::point(start)).id)
         });
-        from.iter().filter_map(move |&from| {
+        let unwound = value.start().map(point::point).and_then(|at| {
+            let block = self.block_at(at);
+            let exit = block.side_exit.filter(|&exit| exit < at)?;
+            self.value_at(reg, exit).filter(|_| self.last_gap(function, block, reg) <= exit)
+        });
+        let merged = from.iter().filter_map(move |&from| {
             self.live[reg].range.value_before(self.live.indexes().of_block(from).end)
-        })
+        });
+        merged.chain(unwound)
     }
 
     pub(crate) fn value_at(&self, reg: VReg, at: Point) -> Option<ValueNumber> {
@@ -312,12 +330,25 @@ impl<'a> Problem<'a> {
         &self.blocks[self.places[number_of(at) as usize] as usize]
     }
 
+    #[inline]
+    pub(super) fn blocks_in(&self, span: Span) -> &[Block] {
+        let [first, last] =
+            [span.start, span.end - 1].map(|at| self.places[number_of(at) as usize] as usize);
+        &self.blocks[first..=last]
+    }
+
     /// The blocks that a span touches, each with its share of the span.
     #[inline]
     pub(crate) fn fragments(&self, span: Span) -> impl Iterator<Item = (&Block, Span)> {
-        let [first, last] =
-            [span.start, span.end - 1].map(|at| self.places[number_of(at) as usize] as usize);
-        self.blocks[first..=last].iter().map(move |block| (block, block.span.meet(span)))
+        self.blocks_in(span).iter().map(move |block| (block, block.span.meet(span)))
+    }
+
+    /// Whether `reg` is live into a landing pad, or a block that inline assembly jumps to.
+    pub(crate) fn reaches_side_entry(&self, reg: VReg) -> bool {
+        self.spans[self.extent(reg).spans.range()].iter().any(|span| {
+            let next = self.side_entries.partition_point(|&start| start < span.start);
+            self.side_entries.get(next).is_some_and(|&start| start < span.end)
+        })
     }
 
     /// The last gap of `block` at which `reg` can move, and be found by all successors.
@@ -334,15 +365,29 @@ impl<'a> Problem<'a> {
     #[inline]
     pub(super) fn masks_in(&self, span: Span) -> Masks {
         let all = Masks::MAX >> Masks::BITS.saturating_sub(self.masks.len().max(1) as u32);
-        let mut found = 0;
-        for &(at, mask) in &self.calls[self.calls_before[number_of(span.start) as usize] as usize..]
-        {
+        let (calls, mut found) =
+            (&self.calls[self.calls_before[number_of(span.start) as usize] as usize..], 0);
+        for &(at, mask) in calls.iter().take(MOST_CALLS_PASSED) {
             if at >= span.end || found == all {
-                break;
+                return found;
             }
             found |= if at >= span.start { mask } else { 0 };
         }
-        found
+        self.masks_among_many(span)
+    }
+
+    #[cold]
+    fn masks_among_many(&self, span: Span) -> Masks {
+        let calls = self.calls_by_mask.get_or_init(|| {
+            let mut calls: Vec<_> = self.calls.iter().map(|&(at, mask)| (mask, at)).collect();
+            calls.sort_unstable();
+            calls
+        });
+        let occurs = |&mask: &Masks| {
+            let next = calls.get(calls.partition_point(|&call| call < (mask, span.start)));
+            next.is_some_and(|&call| call < (mask, span.end))
+        };
+        (0..self.masks.len().min(Masks::BITS as usize)).map(mask_bit).filter(occurs).sum()
     }
 
     /// Whether one of these masks clobbers `reg`.

@@ -10,13 +10,19 @@ use crate::point::{Point, Span};
 
 /// Further splits gain little, and a limit bounds the work.
 const MOST_GENERATIONS: u8 = 4;
+/// How many blocks splitting may look at for each instruction of the function. After that, long
+/// pieces go straight to memory, or `n` values that cross `n` blocks would take quadratic time.
+pub(super) const EFFORT: usize = 64;
 
 impl Assigner<'_> {
     /// Returns whether any register was worth it.
     pub(super) fn split_around_interference(&mut self, piece: &Piece, hints: &Hints) -> bool {
-        if piece.generation >= MOST_GENERATIONS {
+        let blocks: usize =
+            self.spans(piece).iter().map(|&span| self.problem.blocks_in(span).len()).sum();
+        if piece.generation >= MOST_GENERATIONS || blocks > self.effort.max(EFFORT) {
             return false;
         }
+        self.effort = self.effort.saturating_sub(blocks);
         let mut region = std::mem::take(&mut self.region);
         self.describe(piece, &mut region);
         let (problem, function, matrix) = (self.problem, self.function, &*self.matrix);

@@ -2,15 +2,16 @@
 //!
 //! In SSA form, a copy of a register holds the same for ever, so it simply has the same names.
 
-use dagmir_mir::machine::{Machine, Opcode, PhysReg, SubRegIndex};
+use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass, SubRegIndex};
 use dagmir_mir::{Cfg, Function, InstrId, Operand, RegOperand, VReg};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::facts::Name;
+use super::history::Name;
 use crate::{Hooks, Template};
 
 pub(super) type Cells = SmallVec<[PhysReg; 8]>;
+type Positions = SmallVec<[usize; 8]>;
 /// A name for each cell, or none where that is undefined.
 pub(super) type Contents = SmallVec<[Option<Name>; 6]>;
 
@@ -18,6 +19,7 @@ pub(super) struct Names {
     machine: &'static Machine,
     contents: Vec<Contents>,
     cells: FxHashMap<PhysReg, Cells>,
+    positions: FxHashMap<(Option<RegClass>, Option<SubRegIndex>), Positions>,
     constants: FxHashMap<Template, u32>,
     /// The instructions that do more than copy or make a constant.
     real: FxHashSet<InstrId>,
@@ -35,8 +37,8 @@ struct Oracle<'a> {
 impl Names {
     pub(super) fn new(function: &Function, allocated: &Function, hooks: &dyn Hooks) -> Names {
         let (machine, contents) = (function.machine(), vec![Contents::new(); function.vregs.len()]);
-        let (cells, constants, real) = Default::default();
-        let mut names = Names { machine, contents, cells, constants, real };
+        let (cells, positions, constants, real) = Default::default();
+        let mut names = Names { machine, contents, cells, positions, constants, real };
         let stays = |&id: &InstrId| hooks.rematerialize(allocated, id).is_none();
         let varying = allocated.all_instrs().filter(stays).collect();
         let (cfg, mut oracle) = (Cfg::new(function), Oracle { hooks, varying, scratch: None });
@@ -76,15 +78,13 @@ impl Names {
     }
 
     /// The positions among a virtual register's cells of those of one part.
-    fn positions(
-        &mut self,
-        function: &Function,
-        reg: VReg,
-        sub: Option<SubRegIndex>,
-    ) -> SmallVec<[usize; 8]> {
+    fn positions(&mut self, function: &Function, reg: VReg, sub: Option<SubRegIndex>) -> Positions {
+        let class = function.vregs.class(reg);
+        if let Some(known) = self.positions.get(&(class, sub)) {
+            return known.clone();
+        }
         let machine = self.machine;
-        let members =
-            function.vregs.class(reg).map_or(&[][..], |class| machine.class_members(class));
+        let members = class.map_or(&[][..], |class| machine.class_members(class));
         let with_part = |&whole: &PhysReg| {
             Some((whole, sub.map_or(Some(whole), |sub| machine.sub_register(whole, sub))?))
         };
@@ -92,10 +92,9 @@ impl Names {
             return SmallVec::new();
         };
         let all = self.cells(whole);
-        self.cells(part)
-            .iter()
-            .filter_map(|cell| all.iter().position(|other| other == cell))
-            .collect()
+        let position = |cell| all.iter().position(|&other| other == cell);
+        let found = self.cells(part).into_iter().filter_map(position).collect();
+        self.positions.entry((class, sub)).or_insert(found).clone()
     }
 
     /// What an operand of the original holds.

@@ -6,10 +6,13 @@
 //! the dominator's: there, a PHI value starts. Nothing becomes a segment until all reads are done.
 //!
 //! Values are numbered in the order of the writes given, and then as floods find them. With the
-//! orders that [`super::interval`] chooses, the numbers are LLVM's.
+//! orders that [`super::interval`] chooses, the numbers are LLVM's, until the function proves so
+//! dense that floods begin to [leap](super::leaps).
 
 use dagmir_mir::{BlockId, Function};
+use rustc_hash::FxHashMap;
 
+use super::leaps::{Leaps, ordinary_visits};
 use super::{Flow, LiveRange, Segment, Slot, SlotIndex, SlotIndexes, Value, ValueNumber};
 
 /// What a register holds somewhere.
@@ -42,6 +45,8 @@ struct BlockState {
     /// How far what it holds on entry is needed.
     entry_end: SlotIndex,
     is_needed_at_end: bool,
+    /// The flood has leapt from here to this block, which then counts as the only predecessor.
+    gate: Option<BlockId>,
 }
 
 /// The work space, which is left clean after each range.
@@ -54,6 +59,10 @@ pub(super) struct Builder {
     /// The blocks of all floods, those of the current one last.
     flooded: Vec<BlockId>,
     pending: Vec<BlockId>,
+    segments: Vec<Segment>,
+    leaps: Leaps,
+    /// How many blocks have been flooded for all ranges so far.
+    pub(super) visits: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -62,6 +71,9 @@ pub(super) struct Context<'a> {
     pub(super) flow: &'a Flow,
     pub(super) indexes: &'a SlotIndexes,
 }
+
+/// A shorter flood does not try to leap.
+const LONG_FLOOD: usize = 8;
 
 pub(super) type Place = (SlotIndex, BlockId);
 
@@ -147,7 +159,8 @@ impl Builder {
         let mut next = first;
         while let Some(&block) = self.flooded.get(next) {
             next += 1;
-            let predecessors = context.flow.cfg.predecessors(block);
+            let gate = (next - first > LONG_FLOOD).then(|| self.leap(context, block)).flatten();
+            let predecessors = sources(context.flow, block, &gate);
             has_gap |= predecessors.is_empty();
             for &from in predecessors {
                 let state = &mut self.states[from.index()];
@@ -180,22 +193,34 @@ impl Builder {
         self.settle(context, first, range);
     }
 
+    fn leap(&mut self, context: Context<'_>, block: BlockId) -> Option<BlockId> {
+        if self.visits < ordinary_visits(context.function) {
+            return None;
+        }
+        let start = context.indexes.of_block(block).start;
+        let earlier = &self.writes[..self.writes.partition_point(|write| write.at < start)];
+        let gate = self.leaps.leap(context, start, earlier.last().map(|write| write.at));
+        self.states[block.index()].gate = gate;
+        gate
+    }
+
     /// Leaves only those blocks of the flood pending that some value flows into.
     fn drop_unreached(&mut self, context: Context<'_>, first: usize) {
         let flood = self.flooded.split_off(first);
-        let has_value = |&from: &BlockId| matches!(self.at_end(from), Held::Value(_));
-        let is_fed =
-            |&&block: &&BlockId| context.flow.cfg.predecessors(block).iter().any(has_value);
-        let mut reached: Vec<_> = flood.iter().filter(is_fed).copied().collect();
-        flood.iter().for_each(|block| self.states[block.index()].entry = Held::Unasked);
-        let members: rustc_hash::FxHashSet<_> = flood.iter().collect();
-        while let Some(block) = reached.pop() {
-            let state = &mut self.states[block.index()];
-            let is_new = std::mem::replace(&mut state.entry, Held::Pending) == Held::Unasked;
-            if is_new && state.last_write.is_none() {
-                let successors = context.function[block].successors.iter().map(|edge| edge.block);
-                reached.extend(successors.filter(|to| members.contains(to)));
+        let (mut reached, mut followers) = (Vec::new(), FxHashMap::<_, Vec<_>>::default());
+        for &block in &flood {
+            for &from in sources(context.flow, block, &self.states[block.index()].gate) {
+                match self.at_end(from) {
+                    Held::Value(_) => reached.push(block),
+                    Held::Pending => followers.entry(from).or_default().push(block),
+                    _ => {}
+                }
             }
+        }
+        flood.iter().for_each(|block| self.states[block.index()].entry = Held::Unasked);
+        while let Some(block) = reached.pop() {
+            self.states[block.index()].entry = Held::Pending;
+            reached.extend(followers.remove(&block).unwrap_or_default());
         }
         for block in &flood {
             let entry = &mut self.states[block.index()].entry;
@@ -211,7 +236,7 @@ impl Builder {
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             open.retain(|&block| {
-                let inherited = self.inherited(context.flow, block);
+                let inherited = self.inherited(context, block);
                 let held = inherited.unwrap_or_else(|| {
                     range.values.push(Value::Phi(context.indexes.of_block(block).start));
                     self.homes.push(block);
@@ -227,9 +252,12 @@ impl Builder {
     }
 
     /// What the immediate dominator ends with, unless `block` needs a PHI value.
-    fn inherited(&self, flow: &Flow, block: BlockId) -> Option<Held> {
-        let dominator = flow.dominators.immediate(block);
-        let dominator = dominator.filter(|above| self.states[above.index()].is_needed_at_end)?;
+    fn inherited(&self, context: Context<'_>, block: BlockId) -> Option<Held> {
+        let (flow, gate) = (context.flow, self.states[block.index()].gate);
+        let dominator = match gate.or_else(|| flow.dominators.immediate(block))? {
+            above if self.states[above.index()].is_needed_at_end => above,
+            above => self.leaps.gate_over(context.indexes.of_block(above).start)?,
+        };
         let held = self.at_end(dominator);
         let home = match held {
             Held::Value(value) => Some(self.homes[value as usize]),
@@ -243,32 +271,45 @@ impl Builder {
             }
             other => other == Held::Erased,
         };
-        (!flow.cfg.predecessors(block).iter().any(differs)).then_some(held)
+        (!sources(flow, block, &gate).iter().any(differs)).then_some(held)
     }
 
     fn collect_segments(&mut self, context: Context<'_>, range: &mut LiveRange) {
-        range.segments.reserve(self.writes.len() + self.flooded.len());
+        self.visits += self.flooded.len();
+        let segments = &mut self.segments;
         for block in self.flooded.drain(..) {
             let state = std::mem::take(&mut self.states[block.index()]);
             if let Held::Value(value) = state.entry {
-                let start = context.indexes.of_block(block).start;
-                range.segments.push(Segment { start, end: state.entry_end, value });
+                let start = match state.gate {
+                    Some(gate) => context.indexes.of_block(gate).end,
+                    None => context.indexes.of_block(block).start,
+                };
+                segments.push(Segment { start, end: state.entry_end, value });
             }
         }
         for Write { at, end, block, held } in self.writes.drain(..) {
             self.states[block.index()] = BlockState::default();
             if let Held::Value(value) = held {
-                range.segments.push(Segment { start: at, end, value });
+                segments.push(Segment { start: at, end, value });
             }
         }
         self.homes.clear();
-        if range.segments.len() > 1 {
-            range.segments.sort_unstable_by_key(|segment| segment.start);
-            range.segments.dedup_by(|next, kept| {
-                let joins = kept.end == next.start && kept.value == next.value;
-                kept.end = if joins { next.end } else { kept.end };
+        self.leaps.clear();
+        if segments.len() > 1 {
+            segments.sort_unstable_by_key(|segment| segment.start);
+            segments.dedup_by(|next, kept| {
+                let joins = kept.end >= next.start && kept.value == next.value;
+                kept.end = if joins { kept.end.max(next.end) } else { kept.end };
                 joins
             });
         }
+        range.segments = segments[..].into();
+        segments.clear();
     }
+}
+
+/// The blocks from which a flooded block gets its value.
+#[inline]
+fn sources<'a>(flow: &'a Flow, block: BlockId, gate: &'a Option<BlockId>) -> &'a [BlockId] {
+    gate.as_ref().map_or_else(|| flow.cfg.predecessors(block), std::slice::from_ref)
 }

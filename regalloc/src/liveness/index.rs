@@ -135,7 +135,16 @@ impl SlotIndexes {
 
     /// The blocks that end after `index`, in layout order.
     pub(super) fn blocks_from(&self, index: SlotIndex) -> &[BlockId] {
-        &self.layout[self.layout.partition_point(|&block| self.of_block(block).end <= index)..]
+        &self.layout[self.place_at(index)..]
+    }
+
+    pub(super) fn layout(&self) -> &[BlockId] {
+        &self.layout
+    }
+
+    /// The place in the layout of the block that holds `index`.
+    pub(super) fn place_at(&self, index: SlotIndex) -> usize {
+        self.layout.partition_point(|&block| self.of_block(block).end <= index)
     }
 
     pub(crate) fn numbered_instrs(&self) -> &[Option<InstrId>] {

@@ -4,17 +4,20 @@ mod build;
 mod edit;
 mod index;
 mod interval;
+mod leaps;
 mod mentions;
 mod physical;
 mod pressure;
 mod print;
 mod range;
 
+use std::convert::Infallible;
 use std::ops::Index;
 use std::sync::Arc;
 
 use dagmir_mir::{Cfg, Dominators, Function, VReg};
 
+use crate::{Error, ErrorKind};
 use build::{Builder, Context};
 pub use edit::Shrunk;
 pub use index::{Slot, SlotIndex, SlotIndexes};
@@ -84,20 +87,42 @@ impl LiveIntervals {
     /// # Panics
     /// If the function holds a handle that is not its own, which [`dagmir_mir::verify()`] reports.
     pub fn new(function: &Function, lanes: Lanes) -> LiveIntervals {
-        LiveIntervals::with_mentions(function, lanes, Flow::new(function)).0
+        let Ok((intervals, _)) =
+            LiveIntervals::analyse(function, lanes, Flow::new(function), |_| {
+                Ok::<_, Infallible>(())
+            });
+        intervals
+    }
+
+    /// The same, but refuses a function whose intervals grow with its square, before they fill the
+    /// memory. `docs/regalloc.md` states the limit.
+    pub fn try_new(function: &Function, lanes: Lanes) -> Result<LiveIntervals, Error> {
+        Ok(LiveIntervals::analyse(function, lanes, Flow::new(function), limit(function))?.0)
     }
 
     pub(crate) fn with_mentions(
         function: &Function,
+        flow: Arc<Flow>,
+    ) -> Result<(LiveIntervals, Mentions), Error> {
+        LiveIntervals::analyse(function, Lanes::Whole, flow, limit(function))
+    }
+
+    /// After each register, `go_on` is asked with the number of blocks flooded so far.
+    fn analyse<E>(
+        function: &Function,
         lanes: Lanes,
         flow: Arc<Flow>,
-    ) -> (LiveIntervals, Mentions) {
+        go_on: impl Fn(usize) -> Result<(), E>,
+    ) -> Result<(LiveIntervals, Mentions), E> {
         let (indexes, mentions) = Mentions::gather(function);
         let (context, mut builder) =
             (Context { function, flow: &flow, indexes: &indexes }, Builder::default());
-        let of = |reg| builder.interval(context, mentions.of(reg), lanes);
-        let intervals = function.vregs.iter().map(of).collect();
-        (LiveIntervals { flow, indexes, intervals, lanes, builder }, mentions)
+        let mut intervals = Vec::with_capacity(function.vregs.len());
+        for reg in function.vregs.iter() {
+            intervals.push(builder.interval(context, mentions.of(reg), lanes));
+            go_on(builder.visits)?;
+        }
+        Ok((LiveIntervals { flow, indexes, intervals, lanes, builder }, mentions))
     }
 
     /// The indexes that the intervals are made of.
@@ -110,6 +135,15 @@ impl LiveIntervals {
         let all = (0..).map(VReg::from_index).zip(&self.intervals);
         all.filter(|(_, interval)| !interval.range.segments.is_empty())
     }
+}
+
+fn limit(function: &Function) -> impl Fn(usize) -> Result<(), Error> {
+    /// Each may become a segment, and these take under 2 GB to keep and print.
+    const MOST_VISITS: usize = 25_000_000;
+    let most = leaps::ordinary_visits(function) + MOST_VISITS;
+    let kind =
+        || ErrorKind::TooLarge("pairs of a block and a register that is live into it", MOST_VISITS);
+    move |visits| if visits <= most { Ok(()) } else { Err(Error::new(function, None, kind())) }
 }
 
 impl Index<VReg> for LiveIntervals {

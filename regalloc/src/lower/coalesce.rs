@@ -15,7 +15,7 @@ use crate::partition::Partition;
 use crate::point::Span;
 use crate::registers::Registers;
 use crate::tagged::Tagged;
-use crate::{Lanes, LiveIntervals, Slot, SlotIndex};
+use crate::{Error, LiveIntervals, Slot, SlotIndex};
 
 struct Copy {
     id: InstrId,
@@ -28,12 +28,16 @@ struct Copy {
     is_late: bool,
 }
 
-pub(crate) fn coalesce(function: &mut Function, registers: &Registers<'_>, flow: &Arc<Flow>) {
+pub(crate) fn coalesce(
+    function: &mut Function,
+    registers: &Registers<'_>,
+    flow: &Arc<Flow>,
+) -> Result<(), Error> {
     let (mut copies, has_debug) = gather_copies(function, flow);
     if copies.is_empty() && !has_debug {
-        return;
+        return Ok(());
     }
-    let (mut live, _) = LiveIntervals::with_mentions(function, Lanes::Whole, flow.clone());
+    let (mut live, _) = LiveIntervals::with_mentions(function, flow.clone())?;
     if has_debug {
         forget_dead_debug_operands(function, &live);
     }
@@ -75,6 +79,7 @@ pub(crate) fn coalesce(function: &mut Function, registers: &Registers<'_>, flow:
             }
         }
     }
+    Ok(())
 }
 
 /// The copies between whole virtual registers in dominance order, and whether there are debug

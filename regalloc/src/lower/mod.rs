@@ -8,6 +8,7 @@ mod coalesce;
 mod copies;
 mod edges;
 mod phis;
+mod second_returns;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, RegClass, SubRegIndex};
 use dagmir_mir::{
@@ -18,6 +19,7 @@ use smallvec::SmallVec;
 
 pub(crate) use coalesce::coalesce;
 pub(crate) use edges::SplitEdges;
+pub(crate) use second_returns::protect_second_returns;
 
 use crate::Error;
 use crate::registers::Registers;

@@ -5,6 +5,7 @@ mod debug;
 mod folding;
 mod moves;
 mod slots;
+mod stacked;
 mod transitions;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
@@ -44,6 +45,12 @@ pub(crate) fn rewrite(function: &mut Function, problem: &Problem<'_>, assignment
         rewriter.block(block, &mut moves);
     }
     rewriter.add_live_ins();
+    let stacked = problem.registers.hooks.stacked_registers();
+    let is_stacked = |class| function.machine().class_contains(class, stacked[0]);
+    let mut classes = function.vregs.iter().filter_map(|reg| function.vregs.class(reg));
+    if !stacked.is_empty() && classes.any(is_stacked) {
+        stacked::trim_liveness(function, &problem.flow.cfg, stacked);
+    }
 
     function.vregs = VRegs::default();
     function.live_ins.iter_mut().for_each(|live_in| live_in.copy = None);

@@ -5,7 +5,7 @@
 //! each exit stores, and also if each def that can reach one does. Each web takes the cheaper way.
 
 use dagmir_mir::machine::{Opcode, PhysReg};
-use dagmir_mir::{Function, Instr, InstrId, VReg};
+use dagmir_mir::{Function, Instr, InstrId, Properties, VReg};
 use rustc_hash::FxHashMap;
 
 use crate::assign::{Assignment, Home, Problem, Stay};
@@ -172,7 +172,7 @@ impl Planner<'_> {
             (vec![false; values.len()], exits.iter().map(|exit| exit.value).collect::<Vec<_>>());
         while let Some(value) = pending.pop() {
             if !std::mem::replace(&mut is_needed[value as usize], true) {
-                pending.extend(problem.phi_inputs(reg, values[value as usize]));
+                pending.extend(problem.inputs_of(self.function, reg, values[value as usize]));
             }
         }
         defs.retain(|def| is_needed[def.value as usize]);
@@ -185,14 +185,12 @@ impl Planner<'_> {
                     problem.block_at(candidate.gap).cost;
             }
         }
-        // An exit may come too late for a landing pad.
-        let spans = &problem.spans[problem.extent(reg).spans.range()];
-        let mut fragments = spans.iter().flat_map(|&span| problem.fragments(span));
-        let reaches_pad =
-            fragments.any(|(block, part)| block.is_side_entry && part.start == block.span.start);
+        // An exit may come too late for a landing pad, or between the two returns of a call.
+        let is_forced = problem.reaches_side_entry(reg)
+            || self.function.properties.contains(Properties::RETURNS_TWICE);
         let at_defs = |part| {
             let [defs, exits] = prices[&part];
-            exits > 0.0 && (reaches_pad || defs <= exits)
+            exits > 0.0 && (is_forced || defs <= exits)
         };
         let (defs, exits) = (
             defs.iter().filter(|def| at_defs(def.part)),

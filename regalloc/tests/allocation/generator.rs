@@ -20,20 +20,39 @@ struct Generator {
     text: String,
 }
 
+/// Where each block may go next. In a long function, most edges are short and lead on.
+pub(crate) fn graph(rng: &mut Rng, blocks: usize) -> Vec<Vec<usize>> {
+    let is_long = blocks > 32;
+    let mut edges: Vec<Vec<usize>> = Vec::new();
+    for block in 0..blocks {
+        let other = |_| match if is_long { rng.u8(..200) } else { 0 } {
+            0 => rng.usize(..blocks),
+            1..20 => block.saturating_sub(rng.usize(..4)),
+            _ => block + rng.usize(1..4),
+        };
+        let others: Vec<_> = (0..2).map(other).collect();
+        edges.push([&others[..rng.usize(..3)], &[block + 1]].concat());
+        // The body of a `while` loop only leads back.
+        if is_long && block % 3 == 2 && rng.u8(..4) == 0 {
+            edges[block] = vec![block - 1];
+            edges[block - 1].push(block + 1);
+        }
+    }
+    for all in &mut edges {
+        all.retain(|&to| to != 0 && to < blocks);
+        all.sort_unstable();
+        all.dedup();
+    }
+    edges
+}
+
 /// The body of a function. The graph may have irreducible loops, landing pads, indirect branches
 /// and blocks that nothing reaches.
 pub(crate) fn generate(seed: u64, blocks: usize) -> String {
     let mut rng = Rng::with_seed(seed);
     let is_pad: Vec<_> = (0..blocks).map(|block| block > 0 && rng.u8(..8) == 0).collect();
-    let mut successors = |block: usize| {
-        let mut all: Vec<_> =
-            (0..rng.usize(..3)).map(|_| rng.usize(..blocks)).chain([block + 1]).collect();
-        all.retain(|&to| to != 0 && to < blocks);
-        all.sort_by_key(|&to| (is_pad[to], to));
-        all.dedup();
-        all
-    };
-    let edges: Vec<_> = (0..blocks).map(&mut successors).collect();
+    let mut edges = graph(&mut rng, blocks);
+    edges.iter_mut().for_each(|all| all.sort_by_key(|&to| is_pad[to]));
     let header = |block: usize| {
         let listed: Vec<_> = edges[block].iter().map(|to| format!("%bb.{to}")).collect();
         format!(

@@ -1,7 +1,9 @@
 //! Allocates functions for a toy machine, and holds the results against the checker.
 
+mod dense;
 mod generator;
 mod intervals;
+mod returns;
 mod toy;
 
 use dagmir_mir::{Function, Operand};
@@ -18,11 +20,14 @@ fn checked(body: &str) -> Function {
 }
 
 /// `DAGMIR_SEEDS` asks for a longer run.
+fn seeds() -> u64 {
+    std::env::var("DAGMIR_SEEDS").map_or(400, |count| count.parse().unwrap())
+}
+
 #[test]
 fn random_functions_keep_their_meaning() {
-    let seeds = std::env::var("DAGMIR_SEEDS").map_or(400, |count| count.parse().unwrap());
     let reloads = |seed| SpillCounts::of(&checked(&generate(seed, 1 + seed as usize % 16))).reloads;
-    assert!((0..seeds).map(reloads).sum::<usize>() > 10 * seeds as usize);
+    assert!((0..seeds()).map(reloads).sum::<usize>() > 10 * seeds() as usize);
 }
 
 #[test]
@@ -78,6 +83,16 @@ fn the_checker_notices_a_lost_reload_or_a_wrong_slot() {
     }
     // The others only feed a copy or a PHI that nothing reads.
     assert!(tried > 40 && noticed > tried / 2, "{noticed} of {tried}");
+}
+
+#[test]
+fn the_checker_notices_a_register_that_is_killed_but_read_in_a_later_block() {
+    let function = parse("bb.0:\n%0:word = SUB $sp, $zero\nFAKE_USE %0\nbb.1:\nRET implicit %0");
+    let mut allocated = allocate(&function, &Toy).unwrap();
+    check(&function, &allocated, &Toy).unwrap();
+    let early = allocated.all_instrs().nth(1).unwrap();
+    allocated.operands_mut(early)[0].as_reg_mut().unwrap().flags |= dagmir_mir::RegFlags::KILL;
+    assert!(matches!(check(&function, &allocated, &Toy).unwrap_err().kind, ErrorKind::Wrong(_)));
 }
 
 #[test]

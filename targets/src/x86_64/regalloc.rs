@@ -78,6 +78,10 @@ impl Hooks for Allocation {
         folds::fold(function, id, positions, slot)
     }
 
+    fn stacked_registers(&self) -> &[PhysReg] {
+        machine().class_members(class::RFP80)
+    }
+
     fn polish(&self, function: &mut Function) {
         polish::polish(function);
     }

@@ -1,9 +1,9 @@
-use dagmir::regalloc::LiveIntervals;
+use dagmir::regalloc::{Error, LiveIntervals};
 
 use crate::input::Input;
 use crate::output::Output;
 use crate::program::Program;
-use crate::{Clock, Result};
+use crate::{Clock, Failure, Result};
 
 /// Show where each register is live, in LLVM's notation
 #[derive(clap::Args)]
@@ -22,10 +22,12 @@ impl Liveness {
         let reports = program.map_mir(|mut function| {
             let lanes = program.target.allocation.lanes(function.subtarget());
             let intervals = clock.time("liveness", || {
-                let mut intervals = LiveIntervals::new(&function, lanes);
+                let mut intervals = LiveIntervals::try_new(&function, lanes)?;
                 intervals.annotate(&mut function);
-                intervals
+                Ok::<_, Error>(intervals)
             });
+            let intervals = intervals
+                .map_err(|error| Failure::new(format_args!("{}: {error}", source.name)))?;
             Ok(clock.time("print", || {
                 let (summary, listing) =
                     (intervals.summary(&function), intervals.listing(&function));

@@ -1,0 +1,129 @@
+//! All that happens to each place and each name, in the reverse postorder of the blocks.
+//!
+//! Registers overlap, so events are about *cells*. A register has a cell for each of its parts, at
+//! any depth, and one for the bits that those leave over. The part's name stands for the cell.
+
+use dagmir_mir::machine::PhysReg;
+use dagmir_mir::{BlockId, InstrId, StackSlot, VReg};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// Events of one time all see what was before it. Time 0 is before the entry block.
+pub(super) type Time = u32;
+
+/// A cell's worth of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Name {
+    Virtual(VReg, u16),
+    /// What the original has in this cell now.
+    Physical(PhysReg),
+    Constant(u32, u16),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Place {
+    Cell(PhysReg),
+    Slot(StackSlot, u16),
+    /// It holds this constant for ever.
+    Constant(u32, u16),
+    /// It holds nothing, which only an undefined name can do with.
+    Nowhere,
+}
+
+/// What an event puts in a place.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Content {
+    Copy(Place),
+    /// The same event defines this name.
+    Result(Name),
+}
+
+pub(super) const LOST: Content = Content::Copy(Place::Nowhere);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Block {
+    /// When its PHIs are defined.
+    pub(super) start: Time,
+    /// Just after the last instruction that may leave it sideways, or else its end.
+    pub(super) side_exit: Time,
+    pub(super) end: Time,
+    /// The original's block that it speaks for. That is another if it lies on an edge.
+    pub(super) origin: BlockId,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    pub(super) blocks: Vec<Block>,
+    /// The instructions that are in both functions.
+    pub(super) instrs: Vec<(InstrId, Time)>,
+    pub(super) cells: Vec<Vec<(Time, Content)>>,
+    /// A store replaces all of a slot.
+    pub(super) slots: Vec<Vec<(Time, SmallVec<[Content; 2]>)>>,
+    /// When each of the original's virtual registers is defined, and each of its cells.
+    pub(super) virtual_defs: Vec<Time>,
+    pub(super) physical_defs: Vec<Vec<Time>>,
+    /// The defs that only make a name stand for what another did, or for nothing in particular.
+    pub(super) renamings: FxHashMap<(Time, Name), Option<Name>>,
+    /// The same for a PHI, by the block that control comes from.
+    pub(super) phi_inputs: FxHashMap<(BlockId, Name), Option<Name>>,
+}
+
+impl History {
+    /// Overwrites the cells of one register or slot. Of several events at a time, the last counts.
+    pub(super) fn write(
+        &mut self,
+        time: Time,
+        places: &[Place],
+        contents: impl IntoIterator<Item = Content>,
+    ) {
+        let mut contents = contents.into_iter().chain(std::iter::repeat(LOST));
+        if let Some(Place::Slot(slot, _)) = places.first() {
+            return self.slots[slot.index()].push((time, contents.take(places.len()).collect()));
+        }
+        for (place, content) in places.iter().zip(&mut contents) {
+            if let Place::Cell(cell) = place {
+                self.cells[cell.index()].push((time, content));
+            }
+        }
+    }
+
+    pub(super) fn define(&mut self, time: Time, name: Name) {
+        match name {
+            Name::Virtual(reg, _) => self.virtual_defs[reg.index()] = time,
+            Name::Physical(cell) => self.physical_defs[cell.index()].push(time),
+            Name::Constant(..) => {}
+        }
+    }
+
+    /// The last event before `time` that touched a place.
+    pub(super) fn last_write(&self, place: Place, time: Time) -> Option<(Time, Content)> {
+        match place {
+            Place::Cell(cell) => last(&self.cells[cell.index()], |event| event.0 < time).copied(),
+            Place::Slot(slot, cell) => {
+                let (at, contents) = last(&self.slots[slot.index()], |event| event.0 < time)?;
+                Some((*at, contents.get(usize::from(cell)).copied().unwrap_or(LOST)))
+            }
+            Place::Constant(..) | Place::Nowhere => None,
+        }
+    }
+
+    /// The last def of a name before `time`.
+    pub(super) fn last_def(&self, name: Name, time: Time) -> Option<Time> {
+        match name {
+            Name::Virtual(reg, _) => Some(self.virtual_defs[reg.index()]).filter(|&at| at < time),
+            Name::Physical(cell) => {
+                last(&self.physical_defs[cell.index()], |&at| at < time).copied()
+            }
+            Name::Constant(..) => None,
+        }
+    }
+
+    /// The place in `blocks` of the block that holds `time`, which is not 0.
+    pub(super) fn rank_at(&self, time: Time) -> usize {
+        self.blocks.partition_point(|block| block.start <= time) - 1
+    }
+}
+
+fn last<T>(events: &[T], is_early: impl Fn(&T) -> bool) -> Option<&T> {
+    events[..events.partition_point(is_early)].last()
+}
