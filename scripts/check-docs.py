@@ -2,7 +2,7 @@
 """Usage: check-docs.py
 
 Runs the commands in the manual, holds what they print against what it shows, and follows its
-links. Rust examples are doctests. Commands that build, install or measure are left to CI's own steps.
+links. Rust examples are doctests. Commands that need Cargo, install or measure are left to CI's own steps.
 """
 
 import os
@@ -16,8 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 DAGMIR = Path(os.environ.get("DAGMIR", ROOT / "target/debug/dagmir")).resolve()
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-LEFT_OUT = ("apt ", "cargo build", "cargo install", "cargo test", "scripts/", "benches/")
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+LEFT_OUT = ("apt ", "cargo ", "scripts/", "benches/")
 
 
 def commands(text: str) -> Iterator[tuple[str, str]]:
@@ -33,7 +33,7 @@ def commands(text: str) -> Iterator[tuple[str, str]]:
 def command_faults(text: str, folder: str) -> Iterator[str]:
     environment = os.environ | {"PATH": f"{DAGMIR.parent}{os.pathsep}{os.environ['PATH']}"}
     for command, expected in commands(text):
-        line = ["timeout", "120", "bash", "-o", "pipefail", "-c", command.replace("cargo run --", "dagmir")]
+        line = ["timeout", "120", "bash", "-o", "pipefail", "-c", command]
         done = subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True)
         pattern = ".*".join(map(re.escape, expected.split("...\n")))
         if done.returncode or not re.fullmatch(pattern, done.stdout, re.S):
