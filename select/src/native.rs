@@ -25,8 +25,26 @@ pub struct Native {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Body {
     Predicate(fn(&Arguments<'_>) -> bool),
-    Renderer(fn(&Arguments<'_>) -> i64),
+    Renderer(Renderer),
     Complex(fn(&Arguments<'_>, &mut [Item]) -> Option<()>),
+}
+
+/// Computes a number.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Renderer {
+    Total(fn(&Arguments<'_>) -> i64),
+    /// For some arguments there is none, and then it says what the rule does wrong.
+    Partial(fn(&Arguments<'_>) -> Result<i64, &'static str>),
+}
+
+impl Renderer {
+    #[inline]
+    pub(crate) fn call(self, arguments: &Arguments<'_>) -> Result<i64, &'static str> {
+        match self {
+            Renderer::Total(body) => Ok(body(arguments)),
+            Renderer::Partial(body) => body(arguments),
+        }
+    }
 }
 
 impl Native {
@@ -45,7 +63,25 @@ impl Native {
         parameters: &'static [Kind],
         body: fn(&Arguments<'_>) -> i64,
     ) -> Native {
-        Native { name, parameters, results: &[Kind::Int], body: Body::Renderer(body) }
+        Native {
+            name,
+            parameters,
+            results: &[Kind::Int],
+            body: Body::Renderer(Renderer::Total(body)),
+        }
+    }
+
+    const fn partial(
+        name: &'static str,
+        parameters: &'static [Kind],
+        body: fn(&Arguments<'_>) -> Result<i64, &'static str>,
+    ) -> Native {
+        Native {
+            name,
+            parameters,
+            results: &[Kind::Int],
+            body: Body::Renderer(Renderer::Partial(body)),
+        }
     }
 
     /// A complex operand, for `if let`: it fills in an item for each of `results`, or declines.
@@ -123,20 +159,30 @@ impl std::fmt::Debug for Arguments<'_> {
 const ONE: &[Kind] = &[Kind::Int];
 const TWO: &[Kind] = &[Kind::Int; 2];
 
-fn low_bits(value: i64, bits: i64) -> i64 {
-    if (0..64).contains(&bits) { value & !(-1 << bits) } else { value }
+fn low_bits(value: i64, bits: i64) -> Option<i64> {
+    match bits {
+        0..64 => Some(value & !(-1 << bits)),
+        _ => (bits >= 64).then_some(value),
+    }
 }
 
-fn sign_extended(value: i64, bits: i64) -> i64 {
-    if (1..64).contains(&bits) { value << (64 - bits) >> (64 - bits) } else { value }
+fn sign_extended(value: i64, bits: i64) -> Option<i64> {
+    match bits {
+        1..64 => Some(value << (64 - bits) >> (64 - bits)),
+        _ => (bits >= 64).then_some(value),
+    }
+}
+
+fn shift_count(count: i64) -> Result<i64, &'static str> {
+    (0..64).contains(&count).then_some(count).ok_or("shifts by less than 0 or more than 63 bits")
 }
 
 /// Those that all rules have.
 pub(crate) const STANDARD: &[Native] = &[
-    Native::predicate("signed", TWO, |a| sign_extended(a.int(0), a.int(1)) == a.int(0)),
-    Native::predicate("unsigned", TWO, |a| low_bits(a.int(0), a.int(1)) == a.int(0)),
+    Native::predicate("signed", TWO, |a| sign_extended(a.int(0), a.int(1)) == Some(a.int(0))),
+    Native::predicate("unsigned", TWO, |a| low_bits(a.int(0), a.int(1)) == Some(a.int(0))),
     Native::predicate("between", &[Kind::Int; 3], |a| (a.int(1)..=a.int(2)).contains(&a.int(0))),
-    Native::predicate("multiple", TWO, |a| a.int(0).checked_rem(a.int(1)) == Some(0)),
+    Native::predicate("multiple", TWO, |a| a.int(1) != 0 && a.int(0).wrapping_rem(a.int(1)) == 0),
     Native::predicate("power_of_two", ONE, |a| a.int(0).count_ones() == 1),
     Native::predicate("local", &[Kind::Symbol], |a| {
         matches!(a.symbol(a.item(0)), Some((Linkage::Local, _)))
@@ -148,13 +194,23 @@ pub(crate) const STANDARD: &[Native] = &[
     Native::renderer("neg", ONE, |a| a.int(0).wrapping_neg()),
     Native::renderer("add", TWO, |a| a.int(0).wrapping_add(a.int(1))),
     Native::renderer("sub", TWO, |a| a.int(0).wrapping_sub(a.int(1))),
-    Native::renderer("div", TWO, |a| a.int(0).checked_div(a.int(1)).unwrap_or(0)),
-    Native::renderer("shl", TWO, |a| a.int(0).wrapping_shl(a.int(1) as u32)),
-    Native::renderer("shr", TWO, |a| a.int(0).wrapping_shr(a.int(1) as u32)),
-    Native::renderer("low_bits", TWO, |a| low_bits(a.int(0), a.int(1))),
-    Native::renderer("sign_extend", TWO, |a| sign_extended(a.int(0), a.int(1))),
+    Native::partial("div", TWO, |a| match a.int(1) {
+        0 => Err("divides by zero"),
+        divisor => Ok(a.int(0).wrapping_div(divisor)),
+    }),
+    Native::partial("shl", TWO, |a| Ok(a.int(0) << shift_count(a.int(1))?)),
+    Native::partial("shr", TWO, |a| Ok(a.int(0) >> shift_count(a.int(1))?)),
+    Native::partial("low_bits", TWO, |a| {
+        low_bits(a.int(0), a.int(1)).ok_or("takes fewer than 0 low bits")
+    }),
+    Native::partial("sign_extend", TWO, |a| {
+        sign_extended(a.int(0), a.int(1)).ok_or("extends the sign of fewer than 1 bit")
+    }),
     Native::renderer("trailing_zeros", ONE, |a| a.int(0).trailing_zeros().into()),
-    Native::renderer("width", &[Kind::Value], |a| {
-        a.type_of(a.item(0)).and_then(width).unwrap_or(0).into()
+    Native::partial("width", &[Kind::Value], |a| {
+        a.type_of(a.item(0))
+            .and_then(width)
+            .map(i64::from)
+            .ok_or("takes the width of what has none")
     }),
 ];

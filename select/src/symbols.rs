@@ -16,7 +16,7 @@ pub enum Linkage {
 
 /// Knows the linkage of a module's symbols. Functions of a name do too.
 pub trait Symbols {
-    /// The linkage of the symbol that MIR spells like this after its `@`.
+    /// The linkage of the symbol that MIR spells like this after its `@`, with any quotes.
     fn linkage(&self, name: &str) -> Linkage;
 }
 

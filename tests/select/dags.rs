@@ -83,7 +83,7 @@ fn a_long_chain_needs_no_stack() {
     let mut module = Module::new(riscv64::target());
     let function = module.define("f", Signature::new([Long], Long), |f| {
         let [x] = f.arguments();
-        f.ret((0..100_000).fold(x, |value, _| f.op(Opcode::G_FREEZE, I64, value)));
+        f.ret((0..100_000).fold(x, |value, _| f.op(Opcode::G_INTTOPTR, I64, value)));
     });
     assert!(function.unwrap().node_count() < 5);
 }

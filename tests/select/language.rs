@@ -108,3 +108,30 @@ fn a_damaged_table_is_refused_or_runs_without_a_panic() {
     }
     assert!((100..4000).contains(&loaded), "{loaded}");
 }
+
+#[test]
+fn arithmetic_that_has_no_value_is_an_error() {
+    let source = include_str!("../../examples/generic.dag");
+    let outcomes = [
+        "=> ADD32ri(a, div(k, sub(k, k)))",
+        "=> ADD32ri(a, shl(1, add(k, 64)))",
+        "=> ADD32ri(a, shr(1, neg(k)))",
+        "=> ADD32ri(a, low_bits(1, neg(k)))",
+        "=> ADD32ri(a, sign_extend(k, sub(k, k)))",
+        "if !signed(div(1, sub(k, k)), 8) => a",
+    ]
+    .map(|rest| {
+        let rules =
+            rules(&format!("extends built-in\nG_ADD:i32(a, G_CONSTANT(k)) {rest}")).unwrap();
+        let outcome = select_dags(&mut Selector::new(&rules), source);
+        outcome.lines().find(|line| line.contains("cannot select")).unwrap().to_owned()
+    });
+    insta::assert_snapshot!(outcomes.join("\n"), @r"
+    in @element, bb.1: cannot select `G_ADD`: the rule at my.rules:4 divides by zero
+    in @element, bb.1: cannot select `G_ADD`: the rule at my.rules:4 shifts by less than 0 or more than 63 bits
+    in @element, bb.1: cannot select `G_ADD`: the rule at my.rules:4 shifts by less than 0 or more than 63 bits
+    in @element, bb.1: cannot select `G_ADD`: the rule at my.rules:4 takes fewer than 0 low bits
+    in @element, bb.1: cannot select `G_ADD`: the rule at my.rules:4 extends the sign of fewer than 1 bit
+    in @element, bb.1: cannot select `G_ADD`: the rule at my.rules:4 divides by zero
+    ");
+}

@@ -55,7 +55,8 @@ impl Executor<'_> {
                     let Body::Renderer(body) = native.body else { continue };
                     let (first, subtarget) =
                         (stack.len() - native.parameters.len(), self.shell.subtarget());
-                    let number = body(&Arguments { items: &stack[first..], subject, subtarget });
+                    let arguments = Arguments { items: &stack[first..], subject, subtarget };
+                    let number = body.call(&arguments).map_err(Stop::Fault)?;
                     stack.truncate(first);
                     Item::Int(number)
                 }

@@ -67,6 +67,11 @@ impl Executor<'_> {
                 misses.clear();
                 format!("the rule at {place} {why}")
             }
+            (Some(Stop::Undefined(rule, why)), _) => {
+                misses.clear();
+                let rule = self.rules.all().get(rule as usize);
+                format!("the rule at {} {why}", rule.map(|rule| rule.place()).unwrap_or_default())
+            }
             (_, Some(call)) => {
                 format!("the rule at {place} needs `{call}`, for which no rule matches")
             }
@@ -229,5 +234,17 @@ impl Executor<'_> {
             }
             _ => check.show(&self.table.header),
         }
+    }
+}
+
+impl Routine {
+    /// The first rule that depends on the step at `position`.
+    #[cold]
+    pub(super) fn rule_after(&self, position: u32) -> u32 {
+        let rule = self.steps[position as usize..].iter().find_map(|step| match step.op {
+            Op::Accept { rule } => Some(rule),
+            _ => None,
+        });
+        rule.unwrap_or(u32::MAX)
     }
 }

@@ -59,6 +59,8 @@ enum Stop {
     NoRule,
     /// The rule that was accepted last cannot be carried out.
     Fault(&'static str),
+    /// A condition of this rule, and perhaps of later ones, computes what has no value.
+    Undefined(u32, &'static str),
 }
 
 struct Executor<'a> {
@@ -191,6 +193,12 @@ impl Executor<'_> {
                     let case = ty.and_then(|ty| cases.iter().find(|case| case.0.contains(ty)));
                     case.map(|case| case.1.0)
                 }
+                Op::Bind { first, native, ref arguments } => {
+                    let holds = self.call(native, arguments, level, first.into());
+                    let holds =
+                        holds.map_err(|why| Stop::Undefined(routine.rule_after(position), why))?;
+                    (holds != step.is_negated).then_some(step.next)
+                }
                 _ => (self.holds(&step.op, level) != step.is_negated).then_some(step.next),
             };
             if WATCHED {
@@ -219,10 +227,9 @@ impl Executor<'_> {
                 let node = frame.node(subject, node);
                 node.results == results.into() && node.items.len() == all.into()
             }
-            Op::Bind { first, native, ref arguments } => {
-                self.call(native, arguments, level, first.into())
+            Op::Test { native, ref arguments } => {
+                self.call(native, arguments, level, 0) == Ok(true)
             }
-            Op::Test { native, ref arguments } => self.call(native, arguments, level, 0),
             Op::Feature { feature } => self.shell.subtarget().has(feature),
             Op::Type { at, ref types } => info(at).is_some_and(|info| types.contains(info.ty)),
             Op::Bank { at, bank } => info(at).is_some_and(|info| info.bank == Some(bank)),
@@ -259,7 +266,13 @@ impl Executor<'_> {
 
     /// Calls a Rust function, whose results go to the locals from `first` on.
     #[inline]
-    fn call(&mut self, native: NativeId, given: &[Argument], level: usize, first: usize) -> bool {
+    fn call(
+        &mut self,
+        native: NativeId,
+        given: &[Argument],
+        level: usize,
+        first: usize,
+    ) -> Result<bool, &'static str> {
         let Buffers { subject, frames, stack, .. } = &mut *self.own;
         let (native, frame) = (&self.table.header.natives[native.0 as usize], &mut frames[level]);
         let height = stack.len();
@@ -268,14 +281,14 @@ impl Executor<'_> {
         let arguments = &Arguments { items: &stack[height..], subject, subtarget };
         let results = &mut frame.locals[first..first + native.results.len()];
         let holds = match native.body {
-            Body::Predicate(body) => body(arguments),
-            Body::Renderer(body) => {
-                results[0] = Item::Int(body(arguments));
+            Body::Predicate(body) => Ok(body(arguments)),
+            Body::Renderer(body) => body.call(arguments).map(|number| {
+                results[0] = Item::Int(number);
                 true
-            }
+            }),
             Body::Complex(body) => {
                 results.fill(Item::Int(0));
-                body(arguments, results).is_some()
+                Ok(body(arguments, results).is_some())
             }
         };
         stack.truncate(height);

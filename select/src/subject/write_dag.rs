@@ -1,7 +1,7 @@
 //! Carries a plan out on DAGs. Every value gets the type that holds it.
 
 use dagmir_dag::{Function, Location, Marks, NodeId, Op, Operand, Rewriter, ValueId};
-use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags};
 use dagmir_mir::{self as mir, Type, VReg};
 use smallvec::SmallVec;
 
@@ -221,6 +221,19 @@ fn give_classes(function: &Function, header: &Header, shell: &mut mir::Function)
         if shell.vregs.class(reg).is_none() {
             shell.vregs.set_class(reg, class);
             pending.extend(joined[reg.index()].iter().map(|&other| (other, class)));
+        }
+    }
+    // No value reaches the others, such as the `PHI`s of a block that is never entered.
+    let mut is_copied = vec![false; shell.vregs.len()];
+    let named =
+        function.dags().flat_map(|dag| dag.nodes()).flat_map(|id| function.operands(&function[id]));
+    named
+        .filter_map(|operand| operand.as_reg()?.virt())
+        .for_each(|reg| is_copied[reg.index()] = true);
+    let any = shell.subtarget().type_class(header.holder(header.pointer), Divergence::Uniform);
+    for reg in shell.vregs.iter().filter(|reg| !is_copied[reg.index()]) {
+        if let (None, Some(class)) = (shell.vregs.class(reg), any) {
+            shell.vregs.set_class(reg, class);
         }
     }
 }

@@ -155,6 +155,8 @@ impl Generator<'_, '_, '_> {
         let a = if from != I1 && self.chance(3) { self.load(from) } else { self.operand(from) };
         match self.random.below(5) {
             0 if from == ty && ty != I1 => self.node(Opcode::G_ANYEXT, ty, &[a], a.bits),
+            _ if from == I64 && self.chance(3) => self.node(Opcode::G_PTRTOINT, ty, &[a], a.bits),
+            _ if ty == I64 && self.chance(3) => self.node(Opcode::G_INTTOPTR, ty, &[a], a.bits),
             _ if width(from) >= width(ty) => self.node(Opcode::G_TRUNC, ty, &[a], a.bits),
             0 | 1 => self.node(Opcode::G_SEXT, ty, &[a], a.signed() as u64),
             2 | 3 => self.node(Opcode::G_ZEXT, ty, &[a], a.bits),

@@ -105,7 +105,7 @@ pub(crate) fn program(
 
 /// The cases that the tests of both the rules' use and their results take.
 pub(crate) fn standard_program(target: Target) -> (Module, Vec<Case>) {
-    program(target, 0, 200, 8000)
+    program(target, 0, 200, 12000)
 }
 
 impl Generator<'_, '_, '_> {
@@ -151,6 +151,12 @@ impl Generator<'_, '_, '_> {
 
     fn operand(&mut self, ty: Type) -> Known {
         let bits = self.edge_value(ty);
+        // Whatever an undefined value is, it is that each time.
+        if ty == I1 && self.chance(16) {
+            let unknown = self.node(Opcode::G_IMPLICIT_DEF, ty, &[], 0);
+            let frozen = self.node(Opcode::G_FREEZE, ty, &[unknown], 0);
+            return self.node(Opcode::G_XOR, ty, &[frozen, frozen], 0);
+        }
         let shared = self.earlier.iter().rfind(|known| known.ty == ty).copied();
         match self.random.below(if self.depth < 2 { 12 } else { 7 }) {
             0..3 => self.constant(ty, bits),
