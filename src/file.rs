@@ -2,7 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Replaces a file with what `write` gives, unless that fails. A device or a pipe is written to.
 #[doc(hidden)]
@@ -11,11 +11,7 @@ pub fn replace_file(
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
     let old = fs::metadata(path).ok();
-    // `/dev/stdout` may lead to a file that the shell has open.
-    let is_stream = old.as_ref().is_some_and(|old| !old.is_file())
-        || ["/dev/fd", "/dev/stdout", "/dev/stderr", "/proc"]
-            .iter()
-            .any(|start| path.starts_with(start));
+    let is_stream = old.as_ref().is_some_and(|old| !old.is_file()) || names_descriptor(path);
     if is_stream || old.is_none() && path.is_symlink() {
         return write(&mut OpenOptions::new().append(true).create(true).open(path)?);
     }
@@ -28,4 +24,14 @@ pub fn replace_file(
     }
     write(new.as_file_mut())?;
     new.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Whether a path leads, by any links, to a file that is open already, as `/dev/stdout` does.
+fn names_descriptor(path: &Path) -> bool {
+    const MOST_LINKS: usize = 40;
+    let folder = |path: &Path| std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
+    let follow = |link: &PathBuf| Some(folder(link)?.join(link.read_link().ok()?));
+    let steps = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+    let mut folders = steps.filter_map(|step| folder(&step));
+    folders.any(|folder| folder.starts_with("/proc") || folder == Path::new("/dev/fd"))
 }

@@ -16,8 +16,8 @@
 //! # Ok::<(), dagmir::Error>(())
 //! ```
 //!
-//! Each stage is also a module of its own: [`dag`], [`select`], [`emitter`], [`mir`], [`regalloc`]
-//! and [`timing`].
+//! Each stage is also a module of its own: [`dag`], [`select`], [`emitter`], [`mir`], [`passes`],
+//! [`regalloc`] and [`timing`].
 
 mod error;
 mod file;
@@ -30,6 +30,7 @@ pub mod view;
 pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
 pub use dagmir_mir as mir;
+pub use dagmir_passes as passes;
 pub use dagmir_regalloc as regalloc;
 pub use dagmir_select as select;
 #[doc(no_inline)]

@@ -169,6 +169,9 @@ pub enum ErrorKind {
     /// The MIR of this node, block or function would not pass the verifier.
     #[error("{0}")]
     Unsound(dagmir_mir::FaultKind),
+    /// This node or `PHI` takes flags for a number, or the reverse.
+    #[error("{0}")]
+    Flags(dagmir_mir::FlagsMisuse),
     /// The builder, or a target's hook, was asked for something that it cannot do.
     #[error("{0}")]
     Invalid(String),
@@ -231,7 +234,7 @@ impl Error {
         Error::in_function(&function.shell, Some(phi.block), kind).showing(Site {
             text: function.phi_text(phi),
             line: phi.line,
-            caller: None,
+            caller: phi.caller,
         })
     }
 

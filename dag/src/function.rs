@@ -72,6 +72,8 @@ pub struct Phi {
     pub debug_location: Option<Metadata>,
     /// Its line, if it was read from a file.
     pub line: Option<usize>,
+    /// The call that built it, if a builder did.
+    pub caller: Option<&'static std::panic::Location<'static>>,
 }
 
 /// A register that stands in for another.

@@ -60,6 +60,7 @@ impl Emission<'_> {
             _ => self.assure_read(source),
         }
         let instr = self.append_copy(to, source, node.debug_location);
+        [to, source].into_iter().for_each(|reg| self.note_copy_of(reg));
         if let Some(to) = to.phys() {
             let footprint = self.machine.footprint(to);
             self.note_overwritten(instr, footprint);
@@ -185,11 +186,18 @@ impl Emission<'_> {
         self.assure_read(from.into());
         let to = self.fresh(class);
         let instr = self.append_copy(to, from, node.debug_location);
+        self.note_copy_of(from.into());
         self.explain_copy(instr, |this| {
             let reg = this.machine.register_name(from);
             format!("the value arrives in `${reg}`, and is kept in a virtual register")
         });
         Ok(to.into())
+    }
+
+    /// Few functions copy flags, and only those are searched for a misuse of them.
+    #[inline(always)]
+    pub(crate) fn note_copy_of(&mut self, reg: Reg) {
+        self.copies_flags |= reg.phys().is_some_and(|reg| self.subtarget.holds_flags(reg));
     }
 
     /// The class that suits the value's type and as many of its users as possible.

@@ -29,6 +29,8 @@ pub(crate) struct Emission<'a> {
     pub(crate) block: BlockId,
     /// Whether no node of this DAG can come before its producers.
     pub(crate) is_in_order: bool,
+    /// Whether a node has copied to or from a register of flags.
+    pub(crate) copies_flags: bool,
     /// The node that errors show.
     pub(crate) node: NodeId,
     pub(crate) buffers: Buffers,
@@ -130,6 +132,7 @@ impl<'a> Emission<'a> {
             subtarget: dag.shell().subtarget(),
             hooks,
             recipes,
+            copies_flags: false,
             is_in_order: false,
             dominators: dag.dominators(),
             entry,

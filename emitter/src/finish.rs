@@ -146,6 +146,7 @@ impl Emission<'_> {
         let operands = [Operand::def(to), Operand::read(from)];
         let instr = self.out.insert(position, Instr::new(Opcode::COPY), &operands);
         self.note_def(to, instr);
+        self.note_copy_of(from);
         instr
     }
 }

@@ -35,7 +35,7 @@ mod way;
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Item, Order, Scheduler};
 use dagmir_mir::machine::Machine;
-use dagmir_mir::{self as mir, Position};
+use dagmir_mir::{self as mir, Fault, Position, Properties, SavedFlags};
 
 use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
@@ -95,14 +95,29 @@ impl Emitter {
         let buffers = self.buffers.take().unwrap_or_default();
         let mut emission = Emission::new(function, self.hooks, recipes, buffers, explanations);
         let is_assured = emission.function()?;
-        let Emission { out, buffers, explanations, .. } = emission;
+        let Emission { out, buffers, explanations, copies_flags, .. } = emission;
         self.buffers = Some(buffers);
         if !is_assured && let Err(faults) = mir::verify(&out) {
+            let Fault { kind, block, instr, .. } = faults.faults[0].clone();
+            let explanations = explanations.unwrap_or_default();
             return Err(refusal::of(
                 function,
                 &out,
-                &explanations.unwrap_or_default(),
-                &faults.faults[0],
+                &explanations,
+                (block, instr),
+                ErrorKind::Unsound(kind),
+            ));
+        }
+        let is_checked = copies_flags && !out.properties.intersects(Properties::UNVERIFIED);
+        if is_checked && let Err((instr, misuse)) = SavedFlags::of(&out) {
+            let (place, explanations) =
+                ((out[instr].block(), Some(instr)), explanations.unwrap_or_default());
+            return Err(refusal::of(
+                function,
+                &out,
+                &explanations,
+                place,
+                ErrorKind::Flags(misuse),
             ));
         }
         Ok((out, explanations))

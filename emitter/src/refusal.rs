@@ -1,7 +1,7 @@
-//! Traces a fault that the verifier has found back to the DAG.
+//! Traces a fault in the finished function back to the DAG.
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Site};
-use dagmir_mir::{self as mir, Fault, Operand};
+use dagmir_mir::{self as mir, BlockId, InstrId, Operand};
 
 use crate::Explanations;
 
@@ -11,11 +11,11 @@ pub(crate) fn of(
     function: &dag::Function,
     emitted: &mir::Function,
     explanations: &Explanations,
-    fault: &Fault,
+    place: (Option<BlockId>, Option<InstrId>),
+    kind: ErrorKind,
 ) -> Error {
-    let kind = ErrorKind::Unsound(fault.kind.clone());
-    let (Some(block), Some(instr)) = (fault.block, fault.instr) else {
-        return Error::in_function(emitted, fault.block, kind);
+    let (Some(block), Some(instr)) = place else {
+        return Error::in_function(emitted, place.0, kind);
     };
     let defines = |phi: &&dag::Phi| {
         emitted[instr].is_phi()

@@ -10,6 +10,7 @@ mod flow;
 mod function;
 pub mod machine;
 mod module;
+mod saved_flags;
 pub mod text;
 mod types;
 mod verify;
@@ -19,6 +20,7 @@ pub use effects::{Effects, RegSet, Role};
 pub use flow::{Cfg, Dominators, Loops};
 pub use function::*;
 pub use module::Module;
+pub use saved_flags::{FlagsMisuse, SavedFlags};
 pub use text::MirFile;
 pub use types::Type;
 #[doc(hidden)]

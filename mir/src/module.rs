@@ -4,9 +4,10 @@ use std::fmt;
 
 use crate::Function;
 use crate::machine::Machine;
-use crate::text::{MirFile, ParseError, write_ir_module};
+use crate::text::{MirFile, ParseError, ir_with_processors, write_ir_module};
 
-/// Machine functions, with the IR module that they came from. It displays as a MIR file.
+/// Machine functions, with the IR module that they came from. It displays as a MIR file, whose
+/// IR gives each function its processor.
 #[derive(Clone, Debug, Default)]
 pub struct Module {
     /// The text of the IR module, which is only carried along.
@@ -25,7 +26,10 @@ impl Module {
 
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(ir) = &self.ir {
+        let functions =
+            self.functions.iter().map(|function| (function.name(), function.subtarget()));
+        let stated = ir_with_processors(self.ir.as_deref(), functions);
+        if let Some(ir) = stated.as_ref().or(self.ir.as_ref()) {
             let mut text = String::new();
             write_ir_module(&mut text, ir);
             f.write_str(&text)?;

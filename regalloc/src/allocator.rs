@@ -1,9 +1,11 @@
 //! The passes in their order.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use dagmir_mir::machine::{Machine, OpcodeFlags};
-use dagmir_mir::{Function, InstrFlags, Properties, verify};
+use dagmir_mir::{Function, InstrFlags, InstrId, Properties, ReturnsTwice, Stage, verify};
+use dagmir_passes::expand_pseudos;
 
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
@@ -68,12 +70,14 @@ impl<'h> Allocator<'h> {
         Allocator { bank: Bank::new(machine, hooks), matrix: Matrix::default() }
     }
 
-    /// The function with physical registers only. Its blocks and instructions keep their handles.
+    /// The function with physical registers only, after [`expand_pseudos`]. Its blocks and
+    /// instructions keep their handles.
     pub fn allocate(&mut self, original: &Function, options: Options) -> Result<Function, Error> {
         self.admit(original, options)?;
-        let frame = Frame::of(original, options.keep_frame_pointer);
-        let registers = Registers::new(&self.bank, original, frame);
-        let mut function = original.clone();
+        let input = &*prepared(original, self.bank.hooks)?;
+        let frame = Frame::of(input, options.keep_frame_pointer);
+        let registers = Registers::new(&self.bank, input, frame);
+        let mut function = input.clone();
 
         let edges =
             leave_ssa(&mut function, &registers).map_err(|error| error.seen_from(original))?;
@@ -100,31 +104,32 @@ impl<'h> Allocator<'h> {
         if function.properties.intersects(Properties::UNVERIFIED) {
             return refuse(None, "the function is marked as one that does not verify");
         }
-        if !function.properties.contains(Properties::SSA) {
-            return refuse(None, "the function is not in SSA form");
+        if let Err(wrong) = function.expect_stage(&[Stage::Selected]) {
+            let is_generic =
+                |&id: &_| function.descriptor(id).flags().contains(OpcodeFlags::GENERIC);
+            return Err(Error::new(function, function.all_instrs().find(is_generic), wrong.into()));
         }
-        for id in function.all_instrs() {
-            let instr = &function[id];
-            if function.descriptor(id).flags().contains(OpcodeFlags::GENERIC) {
-                return refuse(Some(id), "this instruction is generic: select it first");
-            } else if instr.flags.contains(InstrFlags::BUNDLED) {
-                return refuse(Some(id), "this instruction is in a bundle");
-            }
-        }
-        if function.vregs.iter().any(|reg| function.vregs.class(reg).is_none()) {
-            let is_generic = |operand: &dagmir_mir::Operand| {
-                operand
-                    .as_reg()
-                    .and_then(|o| o.reg.virt())
-                    .is_some_and(|reg| function.vregs.class(reg).is_none())
-            };
-            let mut real = function.all_instrs().filter(|&id| !function[id].is_debug());
-            if let Some(id) = real.find(|&id| function.operands(id).iter().any(is_generic)) {
-                return refuse(Some(id), "a register here has no class");
-            }
+        let is_bundled = |&id: &InstrId| function[id].flags.contains(InstrFlags::BUNDLED);
+        if let Some(id) = function.all_instrs().find(is_bundled) {
+            return refuse(Some(id), "this instruction is in a bundle");
         }
         self.bank.hooks.refusal(function).map_or(Ok(()), |why| refuse(None, why))
     }
+}
+
+/// What allocation starts from, and so what the checker holds its result against.
+pub(crate) fn prepared<'f>(
+    function: &'f Function,
+    hooks: &dyn Hooks,
+) -> Result<Cow<'f, Function>, Error> {
+    let mut input = expand_pseudos(function, hooks.pseudos()).map_err(|pseudo| {
+        let instr = function.all_instrs().find(|&id| id == pseudo.instr);
+        Error::new(function, instr, pseudo.into())
+    })?;
+    if ReturnsTwice::default().is_named_by(function) {
+        input.to_mut().properties |= Properties::RETURNS_TWICE;
+    }
+    Ok(input)
 }
 
 impl fmt::Debug for Allocator<'_> {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use dagmir_mir::{Faults, Function, InstrId};
+use dagmir_mir::{Faults, Function, InstrId, WrongStage};
+use dagmir_passes::Unexpanded;
 
 /// A failure in one function. It displays with the instruction at fault.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +29,12 @@ pub enum ErrorKind {
     /// The function is valid, but the allocator does not take its kind.
     #[error("cannot allocate registers: {0}")]
     Unsupported(&'static str),
+    /// The function is not as selection leaves it.
+    #[error("cannot allocate registers: {0}")]
+    Stage(#[from] WrongStage),
+    /// A pseudo instruction would be left for the assembler.
+    #[error("cannot allocate registers: {0}")]
+    Pseudo(#[from] Unexpanded),
     /// An instruction needs more registers of a class at once than there are.
     #[error("no register of class `{0}` is left for this instruction")]
     OutOfRegisters(String),

@@ -2,6 +2,7 @@
 
 use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass, Subtarget};
 use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, Position, StackSlot};
+use dagmir_passes::{NoPseudos, Pseudos};
 use smallvec::SmallVec;
 
 use crate::{Frame, Lanes, repeatable};
@@ -15,6 +16,11 @@ pub trait Hooks: Sync {
     /// Values of a class without one stay in one register for all their life.
     fn transfer(&self, _request: &Transfer<'_>) -> Option<Template> {
         None
+    }
+
+    /// What expands the pseudo instructions that cannot be allocated as they are.
+    fn pseudos(&self) -> &dyn Pseudos {
+        &NoPseudos
     }
 
     /// The members of `class` that may be allocated, the most desirable first. Reserved registers

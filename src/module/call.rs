@@ -1,6 +1,7 @@
 //! Arguments, calls and returns, as the target's convention places them.
 
 use dagmir_dag::{Slot, Value};
+use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Properties, StackObject};
 use dagmir_targets::convention::{CType, Call, Callee, Place, StackAddress, Taken};
 
@@ -11,7 +12,8 @@ impl Body<'_, '_> {
     /// error.
     ///
     /// The arguments that `...` stands for go by the types of their values. As in C, they must have
-    /// been widened to at least an `int` or a `double`.
+    /// been widened to at least an `int` or a `double`. Where an `int` is held in a wider type, it
+    /// is known by coming from `G_ANYEXT`.
     #[track_caller]
     pub fn call(&self, name: &str, arguments: &[Value]) -> Value {
         self.blame_caller(|| self.call_named(name, arguments, false))
@@ -176,9 +178,11 @@ impl Body<'_, '_> {
 
     fn promoted_type(&self, value: Value) -> Option<CType> {
         let ty = self.type_of(value);
-        let found = [CType::Long, CType::Int, CType::Double]
-            .into_iter()
-            .find(|&of| self.value_type(of) == ty);
+        // Nothing may depend on the bits that such a value has gained, so an `int`'s will do.
+        let is_int = self.opcode_of(value) == Some(Opcode::G_ANYEXT);
+        let integers = if is_int { [CType::Int, CType::Long] } else { [CType::Long, CType::Int] };
+        let found =
+            integers.into_iter().chain([CType::Double]).find(|&of| self.value_type(of) == ty);
         if found.is_none() {
             self.fail(format!(
                 "`...` takes no `{ty}`: widen it to an `int` or a `double`, as C does"

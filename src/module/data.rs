@@ -56,7 +56,8 @@ impl Data {
         self
     }
 
-    /// Appends zero bytes, which take no room in the object file if they are all there is.
+    /// Appends zero bytes, which take no room in the object file if they are all there is. The
+    /// loader then does not protect them from being written.
     pub fn zeros(mut self, count: u64) -> Data {
         self.pieces.push(Piece::Zeros(count));
         self
@@ -107,10 +108,12 @@ impl Data {
     pub(super) fn definition(&self) -> String {
         let (types, values): (Vec<String>, Vec<String>) = self.pieces.iter().map(Piece::ir).unzip();
         let typed = types.iter().zip(values).map(|(ty, value)| format!("{ty} {value}"));
+        // Only the section of variables can be left out of the file.
+        let is_zeros = self.pieces.iter().all(|piece| matches!(piece, Piece::Zeros(_)));
         format!(
             "{}{} <{{ {} }}> <{{ {} }}>, align {}",
             if self.is_exported { "" } else { "internal " },
-            if self.is_mutable { "global" } else { "constant" },
+            if self.is_mutable || is_zeros { "global" } else { "constant" },
             types.join(", "),
             typed.collect::<Vec<_>>().join(", "),
             self.alignment

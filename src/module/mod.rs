@@ -14,7 +14,7 @@ use std::path::Path;
 use dagmir_dag as dag;
 use dagmir_mir as mir;
 use dagmir_mir::machine::Subtarget;
-use dagmir_mir::text::UnknownName;
+use dagmir_mir::text::{UnknownName, unquote};
 use dagmir_select::{Linkage, Rules, Selector};
 use dagmir_targets::Target;
 use dagmir_targets::convention::{CType, Convention};
@@ -105,12 +105,25 @@ impl Module {
     }
 
     /// An empty module for a processor, with changes to its features such as `+avx2,-sse4a`.
+    /// On RISC-V they are changes to RV64GC.
     pub fn for_processor(target: Target, cpu: &str, features: &str) -> Result<Module, Error> {
-        let needed = target.convention.map_or("", Convention::features);
-        let features = [features, needed].join(",");
+        let changes = features.split(',').map(str::trim);
+        // Turning a feature on and then off would leave on what it implies.
+        let is_refused = |usual: &str| {
+            changes
+                .clone()
+                .any(|change| change.strip_prefix('-') == Some(usual.trim_start_matches('+')))
+        };
+        let usual = target.convention.map_or("", Convention::features).split(',');
+        let all = usual.filter(|usual| !is_refused(usual)).chain(changes.clone());
+        let all: Vec<&str> = all.filter(|change| !change.is_empty()).collect();
+        let subtarget = Subtarget::new(target.machine, cpu, &all.join(","))?;
+        if let Some(what) = target.convention.and_then(|it| it.obstacle(&subtarget)) {
+            return Err(Error::Unsupported { target: target.machine.name().into(), what });
+        }
         Ok(Module {
             target,
-            subtarget: Subtarget::new(target.machine, cpu, features.trim_matches(','))?,
+            subtarget,
             symbols: IndexMap::new(),
             functions: Vec::new(),
             debug: RefCell::default(),
@@ -238,9 +251,13 @@ impl Module {
     fn select(&mut self, mut function: dag::Function) -> Result<dag::Function, Error> {
         let has_rules = self.selector.is_some() || self.target.rules.is_some();
         if has_rules && Selector::is_needed(&function) {
-            let linkage = |name: &str| match self.symbols.get(name).is_some_and(Symbol::is_local) {
-                true => Linkage::Local,
-                false => Linkage::Preemptible,
+            let linkage = |spelled: &str| {
+                let symbol = unquote(spelled).ok().and_then(|name| self.symbols.get(&*name));
+                if symbol.is_some_and(Symbol::is_local) {
+                    Linkage::Local
+                } else {
+                    Linkage::Preemptible
+                }
             };
             selector_in(&mut self.selector, self.target)?.select_dag(&mut function, &linkage)?;
             dag::Scheduler::new(dag::Order::Source).schedule(&mut function)?;

@@ -2,7 +2,7 @@
 
 use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
 use dagmir_mir::Type;
-use dagmir_mir::machine::PhysReg;
+use dagmir_mir::machine::{PhysReg, Subtarget};
 
 /// The type of an argument or a result, as C has it on a 64-bit system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,9 +157,14 @@ pub enum StackAddress {
 /// A target's calling convention, and the few other sequences that depend on how programs are
 /// linked. All code is position-independent.
 pub trait Convention: Sync {
-    /// The features that the convention needs, such as `+d`.
+    /// The features that a module has unless it turns them off, such as `+m,+d`.
     fn features(&self) -> &'static str {
         ""
+    }
+
+    /// What the target lacks for a processor that cannot follow the convention.
+    fn obstacle(&self, _subtarget: &Subtarget) -> Option<&'static str> {
+        None
     }
 
     /// The IR module flags that select it, each as the inside of a metadata node.

@@ -39,14 +39,16 @@ pub struct LlvmBackEnd {
     pub triple: &'static str,
     /// The pass that selects instructions, after which `llc` takes over.
     pub selection_pass: &'static str,
-    /// Why it would crash on a function that it reads as MIR, given whether it optimises.
+    /// Why it would crash on, or miscompile, a function that it reads as MIR, given whether it optimises.
     pub obstacle: fn(&dagmir_mir::Function, bool) -> Option<&'static str>,
+    /// What it is about a function that can make it fail with this message.
+    pub diagnosis: fn(&dagmir_mir::Function, &str) -> Option<&'static str>,
 }
 
 impl LlvmBackEnd {
     /// A back end that takes any function.
     pub fn new(triple: &'static str, selection_pass: &'static str) -> LlvmBackEnd {
-        LlvmBackEnd { triple, selection_pass, obstacle: |_, _| None }
+        LlvmBackEnd { triple, selection_pass, obstacle: |_, _| None, diagnosis: |_, _| None }
     }
 }
 

@@ -231,3 +231,40 @@ fn markup_in_names_stays_text() {
     assert!(page.contains("&lt;/script&gt;&lt;b&gt;&amp;") && !page.contains("</script><b>"));
     insta::assert_snapshot!(run(&["view", "-", "--dot"], &hostile).1);
 }
+
+#[test]
+#[cfg(unix)]
+fn an_output_is_known_by_any_of_its_names() {
+    let folder = tempfile::tempdir().unwrap();
+    for script in
+        [r#""$0" emit - -o in.dag <in.dag"#, r#"ln in.dag twin; "$0" emit in.dag -o twin"#]
+    {
+        let (status, said) = in_shell(folder.path(), script);
+        assert_eq!(status, Some(2), "{said}");
+        assert!(fs::read_to_string(folder.path().join("in.dag")).unwrap().contains("dagmir 1"));
+    }
+    let script = r#"echo earlier >log; ln -s /dev/stdout near; ln -s near far; "$0" emit in.dag -o far >>log"#;
+    assert_eq!(in_shell(folder.path(), script), (Some(0), String::new()));
+    assert!(
+        fs::read_to_string(folder.path().join("log")).unwrap().starts_with("earlier\n# target")
+    );
+}
+
+#[test]
+fn mir_says_which_processor_each_function_is_for() {
+    let functions = "function @a {\nbb.0:\n  t0: ch = PseudoRET\n}\n\
+        function @\"b c\" cpu \"sifive-u74\" features \"+zbb\" {\nbb.0:\n  t0: ch = PseudoRET\n}\n";
+    let ir = "ir\n| define void @a() local_unnamed_addr #0 { unreachable }\n\
+        | define void @\"b c\"(ptr captures(none) %p) #1 align 4 { unreachable }\n\
+        | attributes #0 = { \"target-cpu\"=\"rocket-rv64\" }\n\
+        | attributes #1 = { nounwind \"target-features\"=\"+c\" }\n";
+    let heads = ["", ir].map(|ir| {
+        let (_, mir) = run(
+            &["emit", "-"],
+            &format!("dagmir 1\ntarget riscv64 features \"+d\"\n{ir}{functions}"),
+        );
+        assert_eq!(run(&["print", "-"], &mir).1, mir);
+        mir.split("...").next().unwrap().to_owned()
+    });
+    insta::assert_snapshot!(heads.concat());
+}

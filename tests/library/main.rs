@@ -5,6 +5,7 @@ mod babble;
 mod builder;
 mod command;
 mod explanations;
+mod flags;
 mod module;
 #[path = "../support/mutate.rs"]
 mod mutate;
@@ -15,6 +16,7 @@ mod properties;
 mod random;
 mod scale;
 mod scheduler;
+mod stage;
 #[path = "../support/stages.rs"]
 mod stages;
 

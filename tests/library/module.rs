@@ -104,3 +104,40 @@ fn a_number_that_an_instruction_cannot_encode_is_refused() {
         format!("{expected} -2048 and 2047")
     );
 }
+
+#[test]
+fn a_phi_of_a_block_that_is_never_entered_does_no_harm() {
+    for target in [x86_64::target(), aarch64::target(), riscv64::target()] {
+        let mut module = Module::new(target);
+        let defined = module.define("f", Signature::new([], None), |f| {
+            let unused = f.block();
+            [I1, I32, F64].into_iter().for_each(|ty| _ = f.phi(unused, ty));
+            f.ret(None);
+        });
+        defined.unwrap();
+        assert_eq!(crate::stages::dag_file(&module.to_string()), 1, "{module}");
+        let emitted = &module.emit().unwrap().functions[0];
+        target.allocator().allocate(emitted, Default::default()).unwrap();
+    }
+}
+
+#[test]
+fn a_private_name_that_needs_quotes_is_known_to_be_near() {
+    let mut module = Module::new(x86_64::target());
+    module.define_data("a b", Data::c_string("")).unwrap();
+    let body = |f: &Body| f.ret(f.op(Opcode::G_GLOBAL_VALUE, I64, f.global("a b").plus(1)));
+    let function = module.define("f", Signature::new([], Pointer), body);
+    assert_mir_snapshot!(function, @r#"
+    function @f
+    bb.0:
+      %0:gr64 = LEA64r $rip, 1, $noreg, @"a b" + 1, $noreg
+      $rax = COPY %0
+      RET 0, $rax
+    "#);
+}
+
+#[test]
+fn a_processor_that_cannot_follow_the_convention_is_refused() {
+    let error = Module::for_processor(riscv64::target(), "", "-f").unwrap_err();
+    insta::assert_snapshot!(error, @"the target riscv64 has no calling convention but LP64D, which needs the feature `d`, and not `e`");
+}

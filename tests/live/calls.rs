@@ -3,10 +3,11 @@
 
 use std::fmt::Write;
 
+use dagmir::Target;
 use dagmir::prelude::*;
-use dagmir::{Target, aarch64, riscv64, x86_64};
 
 use crate::random::Random;
+use crate::targets;
 
 const TYPES: [CType; 11] =
     [SChar, UChar, Short, UShort, Int, UInt, Long, ULong, Pointer, Float, Double];
@@ -108,10 +109,6 @@ fn add_case(module: &mut Module, c: &mut String, target: Target, case: usize) ->
     format!("ours{case}({}) == ({}){answer}", arguments.join(", "), c_name(result))
 }
 
-fn targets() -> [Target; 3] {
-    [x86_64::target(), aarch64::target(), riscv64::target()]
-}
-
 #[test]
 fn generated_signatures_call_and_are_called_by_c() {
     for target in targets() {
@@ -179,5 +176,79 @@ fn c_fills_a_local_through_its_address() {
         });
         main.unwrap();
         assert_eq!(crate::run(&module, target, c), "local\n", "{target:?}");
+    }
+}
+
+#[test]
+fn a_variadic_int_is_extended_as_a_named_one_is() {
+    // RISC-V's callees may rely on the whole register.
+    let c = "#include <stdarg.h>\n#include <stdio.h>\nvoid pass(long);
+        void show(int count, ...) { va_list rest; va_start(rest, count); printf(\"%lx\", va_arg(rest, long)); }
+        int main(void) { pass(0x1234567880000001); }";
+    let target = dagmir::riscv64::target();
+    let mut module = Module::new(target);
+    module.declare("show", Signature::new([Int], None).variadic()).unwrap();
+    let pass = module.define("pass", Signature::new([Long], None), |f| {
+        let [wide] = f.arguments();
+        f.call("show", &[wide, f.op(Opcode::G_ANYEXT, I64, f.op(Opcode::G_TRUNC, I32, wide))]);
+        f.ret(None);
+    });
+    pass.unwrap();
+    assert_eq!(crate::run(&module, target, c), "ffffffff80000001");
+}
+
+/// Forty values, of which twenty look dead on the way to `longjmp`, are more than any registers.
+#[test]
+fn values_outlive_a_second_return_from_setjmp() {
+    const COUNT: i32 = 20;
+    let c = r#"#include <setjmp.h>
+        #include <stdio.h>
+        void f(void *, long *, long *); void work(void) {} void jump(jmp_buf to) { _longjmp(to, 1); }
+        int main(void) {
+            static jmp_buf buffer; long in[40], out[40];
+            for (int i = 0; i < 40; i++) in[i] = i;
+            f(buffer, in, out);
+            for (int i = 0; i < 40; i++) printf("%ld ", out[i]);
+        }"#;
+    let expected: String = (0..2 * COUNT).map(|number| format!("{number} ")).collect();
+    for (target, is_indirect) in targets().into_iter().flat_map(|it| [(it, false), (it, true)]) {
+        let (mut module, setjmp) = (Module::new(target), Signature::new([Pointer], Int));
+        module.declare("_setjmp", setjmp.clone()).unwrap();
+        module.declare("work", Signature::new([], None)).unwrap();
+        module.declare("jump", Signature::new([Pointer], None)).unwrap();
+        let defined = module.define("f", Signature::new([Pointer; 3], None), |f| {
+            let [buffer, input, output] = f.arguments();
+            let item =
+                |of, at| f.op(Opcode::G_PTR_ADD, I64, (of, f.op(Opcode::G_CONSTANT, I64, 8 * at)));
+            let load = |from: i32| -> Vec<_> {
+                (from..from + COUNT)
+                    .map(|at| (f.op(Opcode::G_LOAD, I64, item(input, at)), at))
+                    .collect()
+            };
+            let store = |all: Vec<(Value, i32)>| {
+                all.into_iter().for_each(|(value, at)| {
+                    _ = f.node(Opcode::G_STORE, (value, item(output, at))).add()
+                });
+            };
+            let early = load(0);
+            let status = match is_indirect {
+                true => f.call_indirect(f.address("_setjmp"), &setjmp, &[buffer]),
+                false => f.call("_setjmp", &[buffer]),
+            };
+            let (first, second, zero) =
+                (f.block(), f.block(), f.op(Opcode::G_CONSTANT, f.type_of(status), 0));
+            f.branch(f.icmp(IntPredicate::Eq, status, zero), first, second);
+            f.switch_to(first);
+            let late = load(COUNT);
+            f.call("work", &[]);
+            store(late);
+            f.call("jump", &[buffer]);
+            f.ret(None);
+            f.switch_to(second);
+            store(early);
+            f.ret(None);
+        });
+        defined.unwrap();
+        assert_eq!(crate::run(&module, target, c), expected, "{target:?}");
     }
 }

@@ -9,7 +9,7 @@ fn the_example_runs_and_gdb_shows_its_variables() {
     assert_eq!(crate::run(&module, target, ""), "1\n5\n14\n30\n");
 
     let folder = tempfile::tempdir().unwrap();
-    crate::link(&module, target, "", folder.path());
+    crate::link(&module.emit().unwrap(), target, "", folder.path());
     let commands = ["break squares.toy:6", "run", "continue", "continue", "print total", "print n"];
     let commands = commands.into_iter().flat_map(|command| ["-ex", command]);
     let arguments: Vec<&str> = ["-batch", "-nx", "./program"].into_iter().chain(commands).collect();

@@ -2,16 +2,21 @@
 
 mod calls;
 mod debugger;
+mod generic_nodes;
+mod handover;
 mod page;
+mod pseudos;
 #[path = "../support/random.rs"]
 mod random;
 mod schedules;
 mod selection;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use dagmir::{Llc, Module, Target};
+use dagmir::regalloc::{Options, check};
+use dagmir::{Llc, Module, Target, mir};
+use tempfile::TempDir;
 
 /// What a program prints, if it succeeds in time.
 fn output_of(program: &str, arguments: &[&str], folder: &Path) -> String {
@@ -31,10 +36,38 @@ fn output_of(program: &str, arguments: &[&str], folder: &Path) -> String {
     printed.into()
 }
 
+/// Runs commands that may name `dagmir` and the folder `inputs`. Gives the new folder in which they
+/// ran, and what they printed.
+fn shell(script: &str) -> (TempDir, String) {
+    let (folder, root) = (tempfile::tempdir().unwrap(), env!("CARGO_MANIFEST_DIR"));
+    let dagmir = env!("CARGO_BIN_EXE_dagmir");
+    std::os::unix::fs::symlink(format!("{root}/tests/live/inputs"), folder.path().join("inputs"))
+        .unwrap();
+    let script = format!("dagmir() {{ \"$0\" \"$@\"; }}; {script}");
+    let printed = output_of("bash", &["-euo", "pipefail", "-c", &script, dagmir], folder.path());
+    (folder, printed)
+}
+
+/// The module with its registers allocated by dagmir, which the checker must accept.
+fn allocated(module: &mir::Module, target: Target) -> mir::Module {
+    let mut allocator = target.allocator();
+    let functions = module.functions.iter().map(|function| {
+        let allocated = allocator.allocate(function, Options::default()).unwrap();
+        check(function, &allocated, target.allocation).unwrap();
+        allocated
+    });
+    mir::Module { functions: functions.collect(), ir: module.ir.clone() }
+}
+
 /// Links the module, which LLVM's verifier must accept, with a C file.
-fn link(module: &Module, target: Target, c_source: &str, folder: &Path) -> PathBuf {
+fn link(module: &mir::Module, target: Target, c_source: &str, folder: &Path) {
     let llc = Llc::find().unwrap().flags(["-verify-machineinstrs"]);
-    llc.compile(&module.emit().unwrap(), target, folder.join("module.o")).unwrap();
+    llc.compile(module, target, folder.join("module.o")).unwrap();
+    link_object(target, c_source, folder);
+}
+
+/// Makes `program` of `module.o` and a C file.
+fn link_object(target: Target, c_source: &str, folder: &Path) {
     std::fs::write(folder.join("other.c"), c_source).unwrap();
     let triple = format!("--target={}-linux-gnu", target.machine.name());
     output_of(
@@ -42,15 +75,32 @@ fn link(module: &Module, target: Target, c_source: &str, folder: &Path) -> PathB
         &[&triple, "-O1", "-w", "-fuse-ld=lld", "-static", "module.o", "other.c", "-o", "program"],
         folder,
     );
-    folder.join("program")
 }
 
-/// What the linked program prints, natively or under QEMU.
-fn run(module: &Module, target: Target, c_source: &str) -> String {
-    let folder = tempfile::tempdir().unwrap();
-    link(module, target, c_source, folder.path());
+/// What `program` prints, natively or under QEMU.
+fn execute(target: Target, folder: &Path) -> String {
     match target.machine.name() {
-        native if native == std::env::consts::ARCH => output_of("./program", &[], folder.path()),
-        other => output_of(&format!("qemu-{other}"), &["./program"], folder.path()),
+        native if native == std::env::consts::ARCH => output_of("./program", &[], folder),
+        other => output_of(&format!("qemu-{other}"), &["./program"], folder),
     }
+}
+
+/// What the linked program prints, which is the same under LLVM's allocator and under dagmir's.
+fn run_mir(module: &mir::Module, target: Target, c_source: &str) -> String {
+    let [theirs, ours] = [module, &allocated(module, target)].map(|module| {
+        let folder = tempfile::tempdir().unwrap();
+        link(module, target, c_source, folder.path());
+        execute(target, folder.path())
+    });
+    let differing = ours.lines().zip(theirs.lines()).position(|(ours, theirs)| ours != theirs);
+    assert_eq!(ours, theirs, "the allocators differ for {target:?}, first on line {differing:?}");
+    ours
+}
+
+fn run(module: &Module, target: Target, c_source: &str) -> String {
+    run_mir(&module.emit().unwrap(), target, c_source)
+}
+
+fn targets() -> [Target; 3] {
+    [dagmir::x86_64::target(), dagmir::aarch64::target(), dagmir::riscv64::target()]
 }

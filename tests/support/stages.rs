@@ -115,6 +115,8 @@ fn allocate(function: &mir::Function, target: Target) {
         };
     if let Ok(allocated) = allocated.map_err(|error| error.to_string()) {
         let checked = regalloc::check(function, &allocated, target.allocation);
-        let _ = (allocated.to_string(), checked.map_err(|error| error.to_string()));
+        checked.unwrap_or_else(|error| panic!("{error}\n{function}\n{allocated}"));
+        dagmir::passes::refuse_pseudos(&allocated, target.allocation.pseudos()).unwrap();
+        assert_eq!(allocated.stage(), mir::Stage::Allocated, "{allocated}");
     }
 }

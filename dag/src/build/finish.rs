@@ -1,7 +1,7 @@
 //! Turns a builder's sketches into DAGs.
 
 use dagmir_mir::machine::Divergence;
-use dagmir_mir::{self as mir, BlockId, Expression, Label, Run, Type, VReg};
+use dagmir_mir::{self as mir, BlockId, Expression, Label, ReturnsTwice, Run, Type, VReg};
 use smallvec::SmallVec;
 
 use super::input::Edge;
@@ -29,6 +29,7 @@ impl State<'_> {
     pub(super) fn finish(mut self) -> Result<Function, Error> {
         self.error.take().map_or(Ok(()), Err)?;
         self.link_blocks()?;
+        ReturnsTwice::default().mark(&mut self.shell);
         let register = |value: &super::ValueSketch| match value.source {
             Source::LiveIn(reg) | Source::Phi(_, reg) => Some(reg),
             Source::Sketch(_) => None,
@@ -144,7 +145,8 @@ impl Finisher<'_> {
                 return Err(self.state.error_at(block, ErrorKind::BadPhi(why), sketch.caller));
             }
             let result = self.register(sketch.value);
-            phis.push(Phi { block, result, inputs, debug_location: None, line: None });
+            let caller = Some(sketch.caller);
+            phis.push(Phi { block, result, inputs, debug_location: None, line: None, caller });
             self.state.phis.push(sketch);
         }
         Ok(phis)

@@ -219,6 +219,14 @@ impl<'a> Builder<'a> {
         self.own(value).map_or(Type::Untyped, |index| self.state.borrow().values[index].ty)
     }
 
+    /// The opcode of the instruction that gives a value, unless it comes from a register or a PHI.
+    #[track_caller]
+    pub fn opcode_of(&self, value: Value) -> Option<Opcode> {
+        let (index, state) = (self.own(value)?, self.state.borrow());
+        let Source::Sketch(sketch) = state.values[index].source else { return None };
+        if let Op::Instr(opcode) = state.sketches[sketch].node.op { Some(opcode) } else { None }
+    }
+
     /// Names a value in MIR and in `.dag` text, and returns it. Characters that those cannot have
     /// in a name become `_`, and a name that is taken gets a number.
     #[track_caller]

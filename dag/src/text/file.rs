@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use dagmir_mir::ReturnsTwice;
 use dagmir_mir::machine::{Machine, Subtarget};
 use dagmir_mir::text::{ParseError, ParseErrorKind, Scanner, Token, UnknownName, unquote};
 use memchr::{memchr_iter, memmem};
@@ -20,6 +21,7 @@ pub struct DagFile<'s> {
     /// The runs of lines of the `ir` section, with their bars.
     ir: Option<Vec<&'s str>>,
     functions: Vec<Piece<'s>>,
+    returns_twice: ReturnsTwice,
 }
 
 /// A function whose first line has been read.
@@ -93,7 +95,14 @@ impl<'s> DagFile<'s> {
             scan.expect_word("{")?;
             Ok(Piece { name, subtarget, rest: scan.offset()..end_of(index + 1), line })
         });
-        Ok(DagFile { source, machine, ir, functions: functions.collect::<Result<_, _>>()? })
+        let functions = functions.collect::<Result<_, _>>()?;
+        let mut file =
+            DagFile { source, machine, ir, functions, returns_twice: Default::default() };
+        // Most modules do not have the word, and need not be copied out to see that.
+        if file.ir.iter().flatten().any(|run| ReturnsTwice::is_mentioned(run)) {
+            file.returns_twice = ReturnsTwice::of_ir(&file.ir().unwrap_or_default());
+        }
+        Ok(file)
     }
 
     /// The machine that the file is for.
@@ -126,9 +135,16 @@ impl<'s> DagFile<'s> {
         self.functions.iter().map(|piece| &*piece.name)
     }
 
+    /// The processor of each function, in order.
+    pub fn subtargets(&self) -> impl Iterator<Item = &Subtarget> {
+        self.functions.iter().map(|piece| &piece.subtarget)
+    }
+
     /// Reads the function at `index`, which must be below [`DagFile::len`].
     pub fn function(&self, index: usize) -> Result<Function, Error> {
-        read_function::read(self.source, &self.functions[index])
+        let mut function = read_function::read(self.source, &self.functions[index])?;
+        self.returns_twice.mark(&mut function.shell);
+        Ok(function)
     }
 
     /// Reads each function in turn.

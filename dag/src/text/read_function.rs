@@ -157,8 +157,14 @@ impl FunctionReader<'_> {
     fn phi(&mut self, block: BlockId) -> Result<(), ParseError> {
         let line = Some(self.line());
         let text = &mut self.text;
-        let mut phi =
-            Phi { block, result: text.vreg()?, inputs: Vec::new(), debug_location: None, line };
+        let mut phi = Phi {
+            block,
+            result: text.vreg()?,
+            inputs: Vec::new(),
+            debug_location: None,
+            line,
+            caller: None,
+        };
         text.scan.expect_word("=")?;
         text.scan.expect_word("PHI")?;
         if text.scan.peek() == Token::Percent {

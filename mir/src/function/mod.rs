@@ -14,6 +14,8 @@ mod memory;
 mod operand;
 mod properties;
 mod registers;
+mod returns_twice;
+mod stage;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -40,6 +42,8 @@ pub use memory::{AtomicOrdering, MemFlags, MemOperand, Pointer};
 pub use operand::{AddressKind, Operand, RegFlags, RegOperand};
 pub use properties::Properties;
 pub use registers::{VRegDetails, VRegs};
+pub use returns_twice::ReturnsTwice;
+pub use stage::{Stage, WrongStage};
 
 use crate::machine::{Machine, PhysReg, Subtarget};
 

@@ -172,6 +172,12 @@ impl Subtarget {
         self.machine.has_feature(feature) && self.resolved.enabled[feature.index()]
     }
 
+    /// The features that are on.
+    pub fn enabled_features(&self) -> impl Iterator<Item = Feature> {
+        let numbers = self.resolved.enabled.iter().enumerate().filter(|(_, is_on)| **is_on);
+        numbers.map(|(number, _)| Feature::new(self.machine.stamp, number))
+    }
+
     pub(super) fn satisfies(&self, condition: Condition) -> bool {
         self.machine.features.holds(condition, &self.resolved.enabled)
     }
@@ -209,6 +215,15 @@ impl Subtarget {
         };
         let rule = tables.cross_copy_rules.iter().rfind(applies);
         rule.map_or(Some(class), |rule| RegClass::from_raw(self.machine.stamp, rule.class))
+    }
+}
+
+/// Two are equal if they come to the same, however their features were spelled.
+impl PartialEq for Subtarget {
+    fn eq(&self, other: &Subtarget) -> bool {
+        std::ptr::eq(self.machine, other.machine)
+            && self.cpu() == other.cpu()
+            && self.resolved.enabled == other.resolved.enabled
     }
 }
 

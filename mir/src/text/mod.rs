@@ -10,9 +10,11 @@ mod write;
 
 pub use error::{ParseError, ParseErrorKind, UnknownName};
 pub use file::MirFile;
+pub(crate) use file::attributes::ir_functions_with;
 pub use lines::{SourceLine, SourceLines};
 #[doc(hidden)]
 pub use {
+    file::attributes::{ir_has_triple, ir_with_processors, ir_without_attribute},
     read::Reader,
     scanner::{Scanner, Token},
     spelling::{quote, spell, unquote},

@@ -30,6 +30,7 @@ mod stacked;
 
 use dagmir_mir::{Cfg, Function, InstrId, verify};
 
+use crate::allocator::prepared;
 use crate::{Error, ErrorKind, Hooks};
 use names::Names;
 use proof::Prover;
@@ -42,6 +43,7 @@ pub fn check(original: &Function, allocated: &Function, hooks: &dyn Hooks) -> Re
     for function in [original, allocated] {
         verify(function).map_err(|faults| Error::new(function, None, faults.into()))?;
     }
+    let original = &*prepared(original, hooks)?;
     let (cfg, names) = (Cfg::new(allocated), Names::new(original, allocated, hooks));
     let mut checker = Checker { original, allocated, hooks, cfg: &cfg, names };
     let history = checker.record()?;

@@ -3,7 +3,8 @@
 use dagmir::Target;
 use dagmir::dag::DagFile;
 use dagmir::mir::MirFile;
-use dagmir::mir::text::write_ir_module;
+use dagmir::mir::machine::Subtarget;
+use dagmir::mir::text::{ir_has_triple, ir_with_processors, write_ir_module};
 
 use crate::input::Reading;
 use crate::source::Source;
@@ -83,12 +84,27 @@ impl<'s> File<'s> {
         }
     }
 
-    /// Appends what comes before the functions in MIR that is made of this file.
-    pub(crate) fn write_mir_head(&self, out: &mut String, target: Target) {
-        match self.ir() {
-            Some(ir) => write_ir_module(out, &ir),
-            None => out.extend([TARGET_NOTE, target.machine.name(), "\n"]),
-        }
+    /// The same, changed if need be so that it gives each function its processor.
+    pub(crate) fn ir_with_processors(&self, target: Target) -> Option<String> {
+        let subtargets: Vec<Subtarget> = match self {
+            File::Dag(file) => file.subtargets().cloned().collect(),
+            // Reading the function reports one that does not exist.
+            File::Mir(file) => {
+                file.subtargets(target.machine).map_while(|found| found.ok()).collect()
+            }
+        };
+        let own = self.ir();
+        ir_with_processors(own.as_deref(), self.names().into_iter().zip(&subtargets)).or(own)
+    }
+}
+
+/// Appends what comes before the functions of a MIR file.
+pub(crate) fn write_mir_head(out: &mut String, ir: Option<&str>, target: Target) {
+    if !ir.is_some_and(ir_has_triple) {
+        out.extend([TARGET_NOTE, target.machine.name(), "\n"]);
+    }
+    if let Some(ir) = ir {
+        write_ir_module(out, ir);
     }
 }
 

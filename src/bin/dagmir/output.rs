@@ -3,6 +3,8 @@
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use same_file::Handle;
+
 use crate::{Failure, Result};
 
 #[derive(Default, clap::Args)]
@@ -27,8 +29,10 @@ impl Output {
 
     /// Refuses to replace a file that the command reads.
     pub(crate) fn spare(&self, input: &Path) -> Result {
-        let real = |path: &Path| path.canonicalize().ok().filter(|real| real.is_file());
-        match self.path().and_then(real).filter(|output| Some(output) == real(input).as_ref()) {
+        // Opening a pipe would wait for its other end.
+        let open = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok())?;
+        let input = if input == Path::new("-") { Handle::stdin().ok() } else { open(input) };
+        match self.path().filter(|output| input.is_some() && open(output) == input) {
             Some(both) => {
                 Err(Failure::usage(format_args!("{} is both input and output", both.display())))
             }

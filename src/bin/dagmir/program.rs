@@ -8,7 +8,7 @@ use dagmir::emitter::Emitter;
 use dagmir::mir;
 use dagmir::mir::text::{SourceLines, UnknownName, Writer};
 
-use crate::file::File;
+use crate::file::{File, write_mir_head};
 use crate::input::Reading;
 use crate::output::Output;
 use crate::selection::Selection;
@@ -154,15 +154,24 @@ impl<'s> Program<'s> {
             .time("print", || self.spool.add(|text| _ = Writer::new(text, function).document()))
     }
 
-    /// Writes a whole MIR file: the IR module, and then what `documents` gives.
+    /// Writes a whole MIR file: an IR module that names the processors, and what `documents` gives.
     pub(crate) fn write_mir(
         &self,
         output: &Output,
         documents: impl FnOnce() -> Result<Vec<Piece>> + Send,
     ) -> Result {
+        self.write_mir_with(|| self.file.ir_with_processors(self.target), output, documents)
+    }
+
+    pub(crate) fn write_mir_with(
+        &self,
+        ir: impl FnOnce() -> Option<String> + Send,
+        output: &Output,
+        documents: impl FnOnce() -> Result<Vec<Piece>> + Send,
+    ) -> Result {
         let head = || {
             self.clock.time("print", || {
-                self.spool.add(|text| self.file.write_mir_head(text, self.target))
+                self.spool.add(|text| write_mir_head(text, ir().as_deref(), self.target))
             })
         };
         let (documents, head) = rayon::join(documents, head);

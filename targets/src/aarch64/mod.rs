@@ -3,10 +3,13 @@
 mod convention;
 mod hooks;
 mod immediates;
+mod pseudos;
 mod regalloc;
 mod rules;
 
 pub use immediates::cond;
+
+use dagmir_mir::Function;
 
 use crate::{LlvmBackEnd, Target};
 
@@ -21,6 +24,7 @@ pub fn target() -> Target {
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {
             obstacle,
+            diagnosis,
             ..LlvmBackEnd::new("aarch64-unknown-linux-gnu", "aarch64-isel")
         }),
         timing: crate::timing::models!("aarch64": "cortex-a55" "neoverse-n1" "neoverse-v2"),
@@ -30,18 +34,24 @@ pub fn target() -> Target {
 
 /// MIR does not record the size of a jump table's entries. `llc` learns it only by compressing the
 /// table, which takes optimisation, code of known size, and destinations within 256 KiB.
-fn obstacle(function: &dagmir_mir::Function, optimises: bool) -> Option<&'static str> {
-    const MOST_INSTRUCTIONS: usize = 40_000;
-    let real = || function.all_instrs().filter(|&instr| !function[instr].is_debug());
+fn obstacle(function: &Function, optimises: bool) -> Option<&'static str> {
     if function.jump_tables.tables.is_empty() {
         None
     } else if !optimises {
         Some("has a jump table, which llc cannot take from AArch64 MIR at -O0")
-    } else if real().any(|instr| function[instr].is_inline_asm()) {
-        Some("has a jump table and inline assembly, which llc cannot take from AArch64 MIR")
+    } else if function.subtarget().has(feature::FORCE_32BIT_JUMP_TABLES) {
+        Some("has a jump table, which llc cannot take from AArch64 MIR for this processor")
     } else {
-        let why =
-            "has a jump table and over 40,000 instructions, which llc cannot take from AArch64 MIR";
-        (real().count() > MOST_INSTRUCTIONS).then_some(why)
+        let why = "has a jump table and inline assembly, which llc cannot take from AArch64 MIR";
+        function.all_instrs().any(|instr| function[instr].is_inline_asm()).then_some(why)
     }
+}
+
+/// Only `llc` knows how far apart the destinations end up. It then writes entries of no bytes.
+fn diagnosis(function: &Function, said: &str) -> Option<&'static str> {
+    let symptoms = ["is out of range", "Don't know how to emit this value"];
+    let why = "has a jump table, which llc takes from AArch64 MIR only if the function is \
+        optimised and the destinations lie within 256 KiB";
+    let has_table = !function.jump_tables.tables.is_empty();
+    (has_table && symptoms.iter().any(|symptom| said.contains(symptom))).then_some(why)
 }

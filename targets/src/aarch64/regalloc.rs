@@ -9,6 +9,10 @@ use super::*;
 pub(super) struct Allocation;
 
 impl Hooks for Allocation {
+    fn pseudos(&self) -> &dyn dagmir_passes::Pseudos {
+        &pseudos::Expansion
+    }
+
     fn transfer(&self, request: &Transfer<'_>) -> Option<Template> {
         let is = |class| machine().class_contains(class, request.reg);
         let with_offset = [

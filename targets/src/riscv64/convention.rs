@@ -3,7 +3,7 @@
 use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
 use dagmir_mir::MemOperand;
 use dagmir_mir::Type::{self, F32, F64, I64};
-use dagmir_mir::machine::{Opcode, PhysReg};
+use dagmir_mir::machine::{Opcode, PhysReg, Subtarget};
 
 use super::*;
 use crate::convention::{CType, Call, Callee, Convention, Place, StackAddress, Taken, fixed_load};
@@ -31,6 +31,11 @@ fn accesses(ty: Type) -> (Opcode, Opcode, u32) {
 impl Convention for Lp64d {
     fn features(&self) -> &'static str {
         "+m,+a,+f,+d,+c"
+    }
+
+    fn obstacle(&self, subtarget: &Subtarget) -> Option<&'static str> {
+        (!subtarget.has(feature::D) || subtarget.has(feature::E))
+            .then_some("calling convention but LP64D, which needs the feature `d`, and not `e`")
     }
 
     fn module_flags(&self) -> &'static [&'static str] {

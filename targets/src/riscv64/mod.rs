@@ -3,6 +3,7 @@
 mod convention;
 mod hooks;
 mod immediates;
+mod pseudos;
 mod regalloc;
 mod rules;
 

@@ -11,6 +11,10 @@ pub(super) struct Allocation;
 const STACK_ALIGNMENT: u64 = 16;
 
 impl Hooks for Allocation {
+    fn pseudos(&self) -> &dyn dagmir_passes::Pseudos {
+        &pseudos::Expansion
+    }
+
     fn transfer(&self, request: &Transfer<'_>) -> Option<Template> {
         let forms = [
             (class::GPR, SD, LD),

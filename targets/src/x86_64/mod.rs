@@ -5,12 +5,15 @@ mod folds;
 mod hooks;
 mod immediates;
 mod polish;
+mod pseudos;
 mod regalloc;
 mod rules;
 
 pub use convention::{at, indexed};
 
 pub use immediates::cond;
+
+use dagmir_mir::{Function, Properties, SavedFlags};
 
 use crate::{LlvmBackEnd, Target};
 
@@ -23,8 +26,24 @@ pub fn target() -> Target {
         allocation: &regalloc::Allocation,
         convention: Some(&convention::SystemV),
         rules: Some(&rules::RULES),
-        llvm: Some(LlvmBackEnd::new("x86_64-unknown-linux-gnu", "x86-isel")),
+        llvm: Some(LlvmBackEnd {
+            obstacle,
+            ..LlvmBackEnd::new("x86_64-unknown-linux-gnu", "x86-isel")
+        }),
         timing: crate::timing::models!("x86_64": "skylake" "alderlake" "znver3" "znver4"),
         ..Target::new(machine())
+    }
+}
+
+fn obstacle(function: &Function, _optimises: bool) -> Option<&'static str> {
+    if function.all_instrs().any(|id| pseudos::opens_frame_of_pushes(function, id)) {
+        Some(
+            "pushes the arguments of a call, which llc cannot take from MIR: \
+             make the MIR with `-no-x86-call-frame-opt`",
+        )
+    } else {
+        let misuses_flags =
+            function.properties.contains(Properties::SSA) && SavedFlags::of(function).is_err();
+        misuses_flags.then_some("uses `$eflags` as a number, or a number as `$eflags`")
     }
 }

@@ -14,6 +14,10 @@ pub(super) struct Allocation;
 pub(super) const STACK_ALIGNMENT: u32 = 16;
 
 impl Hooks for Allocation {
+    fn pseudos(&self) -> &dyn dagmir_passes::Pseudos {
+        &pseudos::Expansion
+    }
+
     fn transfer(&self, request: &Transfer<'_>) -> Option<Template> {
         let (store, load) = transfer_opcodes(request)?;
         let (register, address) = ([request.operand()], address(request.slot));

@@ -1,5 +1,6 @@
 //! Whole MIR files: an optional IR module, and then one YAML document for each function.
 
+pub(super) mod attributes;
 mod document;
 mod ir;
 mod tables;
@@ -151,6 +152,14 @@ impl<'s> MirFile<'s> {
         machine: &'static Machine,
     ) -> Result<Function, ParseError> {
         self.read(&self.pieces[index], machine, None)
+    }
+
+    /// The processor of each function, in order.
+    pub fn subtargets(
+        &self,
+        machine: &'static Machine,
+    ) -> impl Iterator<Item = Result<Subtarget, ParseError>> {
+        self.pieces.iter().map(move |piece| self.subtarget(piece, machine))
     }
 
     /// Reads each function in turn.

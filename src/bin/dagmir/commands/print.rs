@@ -1,3 +1,4 @@
+use crate::file::File;
 use crate::input::Input;
 use crate::output::Output;
 use crate::program::Program;
@@ -17,6 +18,11 @@ impl Print {
     pub(super) fn run(self, clock: &Clock) -> Result {
         let source = self.input.read(&self.output)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
-        program.write_mir(&self.output, || program.map_mir(|function| Ok(program.print(&function))))
+        let documents = || program.map_mir(|function| Ok(program.print(&function)));
+        match &program.file {
+            File::Dag(_) => program.write_mir(&self.output, documents),
+            // `--cpu` and `--features` only say how to read it.
+            File::Mir(file) => program.write_mir_with(|| file.ir(), &self.output, documents),
+        }
     }
 }

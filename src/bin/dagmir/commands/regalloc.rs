@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use dagmir::mir::text::SourceLines;
-use dagmir::mir::{Function, verify};
+use dagmir::mir::{Function, ReturnsTwice, verify};
 use dagmir::regalloc::{Error, Options, check};
 
 use crate::failure::Mark;
@@ -36,10 +36,12 @@ impl Regalloc {
         let program = Program::open(&source, &self.input.reading, clock)?;
         let frameless =
             if self.keep_frame_pointer { HashSet::default() } else { frameless(&program.file) };
+        let returns_twice = ReturnsTwice::of_ir(&program.file.ir().unwrap_or_default());
         let idle = Mutex::new(Vec::new());
         let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
         let documents = || {
-            program.map_mir_with_lines(|function, lines| {
+            program.map_mir_with_lines(|mut function, lines| {
+                returns_twice.mark(&mut function);
                 let verified = clock.time("verify", || verify(&function));
                 verified.map_err(|faults| {
                     Failure::from_iter(super::verify::explain(&source, &faults, lines))

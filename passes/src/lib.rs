@@ -1,0 +1,12 @@
+//! The machine passes around register allocation.
+//!
+//! [`expand_pseudos`] replaces what allocation cannot take, with the help of a target's
+//! [`Pseudos`]. `docs/pseudos.md` lists what the built-in targets expand.
+
+mod cursor;
+mod pseudos;
+mod select;
+
+pub use cursor::Cursor;
+pub use pseudos::{NoPseudos, Pseudos, Unexpanded, expand_pseudos, refuse_pseudos};
+pub use select::Select;

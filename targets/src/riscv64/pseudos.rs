@@ -1,0 +1,87 @@
+//! The pseudo instructions of RISC-V that go before allocation.
+
+#![allow(non_upper_case_globals)]
+
+use dagmir_mir::machine::{Opcode, TargetFlag};
+use dagmir_mir::text::spell;
+use dagmir_mir::{AddressKind, Function, InstrId, Operand};
+use dagmir_passes::{Cursor, Pseudos, Select, Unexpanded};
+
+use super::*;
+
+pub(super) struct Expansion;
+
+/// By the number of a select's condition.
+const BRANCHES: [Opcode; 6] = [BEQ, BNE, BLT, BGE, BLTU, BGEU];
+
+impl Pseudos for Expansion {
+    fn is_pending(&self, function: &Function, id: InstrId) -> bool {
+        let opcode = function[id].opcode;
+        address_pair(opcode).is_some() || opcode == PseudoLA_TLSDESC
+    }
+
+    fn expand(&self, function: &mut Function, pending: &[InstrId]) -> Result<(), Unexpanded> {
+        for (number, &id) in pending.iter().enumerate() {
+            if let Some((relocation, second)) = address_pair(function[id].opcode) {
+                expand_address(function, id, number, relocation, second)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[rustfmt::skip]
+    fn select(&self, function: &Function, id: InstrId) -> Option<Select> {
+        let (
+            Select_GPR_Using_CC_GPR
+            | Select_FPR16_Using_CC_GPR | Select_FPR16INX_Using_CC_GPR
+            | Select_FPR32_Using_CC_GPR | Select_FPR32INX_Using_CC_GPR
+            | Select_FPR64_Using_CC_GPR | Select_FPR64INX_Using_CC_GPR,
+            &[_, left, right, Operand::Imm(code), ..],
+        ) = (function[id].opcode, function.operands(id)) else {
+            return None;
+        };
+        let branch = *BRANCHES.get(usize::try_from(code).ok()?)?;
+        Some(Select { branch, condition: vec![left, right], destination: 2, taken: 4, otherwise: 5 })
+    }
+}
+
+/// The relocation of the `AUIPC` that starts an address, and the instruction that completes it.
+fn address_pair(pseudo: Opcode) -> Option<(TargetFlag, Opcode)> {
+    Some(match pseudo {
+        PseudoLLA => (flag::RISCV_PCREL_HI, ADDI),
+        PseudoLGA => (flag::RISCV_GOT_HI, LD),
+        PseudoLA_TLS_IE => (flag::RISCV_TLS_GOT_HI, LD),
+        PseudoLA_TLS_GD => (flag::RISCV_TLS_GD_HI, ADDI),
+        _ => return None,
+    })
+}
+
+/// The low half is relative to the `AUIPC`, and so names a label on that, not the symbol.
+fn expand_address(
+    function: &mut Function,
+    id: InstrId,
+    number: usize,
+    relocation: TargetFlag,
+    second: Opcode,
+) -> Result<(), Unexpanded> {
+    let (result, mut symbol) = (function.operands(id)[0], function.operands(id)[1]);
+    let (Operand::Address { flags, .. }
+    | Operand::Pool { flags, .. }
+    | Operand::JumpTable(_, flags)
+    | Operand::Block(_, flags)) = &mut symbol
+    else {
+        return Err(Unexpanded::new(function, id, "takes a symbol, a constant or a jump table"));
+    };
+    *flags = relocation.value();
+    // Functions are expanded apart, and their labels meet in one object file.
+    let label = spell(&format!(".Lpcrel_hi{number}.{}", function.name())).into_owned();
+    let (name, high) = (function.intern(&label), function.vregs.create(class::GPR));
+    let first = Cursor::before(function, id).add(AUIPC, &[Operand::def(high), symbol]);
+    function.attachments_mut(first).symbol_before = Some(name);
+
+    let flags = flag::RISCV_PCREL_LO.value();
+    let low = Operand::Address { kind: AddressKind::McSymbol, name, offset: 0, flags };
+    function[id].opcode = second;
+    function.set_operands(id, &[result, Operand::read(high), low]);
+    Ok(())
+}
