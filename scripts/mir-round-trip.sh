@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Usage: mir-round-trip.sh MODULE...
+# Usage: mir-round-trip.sh MODULE|FILE.mir...
 #
 # Takes each corpus module's MIR from llc after selection and after allocation. dagmir has to verify
-# it and print its bodies unchanged, and llc has to accept what dagmir prints.
+# it and print its bodies unchanged, and llc has to accept what dagmir prints. Of a MIR file,
+# llc has to read the same as of what dagmir prints for it.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
@@ -15,7 +16,19 @@ bodies() {
   sed -En '/^body:/,/^\.\.\./ { s# /\*[^*]*\*/##g; s/; %bb.*//; s/ +$//; /^ *(;|$)/d; p }' "$1"
 }
 
+# What llc reads from a MIR file.
+as_read() {
+  limited llc-22 -emit-call-site-info -run-pass=none -x mir -o - <"$1"
+}
+
 for module; do
+  if [[ $module == *.mir ]]; then
+    "$dagmir" print "$module" -o "$scratch/ours.mir"
+    as_read "$module" >"$scratch/expected.mir"
+    as_read "$scratch/ours.mir" | diff "$scratch/expected.mir" - || die "llc reads $module differently"
+    echo "$module: unchanged"
+    continue
+  fi
   arch=$(arch_of "$module")
   bitcode=$(corpus_module "$module")
   flags=()

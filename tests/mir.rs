@@ -42,6 +42,64 @@ fn the_way_a_file_is_saved_does_not_matter() {
     }
 }
 
+/// `scripts/mir-round-trip.sh` checks that `llc` reads the same from these as from what is printed.
+#[test]
+fn other_spellings_are_read_and_verify() {
+    insta::glob!("mir/spellings/*.mir", |path| {
+        let module = parse(&std::fs::read_to_string(path).unwrap());
+        for function in &module.functions {
+            verify(function).unwrap_or_else(|faults| panic!("{faults}"));
+        }
+        let printed = module.to_string();
+        assert_eq!(parse(&printed).to_string(), printed);
+        insta::assert_snapshot!(printed);
+    });
+}
+
+#[test]
+fn a_function_has_the_processor_that_its_ir_names() {
+    let cpus = |source| {
+        let functions = parse(source).functions.into_iter();
+        functions.map(|function| function.subtarget().cpu().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(cpus(include_str!("mir/spellings/unreadable.mir")), ["generic", "skylake"]);
+    assert_eq!(cpus(include_str!("mir/spellings/instructions.mir"))[0], "apple-m1");
+}
+
+#[test]
+fn a_triple_may_be_only_an_architecture() {
+    let name = |triple| Target::named(triple).ok().map(|target| target.machine.name());
+    assert_eq!(["armv7", "thumbv8.1m.main", "thumb"].map(name), [Some("arm"); 3]);
+    assert_eq!(["arm64", "arm64e"].map(name), [Some("aarch64"); 2]);
+    assert_eq!(["x86_64x", "thumbs"].map(name), [None; 2]);
+}
+
+#[test]
+fn mistakes_are_not_taken_for_other_spellings() {
+    let texts = [
+        "name: f\nstack: [{ id: 0\n  size: 4 }]",
+        "name: f\nisSSA: maybe",
+        "name: f\nliveins: none",
+        "name: 'f\nbody: |",
+        "name: f\nstack: [{ id: 09 }]",
+        "name: f\nbody: \"bb.0:\\n  RET65\"",
+        "name: f\nbody: |\n  bb.0.entry (landingpad):",
+        "name: f\nbody: |\n  bb.0:\n    %0:gr33 = MOV32ri 1",
+        "name: f\nbody: |\n  bb.0:\n    %0:gr32 = COPY %1:gr33\n    %1:gr32 = MOV32ri 1",
+        "name: f\nbody: |\n  bb.0:\n    $eax = COPY $ecx,,",
+    ];
+    let error = |text| Module::parse(text, dagmir::x86_64::machine()).unwrap_err().to_string();
+    insta::assert_snapshot!(texts.map(error).join("\n"));
+}
+
+#[test]
+fn functions_without_names_are_paired_in_order() {
+    let functions = parse(include_str!("mir/spellings/unreadable.mir")).functions;
+    assert_eq!(diff(&functions, &functions).identical, 2);
+    let reversed: Vec<_> = functions.iter().rev().cloned().collect();
+    assert_eq!(diff(&functions, &reversed).identical, 0);
+}
+
 #[test]
 fn all_faults_are_reported() {
     let module = parse(include_str!("mir/faults.mir"));

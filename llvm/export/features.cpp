@@ -2,6 +2,8 @@
 
 #include "export/sections.h"
 
+#include "llvm/TargetParser/AArch64TargetParser.h"
+
 using namespace llvm;
 using namespace dagmir;
 
@@ -31,6 +33,33 @@ void printFeature(const SubtargetFeatureKV &Feature, FeatureTable Features,
   printDefinition("feature", Feature.Key, Implied, Features);
 }
 
+/// The systems and environments that keep `x18` for themselves.
+void printPlatformsWithRegister() {
+  auto Try = [](StringRef Before, StringRef Name) {
+    if (AArch64::isX18ReservedByDefault(Triple(Before + Name)))
+      outs() << "triple " << Name << ": reserve-x18\n";
+  };
+  for (unsigned System : seq_inclusive<unsigned>(1, Triple::LastOSType))
+    Try("aarch64-unknown-",
+        System == Triple::MacOSX
+            ? "macos"
+            : Triple::getOSTypeName(Triple::OSType(System)));
+  for (unsigned Kind : seq_inclusive<unsigned>(1, Triple::LastEnvironmentType))
+    Try("aarch64-unknown-linux-",
+        Triple::getEnvironmentTypeName(Triple::EnvironmentType(Kind)));
+}
+
+/// The processor's name, and those that stand for it.
+std::vector<StringRef> namesOf(StringRef Cpu, const Probe &Target) {
+  std::vector<StringRef> Names = {Cpu};
+  if (Target.triple().isAArch64())
+    for (const AArch64::Alias &Alias : AArch64::CpuAliases)
+      if (Alias.Name == Cpu &&
+          !Target.subtarget().isCPUStringValid(Alias.AltName))
+        Names.push_back(Alias.AltName);
+  return Names;
+}
+
 } // namespace
 
 void dagmir::printFeatures(const Probe &Target) {
@@ -43,14 +72,17 @@ void dagmir::printFeatures(const Probe &Target) {
     outs() << "baseline " << Name << '\n';
   if (Target.triple().isARM() || Target.triple().isThumb())
     outs() << "triple thumb: thumb-mode\n";
+  if (Target.triple().isAArch64())
+    printPlatformsWithRegister();
 
   // The default processor is the first.
   StringRef Default = defaultCpu(Target.triple());
   for (bool IsDefault : {true, false})
     for (const auto &Cpu : Target.subtarget().getAllProcessorDescriptions())
       if ((Cpu.Key == Default) == IsDefault)
-        printDefinition("cpu", Cpu.Key,
-                        Cpu.Implies.getAsBitset() |
-                            Cpu.TuneImplies.getAsBitset(),
-                        Features);
+        for (StringRef Name : namesOf(Cpu.Key, Target))
+          printDefinition("cpu", Name,
+                          Cpu.Implies.getAsBitset() |
+                              Cpu.TuneImplies.getAsBitset(),
+                          Features);
 }

@@ -108,6 +108,12 @@ void dagmir::printReservations(const Architecture &Arch) {
     Pointers |= without(reservedRegisters(Changed, Frame::Demanding), With);
   }
   printStatement("reserved", cover(Target, Always));
+  if (Target.triple().isAMDGCN())
+    for (StringRef Key :
+         {"scratchRSrcReg", "frameOffsetReg", "stackPtrOffsetReg",
+          "wwmReservedRegs", "vgprForAGPRCopy", "sgprForEXECCopy",
+          "longBranchReservedReg"})
+      outs() << "reserved-by " << Key << '\n';
   printStatement("frame-pointers", cover(Target, Pointers));
 
   const TargetInstrInfo &Opcodes = Target.instructions();

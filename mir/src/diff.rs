@@ -29,16 +29,26 @@ pub struct Difference {
     pub actual: Option<String>,
 }
 
-/// Pairs functions by name, and compares each pair with [`diff_functions`].
+/// Pairs functions by name, and compares each pair with [`diff_functions`]. Those that have no
+/// name are paired in order.
 pub fn diff(expected: &[Function], actual: &[Function]) -> Diff {
-    let mut unpaired: FxHashMap<_, _> = actual.iter().map(|one| (one.name(), one)).collect();
-    let paired: Vec<_> = expected.iter().map(|one| (one, unpaired.remove(one.name()))).collect();
+    let mut unpaired: FxHashMap<_, _> = keyed(actual).collect();
+    let paired: Vec<_> = keyed(expected).map(|(key, one)| (one, unpaired.remove(&key))).collect();
     let compared = paired.into_iter().map(|(expected, actual)| match actual {
         Some(actual) => diff_functions(expected, actual),
         None => Some(Difference::only_expected(expected.name())),
     });
-    let extra = actual.iter().filter(|one| unpaired.contains_key(one.name()));
-    compared.chain(extra.map(|one| Some(Difference::only_actual(one.name())))).collect()
+    let extra = keyed(actual).filter(|(key, _)| unpaired.contains_key(key));
+    compared.chain(extra.map(|(_, one)| Some(Difference::only_actual(one.name())))).collect()
+}
+
+/// Each function, after its name and how many with that name come before it.
+fn keyed(functions: &[Function]) -> impl Iterator<Item = ((&str, usize), &Function)> {
+    let mut counts = FxHashMap::default();
+    functions.iter().map(move |function| {
+        let earlier = counts.entry(function.name()).and_modify(|count| *count += 1).or_insert(0);
+        ((function.name(), *earlier), function)
+    })
 }
 
 /// The first difference in the blocks, register classes, live-ins, stack objects, constants, jump

@@ -106,7 +106,7 @@ impl<'b> Registers<'b> {
         let Bank { machine, hooks, ref cells, .. } = *bank;
         let mut is_reserved = vec![false; cells.count];
         let pointers = hooks.frame_pointers(machine, frame).iter().copied();
-        for reg in function.subtarget().reserved_registers().chain(pointers) {
+        for reg in function.reserved_registers().chain(pointers) {
             cells.of(reg).iter().for_each(|&cell| is_reserved[usize::from(cell)] = true);
         }
         let (subtarget, classes) =

@@ -63,7 +63,7 @@ const BUILT_IN: &[BuiltIn] = &[
     #[cfg(feature = "riscv64")]
     ("riscv64", &["riscv64"], crate::riscv64::target),
     #[cfg(feature = "arm")]
-    ("arm", &["arm-", "armeb", "armv", "thumb"], crate::arm::target),
+    ("arm", &["arm-", "armeb", "armv", "thumb", "xscale"], crate::arm::target),
     #[cfg(feature = "amdgcn")]
     ("amdgcn", &["amdgcn"], crate::amdgcn::target),
 ];
@@ -84,9 +84,16 @@ impl Target {
 
     /// The built-in target with this name, or the one for an LLVM triple.
     pub fn named(name: &str) -> Result<Target, UnknownName> {
-        let answers = |(own, triples, _): &&BuiltIn| {
-            *own == name
-                || name.contains('-') && triples.iter().any(|start| name.starts_with(start))
+        // A triple may be only an architecture, perhaps with a version: `arm64e`, `thumbv7m`.
+        let is_architecture = |start: &&str| {
+            let version = name.strip_prefix(start).map(|rest| rest.trim_start_matches('v'));
+            version.is_some_and(|version| {
+                matches!(version.as_bytes(), [] | [b'0'..=b'9', ..] | b"h" | b"e" | b"ec")
+            })
+        };
+        let answers = |(own, triples, _): &&BuiltIn| match name.contains('-') {
+            true => triples.iter().any(|start| name.starts_with(start)),
+            false => *own == name || triples.iter().any(is_architecture),
         };
         let found = BUILT_IN.iter().find(answers).map(|(.., target)| target());
         found.ok_or_else(|| UnknownName::new("target", name, BUILT_IN.iter().map(|(own, ..)| own)))

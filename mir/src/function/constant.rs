@@ -36,6 +36,21 @@ impl Constant {
         Constant { text: text.into(), target_specific: false }
     }
 
+    /// An alignment that is enough under the usual data layouts.
+    pub(crate) fn ample_alignment(&self) -> u64 {
+        const OF_ANY_SCALAR: u64 = 16;
+        let vector_size = |text: &str| {
+            let (count, element) = text.split_once('>')?.0.split_once(" x ")?;
+            let size = scalar_size(element).unwrap_or(8) as u64;
+            count.parse::<u64>().ok()?.checked_mul(size)?.checked_next_power_of_two()
+        };
+        let vectors = self.text.split('<').skip(1).filter_map(vector_size);
+        match self.bytes() {
+            Some(found) => found.bytes.len().next_power_of_two() as u64,
+            None => vectors.fold(OF_ANY_SCALAR, u64::max),
+        }
+    }
+
     /// Its bytes, if it is a number or a vector of numbers, of at most 128 bytes.
     pub fn bytes(&self) -> Option<ConstantBytes> {
         if self.target_specific {
@@ -125,26 +140,33 @@ pub(crate) fn scalar_bytes(text: &str) -> Option<Vec<u8>> {
         None => literal.parse::<f64>().ok().filter(|v| v.is_finite() && literal.contains('.')),
     };
     let bits = match ty {
-        "half" => hex("0xH")?,
-        "bfloat" => hex("0xR")?,
+        "half" => hex("0xH").or_else(|| narrowed(double()?, 5, 10))?,
+        "bfloat" => hex("0xR").or_else(|| narrowed(double()?, 8, 7))?,
         "x86_fp80" => hex("0xK")?,
         // The low half is written first.
         "fp128" => hex("0xL")?.rotate_left(64),
         "ppc_fp128" => hex("0xM")?.rotate_left(64),
         "double" => double()?.to_bits().into(),
-        "float" => narrowed(double()?)?.into(),
+        "float" => narrowed(double()?, 8, 23)?,
         _ => literal.parse::<i128>().ok()? as u128,
     };
     Some(bits.to_le_bytes()[..size].to_vec())
 }
 
-/// The bits of the `float` that equals `value`, if there is one.
-fn narrowed(value: f64) -> Option<u32> {
-    let bits = value.to_bits();
-    if value.is_nan() {
-        return Some(((bits >> 63) << 31 | 0xff << 23 | (bits >> 29) & 0x7f_ffff) as u32);
-    }
-    (f64::from(value as f32) == value).then_some((value as f32).to_bits())
+/// The bits of `value` in a binary format with fields this wide, if it is exact there. Unlike a
+/// conversion, this keeps a signalling NaN.
+fn narrowed(value: f64, exponent_bits: u32, fraction_bits: u32) -> Option<u128> {
+    let (bits, bias) = (value.to_bits(), (1 << (exponent_bits - 1)) - 1);
+    let size = if value.is_finite() {
+        let exponent = ((bits >> 52 & 0x7ff) as i32 - 1023).max(1 - bias);
+        // The hidden bit carries into the exponent's field.
+        let significand = value.abs() / 2f64.powi(exponent - fraction_bits as i32);
+        let is_exact = exponent <= bias && significand.fract() == 0.0;
+        is_exact.then(|| (((exponent + bias - 1) as u64) << fraction_bits) + significand as u64)?
+    } else {
+        (bits >> (52 - fraction_bits)) & ((1 << (exponent_bits + fraction_bits)) - 1)
+    };
+    Some((bits >> 63 << (exponent_bits + fraction_bits) | size).into())
 }
 
 #[cfg(test)]
@@ -169,6 +191,13 @@ mod tests {
         assert_eq!(bytes("<2 x i8> splat (i8 -1)"), bytes("half 0xHFFFF"));
         assert_eq!(bytes("fp128 0xL00000000000000010000000000000000"), bytes("i128 1"));
         assert_eq!(bytes("float 0.1"), None);
+        assert_eq!(bytes("half -1.5"), Some(vec![0, 0xbe]));
+        assert_eq!(bytes("half 65504.0"), Some(vec![0xff, 0x7b]));
+        assert_eq!(bytes("half 0x3E70000000000000"), Some(vec![1, 0]));
+        assert_eq!(bytes("bfloat 0xFFF0000000000000"), Some(vec![0x80, 0xff]));
+        assert_eq!(bytes("float 0x7FF0000020000000"), Some(vec![1, 0, 0x80, 0x7f]));
+        assert_eq!(bytes("half 0.0"), Some(vec![0, 0]));
+        assert_eq!([bytes("half 65536.0"), bytes("half 2049.0")], [None, None]);
         assert_eq!(bytes("[1 x i8] zeroinitializer"), None);
     }
 }

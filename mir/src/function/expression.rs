@@ -19,7 +19,7 @@ pub struct ExpressionOp {
 
 /// Each operation's name after `DW_OP_`, its code, and how many arguments it takes.
 #[rustfmt::skip]
-const OPERATIONS: [(&str, u16, usize); 43] = [
+const OPERATIONS: [(&str, u16, usize); 44] = [
     ("deref", 0x06, 0), ("constu", 0x10, 1), ("consts", 0x11, 1), ("dup", 0x12, 0),
     ("drop", 0x13, 0), ("over", 0x14, 0), ("swap", 0x16, 0), ("rot", 0x17, 0), ("xderef", 0x18, 0),
     ("abs", 0x19, 0), ("and", 0x1a, 0), ("div", 0x1b, 0), ("minus", 0x1c, 0), ("mod", 0x1d, 0),
@@ -27,7 +27,8 @@ const OPERATIONS: [(&str, u16, usize); 43] = [
     ("plus_uconst", 0x23, 1), ("shl", 0x24, 0), ("shr", 0x25, 0), ("shra", 0x26, 0),
     ("xor", 0x27, 0), ("eq", 0x29, 0), ("ge", 0x2a, 0), ("gt", 0x2b, 0), ("le", 0x2c, 0),
     ("lt", 0x2d, 0), ("ne", 0x2e, 0), ("regx", 0x90, 1), ("bregx", 0x92, 2),
-    ("deref_size", 0x94, 1), ("push_object_address", 0x97, 0), ("stack_value", 0x9f, 0),
+    ("deref_size", 0x94, 1), ("xderef_size", 0x95, 1), ("push_object_address", 0x97, 0),
+    ("stack_value", 0x9f, 0),
     ("LLVM_fragment", 0x1000, 2), ("LLVM_convert", 0x1001, 2), ("LLVM_tag_offset", 0x1002, 1),
     ("LLVM_entry_value", 0x1003, 1), ("LLVM_implicit_pointer", 0x1004, 0), ("LLVM_arg", 0x1005, 1),
     ("LLVM_extract_bits_sext", 0x1006, 2), ("LLVM_extract_bits_zext", 0x1007, 2),
@@ -37,7 +38,7 @@ const OPERATIONS: [(&str, u16, usize); 43] = [
 const FAMILIES: [(&str, u16, usize); 3] = [("lit", 0x30, 0), ("reg", 0x50, 0), ("breg", 0x70, 1)];
 
 /// DWARF's base type encodings after `DW_ATE_`, from code 1.
-pub(crate) const ENCODINGS: [&str; 8] = [
+pub(crate) const ENCODINGS: [&str; 18] = [
     "address",
     "boolean",
     "complex_float",
@@ -46,6 +47,16 @@ pub(crate) const ENCODINGS: [&str; 8] = [
     "signed_char",
     "unsigned",
     "unsigned_char",
+    "imaginary_float",
+    "packed_decimal",
+    "numeric_string",
+    "edited",
+    "signed_fixed",
+    "unsigned_fixed",
+    "decimal_float",
+    "UTF",
+    "UCS",
+    "ASCII",
 ];
 
 impl ExpressionOp {

@@ -84,7 +84,10 @@ struct Tables {
     memory: Vec<MemOperand>,
     stack: Vec<StackObject>,
     register_lists: Vec<PhysReg>,
+    reserved: Vec<PhysReg>,
     verbatim: Vec<Verbatim>,
+    /// The constants for which a file left the alignment to the data layout, each with our guess.
+    guessed_alignments: FxHashMap<PoolIndex, u64>,
 }
 
 /// A physical register that holds a value when the function is entered.
@@ -187,6 +190,23 @@ impl Function {
         self.subtarget.machine()
     }
 
+    /// The registers that hold no allocated value in it: its machine's, and its own.
+    pub fn reserved_registers(&self) -> impl Iterator<Item = PhysReg> {
+        self.subtarget.reserved_registers().chain(self.own_reservations().iter().copied())
+    }
+
+    /// The registers that were given to [`Function::reserve`].
+    pub fn own_reservations(&self) -> &[PhysReg] {
+        &self.tables.reserved
+    }
+
+    /// Keeps `reg` from being allocated, and lets it be read without a def.
+    pub fn reserve(&mut self, reg: PhysReg) {
+        if !self.tables.reserved.contains(&reg) {
+            self.tables().reserved.push(reg);
+        }
+    }
+
     /// Adds an empty block to the end of the layout, with a number that no other has.
     pub fn add_block(&mut self) -> BlockId {
         self.add_numbered_block(self.next_block_number)
@@ -281,6 +301,17 @@ impl Function {
     /// Carries a key of its MIR document along.
     pub fn add_verbatim(&mut self, verbatim: Verbatim) {
         self.tables().verbatim.push(verbatim);
+    }
+
+    pub(crate) fn note_guessed_alignment(&mut self, index: PoolIndex) {
+        let guess = self.constants[index.index()].alignment;
+        self.tables().guessed_alignments.insert(index, guess);
+    }
+
+    /// The alignment of a constant, unless it is still only guessed.
+    pub(crate) fn stated_alignment(&self, index: PoolIndex) -> Option<u64> {
+        let alignment = self.constants[index.index()].alignment;
+        (self.tables.guessed_alignments.get(&index) != Some(&alignment)).then_some(alignment)
     }
 
     fn tables(&mut self) -> &mut Tables {

@@ -1,6 +1,7 @@
 //! What a machine keeps for itself: reserved registers, and the markers of a call's frame.
 
 use super::image::stored;
+use super::names::Names;
 use super::subtarget::ListRule;
 use super::table::{RegisterTable, Table, as_registers};
 use super::{Machine, Opcode, PhysReg, Subtarget};
@@ -11,6 +12,8 @@ stored! {
         pub(super) rules: Table<ListRule>,
         pub(super) lists: RegisterTable,
         pub(super) frame_pointers: RegisterTable,
+        /// The keys of a function's info whose registers it reserves.
+        pub(super) keys: Names,
         /// Empty, or the numbers of the two opcodes.
         pub(super) call_frame: Table<u16>,
     }
@@ -30,6 +33,11 @@ impl Machine {
     /// The registers that are reserved only in the functions that need them to address the frame.
     pub fn frame_pointers(&self) -> &[PhysReg] {
         as_registers(&self.reservations.frame_pointers)
+    }
+
+    /// The keys of MIR's `machineFunctionInfo` that name registers which the function reserves.
+    pub(crate) fn reserving_keys(&self) -> impl Iterator<Item = &str> {
+        self.reservations.keys.iter()
     }
 
     /// The opcodes that open and close the frame of a call, if the machine marks those.

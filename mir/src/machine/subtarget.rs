@@ -23,7 +23,7 @@ stored! {
         pub(super) cpus: Table<Stretch>,
         /// What every processor has.
         pub(super) baseline: Table<u16>,
-        /// The starts of triples that turn features on, and for each those features.
+        /// The starts of triples, or of their parts, that turn features on, and for each those features.
         pub(super) triple_starts: Names,
         pub(super) triples: Table<Stretch>,
         /// The pool of all stretches here.
@@ -292,7 +292,8 @@ impl Machine {
     pub(crate) fn features_of_triple(&self, triple: &str) -> impl Iterator<Item = Feature> {
         let tables = &self.features;
         let all = tables.triple_starts.iter().zip(tables.triples.iter());
-        let matching = all.filter(move |(start, _)| triple.starts_with(start));
+        let parts = move || std::iter::once(triple).chain(triple.split('-').skip(1));
+        let matching = all.filter(move |(start, _)| parts().any(|part| part.starts_with(start)));
         let numbers = matching.flat_map(|(_, features)| features.of(&tables.lists));
         numbers.map(|&number| Feature::new(self.stamp, number.into()))
     }

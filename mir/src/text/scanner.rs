@@ -102,7 +102,8 @@ impl<'s> Scanner<'s> {
         scanner
     }
 
-    fn seek(&mut self, offset: usize) {
+    /// Counts all before `offset` as taken.
+    pub(crate) fn seek(&mut self, offset: usize) {
         self.lexer = Token::lexer(self.lexer.source());
         self.lexer.bump(offset);
         self.bump();

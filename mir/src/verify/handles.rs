@@ -23,7 +23,8 @@ impl Verifier<'_> {
         let saved = function.stack_objects().iter().filter_map(|object| object.saved_register);
         let preferred =
             function.vregs.iter().filter_map(|reg| function.vregs.details(reg).preferred.phys());
-        if !live_ins.chain(saved).chain(preferred).all(|reg| machine.has_register(reg)) {
+        let named = live_ins.chain(saved).chain(preferred);
+        if !named.chain(function.reserved_registers()).all(|reg| machine.has_register(reg)) {
             return self.foreign(None, None, None, "a register");
         }
         if !function

@@ -141,6 +141,6 @@ fn reserved_units(function: &Function) -> Vec<bool> {
             mark(reg, false);
         }
     }
-    function.subtarget().reserved_registers().for_each(|reg| mark(reg, true));
+    function.reserved_registers().for_each(|reg| mark(reg, true));
     reserved
 }

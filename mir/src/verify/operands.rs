@@ -1,7 +1,7 @@
 //! Each operand against its place in the descriptor: role, kind, flags, tie and class.
 
 use super::{FaultKind, Verifier};
-use crate::machine::{Opcode, RegClass, Slot, SlotKind};
+use crate::machine::{Opcode, OpcodeFlags, RegClass, Slot, SlotKind};
 use crate::{InstrId, Operand, Properties, RegFlags, RegOperand, Role, VReg};
 
 impl Verifier<'_> {
@@ -50,10 +50,14 @@ impl Verifier<'_> {
         // The last fixed operand of a variadic opcode stands for the whole list.
         let starts_list =
             matches!(descriptor.role(position + 1), Some(Role::Variadic | Role::VariadicDef));
+        let is_targets_generic = descriptor.flags().contains(OpcodeFlags::GENERIC)
+            && !self.function[id].opcode.is_standard();
         let expected = match (role, operand.as_reg()) {
             (Role::Def, reg) if !reg.is_some_and(RegOperand::is_def) => "a def of a register",
             (Role::Use, _) if starts_list => return,
             (Role::Use, Some(reg)) if reg.is_def() => "an input, not a def",
+            // A target's own generic opcodes do not keep to their descriptors.
+            (_, Some(_)) if is_targets_generic => return,
             (_, Some(_)) if slot.kind() == SlotKind::Immediate => "anything but a register",
             (_, None) if slot.tied_to().is_some() => "a register",
             (_, None)

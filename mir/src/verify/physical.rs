@@ -6,7 +6,7 @@
 use super::blocks::is_allocatable;
 use super::{FaultKind, Verifier};
 use crate::machine::{Machine, Opcode, PhysReg};
-use crate::{BlockFlags, BlockId, InstrId, RegFlags};
+use crate::{BlockFlags, BlockId, InstrId, Properties, RegFlags};
 
 /// The registers that hold a value, each listed beside its parts. There are few at any time.
 struct Live {
@@ -50,13 +50,14 @@ impl Verifier<'_> {
         let (function, machine) = (self.function, self.machine);
         let is_member = vec![false; machine.register_count()];
         let mut live = Live { machine, members: Vec::new(), is_member };
+        let pristine = self.pristine_units();
         for &block in function.layout() {
             live.remove_if(|_| true);
             function[block].live_ins.iter().for_each(|live_in| live.add(live_in.reg));
             for first in function.bundles(block).filter(|&id| !function[id].is_debug()) {
                 let members = function.bundle(first).filter(|&id| !function[id].is_debug());
                 for id in members.filter(|&id| function[id].opcode != Opcode::BUNDLE) {
-                    self.reads(id, &live);
+                    self.reads(id, &live, &pristine);
                 }
                 self.step(first, &mut live);
             }
@@ -64,7 +65,27 @@ impl Verifier<'_> {
         }
     }
 
-    fn reads(&mut self, id: InstrId, live: &Live) {
+    /// Once there is a prologue, a callee-saved register that needs no saving holds its caller's
+    /// value without being live in. Which are callee-saved depends on the function's convention,
+    /// so any that it never writes may be one.
+    fn pristine_units(&self) -> Vec<bool> {
+        let (function, machine) = (self.function, self.machine);
+        let saved = || function.stack_objects().iter().filter_map(|object| object.saved_register);
+        if !function.properties.contains(Properties::CALLEE_SAVED_CHOSEN) && saved().count() == 0 {
+            return Vec::new();
+        }
+        let mut is_pristine = vec![true; machine.unit_count()];
+        let operands = function.all_instrs().flat_map(|id| self.registers(id));
+        let written =
+            operands.filter(|(_, def)| def.is_def()).filter_map(|(_, def)| def.reg.phys());
+        let arguments = function.layout().iter().flat_map(|&block| &function[block].live_ins);
+        for reg in written.chain(saved()).chain(arguments.map(|live_in| live_in.reg)) {
+            machine.units(reg).iter().for_each(|unit| is_pristine[unit.index()] = false);
+        }
+        is_pristine
+    }
+
+    fn reads(&mut self, id: InstrId, live: &Live, pristine: &[bool]) {
         for (position, operand) in self.registers(id).filter(|(_, operand)| operand.reads()) {
             let Some(reg) = operand.reg.phys() else { continue };
             // An implicit use of a wider register answers for its parts.
@@ -73,7 +94,11 @@ impl Verifier<'_> {
                 let mut uses = self.registers(id).filter(|(_, o)| o.is_implicit() && !o.is_def());
                 uses.any(|(_, other)| other.reg.phys().is_some_and(covers))
             };
-            if !live.has_some_of(reg) && !self.is_reserved(reg) && !is_covered() {
+            let is_pristine = || {
+                let mut units = self.machine.units(reg).iter();
+                units.all(|unit| pristine.get(unit.index()) == Some(&true))
+            };
+            if !live.has_some_of(reg) && !self.is_reserved(reg) && !is_covered() && !is_pristine() {
                 self.fault(id, position, FaultKind::UndefinedPhysical(self.function.reg_text(reg)));
             }
         }

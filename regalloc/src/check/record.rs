@@ -249,7 +249,7 @@ impl Recorder<'_, '_> {
         let is_kept = |cell| {
             !function.mask_clobbers(mask, cell)
                 || machine.is_constant(cell)
-                || function.subtarget().reserved_registers().any(|reg| machine.overlaps(reg, cell))
+                || function.reserved_registers().any(|reg| machine.overlaps(reg, cell))
         };
         let lost = self.mentioned.iter().copied().filter(|&cell| !is_kept(cell)).map(Place::Cell);
         self.history.write(

@@ -15,7 +15,7 @@ impl LiveIntervals {
     pub fn unit_range(&self, function: &Function, unit: RegUnit) -> LiveRange {
         let machine = function.machine();
         let has_unit = |reg: PhysReg| machine.units(reg).contains(&unit);
-        let is_reserved = function.subtarget().reserved_registers().any(has_unit);
+        let is_reserved = function.reserved_registers().any(has_unit);
         let (mut arrivals, mut defs, mut reads) = (Vec::new(), Vec::new(), Vec::new());
         for (position, &block) in function.layout().iter().enumerate() {
             let is_entry = position == 0 || function[block].flags.contains(BlockFlags::LANDING_PAD);

@@ -48,6 +48,7 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("callee-saved", |parser| parser.callee_saved()),
     ("live-out", |parser| parser.live_out()),
     ("reserved", |parser| parser.reserved()),
+    ("reserved-by", |parser| parser.reserved_by()),
     ("frame-pointers", |parser| parser.frame_pointers()),
     ("call-frame", |parser| parser.call_frame()),
     ("alias", |parser| parser.alias()),

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use super::cursor::Result;
+use crate::machine::names::Names;
 use crate::machine::subtarget::ListRule;
 use crate::machine::table::{Stretch, unstamped};
 
@@ -13,6 +14,11 @@ impl Parser<'_> {
         let registers = Stretch::append(&mut tables.lists, &unstamped(&list));
         tables.rules.to_mut().push(ListRule { condition, registers });
         Ok(())
+    }
+
+    pub(super) fn reserved_by(&mut self) -> Result<()> {
+        let key = self.cursor.word("a key of `machineFunctionInfo`")?;
+        self.cursor.define(&key, "key", &mut self.machine.reservations.keys, Names::LIMIT).map(drop)
     }
 
     pub(super) fn frame_pointers(&mut self) -> Result<()> {

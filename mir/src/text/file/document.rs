@@ -11,7 +11,15 @@ use crate::text::lines;
 use crate::text::{ParseError, Reader, Scanner, SourceLines};
 use crate::{Function, Operand, Properties, Verbatim, VerbatimValue};
 
-const BOOLEAN: &str = "`true` or `false`";
+/// The keys of `frameInfo` that hold numbers.
+const FRAME_NUMBERS: [&str; 6] = [
+    "maxAlignment",
+    "stackSize",
+    "offsetAdjustment",
+    "maxCallFrameSize",
+    "cvBytesOfCalleeSavedRegisters",
+    "localFrameSize",
+];
 
 /// The value of the key `name`.
 pub(super) fn name(mut yaml: Yaml<'_>) -> Result<Scalar<'_>, ParseError> {
@@ -31,43 +39,94 @@ pub(super) fn name(mut yaml: Yaml<'_>) -> Result<Scalar<'_>, ParseError> {
 pub(super) fn read(
     source: &str,
     span: Range<usize>,
-    mut function: Function,
+    function: Function,
     lines: Option<&mut SourceLines>,
 ) -> Result<Function, ParseError> {
-    function.properties = Properties::empty();
-    let mut body = span.end..span.end;
-    let mut tables = Tables::new(source, Reader::new(Scanner::new(source, body.clone()), function));
-    let mut stated = Properties::empty();
-    let mut yaml = Yaml::new(source, span);
-    each_key(&mut yaml, |yaml, key| {
-        let function = &mut tables.reader.function;
-        if let Some(flag) = property(&key.text, Properties::FRAME.complement()) {
-            stated |= flag;
-            function.properties.set(flag, yaml.parsed(BOOLEAN)?);
-            return Ok(());
-        }
-        match &*key.text {
-            "name" => drop(yaml.scalar()?),
-            "body" => body = yaml.block_text()?,
-            "frameInfo" => frame_info(source, yaml, function)?,
-            _ if tables.read(yaml, &key.text)? => {}
-            _ => {
-                let value = verbatim_value(&source[yaml.raw()]);
-                let key = source[key.span.clone()].to_owned();
-                tables.reader.function.add_verbatim(Verbatim { key, value });
+    let (head, body) = Head::read(source, span.clone(), function)?;
+    let spelled = match body {
+        Body::InPlace(body) => return head.with_body(Scanner::new(source, body), lines),
+        Body::Spelled(spelled) => spelled,
+    };
+    // The scanner reads in place, so it gets a copy of the document with the plain body after it.
+    let copy = format!("{}\n{}", &source[span.clone()], spelled.text);
+    let begun = &head.tables.reader.function;
+    let head = Head::read(&copy, 0..span.len(), Function::new(begun.name(), begun.subtarget()));
+    let body = Scanner::new(&copy, span.len()..copy.len());
+    head.and_then(|(head, _)| head.with_body(body, None)).map_err(|error| {
+        let place = match error.span() {
+            Range { start, end } if end <= span.len() => span.start + start..span.start + end,
+            _ => spelled.span,
+        };
+        ParseError::new(source, place, error.kind().clone())
+    })
+}
+
+/// All of a document but its body.
+struct Head<'s> {
+    tables: Tables<'s>,
+    /// The properties that it has a key for.
+    stated: Properties,
+}
+
+enum Body<'s> {
+    /// The lines below a `|`.
+    InPlace(Range<usize>),
+    /// Any other string.
+    Spelled(Scalar<'s>),
+}
+
+impl<'s> Head<'s> {
+    fn read(
+        source: &'s str,
+        span: Range<usize>,
+        mut function: Function,
+    ) -> Result<(Head<'s>, Body<'s>), ParseError> {
+        function.properties = Properties::empty();
+        let mut body = Body::InPlace(span.end..span.end);
+        let reader = Reader::new(Scanner::new(source, span.end..span.end), function);
+        let mut tables = Tables::new(source, reader);
+        let mut stated = Properties::empty();
+        let mut yaml = Yaml::new(source, span);
+        each_key(&mut yaml, |yaml, key| {
+            let function = &mut tables.reader.function;
+            if let Some(flag) = property(&key.text, Properties::FRAME.complement()) {
+                stated |= flag;
+                function.properties.set(flag, yaml.parsed()?);
+                return Ok(());
             }
+            match &*key.text {
+                "name" => drop(yaml.scalar()?),
+                "body" => {
+                    body = match yaml.literal_lines() {
+                        Some(lines) => Body::InPlace(lines),
+                        None => Body::Spelled(yaml.scalar()?),
+                    }
+                }
+                "frameInfo" => frame_info(source, yaml, function)?,
+                "machineFunctionInfo" => function_info(source, yaml, function),
+                _ if tables.read(yaml, &key.text)? => {}
+                _ => carry(&mut tables.reader.function, &key.text, &source[yaml.raw()]),
+            }
+            Ok(())
+        })?;
+        if !yaml.is_finished() {
+            let rest = yaml.raw();
+            return Err(yaml.error(rest, "the function has already ended"));
         }
-        Ok(())
-    })?;
-    if !yaml.is_finished() {
-        let rest = yaml.raw();
-        return Err(yaml.error(rest, "the function has already ended"));
+        Ok((Head { tables, stated }, body))
     }
-    tables.reader.scan = Scanner::new(source, body);
-    tables.reader.body(lines)?;
-    let mut function = tables.finish()?;
-    infer_properties(&mut function, stated);
-    Ok(function)
+
+    fn with_body(
+        mut self,
+        body: Scanner<'s>,
+        lines: Option<&mut SourceLines>,
+    ) -> Result<Function, ParseError> {
+        self.tables.reader.scan = body;
+        self.tables.reader.body(lines)?;
+        let mut function = self.tables.finish()?;
+        infer_properties(&mut function, self.stated);
+        Ok(function)
+    }
 }
 
 /// Reads a mapping whose keys may be anything, but only once each.
@@ -97,7 +156,13 @@ fn frame_info(source: &str, yaml: &mut Yaml<'_>, into: &mut Function) -> Result<
     let mut carried = Vec::new();
     each_key(yaml, |yaml, key| {
         if let Some(flag) = property(&key.text, Properties::FRAME) {
-            into.properties.set(flag, yaml.parsed(BOOLEAN)?);
+            into.properties.set(flag, yaml.parsed()?);
+            return Ok(());
+        }
+        // Passes read these, so each has one spelling from here on.
+        if FRAME_NUMBERS.contains(&&*key.text) {
+            let number: i128 = yaml.parsed()?;
+            carried.push(format!("{:16} {number}", format!("{}:", key.text)));
             return Ok(());
         }
         let margin = yaml.key_column();
@@ -113,7 +178,36 @@ fn frame_info(source: &str, yaml: &mut Yaml<'_>, into: &mut Function) -> Result<
     Ok(())
 }
 
-/// `text` starts right after a key's colon.
+/// Carries a target's function info along, and reserves the registers that it sets aside.
+fn function_info(source: &str, yaml: &mut Yaml<'_>, into: &mut Function) {
+    let (machine, mut inner) = (into.machine(), yaml.clone());
+    carry(into, "machineFunctionInfo", &source[yaml.raw()]);
+    if machine.reserving_keys().next().is_none() {
+        return;
+    }
+    let mut reserve = |yaml: &mut Yaml<'_>| {
+        let name = yaml.scalar()?.text;
+        machine
+            .register(name.trim_start_matches('$'))
+            .into_iter()
+            .for_each(|reg| into.reserve(reg));
+        Ok(())
+    };
+    // Whatever is wrong in there is for the target to find.
+    let _ = each_key(&mut inner, |yaml, key| {
+        if !machine.reserving_keys().any(|known| known == key.text) {
+            yaml.raw();
+            return Ok(());
+        }
+        if yaml.is_at_sequence() { yaml.sequence(&mut reserve) } else { reserve(yaml) }
+    });
+}
+
+/// `text` starts right after the key's colon.
+fn carry(into: &mut Function, key: &str, text: &str) {
+    into.add_verbatim(Verbatim { key: key.to_owned(), value: verbatim_value(text) });
+}
+
 fn verbatim_value(text: &str) -> VerbatimValue {
     let first = lines::of(text).next().unwrap_or_default().trim_ascii();
     let below = || content(lines::of(text).skip(1));

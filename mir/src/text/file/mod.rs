@@ -3,6 +3,7 @@
 pub(super) mod attributes;
 mod document;
 mod ir;
+mod scalar;
 mod tables;
 mod yaml;
 
@@ -17,7 +18,7 @@ use super::{ParseError, ParseErrorKind, SourceLines, lines};
 use crate::Function;
 use crate::machine::{Machine, Subtarget};
 use ir::IrSummary;
-use yaml::{Yaml, indentation};
+use yaml::{Scalar, Yaml, line_end};
 
 /// A MIR file that has been cut into functions, which can then be read on any number of threads.
 #[derive(Debug)]
@@ -42,6 +43,8 @@ type Choice<'s> = (usize, Option<&'s str>, &'s str);
 struct Piece<'s> {
     name: Cow<'s, str>,
     name_span: Range<usize>,
+    /// Functions without a name are told apart by their order.
+    unnamed_before: usize,
     span: Range<usize>,
 }
 
@@ -50,30 +53,38 @@ impl<'s> MirFile<'s> {
     pub fn split(source: &'s str) -> Result<MirFile<'s>, ParseError> {
         let (mut ir, mut pieces, mut names) = (None, Vec::new(), FxHashSet::default());
         let mut is_closed = true;
-        for span in documents(source) {
+        let mut unnamed = 0;
+        for mut span in documents(source) {
             let mut yaml = Yaml::new(source, span.clone());
-            if yaml.is_finished() {
+            if yaml.is_finished() || are_directives(&source[span.clone()]) {
                 continue;
             }
             is_closed = source[span.end..].starts_with("...");
             if yaml.is_at_block_text() {
-                let text = yaml.block_text()?;
+                let text = yaml.raw();
                 if ir.is_some() || !pieces.is_empty() {
                     let message = "only the first document may hold an IR module";
-                    return Err(yaml.error(span.start..text.start, message));
+                    return Err(yaml.error(span.start..line_end(source, text.start), message));
                 }
-                ir = Some(&source[text]);
-                continue;
+                span.start = text.start + ir::length(&source[text.clone()]);
+                ir = Some(&source[text.start..span.start]);
+                yaml = Yaml::new(source, span.clone());
+                if yaml.is_finished() {
+                    continue;
+                }
             }
-            let name = document::name(yaml)?;
-            if !names.insert(name.text.clone()) {
-                let kind = ParseErrorKind::Duplicate { what: "function", name: name.text.into() };
-                return Err(ParseError::new(source, name.span, kind));
+            let Scalar { text: name, span: name_span } = document::name(yaml)?;
+            let unnamed_before = unnamed;
+            if name.is_empty() {
+                unnamed += 1;
+            } else if !names.insert(name.clone()) {
+                let kind = ParseErrorKind::Duplicate { what: "function", name: name.into() };
+                return Err(ParseError::new(source, name_span, kind));
             }
-            pieces.push(Piece { name: name.text, name_span: name.span, span });
+            pieces.push(Piece { name, name_span, unnamed_before, span });
         }
         // People leave out the last `...`, but `llc` never does.
-        if !is_closed && ir.is_some_and(|ir: &str| ir.trim_start().starts_with("; ModuleID")) {
+        if !is_closed && ir.is_some_and(ir::is_llvms) {
             let end = source.trim_end().len();
             let message = "the file is cut short; if it is whole, end it with the line `...`";
             return Err(ParseError::new(source, end..end, message));
@@ -100,17 +111,7 @@ impl<'s> MirFile<'s> {
 
     /// The IR module, without the indentation that YAML gives it.
     pub fn ir(&self) -> Option<String> {
-        let text = self.ir?;
-        let content = || lines::of(text).skip(1).filter(|line| !line.starts_with('#'));
-        let first = content().find(|line| !line.trim_ascii().is_empty());
-        let margin = first.map_or(0, |line| indentation(line).0);
-        let mut ir = String::with_capacity(text.len());
-        for line in content() {
-            let (column, rest) = indentation(line);
-            ir.extend(std::iter::repeat_n(' ', column.saturating_sub(margin)));
-            ir.extend([rest, "\n"]);
-        }
-        Some(ir)
+        self.ir.map(|text| scalar::block(text, 0))
     }
 
     /// The IR module's target triple.
@@ -124,7 +125,7 @@ impl<'s> MirFile<'s> {
     /// # Panics
     /// If `index` is not below [`MirFile::len`].
     pub fn attribute(&self, index: usize, key: &str) -> Option<&'s str> {
-        self.summary().attribute(&self.pieces[index].name, &format!("\"{key}\""))
+        self.attribute_of(&self.pieces[index], &format!("\"{key}\""))
     }
 
     /// The number of functions.
@@ -182,8 +183,10 @@ impl<'s> MirFile<'s> {
         Ok((self.read(piece, machine, Some(&mut lines))?, lines))
     }
 
-    fn summary(&self) -> &IrSummary<'s> {
-        self.summary.get_or_init(|| IrSummary::new(self.ir.unwrap_or_default()))
+    /// `key` includes its quotes.
+    fn attribute_of(&self, piece: &Piece<'s>, key: &str) -> Option<&'s str> {
+        let summary = self.summary.get_or_init(|| IrSummary::new(self.ir.unwrap_or_default()));
+        summary.attribute(&piece.name, piece.unnamed_before, key)
     }
 
     /// By function, the number of the line where its document starts.
@@ -212,8 +215,8 @@ impl<'s> MirFile<'s> {
         of: &Piece<'s>,
         machine: &'static Machine,
     ) -> Result<Subtarget, ParseError> {
-        let cpu = self.summary().attribute(&of.name, r#""target-cpu""#);
-        let own = self.summary().attribute(&of.name, r#""target-features""#).unwrap_or_default();
+        let cpu = self.attribute_of(of, r#""target-cpu""#);
+        let own = self.attribute_of(of, r#""target-features""#).unwrap_or_default();
         let choice = (std::ptr::from_ref(machine).addr(), cpu, own);
         let mut known = self.subtargets.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(subtarget) = known.get(&choice) {
@@ -227,12 +230,21 @@ impl<'s> MirFile<'s> {
         let is_known =
             |change: &&str| machine.feature(change.trim_start_matches(['+', '-'])).is_ok();
         let from_ir = of_triple.chain(own.split(',').filter(is_known).map(Cow::from));
-        let added = Some(&*self.added_features).filter(|added| !added.is_empty());
-        let features = from_ir.chain(added.map(Cow::from)).collect::<Vec<_>>().join(",");
+        let added = self.added_features.split_terminator(',').map(|change| {
+            // `llc` takes these in any case.
+            let lower = change.to_ascii_lowercase();
+            if !is_known(&change) && is_known(&&*lower) { lower.into() } else { Cow::from(change) }
+        });
+        let features = from_ir.chain(added).collect::<Vec<_>>().join(",");
         let subtarget = Subtarget::new(machine, cpu.unwrap_or(&self.default_cpu), &features)
             .map_err(|unknown| ParseError::new(self.source, of.name_span.clone(), unknown))?;
         Ok(known.entry(choice).or_insert(subtarget).clone())
     }
+}
+
+/// Whether there are only comments and lines such as `%YAML 1.2`.
+fn are_directives(document: &str) -> bool {
+    lines::of(document).all(|line| line.trim_ascii().is_empty() || line.starts_with(['%', '#']))
 }
 
 /// What lies between the markers `---` and `...`.

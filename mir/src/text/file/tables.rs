@@ -1,18 +1,18 @@
 //! The tables of a function's document: registers, stack objects, constants and the like.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::scalar::Alignment;
 use super::yaml::{Scalar, Yaml};
 use crate::machine::{OpcodeFlags, PhysReg};
 use crate::text::{ParseError, ParseErrorKind, Reader, Scanner, Token, spell};
 use crate::{
-    BlockId, CallSite, CalledGlobal, Constant, Function, InstrId, Label, LiveIn, Operand,
-    PoolEntry, StackObject, Substitution, VReg,
+    CallSite, CalledGlobal, Constant, Function, InstrId, Label, LiveIn, Operand, PoolEntry,
+    StackObject, Substitution, VReg,
 };
-
-const NUMBER: &str = "a number";
 
 /// Reads tables into a function, and keeps what can only be resolved once the body has been read.
 pub(super) struct Tables<'s> {
@@ -61,7 +61,14 @@ impl<'s> Tables<'s> {
         scalar: Scalar<'s>,
         read: impl FnOnce(&mut Reader<'s>) -> Result<T, ParseError>,
     ) -> Result<T, ParseError> {
-        self.reader.scan = Scanner::new(self.source, scalar.span);
+        let Scalar { text, mut span } = scalar;
+        // It may stand on a line of its own.
+        if let Cow::Owned(text) = text
+            && let Some(at) = self.source[span.clone()].find(text.trim())
+        {
+            span = span.start + at..span.start + at + text.trim().len();
+        }
+        self.reader.scan = Scanner::new(self.source, span);
         let value = read(&mut self.reader)?;
         self.reader.scan.expect(Token::End, "nothing more").map(|_| value)
     }
@@ -75,7 +82,7 @@ impl<'s> Tables<'s> {
             let span =
                 yaml.record(&["id", "class", "preferred-register", "flags"], 2, |yaml, key| {
                     match key {
-                        "id" => id = yaml.parsed(NUMBER)?,
+                        "id" => id = yaml.parsed()?,
                         "class" => class = Some(yaml.scalar()?),
                         "flags" => {
                             yaml.sequence(|yaml| yaml.scalar().map(|f| flags.push(f.text)))?
@@ -139,15 +146,21 @@ impl<'s> Tables<'s> {
         let machine = self.reader.function.machine();
         let mut object = StackObject { fixed, ..StackObject::new(0, 0, 1) };
         let span = yaml.record(&StackObject::KEYS, 1, |yaml, key| {
-            if key == "id" {
-                return yaml.parsed(NUMBER).map(|id| object.id = id);
-            }
-            match yaml.scalar()? {
-                value if key == "alignment" && value.text == "0" => Ok(()),
-                Scalar { text, span } => {
-                    object.set_field(machine, key, &text).map_err(|kind| yaml.error(span, kind))
+            let span = yaml.clone().scalar()?.span;
+            let text: Cow<str> = match key {
+                "id" => return yaml.parsed().map(|id| object.id = id),
+                "alignment" => yaml.parsed::<Alignment>()?.0.max(1).to_string().into(),
+                "local-offset" if yaml.clone().scalar()?.text == "<none>" => {
+                    return yaml.scalar().map(drop);
                 }
-            }
+                "offset" | "size" | "local-offset" => yaml.parsed::<i128>()?.to_string().into(),
+                "isImmutable" | "isAliased" | "callee-saved-restored" => {
+                    if yaml.parsed()? { "true" } else { "false" }.into()
+                }
+                "name" => yaml.scalar_with_commas()?,
+                _ => yaml.scalar()?.text,
+            };
+            object.set_field(machine, key, &text).map_err(|kind| yaml.error(span, kind))
         })?;
         small(yaml, object.id, &span)?;
         self.reader.declare_stack_object(object).map_err(|kind| yaml.error(span, kind))
@@ -158,23 +171,26 @@ impl<'s> Tables<'s> {
         let span =
             yaml.record(&["id", "value", "alignment", "isTargetSpecific"], 2, |yaml, key| {
                 match key {
-                    "id" => id = yaml.parsed(NUMBER)?,
+                    "id" => id = yaml.parsed()?,
                     "value" => constant.text = yaml.scalar()?.text.into(),
-                    "alignment" => alignment = yaml.parsed("an alignment")?,
-                    _ => constant.target_specific = yaml.parsed("`true` or `false`")?,
+                    "alignment" => alignment = yaml.parsed::<Alignment>()?.0,
+                    _ => constant.target_specific = yaml.parsed()?,
                 }
                 Ok(())
             })?;
-        if alignment == 0 {
-            // Without the data layout, this is enough for anything but a vector.
-            const AMPLE: usize = 16;
-            let size = constant.bytes().map_or(AMPLE, |found| found.bytes.len());
-            alignment = size.next_power_of_two() as u64;
+        let is_guessed = alignment == 0;
+        if is_guessed {
+            alignment = constant.ample_alignment();
         } else if !alignment.is_power_of_two() {
             return Err(yaml.error(span, format!("alignment {alignment} is not a power of two")));
         }
         let entry = PoolEntry { constant, alignment };
-        self.reader.declare_constant(id, entry).map_err(|kind| yaml.error(span, kind))
+        let index =
+            self.reader.declare_constant(id, entry).map_err(|kind| yaml.error(span, kind))?;
+        if is_guessed {
+            self.reader.function.note_guessed_alignment(index);
+        }
+        Ok(())
     }
 
     fn jump_tables(&mut self, yaml: &mut Yaml<'s>) -> Result<(), ParseError> {
@@ -195,7 +211,7 @@ impl<'s> Tables<'s> {
     fn jump_table(&mut self, yaml: &mut Yaml<'s>) -> Result<(), ParseError> {
         let (mut id, mut blocks) = (0, Vec::new());
         let span = yaml.record(&["id", "blocks"], 1, |yaml, key| match key {
-            "id" => yaml.parsed(NUMBER).map(|number| id = number),
+            "id" => yaml.parsed().map(|number| id = number),
             _ => yaml.sequence(|yaml| {
                 self.embedded(yaml.scalar()?, Reader::block).map(|block| blocks.push(block))
             }),
@@ -207,10 +223,10 @@ impl<'s> Tables<'s> {
         let (mut call, mut site) = (Call::default(), CallSite::default());
         let keys = ["bb", "offset", "fwdArgRegs", "calleeTypeIds"];
         call.span = yaml.record(&keys, 2, |yaml, key| match key {
-            "bb" => yaml.parsed(NUMBER).map(|block| call.block = block),
-            "offset" => yaml.parsed(NUMBER).map(|offset| call.offset = offset),
+            "bb" => yaml.parsed().map(|block| call.block = block),
+            "offset" => yaml.parsed().map(|offset| call.offset = offset),
             "fwdArgRegs" => yaml.sequence(|yaml| self.argument(yaml, &mut site.arguments)),
-            _ => yaml.sequence(|yaml| yaml.parsed(NUMBER).map(|id| site.callee_types.push(id))),
+            _ => yaml.sequence(|yaml| yaml.parsed().map(|id| site.callee_types.push(id))),
         })?;
         self.calls.push(Call { site: Some(site), ..call });
         Ok(())
@@ -223,7 +239,7 @@ impl<'s> Tables<'s> {
     ) -> Result<(), ParseError> {
         let (mut number, mut reg) = (0, None);
         yaml.record(&["arg", "reg"], 2, |yaml, key| match key {
-            "arg" => yaml.parsed(NUMBER).map(|found| number = found),
+            "arg" => yaml.parsed().map(|found| number = found),
             _ => self.embedded(yaml.scalar()?, Reader::phys_reg).map(|found| reg = Some(found)),
         })?;
         into.extend(reg.map(|reg| (number, reg)));
@@ -234,10 +250,10 @@ impl<'s> Tables<'s> {
         let (mut call, mut name, mut flags) = (Call::default(), "".into(), 0);
         call.span =
             yaml.record(&["bb", "offset", "callee", "flags"], 4, |yaml, key| match key {
-                "bb" => yaml.parsed(NUMBER).map(|block| call.block = block),
-                "offset" => yaml.parsed(NUMBER).map(|offset| call.offset = offset),
+                "bb" => yaml.parsed().map(|block| call.block = block),
+                "offset" => yaml.parsed().map(|offset| call.offset = offset),
                 "callee" => yaml.scalar().map(|found| name = found.text),
-                _ => yaml.parsed(NUMBER).map(|found| flags = found),
+                _ => yaml.parsed().map(|found| flags = found),
             })?;
         let callee = self.reader.function.intern(&spell(&name));
         self.calls.push(Call { global: Some(CalledGlobal { callee, flags }), ..call });
@@ -254,7 +270,7 @@ impl<'s> Tables<'s> {
                 "dstinst" => &mut entry.to.0,
                 "dstop" => &mut entry.to.1,
                 _ => &mut sub,
-            } = yaml.parsed(NUMBER)?;
+            } = yaml.parsed()?;
             Ok(())
         })?;
         entry.sub = self.reader.function.machine().sub_reg_index_at(sub as usize);
@@ -306,15 +322,25 @@ fn attach_calls(source: &str, function: &mut Function, calls: Vec<Call>) -> Resu
     if calls.is_empty() {
         return Ok(());
     }
-    let numbered = |&block: &BlockId| (function[block].number, function.instrs(block).collect());
-    let blocks: FxHashMap<u32, Vec<InstrId>> = function.layout().iter().map(numbered).collect();
-    for Call { span, block, offset, site, global } in calls {
-        let found = blocks.get(&block).and_then(|instrs| instrs.get(offset));
-        let is_call = |id: &&InstrId| function.descriptor(**id).flags().contains(OpcodeFlags::CALL);
-        let Some(&id) = found.filter(is_call) else {
-            let message = format!("instruction {offset} of `bb.{block}` is not a call");
-            return Err(ParseError::new(source, span, message));
-        };
+    let layout = function.layout();
+    let blocks: Vec<Vec<InstrId>> =
+        layout.iter().map(|&id| function.instrs(id).collect()).collect();
+    let positions: FxHashMap<u32, usize> =
+        layout.iter().map(|&block| function[block].number).zip(0..).collect();
+    let find = |call: &Call, position: Option<usize>| {
+        let is_call = |id: &InstrId| function.descriptor(*id).flags().contains(OpcodeFlags::CALL);
+        let found = position.and_then(|position| blocks.get(position)?.get(call.offset));
+        found.copied().filter(is_call).ok_or_else(|| {
+            let message =
+                format!("instruction {} of `bb.{}` is not a call", call.offset, call.block);
+            ParseError::new(source, call.span.clone(), message)
+        })
+    };
+    // LLVM reads `bb` as a position in the layout, but writes the block's number.
+    let by_position = calls.iter().map(|call| find(call, Some(call.block as usize)));
+    let by_number = calls.iter().map(|call| find(call, positions.get(&call.block).copied()));
+    let found = by_position.collect::<Result<Vec<_>, _>>().or_else(|_| by_number.collect())?;
+    for (Call { site, global, .. }, id) in calls.into_iter().zip(found) {
         let attachments = function.attachments_mut(id);
         attachments.call_site = site.or(attachments.call_site.take());
         attachments.called_global = global.or(attachments.called_global);

@@ -5,11 +5,11 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::str::FromStr;
 
 use memchr::memchr;
 use smallvec::SmallVec;
 
+use super::scalar::{self, Spelled};
 use crate::text::{ParseError, ParseErrorKind, UnknownName};
 
 /// A position before a value.
@@ -86,12 +86,13 @@ impl<'s> Yaml<'s> {
             self.owner = Some(self.column());
         }
         let before = self.clone();
-        let key = self.present_scalar()?;
+        let key = self.one_line_scalar()?;
         self.skip_blanks();
         if key.text.is_empty() || self.byte() != Some(b':') {
             return Err(before.unexpected("a key and a colon"));
         }
         self.advance();
+        self.skip_annotations();
         Ok(Some(key))
     }
 
@@ -137,49 +138,111 @@ impl<'s> Yaml<'s> {
         }
         let owner = self.owner;
         if !self.at_dash(owner) && !self.is_absent() {
-            return Err(self.unexpected("a list"));
+            let before = self.clone();
+            let is_null = self.scalar().is_ok_and(|found| scalar::is_null(&found.text));
+            return if is_null { Ok(()) } else { Err(before.unexpected("a list")) };
         }
         while self.at_dash(owner) {
             self.owner = Some(self.column());
             self.advance();
+            self.skip_annotations();
             item(self)?;
         }
         Ok(())
     }
 
+    /// Whether the value is a sequence.
+    pub(super) fn is_at_sequence(&mut self) -> bool {
+        self.peek() == Some(b'[') || self.at_dash(self.owner)
+    }
+
     /// Takes a string, which is empty if the value is left out.
     pub(super) fn scalar(&mut self) -> Result<Scalar<'s>, ParseError> {
         let at = self.at;
-        match self.is_absent() {
-            true => Ok(Scalar { text: "".into(), span: at..at }),
-            false => self.present_scalar(),
+        if self.is_absent() {
+            return Ok(Scalar { text: "".into(), span: at..at });
         }
+        if self.is_at_block_text() {
+            let (owner, span) = (self.key_column(), self.raw());
+            return Ok(Scalar {
+                text: scalar::block(&self.source[span.clone()], owner).into(),
+                span,
+            });
+        }
+        let is_plain = !matches!(self.byte(), Some(b'\'' | b'"'));
+        let Scalar { mut text, mut span } = self.one_line_scalar()?;
+        let first_end = span.end;
+        while is_plain && let Some(end) = self.continuation() {
+            span.end = end;
+        }
+        if span.end > first_end {
+            text = scalar::fold(&self.source[span.clone()], false).into();
+        }
+        Ok(Scalar { text, span })
     }
 
-    /// Takes a number or a boolean, which errors call `expected`.
-    pub(super) fn parsed<T: FromStr>(&mut self, expected: &str) -> Result<T, ParseError> {
+    /// Takes a string in a mapping. LLVM leaves one with commas bare, even between braces.
+    pub(super) fn scalar_with_commas(&mut self) -> Result<Cow<'s, str>, ParseError> {
+        let is_plain = !matches!(self.peek(), Some(b'\'' | b'"'));
+        let Scalar { mut text, span } = self.scalar()?;
+        while is_plain && self.byte() == Some(b',') {
+            let mut ahead = self.clone();
+            ahead.advance();
+            ahead.skip_blanks();
+            let more = ahead.plain();
+            if more.text.is_empty() || ahead.byte() == Some(b':') {
+                break;
+            }
+            text = self.source[span.start..more.span.end].into();
+            *self = ahead;
+        }
+        Ok(text)
+    }
+
+    /// Takes a further line of a plain scalar, if there is one, and returns where that ends.
+    fn continuation(&mut self) -> Option<usize> {
+        let rest = self.source[self.at..].strip_prefix('\n')?;
+        // Nearly always, the next key starts in the first column.
+        if !self.in_flow && !rest.starts_with([' ', '\t', '\r', '\n']) {
+            return None;
+        }
+        let mut ahead = self.clone();
+        if rest.trim_ascii_start().starts_with('#') || ahead.is_absent() {
+            return None;
+        }
+        let end = ahead.plain().span.end;
+        (ahead.byte() != Some(b':')).then(|| *self = ahead).map(|()| end)
+    }
+
+    /// Takes a number or a boolean.
+    pub(super) fn parsed<T: Spelled>(&mut self) -> Result<T, ParseError> {
         let Scalar { text, span } = self.scalar()?;
-        text.parse().map_err(|_| {
+        T::read(&text).ok_or_else(|| {
             let found = if text.is_empty() { "nothing".to_owned() } else { format!("`{text}`") };
-            self.error(span, ParseErrorKind::Unexpected { expected: expected.to_owned(), found })
+            self.error(span, ParseErrorKind::Unexpected { expected: T::KIND.to_owned(), found })
         })
     }
 
-    /// Whether the value starts with `|`.
+    /// Whether the value starts with `|` or `>`.
     pub(super) fn is_at_block_text(&mut self) -> bool {
-        self.peek() == Some(b'|')
+        matches!(self.peek(), Some(b'|' | b'>')) && !self.in_flow
     }
 
-    /// Takes `|` and the lines below it, and returns where those lie.
-    pub(super) fn block_text(&mut self) -> Result<Range<usize>, ParseError> {
-        if self.is_absent() {
-            return Ok(self.at..self.at);
-        }
-        if self.byte() != Some(b'|') || self.in_flow {
-            return Err(self.unexpected("`|` and then indented lines"));
+    /// Takes `|` and the lines below it, if they stand here, and returns where those lie.
+    pub(super) fn literal_lines(&mut self) -> Option<Range<usize>> {
+        if self.is_absent() || !self.is_at_block_text() || self.byte() != Some(b'|') {
+            return None;
         }
         let span = self.raw();
-        Ok(line_end(self.source, span.start).min(span.end)..span.end)
+        Some(line_end(self.source, span.start).min(span.end)..span.end)
+    }
+
+    /// Skips an anchor and a standard tag. LLVM reads no aliases, so they change nothing.
+    fn skip_annotations(&mut self) {
+        while let [b' ', b'&', ..] | [b' ', b'!', b'!', ..] = self.source.as_bytes()[self.at..] {
+            let word = self.source[self.at + 1..].bytes();
+            self.at += 1 + word.take_while(|byte| !byte.is_ascii_whitespace()).count();
+        }
     }
 
     /// Takes a value of any shape without reading it, and returns where it lies.
@@ -278,13 +341,17 @@ impl<'s> Yaml<'s> {
         }
     }
 
-    fn present_scalar(&mut self) -> Result<Scalar<'s>, ParseError> {
-        let start = self.at;
+    /// Takes a quoted scalar, or the first line of a plain one.
+    fn one_line_scalar(&mut self) -> Result<Scalar<'s>, ParseError> {
         match self.byte() {
-            Some(quote @ (b'\'' | b'"')) => return self.quoted(quote),
-            Some(b'[' | b'{' | b'|') => return Err(self.unexpected("a name or a number")),
-            _ => {}
+            Some(quote @ (b'\'' | b'"')) => self.quoted(quote),
+            Some(b'[' | b'{' | b'|') => Err(self.unexpected("a name or a number")),
+            _ => Ok(self.plain()),
         }
+    }
+
+    fn plain(&mut self) -> Scalar<'s> {
+        let start = self.at;
         let mut end = start;
         while let Some(byte) = self.byte() {
             match byte {
@@ -298,7 +365,7 @@ impl<'s> Yaml<'s> {
             self.at += 1;
         }
         self.fresh_line = None;
-        Ok(Scalar { text: self.source[start..end].into(), span: start..end })
+        Scalar { text: self.source[start..end].into(), span: start..end }
     }
 
     fn quoted(&mut self, quote: u8) -> Result<Scalar<'s>, ParseError> {
@@ -306,13 +373,14 @@ impl<'s> Yaml<'s> {
         let (start, mut has_escape) = (self.at, false);
         loop {
             let width = match (quote, &self.source.as_bytes()[self.at..]) {
-                (_, [] | [b'\n', ..]) => {
-                    return Err(self.error(start - 1..self.at, "this quote is never closed"));
+                (_, []) => {
+                    let line = start - 1..line_end(self.source, start);
+                    return Err(self.error(line, "this quote is never closed"));
                 }
                 (b'\'', [b'\'', b'\'', ..]) | (b'"', [b'\\', b'"' | b'\\', ..]) => 2,
                 (_, [byte, ..]) if *byte == quote => break,
                 (_, [byte, ..]) => {
-                    has_escape |= *byte == b'\\';
+                    has_escape |= matches!(byte, b'\\' | b'\n');
                     1
                 }
             };
@@ -323,10 +391,10 @@ impl<'s> Yaml<'s> {
         self.at += 1;
         let text = match &self.source[span.clone()] {
             text if !has_escape => text.into(),
-            text if quote == b'\'' => text.replace("''", "'").into(),
+            text if quote == b'\'' => scalar::fold(text, false).replace("''", "'").into(),
             text => {
                 let unknown = || self.error(span.clone(), "this string has an unknown `\\` escape");
-                unescape(text).ok_or_else(unknown)?.into()
+                scalar::unescape(&scalar::fold(text, true)).ok_or_else(unknown)?.into()
             }
         };
         Ok(Scalar { text, span })
@@ -419,23 +487,4 @@ pub(super) fn indentation(line: &str) -> (usize, &str) {
         };
     }
     (column, "")
-}
-
-fn unescape(text: &str) -> Option<String> {
-    const NAMED: [(&str, &str); 2] =
-        [("0abtnvfre", "\0\x07\x08\t\n\x0b\x0c\r\x1b"), ("N_LP", "\u{85}\u{a0}\u{2028}\u{2029}")];
-    let (mut plain, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('\\') {
-        plain.push_str(before);
-        let (letter, after) = after.split_at_checked(1)?;
-        let digits = ["x", "u", "U"].iter().position(|hex| *hex == letter).map_or(0, |at| 2 << at);
-        let (code, after) = after.split_at_checked(digits)?;
-        plain.push(match letter {
-            "\\" | "\"" | "/" | " " => letter.chars().next()?,
-            _ if digits > 0 => char::from_u32(u32::from_str_radix(code, 16).ok()?)?,
-            _ => NAMED.iter().find_map(|(names, meant)| meant.chars().nth(names.find(letter)?))?,
-        });
-        rest = after;
-    }
-    Some(plain + rest)
 }

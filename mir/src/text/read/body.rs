@@ -10,6 +10,7 @@ impl Reader<'_> {
     /// Reads blocks up to the end of the text.
     pub(crate) fn body(&mut self, mut lines: Option<&mut SourceLines>) -> Result<(), ParseError> {
         let mut to_infer = None;
+        self.is_mir = true;
         self.scan.skip_blank_lines();
         while self.scan.peek() != Token::End {
             let label = self.scan.span();

@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 use super::Reader;
 use super::register::reg_flag;
 use crate::machine::Opcode;
-use crate::text::{ParseError, Token};
-use crate::{Attachments, Instr, InstrFlags, InstrId, Operand, RegFlags};
+use crate::text::{ParseError, Scanner, Token};
+use crate::{Attachments, Instr, InstrFlags, InstrId, Operand, RegFlags, RegOperand};
 
 type Operands = SmallVec<[Operand; 16]>;
 
@@ -24,20 +24,19 @@ impl Reader<'_> {
         if instr.opcode == Opcode::CFI_INSTRUCTION {
             operands.push(self.cfi_directive());
         }
-        if !self.scan.at_line_end()
-            && !matches!(self.scan.peek(), Token::DoubleColon | Token::OpenBrace)
-        {
-            self.list(|reader| {
-                if reader.scan.eat_word("debug-location") {
-                    instr.debug_location = Some(reader.metadata()?);
-                } else if reader.scan.eat_word("debug-instr-number") {
-                    instr.number = NonZeroU32::new(reader.scan.integer("an instruction number")?);
-                } else if !reader.attachment(&mut attachments)? {
-                    operands.push(reader.operand()?);
-                }
-                Ok(())
-            })?;
-        }
+        let is_end = |scan: &Scanner<'_>| {
+            scan.at_line_end() || matches!(scan.peek(), Token::DoubleColon | Token::OpenBrace)
+        };
+        self.loose_list(is_end, |reader| {
+            if reader.scan.eat_word("debug-location") {
+                instr.debug_location = Some(reader.metadata()?);
+            } else if reader.scan.eat_word("debug-instr-number") {
+                instr.number = NonZeroU32::new(reader.scan.integer("an instruction number")?);
+            } else if !reader.attachment(&mut attachments)? {
+                operands.push(reader.operand()?);
+            }
+            Ok(())
+        })?;
         instr.memory = self.memory()?;
         self.complete_operands(instr, &mut operands).map_err(|e| self.scan.error_from(start, e))?;
         let id = self.function.create(instr, &operands);
@@ -112,8 +111,13 @@ impl Reader<'_> {
         Ok(true)
     }
 
-    /// Adds what text leaves to the opcode: debug uses, and ties unless any is written out.
+    /// Adds what text leaves to the opcode: debug uses, ties and early clobbers. Implicit operands
+    /// go last, wherever they were written.
     fn complete_operands(&self, instr: Instr, operands: &mut [Operand]) -> Result<(), String> {
+        let is_implicit = |operand: &Operand| operand.as_reg().is_some_and(RegOperand::is_implicit);
+        if !instr.is_inline_asm() && !operands.is_sorted_by_key(is_implicit) {
+            operands.sort_by_key(is_implicit);
+        }
         let slots = self.machine.descriptor(instr.opcode).operands();
         let is_def = |operands: &[Operand], position: usize| {
             operands.get(position).and_then(Operand::as_reg).is_some_and(|reg| reg.is_def())
@@ -123,19 +127,20 @@ impl Reader<'_> {
         {
             return Err(format!("operand {position} is not a def, so nothing can be tied to it"));
         }
-        let infer_ties = !operands.iter().any(|operand| written(operand).is_some());
         for position in 0..operands.len() {
-            let tie = slots.get(position).and_then(|slot| slot.tied_to());
-            let tie = tie.filter(|&def| infer_ties && is_def(operands, def));
-            let Some(reg) = operands[position].as_reg_mut().filter(|reg| !reg.is_def()) else {
+            let slot = slots.get(position).filter(|_| !is_implicit(&operands[position]));
+            let tie = slot.and_then(|slot| slot.tied_to()).filter(|&def| is_def(operands, def));
+            let Some(reg) = operands[position].as_reg_mut() else { continue };
+            if reg.is_def() {
+                if slot.is_some_and(|slot| slot.is_early_clobber()) {
+                    reg.flags |= RegFlags::EARLY_CLOBBER;
+                }
                 continue;
-            };
+            }
             if instr.is_debug() {
                 reg.flags |= RegFlags::DEBUG;
             }
-            if tie.is_some() && !reg.is_implicit() {
-                reg.set_tied_def(tie);
-            }
+            reg.set_tied_def(reg.tied_def().or(tie));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Reader;
-use crate::text::{ParseError, Token};
+use crate::text::{ParseError, Scanner, Token};
 use crate::{AtomicOrdering, LowType, MemFlags, MemOperand, Pointer, Run};
 
 impl Reader<'_> {
@@ -13,7 +13,9 @@ impl Reader<'_> {
             return Ok(Run::default());
         }
         let mut accesses = SmallVec::<[MemOperand; 2]>::new();
-        self.list(|reader| reader.access().map(|access| accesses.push(access)))?;
+        self.loose_list(Scanner::at_line_end, |reader| {
+            reader.access().map(|one| accesses.push(one))
+        })?;
         Ok(self.function.add_memory(accesses))
     }
 
@@ -28,8 +30,10 @@ impl Reader<'_> {
         access.ordering = self.ordering();
         access.failure_ordering = self.ordering();
         if self.scan.peek() == Token::Integer {
-            let bytes: u16 = self.scan.integer("a size in bytes")?;
-            access.ty = Some(LowType::scalar(8 * u32::from(bytes)));
+            let span = self.scan.span();
+            let bits = self.scan.integer::<u32>("a size in bytes")?.checked_mul(8);
+            let bits = bits.ok_or_else(|| self.scan.error(span, "no type is this large"))?;
+            access.ty = Some(LowType::scalar(bits));
         } else if !self.scan.eat_word("unknown-size") {
             self.scan.expect(Token::OpenParen, "a type in parentheses, such as `(s32)`")?;
             access.ty = Some(self.low_type()?);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Reader, small_number};
 use crate::function::ENCODINGS;
 use crate::text::{ParseError, Token, UnknownName};
-use crate::{Expression, ExpressionOp, Label, Metadata};
+use crate::{Expression, ExpressionOp, Label, Metadata, Operand};
 
 impl Reader<'_> {
     /// Reads `!12`, or a node written in place such as `!DILocation(line: 0, scope: !4)`.
@@ -21,6 +21,21 @@ impl Reader<'_> {
         self.scan.balanced_until(|_| false);
         self.scan.expect_word(close)?;
         Ok(Metadata(Label::name(self.function.intern(&self.scan.text_from(start)[1..]))))
+    }
+
+    /// In MIR, an expression that is no list of operations we know is carried as text.
+    pub(super) fn any_expression(&mut self) -> Result<Operand, ParseError> {
+        let before = self.scan.clone();
+        self.expression().map(Operand::Expression).or_else(|error| {
+            if !self.is_mir {
+                return Err(error);
+            }
+            self.scan = before;
+            let start = self.scan.offset();
+            self.scan.bump();
+            self.scan.parenthesised(|scan| Ok(scan.balanced_until(|_| false)))?;
+            Ok(Operand::Verbatim(self.function.intern(self.scan.text_from(start))))
+        })
     }
 
     /// Reads `!DIExpression(...)`.

@@ -29,6 +29,8 @@ pub struct Reader<'s> {
     /// The function so far.
     pub function: Function,
     machine: &'static Machine,
+    /// Whether this is a MIR body, which is read as loosely as LLVM reads it.
+    is_mir: bool,
     vregs: FxHashMap<Label, VReg>,
     vreg_labels: Vec<Label>,
     /// For each register, its first mention until it has been given a class or a type.
@@ -48,6 +50,7 @@ impl<'s> Reader<'s> {
         Reader {
             scan,
             machine: function.machine(),
+            is_mir: false,
             function,
             vregs: FxHashMap::default(),
             vreg_labels: Vec::new(),
@@ -73,10 +76,10 @@ impl<'s> Reader<'s> {
         &mut self,
         id: u32,
         entry: PoolEntry,
-    ) -> Result<(), ParseErrorKind> {
+    ) -> Result<PoolIndex, ParseErrorKind> {
         let index = PoolIndex::from_index(self.function.constants.len());
         self.function.constants.push(entry);
-        refuse_second(self.constants.insert(id, index), "constant", id)
+        refuse_second(self.constants.insert(id, index), "constant", id).map(|()| index)
     }
 
     /// Makes `%jump-table.N` known.
@@ -107,15 +110,28 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
+    /// Like [`Reader::list`], but a comma may follow the last item where `is_end` holds after it.
+    fn loose_list(
+        &mut self,
+        is_end: impl Fn(&Scanner<'s>) -> bool,
+        mut item: impl FnMut(&mut Self) -> Result<(), ParseError>,
+    ) -> Result<(), ParseError> {
+        while !is_end(&self.scan) {
+            item(self)?;
+            if !self.scan.eat(Token::Comma) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// Reads `(`, any number of items with commas between them, and `)`.
     pub fn parenthesised_list(
         &mut self,
         item: impl FnMut(&mut Self) -> Result<(), ParseError>,
     ) -> Result<(), ParseError> {
         self.scan.expect_word("(")?;
-        if self.scan.peek() != Token::CloseParen {
-            self.list(item)?;
-        }
+        self.loose_list(|scan| scan.peek() == Token::CloseParen, item)?;
         self.scan.expect_word(")")
     }
 
@@ -125,9 +141,17 @@ impl<'s> Reader<'s> {
             let number = self.function[BlockId::from_index(index)].number;
             return Err(self.scan.error(span, format!("there is no block `bb.{number}`")));
         }
-        if let Some((_, span)) = first_pending(&self.undeclared_vregs) {
-            let message = "this register has no class: write it once as `%name:class`";
-            return Err(self.scan.error(span, message));
+        if let Some((index, span)) = first_pending(&self.undeclared_vregs) {
+            // Banks are not described, so only the lack of a type shows a misspelled class.
+            let bank = self.function.vregs.details(VReg::from_index(index)).bank;
+            return Err(
+                match bank.and_then(|bank| self.machine.class(&self.function[bank]).err()) {
+                    Some(unknown) => self.scan.error(span, unknown),
+                    None => self
+                        .scan
+                        .error(span, "this register has no class: write it once as `%name:class`"),
+                },
+            );
         }
         self.function.vregs.set_labels(&self.vreg_labels);
         self.function.set_layout(self.defined_blocks);

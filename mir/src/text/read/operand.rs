@@ -19,6 +19,9 @@ impl Reader<'_> {
     /// Reads one operand.
     pub fn operand(&mut self) -> Result<Operand, ParseError> {
         let start = self.scan.offset();
+        if self.scan.text() == "target-flags" && self.has_nameless_flags() {
+            return self.nameless_flags_operand();
+        }
         let flags = self.target_flags()?;
         let mut operand = self.unflagged_operand()?;
         match &mut operand {
@@ -27,12 +30,27 @@ impl Reader<'_> {
             | Operand::Pool { flags: slot, .. }
             | Operand::Address { flags: slot, .. } => *slot = flags,
             _ if flags == TargetFlags::default() => {}
-            Operand::Imm(_) => {
-                operand = Operand::Verbatim(self.function.intern(self.scan.text_from(start)));
+            Operand::Reg(_) => {
+                return Err(self.scan.error_from(start, "a register takes no target flags"));
             }
-            _ => return Err(self.scan.error_from(start, "only an address takes target flags")),
+            _ => operand = Operand::Verbatim(self.function.intern(self.scan.text_from(start))),
         }
         Ok(operand)
+    }
+
+    /// LLVM writes `<unknown target flag>` or the like for a flag that it has no name for.
+    fn has_nameless_flags(&self) -> bool {
+        let rest = &self.scan.source().as_bytes()[self.scan.offset()..];
+        memchr::memchr3(b'<', b')', b'\n', rest)
+            .is_some_and(|at| rest[at..].starts_with(b"<unknown"))
+    }
+
+    fn nameless_flags_operand(&mut self) -> Result<Operand, ParseError> {
+        let start = self.scan.offset();
+        self.scan.bump();
+        self.scan.parenthesised(|scan| Ok(scan.balanced_until(|_| false)))?;
+        self.unflagged_operand()?;
+        Ok(Operand::Verbatim(self.function.intern(self.scan.text_from(start))))
     }
 
     /// Reads `target-flags(a, b)`, if it stands here.
@@ -41,11 +59,12 @@ impl Reader<'_> {
         let (machine, mut flags) = (self.machine, TargetFlags::default());
         if self.scan.eat_word("target-flags") {
             self.parenthesised_list(|reader| {
-                let span = reader.scan.span();
+                let (span, name) = (reader.scan.span(), reader.scan.text());
                 let flag = reader.scan.name("a target flag", |name| machine.target_flag(name))?;
-                let before = machine.target_flag_names(flags).count();
+                let (old, before) = (flags, machine.target_flag_names(flags).count());
                 flags.0 |= flag.value().0;
-                match machine.target_flag_names(flags).count() > before {
+                let is_listed = || machine.target_flag_names(old).any(|listed| listed == name);
+                match machine.target_flag_names(flags).count() > before || is_listed() {
                     true => Ok(()),
                     false => Err(reader.scan.error(span, "this flag excludes an earlier one")),
                 }
@@ -79,9 +98,7 @@ impl Reader<'_> {
                 let name = self.mc_symbol()?;
                 self.address(AddressKind::McSymbol, name)
             }
-            Token::Bang if self.scan.text() == "!DIExpression" => {
-                self.expression().map(Operand::Expression)
-            }
+            Token::Bang if self.scan.text() == "!DIExpression" => self.any_expression(),
             Token::Bang => self.metadata().map(Operand::Metadata),
             Token::Word => self.word_operand(),
             _ => Err(self.scan.unexpected("an operand")),
@@ -153,9 +170,17 @@ impl Reader<'_> {
 
     /// Reads `%stack.N` or `%fixed-stack.N`, with or without the object's name.
     pub fn stack_slot(&mut self) -> Result<StackSlot, ParseError> {
-        let span = self.scan.span();
+        let (span, text) = (self.scan.span(), self.scan.text());
         let key = self.stack_key()?;
-        self.stack.get(&key).copied().ok_or_else(|| self.undeclared(span))
+        let slot = self.stack.get(&key).copied().ok_or_else(|| self.undeclared(span.clone()))?;
+        // LLVM writes any name bare, even one that is no token.
+        if let Some(suffix) = text.splitn(3, '.').nth(2) {
+            let (name, start) = (&self.function[slot].name, span.end - suffix.len());
+            if name.len() > suffix.len() && self.scan.source()[start..].starts_with(name) {
+                self.scan.seek(start + name.len());
+            }
+        }
+        Ok(slot)
     }
 
     /// Reads the same without looking it up, and returns whether it is fixed and its id.
@@ -228,15 +253,14 @@ impl Reader<'_> {
         };
         self.scan.bump();
         let value = literal.parse::<i128>().ok();
-        let narrow = match value {
-            _ if bits > 64 => value.and_then(|value| i64::try_from(value).ok()),
-            Some(value) if (-(1 << (bits - 1))..1 << bits).contains(&value) => {
-                Some((value as i64) << (64 - bits) >> (64 - bits))
-            }
-            _ => {
-                let message = format!("{literal} does not fit in {bits} bits");
-                return Err(self.scan.error_from(start, message));
-            }
+        let fits = |value| (-(1 << (bits - 1))..1 << bits).contains(&value);
+        let narrow = if bits > 64 {
+            value.and_then(|value| i64::try_from(value).ok())
+        } else if self.is_mir || value.is_some_and(fits) {
+            Some(low_bits(literal) << (64 - bits) >> (64 - bits))
+        } else {
+            let message = format!("{literal} does not fit in {bits} bits");
+            return Err(self.scan.error_from(start, message));
         };
         Ok(match narrow {
             Some(value) => Operand::Int { bits, value },
@@ -259,4 +283,11 @@ impl Reader<'_> {
         }
         Ok(Operand::Float(self.function.intern(&text)))
     }
+}
+
+/// A decimal integer of any size, cut to 64 bits.
+fn low_bits(literal: &str) -> i64 {
+    let digits = literal.bytes().filter(u8::is_ascii_digit).map(|digit| i64::from(digit - b'0'));
+    let size = digits.fold(0i64, |size, digit| size.wrapping_mul(10).wrapping_add(digit));
+    if literal.starts_with('-') { size.wrapping_neg() } else { size }
 }

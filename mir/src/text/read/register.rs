@@ -25,6 +25,16 @@ impl Reader<'_> {
         }
     }
 
+    /// Reads `%name:class`, and the type in parentheses that may follow.
+    pub fn typed_vreg(&mut self) -> Result<VReg, ParseError> {
+        let reg = self.vreg()?;
+        if self.scan.eat(Token::OpenParen) {
+            self.function.vregs.details_mut(reg).ty = Some(self.low_type()?);
+            self.scan.expect_word(")")?;
+        }
+        Ok(reg)
+    }
+
     /// Reads a physical register, `$noreg` or a virtual register.
     pub fn reg(&mut self) -> Result<Reg, ParseError> {
         match self.scan.peek() {
@@ -70,6 +80,10 @@ impl Reader<'_> {
             let old = self.machine.class_name(old);
             return Err(format!("this register already has the class `{old}`").into());
         }
+        let bank = self.function.vregs.details(reg).bank.map(|bank| &self.function[bank]);
+        if let Some(bank) = bank.filter(|&bank| bank != name && name != "_") {
+            return Err(format!("this register is already marked `{bank}`").into());
+        }
         if class.is_some() || !may_be_generic {
             self.function.vregs.set_class(reg, class.map_or_else(|| self.machine.class(name), Ok)?);
         } else if name != "_" {
@@ -92,9 +106,14 @@ impl Reader<'_> {
         if self.scan.eat(Token::Colon) {
             let span = self.scan.span();
             let class = self.scan.expect(Token::Word, "a register class")?;
-            let is_known_generic = self.function.vregs.details(reg).ty.is_some();
-            let may_be_generic = is_known_generic || self.scan.peek() == Token::OpenParen;
-            self.declare_vreg(reg, class, may_be_generic).map_err(|e| self.scan.error(span, e))?;
+            let was_declared = self.undeclared_vregs[reg.index()].is_none();
+            let is_typed = self.scan.peek() == Token::OpenParen;
+            self.declare_vreg(reg, class, self.is_mir || is_typed)
+                .map_err(|kind| self.scan.error(span.clone(), kind))?;
+            // Its type may come at a later mention.
+            if !was_declared && self.function.vregs.class(reg).is_none() {
+                self.undeclared_vregs[reg.index()] = Some(span);
+            }
         }
         Ok((reg, index))
     }

@@ -1,7 +1,9 @@
 //! The YAML document around a function's body. Keys at their default value are left out.
 
 use super::Writer;
-use crate::{Attachments, FieldValue, LabelKind, Properties, Reg, Verbatim, VerbatimValue};
+use crate::{
+    Attachments, FieldValue, LabelKind, PoolIndex, Properties, Reg, Verbatim, VerbatimValue,
+};
 
 /// Appends the document that holds an IR module.
 pub fn write_ir_module(out: &mut String, ir: &str) {
@@ -14,8 +16,8 @@ pub fn write_ir_module(out: &mut String, ir: &str) {
     out.push_str("...\n");
 }
 
-/// An instruction with attachments, by block number and by position in its block.
-type Placed<'a> = (u32, usize, &'a Attachments);
+/// An instruction with attachments, by the position of its block and its own in that.
+type Placed<'a> = (usize, usize, &'a Attachments);
 
 impl<'a> Writer<'a> {
     /// Writes the whole function, from `---` to `...`.
@@ -147,17 +149,15 @@ impl<'a> Writer<'a> {
         if !function.has_attachments() {
             return Vec::new();
         }
-        let in_block = |&block| {
-            function.instrs(block).enumerate().filter_map(move |(offset, id)| {
-                Some((function[block].number, offset, function.attachments(id)?))
-            })
+        let in_block = |(position, &block)| {
+            let instrs = function.instrs(block).enumerate();
+            instrs
+                .filter_map(move |(offset, id)| Some((position, offset, function.attachments(id)?)))
         };
-        let mut placed: Vec<_> = function.layout().iter().flat_map(in_block).collect();
-        placed.sort_by_key(|&(block, offset, _)| (block, offset));
-        placed
+        function.layout().iter().enumerate().flat_map(in_block).collect()
     }
 
-    fn place(&mut self, block: u32, offset: usize) -> &mut Self {
+    fn place(&mut self, block: usize, offset: usize) -> &mut Self {
         self.text("{ bb: ").number(block).text(", offset: ").number(offset)
     }
 
@@ -209,8 +209,10 @@ impl<'a> Writer<'a> {
             self.function.constants.iter().enumerate(),
             |writer, (id, entry)| {
                 writer.key("id").number(id).text("\n");
-                writer.key("    value").scalar(&entry.constant.text, false).text("\n");
-                writer.key("    alignment").number(entry.alignment);
+                writer.key("    value").scalar(&entry.constant.text, false);
+                if let Some(bytes) = writer.function.stated_alignment(PoolIndex::from_index(id)) {
+                    writer.text("\n").key("    alignment").number(bytes);
+                }
                 match entry.constant.target_specific {
                     true => writer.text("\n    isTargetSpecific: true"),
                     false => writer,

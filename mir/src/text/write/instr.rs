@@ -3,7 +3,7 @@
 use super::Writer;
 use crate::function::AsmGroup;
 use crate::machine::{Opcode, OpcodeFlags};
-use crate::{Attachments, InstrId, LowType, Operand};
+use crate::{Attachments, InstrId, LowType, Operand, VReg};
 
 impl Writer<'_> {
     /// Writes an instruction, without a line end.
@@ -120,7 +120,11 @@ impl Writer<'_> {
         let is_fixed = !descriptor.flags().contains(OpcodeFlags::VARIADIC);
         let slot = descriptor.operands().get(position).filter(|_| is_fixed);
         let bit = slot.and_then(|slot| slot.generic_type()).map_or(0, |index| 1 << index);
-        if *shown & bit == 0 {
+        // LLVM leaves it out there too, but cannot read a generic register that it has no type for.
+        let reg = self.function.operands(id)[position].as_reg();
+        let has_no_def = |reg: VReg| self.has_def.get(reg.index()) == Some(&false);
+        let is_needed = reg.is_some_and(|r| r.is_def() || r.reg.virt().is_some_and(has_no_def));
+        if *shown & bit == 0 || is_needed {
             self.text("(").display(ty).text(")");
         }
         *shown |= bit;
