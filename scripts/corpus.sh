@@ -11,7 +11,7 @@ sources=$corpus/sources
 
 list() {
   printf '%s\n' {lua,lua-g,deflate-g,inflate-g,crc32-g,corners-g,unwind-g,vectors,stress{1..5}}.{x86_64,aarch64,riscv64,thumbv7}
-  printf '%s\n' runtime.{x86_64,aarch64,riscv64} libclc.amdgcn
+  printf '%s\n' runtime.{x86_64,aarch64,riscv64} {libclc,kernels,kernels-g}.amdgcn
 }
 
 fetch_sources() {
@@ -54,6 +54,10 @@ build() {
     runtime) opt-22 "-mtriple=$(triple_of "$2")" "$cases/runtime.ll" -o "$3" ;;
     stress*)
       llvm-stress-22 -size=200 "-seed=${1#stress}" | opt-22 "-mtriple=$(triple_of "$2")" -o "$3"
+      ;;
+    kernels*)
+      [[ $1 == *-g ]] && compile+=(-g)
+      "${compile[@]}" -O2 -mcpu=gfx900 -nogpulib -cl-std=CL2.0 "$cases/kernels.cl"
       ;;
     libclc)
       llvm-extract-22 --recursive '--rfunc=^_Z[0-9]+(clamp|mul_hi|pow|sin|vload4)' -o "$3" \

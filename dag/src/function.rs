@@ -49,6 +49,9 @@ impl Flow {
 pub struct Frame {
     /// Whether it observes the floating-point environment, which calls may then change.
     pub strict_fp: bool,
+    /// Whether emission lets pass, as LLVM's does, what it would take for a mistake: a copy between
+    /// two widths, or a number that its operand cannot encode.
+    pub lenient: bool,
     /// The `PHI`s of all blocks.
     pub phis: Vec<Phi>,
     /// Registers that stand in for others until the function is finished.
@@ -163,7 +166,8 @@ pub(crate) struct Graph {
     /// The names of results other than the first.
     pub(crate) result_names: FxHashMap<ValueId, mir::Symbol>,
     pub(crate) attachments: FxHashMap<NodeId, Attachments>,
-    pub(crate) constants: IndexSet<Constant, FxBuildHasher>,
+    /// A target's own constants can differ although they print alike, so each has a variant.
+    pub(crate) constants: IndexSet<(Constant, u32), FxBuildHasher>,
     pub(crate) debug_values: Vec<DebugValue>,
     pub(crate) debug_labels: Vec<DebugLabel>,
     pub(crate) locations: Vec<Location>,
@@ -397,6 +401,6 @@ impl Index<ConstantId> for Function {
     type Output = Constant;
 
     fn index(&self, id: ConstantId) -> &Constant {
-        &self.graph.constants[id.index()]
+        &self.graph.constants[id.index()].0
     }
 }

@@ -66,7 +66,11 @@ impl Graph {
     }
 
     pub(crate) fn add_constant(&mut self, constant: Constant) -> ConstantId {
-        ConstantId::from_index(self.constants.insert_full(constant).0)
+        self.add_variant(constant, 0)
+    }
+
+    pub(crate) fn add_variant(&mut self, constant: Constant, variant: u32) -> ConstantId {
+        ConstantId::from_index(self.constants.insert_full((constant, variant)).0)
     }
 
     #[inline]

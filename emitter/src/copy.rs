@@ -102,7 +102,11 @@ impl Emission<'_> {
 
     #[inline(never)]
     pub(crate) fn any_copy_from_reg(&mut self, node: &Node) -> Result {
-        let [from] = self.exactly(node)?;
+        let from = match self.dag.operands(node) {
+            // Of two conditions that inline assembly gives, LLVM makes the second use the first.
+            [from, dag::Operand::Value(_)] if self.dag.frame().lenient => from,
+            _ => &self.exactly::<1>(node)?[0],
+        };
         let (from, value) = (self.named_register(from, 0)?, self.only_result(node)?);
         if let Some(from) = from.phys() {
             let reg = self.read_out(node, value, from)?;
@@ -179,7 +183,8 @@ impl Emission<'_> {
             let reg = self.machine.register_name(from);
             return Err(self.no_class(format!("`${reg}` as `{ty}`")));
         };
-        if own.is_none() && self.machine.minimal_class(from, None).is_some() {
+        if own.is_none() && self.machine.minimal_class(from, None).is_some() && !dag.frame().lenient
+        {
             let reg = self.machine.register_name(from);
             return Err(self.fault(ErrorKind::Invalid(format!("`${reg}` cannot hold `{ty}`"))));
         }

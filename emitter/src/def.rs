@@ -105,6 +105,8 @@ impl<'a> Emission<'a> {
             (of_slot, _) => of_slot.or(of_type).ok_or_else(|| self.no_class(format!("`{ty}`")))?,
         };
         match demand.class.is_none_or(|wanted| self.machine.is_subclass_eq(class, wanted)) {
+            // The next function must not inherit what only a lenient one lets pass.
+            true if of_type.is_some_and(|of_type| self.is_let_pass(of_type, class, Some(ty))) => {}
             true => demand.last_class.set((ResultKey::of(ty, node), Some(class))),
             false => self.buffers.assurance.doubt(),
         }

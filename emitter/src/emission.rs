@@ -278,6 +278,12 @@ impl<'a> Emission<'a> {
         operands.map_err(|_| self.operand_count(count(N, "operand")))
     }
 
+    /// Whether a fault that the verifier would find is an error here too. LLVM's own DAGs have some.
+    #[cold]
+    pub(crate) fn must_verify(&self) -> bool {
+        !(self.dag.frame().lenient && self.out.properties.intersects(Properties::UNVERIFIED))
+    }
+
     /// An error about the node that is being emitted.
     #[cold]
     pub(crate) fn fault(&self, kind: ErrorKind) -> Error {

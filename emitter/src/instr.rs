@@ -142,7 +142,7 @@ impl Emission<'_> {
     fn check_destinations(&self, list: &[Operand]) -> Result {
         let mut blocks = list.iter().filter_map(Operand::as_block);
         blocks.try_for_each(|block| {
-            if !self.out[self.block].has_successor(block) {
+            if !self.out[self.block].has_successor(block) && self.must_verify() {
                 return Err(self.fault(ErrorKind::NotASuccessor { block: self.out[block].number }));
             }
             if self.entry == Some(block) {

@@ -55,17 +55,19 @@ impl Emission<'_> {
                 let leaf = self.plain_leaf(operand, position)?;
                 // These become a base register later.
                 let is_base = matches!(leaf, Operand::Stack(_) | Operand::Pool { .. });
-                if demand.kind == SlotKind::Register && !is_base {
+                if demand.kind == SlotKind::Register && !is_base && self.must_verify() {
                     return Err(self.not_a_register(position, demand));
                 }
-                if let Some(expected) = leaf.as_imm().and_then(|number| demand.instead_of(number)) {
+                if let Some(expected) = leaf.as_imm().and_then(|number| demand.instead_of(number))
+                    && !self.dag.frame().lenient
+                {
                     return Err(self.operand_kind(position, &expected));
                 }
                 self.buffers.assurance.doubt_if(demand.blank.tied_def().is_some());
                 return Ok(leaf);
             }
         };
-        if demand.kind == SlotKind::Immediate {
+        if demand.kind == SlotKind::Immediate && self.must_verify() {
             return Err(self.operand_kind(position, "an immediate or an address, not a register"));
         }
         Ok(demand.operand(reg, flags))
@@ -163,7 +165,7 @@ impl Emission<'_> {
 
     #[inline(always)]
     fn check_member(&self, reg: Reg, position: usize, demand: &Demand) -> Result<Reg> {
-        if demand.excludes(self.machine, reg) {
+        if demand.excludes(self.machine, reg) && self.must_verify() {
             return Err(self.not_a_register(position, demand));
         }
         Ok(reg)
@@ -219,9 +221,7 @@ impl Emission<'_> {
     /// A copy may change the width of a register only for a type that fits both.
     #[inline]
     pub(crate) fn check_widths(&self, from: RegClass, to: RegClass, ty: Option<Type>) -> Result {
-        let machine = self.machine;
-        let fits = |ty| ty == Type::Untyped || machine.class_types(to).any(|own| own == ty);
-        if machine.class_bits(from) == machine.class_bits(to) || ty.is_some_and(fits) {
+        if self.widths_agree(from, to, ty) || self.dag.frame().lenient {
             return Ok(());
         }
         Err(self.cannot_meet(
@@ -229,6 +229,18 @@ impl Emission<'_> {
             to,
             "their widths differ, so extend the value or take a part of it",
         ))
+    }
+
+    /// Whether [`Emission::check_widths`] passes only because the function is lenient.
+    pub(crate) fn is_let_pass(&self, from: RegClass, to: RegClass, ty: Option<Type>) -> bool {
+        self.dag.frame().lenient && !self.widths_agree(from, to, ty)
+    }
+
+    #[inline]
+    fn widths_agree(&self, from: RegClass, to: RegClass, ty: Option<Type>) -> bool {
+        let machine = self.machine;
+        let fits = |ty| ty == Type::Untyped || machine.class_types(to).any(|own| own == ty);
+        machine.class_bits(from) == machine.class_bits(to) || ty.is_some_and(fits)
     }
 
     #[cold]

@@ -21,7 +21,10 @@ impl Emission<'_> {
                     && last.inputs.len() == phi.inputs.len()
                     && last.inputs.iter().zip(&phi.inputs).all(|(one, other)| one.1 == other.1)
             });
-            if !is_like_last && let Some(why) = self.complaint(phi, serial) {
+            if !is_like_last
+                && let Some(why) = self.complaint(phi, serial)
+                && self.must_verify()
+            {
                 return Err(Error::at_phi(self.dag, phi, ErrorKind::BadPhi(why)));
             }
             let mut operands = self.out.add_operands(&[Operand::def(phi.result)]);

@@ -13,6 +13,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ModuleSlotTracker.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/AArch64TargetParser.h"
 
 #include <deque>
 
@@ -54,11 +55,20 @@ std::string promisedVectorLength(const TargetSubtargetInfo &Subtarget) {
   return "";
 }
 
+/// Some systems keep a register of AArch64 whatever the features say.
+std::string platformRegister(const TargetSubtargetInfo &Subtarget) {
+  const Triple &Triple = Subtarget.getTargetTriple();
+  bool IsKept = Triple.isAArch64() && AArch64::isX18ReservedByDefault(Triple);
+  return IsKept ? "+reserve-x18" : "";
+}
+
 /// ` cpu "name" features "+a,-b"`
 std::string processorOf(const TargetSubtargetInfo &Subtarget) {
   std::string Features = featureChanges(Subtarget);
-  if (std::string More = promisedVectorLength(Subtarget); !More.empty())
-    Features += (Features.empty() ? "" : ",") + More;
+  for (const std::string &More :
+       {promisedVectorLength(Subtarget), platformRegister(Subtarget)})
+    if (!More.empty())
+      Features += (Features.empty() ? "" : ",") + More;
   return (" cpu \"" + cpuName(Subtarget) + "\" features \"" + Features + "\"")
       .str();
 }
@@ -75,7 +85,12 @@ public:
       if (Functions.empty())
         DefaultProcessor = Entry->second;
       Draft &Out = Functions.emplace_back(Function);
-      (Out << "\nfunction ").value(&Function.getFunction());
+      Out << "\nfunction ";
+      // MIR gives a function that has only a number no name.
+      if (Function.getName().empty())
+        Out << "@\"\"";
+      else
+        Out.value(&Function.getFunction());
       Out << (Entry->second == DefaultProcessor ? "" : Entry->second) << " {\n";
       Out.append(Record.body()) << "}\n";
     }

@@ -77,8 +77,9 @@ bool isInstr(const SDNode &Node, unsigned Opcode) {
 
 class DagWriter {
 public:
-  DagWriter(Draft &Out, const Scheduler &Schedule)
-      : Out(Out), Schedule(Schedule), Dag(*Schedule.Dag), Steps(Schedule.MF) {}
+  DagWriter(Draft &Out, const Scheduler &Schedule, ConstantVariants &Variants)
+      : Out(Out), Schedule(Schedule), Dag(*Schedule.Dag), Variants(Variants),
+        Steps(Schedule.MF) {}
 
   void write() {
     for (const SUnit *Unit : Schedule.Sequence)
@@ -268,7 +269,7 @@ private:
     auto *Reg = dyn_cast<RegisterSDNode>(&Producer);
     if (Reg && Reg->getReg().isVirtual() && User.isMachineOpcode())
       Out << nameOf(Value.getValueType()) << ' ';
-    writeLeaf(Out, Producer);
+    writeLeaf(Out, Producer, Variants);
   }
 
   /// Writes an integer that stands for a class or a sub-register index, or
@@ -454,6 +455,7 @@ private:
   Draft &Out;
   const Scheduler &Schedule;
   SelectionDAG &Dag;
+  ConstantVariants &Variants;
 
   /// Each node's number. The scheduled ones come first.
   MapVector<const SDNode *, unsigned> Nodes;
@@ -468,6 +470,7 @@ private:
 
 } // namespace
 
-void dagmir::writeDag(Draft &Out, const Scheduler &Schedule) {
-  DagWriter(Out, Schedule).write();
+void dagmir::writeDag(Draft &Out, const Scheduler &Schedule,
+                      ConstantVariants &Variants) {
+  DagWriter(Out, Schedule, Variants).write();
 }

@@ -1,7 +1,5 @@
 #include "capture/draft.h"
 
-#include "common/targets.h"
-
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
@@ -18,23 +16,33 @@ static void printFlags(raw_ostream &Out, const MachineFunction &Function,
     return;
   const TargetInstrInfo &Instrs = *Function.getSubtarget().getInstrInfo();
   auto [Direct, Bits] = Instrs.decomposeMachineOperandsTargetFlags(Flags);
+  // What has no name is spelled as in LLVM's MIR.
   SmallVector<StringRef> Names;
+  if (Direct)
+    Names.push_back("<unknown target flag>");
   for (auto [Value, Name] :
        Instrs.getSerializableDirectMachineOperandTargetFlags())
-    if (Direct && Value == Direct) {
-      Names.push_back(Name);
-      Direct = 0;
-    }
+    if (Direct && Value == Direct)
+      Names.back() = Name;
   for (auto [Mask, Name] :
        Instrs.getSerializableBitmaskMachineOperandTargetFlags())
     if ((Bits & Mask) == Mask) {
       Names.push_back(Name);
       Bits &= ~Mask;
     }
-  if (Direct || Bits || Names.empty())
-    fail("@" + Function.getName() + " has the target flags " + Twine(Flags) +
-         ", for which MIR has no name");
-  Out << "target-flags(" << join(Names, ", ") << ") ";
+  if (Bits)
+    Names.push_back("<unknown bitmask target flag>");
+  Out << "target-flags(" << (Names.empty() ? "<unknown>" : join(Names, ", "))
+      << ") ";
+}
+
+Draft &Draft::blockAddress(const BlockAddress *Address, int64_t Offset) {
+  IrLabel Label{const_cast<BlockAddress *>(Address), Offset, ""};
+  raw_string_ostream Out(Label.Earlier);
+  // Only another function's block can go away, and numbering one is slow.
+  if (Address->getFunction() != &Function->getFunction())
+    MachineOperand::CreateBA(Address, Offset).print(Out);
+  return gap(Label);
 }
 
 Draft &Draft::reg(Register Reg) {
@@ -101,6 +109,13 @@ struct Draft::Filler {
     Gap.Value->printAsOperand(Out, Gap.WithType, Slots);
   }
 
+  void operator()(const IrLabel &Label) {
+    if (auto *Address = dyn_cast_or_null<BlockAddress>(Label.Address))
+      (*this)(MachineOperand::CreateBA(Address, Label.Offset));
+    else
+      Out << Label.Earlier;
+  }
+
   void operator()(const MachineMemOperand *Access) {
     Access->print(Out, Slots, SyncScopes, Function.getFunction().getContext(),
                   &Function.getFrameInfo(), &Instrs);
@@ -118,9 +133,15 @@ struct Draft::Filler {
     std::string Header;
     raw_string_ostream Stream(Header);
     Block->printName(Stream, MachineBasicBlock::PrintNameAttributes, &Slots);
+    std::string Bare = ("%ir-block." + Source->getName()).str();
+    std::string Quoted = "%ir-block.\"";
+    raw_string_ostream QuotedStream(Quoted);
+    printEscapedString(Source->getName(), QuotedStream);
+    QuotedStream << '"';
+    if (size_t At = Header.find(Bare); At != std::string::npos)
+      Header.replace(At, Bare.size(), Quoted);
     auto [Number, Rest] = StringRef(Header).split(" (");
-    printEscapedString(Source->getName(), Out << Number << " (%ir-block.\"");
-    Out << (Rest.empty() ? "\")" : "\", ") << Rest;
+    Out << Number << " (" << Quoted << (Rest.empty() ? ")" : ", ") << Rest;
   }
 
   /// LLVM prints some kinds of operand in full only within an instruction.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "llvm/CodeGen/MachineOperand.h"
+#include "llvm/IR/ValueHandle.h"
 #include "llvm/Support/raw_ostream.h"
 
 #include <variant>
@@ -45,6 +46,7 @@ public:
   Draft &blockHeader(const llvm::MachineBasicBlock *Block) {
     return gap(Block);
   }
+  Draft &blockAddress(const llvm::BlockAddress *Address, int64_t Offset);
   Draft &slot(int FrameIndex) {
     return operand(llvm::MachineOperand::CreateFI(FrameIndex));
   }
@@ -67,10 +69,18 @@ private:
     const llvm::Value *Value;
     bool WithType;
   };
+  /// LLVM may yet merge or delete a block of a function that it has not
+  /// reached.
+  struct IrLabel {
+    llvm::WeakTrackingVH Address;
+    int64_t Offset;
+    /// How it was spelled while the block was there.
+    std::string Earlier;
+  };
   using Gap =
       std::variant<llvm::MachineOperand, const llvm::MachineMemOperand *,
                    const llvm::MDNode *, const llvm::MachineBasicBlock *,
-                   IrValue>;
+                   IrValue, IrLabel>;
   struct Filler;
 
   Draft &gap(const Gap &Content) {

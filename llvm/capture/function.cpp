@@ -3,6 +3,7 @@
 #include "capture/dag.h"
 #include "capture/layouts.h"
 #include "capture/shell.h"
+#include "capture/verdict.h"
 #include "common/targets.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -74,7 +75,7 @@ void FunctionRecord::addDag(const Scheduler &Schedule, Position At,
     refuse("emits a DAG into the middle of a block");
   catchUp();
   writeDag(Items.emplace_back(Item{Schedule.Block, Draft(Function)}).Lines,
-           Schedule);
+           Schedule, Variants);
   IsEmitting = true;
   Emit();
   IsEmitting = false;
@@ -181,7 +182,9 @@ Draft FunctionRecord::startOf(const MachineBasicBlock &Block) const {
 Draft FunctionRecord::body() const {
   Draft Out(Function);
   writeShell(Out, Function, HadCalls);
+  writeVerdict(Out, Function);
   writeRegisters(Out);
+  writeReserved(Out, Function);
   writePreserved(Out);
   writeBlocks(Out.append(Declarations));
   return Out;
@@ -192,6 +195,8 @@ void FunctionRecord::writeRegisters(Draft &Out) const {
   for (auto [Position, Entry] : enumerate(Registers)) {
     (Out << (Position % PerLine ? ", " : "  registers ")).reg(Entry.first);
     (Out << ':').regClass(Entry.second);
+    if (LLT Type = Function.getRegInfo().getType(Entry.first); Type.isValid())
+      Out << '(' << Type << ')';
     if ((Position + 1) % PerLine == 0 || Position + 1 == Registers.size())
       Out << '\n';
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/draft.h"
+#include "capture/leaves.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/MachineFunction.h"
@@ -64,6 +65,7 @@ private:
   unsigned RegistersSeen = 0;
 
   std::list<Item> Items;
+  ConstantVariants Variants;
   /// Instructions that were placed outside emission and are not yet recorded.
   llvm::SetVector<const llvm::MachineInstr *> Literals;
   bool IsEmitting = false;

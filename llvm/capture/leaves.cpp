@@ -5,6 +5,7 @@
 
 #include "llvm/CodeGen/MachineConstantPool.h"
 #include "llvm/CodeGen/SelectionDAGNodes.h"
+#include "llvm/IR/DataLayout.h"
 
 using namespace llvm;
 using namespace dagmir;
@@ -18,7 +19,20 @@ bool dagmir::isLeaf(const SDNode &Node) {
              BlockAddressSDNode, MDNodeSDNode, DeactivationSymbolSDNode>(Node);
 }
 
-static void writePoolConstant(Draft &Out, const ConstantPoolSDNode &Pool) {
+unsigned ConstantVariants::of(MachineConstantPoolValue &Value, StringRef Text) {
+  // Only a pool can ask a target whether two are equal. This one is never
+  // freed, since the function's own pool frees the same constants.
+  static const DataLayout Unused;
+  if (!Distinct)
+    Distinct = new MachineConstantPool(Unused);
+  unsigned Entry = Distinct->getConstantPoolIndex(&Value, Align());
+  if (Entry == OfEntry.size())
+    OfEntry.push_back(Counts[Text]++);
+  return OfEntry[Entry];
+}
+
+static void writePoolConstant(Draft &Out, const ConstantPoolSDNode &Pool,
+                              ConstantVariants &Variants) {
   std::string Text;
   raw_string_ostream Stream(Text);
   Out.targetFlags(Pool.getTargetFlags());
@@ -29,7 +43,11 @@ static void writePoolConstant(Draft &Out, const ConstantPoolSDNode &Pool) {
     Pool.getConstVal()->printAsOperand(Stream);
   }
   (Out << "constant(").quoted(Text);
-  Out << ", align " << Pool.getAlign().value() << ')';
+  Out << ", align " << Pool.getAlign().value();
+  if (Pool.isMachineConstantPoolEntry())
+    if (unsigned Variant = Variants.of(*Pool.getMachineCPVal(), Text))
+      Out << ", variant " << Variant;
+  Out << ')';
   if (int64_t Offset = Pool.getOffset())
     Out << (Offset < 0 ? " - " : " + ") << std::abs(Offset);
 }
@@ -47,16 +65,14 @@ static MachineOperand addressOf(const SDNode &Leaf) {
     return Operand::CreateES(External->getSymbol(), External->getTargetFlags());
   if (auto *Table = dyn_cast<JumpTableSDNode>(&Leaf))
     return Operand::CreateJTI(Table->getIndex(), Table->getTargetFlags());
-  if (auto *Label = dyn_cast<BlockAddressSDNode>(&Leaf))
-    return Operand::CreateBA(Label->getBlockAddress(), Label->getOffset(),
-                             Label->getTargetFlags());
   if (auto *Index = dyn_cast<TargetIndexSDNode>(&Leaf))
     return Operand::CreateTargetIndex(Index->getIndex(), Index->getOffset(),
                                       Index->getTargetFlags());
   return Operand::CreateMCSymbol(cast<MCSymbolSDNode>(Leaf).getMCSymbol());
 }
 
-void dagmir::writeLeaf(Draft &Out, const SDNode &Leaf) {
+void dagmir::writeLeaf(Draft &Out, const SDNode &Leaf,
+                       ConstantVariants &Variants) {
   if (auto *Integer = dyn_cast<ConstantSDNode>(&Leaf)) {
     if (Integer->getAPIntValue().isSignedIntN(64))
       Out << Integer->getSExtValue();
@@ -69,9 +85,12 @@ void dagmir::writeLeaf(Draft &Out, const SDNode &Leaf) {
   } else if (auto *Mask = dyn_cast<RegisterMaskSDNode>(&Leaf)) {
     Out.operand(MachineOperand::CreateRegMask(Mask->getRegMask()));
   } else if (auto *Pool = dyn_cast<ConstantPoolSDNode>(&Leaf)) {
-    writePoolConstant(Out, *Pool);
+    writePoolConstant(Out, *Pool, Variants);
   } else if (auto *Note = dyn_cast<MDNodeSDNode>(&Leaf)) {
     Out.metadata(Note->getMD());
+  } else if (auto *Label = dyn_cast<BlockAddressSDNode>(&Leaf)) {
+    Out.targetFlags(Label->getTargetFlags());
+    Out.blockAddress(Label->getBlockAddress(), Label->getOffset());
   } else {
     Out.operand(addressOf(Leaf));
   }

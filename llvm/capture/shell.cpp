@@ -69,12 +69,11 @@ static void writeProperties(Draft &Out, const MachineFunction &Function,
       {Frame.hasMustTailInVarArgFunc(), "hasMustTailInVarArgFunc"},
       {Frame.hasTailCall(), "hasTailCall"},
   };
-  SmallVector<StringRef> Words;
+  SmallVector<StringRef> Words = {"lenient"};
   for (auto [Holds, Word] : All)
     if (Holds)
       Words.push_back(Word);
-  if (!Words.empty())
-    Out << "  properties " << join(Words, ", ") << '\n';
+  Out << "  properties " << join(Words, ", ") << '\n';
 }
 
 static void keepFrame(Draft &Out, const MachineFrameInfo &Frame) {

@@ -67,6 +67,26 @@ fn a_register_keeps_the_class_that_it_was_made_with() {
 }
 
 #[test]
+fn only_llvms_verifier_exempts_a_function() {
+    // A later pass defines the base register of the large code model.
+    let ir = "@g = global i8 0\n define ptr @at() { ret ptr @g }";
+    let flags = ["-mtriple=x86_64-linux-gnu", "-code-model=large", "-relocation-model=pic"];
+    let mark = "properties failsVerification ; Reading virtual register without a def\n";
+    assert!(printed("capture", ir, &flags).contains(mark));
+
+    let ir = r#"define i64 @platform() {
+      %value = call i64 @llvm.read_register.i64(metadata !{!"x18"})
+      call void @platform()
+      ret i64 %value
+    }"#;
+    let text = printed("capture", ir, &["-mtriple=aarch64-windows"]);
+    assert!(
+        text.contains("  reserved $sp, $x18\n") && !text.contains("failsVerification"),
+        "{text}"
+    );
+}
+
+#[test]
 fn refuses_functions_without_dags() {
     assert_refused(ADD, &["-O0"], "selects @add with FastISel");
     assert_refused(ADD, &["-global-isel"], "with GlobalISel");

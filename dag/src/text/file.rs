@@ -86,7 +86,7 @@ impl<'s> DagFile<'s> {
             let span = scan.span();
             let name = unquote(&scan.expect(Token::At, "`@name`")?[1..]);
             let name = name.map_err(|kind| scan.error(span.clone(), kind))?;
-            if !names.insert(name.clone()) {
+            if !name.is_empty() && !names.insert(name.clone()) {
                 let twice = ParseErrorKind::Duplicate { what: "function", name: name.into() };
                 return Err(scan.error(span, twice));
             }

@@ -12,11 +12,12 @@ use crate::function::{Flow, Graph};
 use crate::graph::Flaw;
 use crate::{Error, Frame, Function, Item, Phi, Placeholder};
 
-const DECLARATIONS: [&str; 11] = [
+const DECLARATIONS: [&str; 12] = [
     "properties",
     "keep",
     "registers",
     "live-in",
+    "reserved",
     "stack",
     "jump-table-kind",
     "jump-table",
@@ -210,7 +211,10 @@ impl FunctionReader<'_> {
         match text.scan.name(expected, |word| known("declaration", word, &DECLARATIONS))? {
             "properties" => self.properties()?,
             "keep" => return self.keep(),
-            "registers" => text.list(|text| text.vreg().map(drop))?,
+            "registers" => text.list(|text| text.typed_vreg().map(drop))?,
+            "reserved" => {
+                text.list(|text| text.phys_reg().map(|reg| text.function.reserve(reg)))?
+            }
             "live-in" => self.live_in(start)?,
             "stack" => self.stack_object(start)?,
             "jump-table-kind" => {
@@ -241,11 +245,14 @@ impl FunctionReader<'_> {
 
     fn properties(&mut self) -> Result<(), ParseError> {
         self.text.list(|text| {
-            if text.scan.eat_word("strictfp") {
-                self.frame.strict_fp = true;
+            let own =
+                [("strictfp", &mut self.frame.strict_fp), ("lenient", &mut self.frame.lenient)];
+            let words = Properties::WORDS.iter().map(|(_, word)| *word);
+            let words = words.chain(own.each_ref().map(|(word, _)| *word));
+            if let Some((_, holds)) = own.into_iter().find(|(word, _)| text.scan.eat_word(word)) {
+                *holds = true;
                 return Ok(());
             }
-            let words = Properties::WORDS.iter().map(|(_, word)| *word).chain(["strictfp"]);
             text.function.properties |= text.scan.name("a property", |word| {
                 Properties::from_word(word).ok_or_else(|| UnknownName::new("property", word, words))
             })?;

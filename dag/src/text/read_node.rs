@@ -122,8 +122,9 @@ impl<'s> FunctionReader<'s> {
                 return Ok(Written::Leaf(Operand::TypedReg(self.text.vreg()?, ty), name.offset));
             }
             self.text.scan = before.clone();
-            let flags = self.text.target_flags()?;
-            if matches!(self.text.scan.text(), "constant" | "target-constant") {
+            if let Ok(flags) = self.text.target_flags()
+                && matches!(self.text.scan.text(), "constant" | "target-constant")
+            {
                 return Ok(Written::Leaf(self.constant(flags)?, name.offset));
             }
             self.text.scan = before;
@@ -155,12 +156,17 @@ impl<'s> FunctionReader<'s> {
         self.text.scan.expect_word(",")?;
         self.text.scan.expect_word("align")?;
         let alignment_log2 = self.text.alignment()?.trailing_zeros() as u8;
+        let mut variant = 0;
+        if target_specific && self.text.scan.eat(Token::Comma) {
+            self.text.scan.expect_word("variant")?;
+            variant = self.text.scan.integer("a variant's number")?;
+        }
         self.text.scan.expect_word(")")?;
         let start = self.text.scan.offset();
         let offset = i32::try_from(self.text.offset()?);
         let offset =
             offset.map_err(|_| self.text.scan.error_from(start, "this offset is too large"))?;
-        let id = self.graph.add_constant(Constant { text, target_specific });
+        let id = self.graph.add_variant(Constant { text, target_specific }, variant);
         Ok(Operand::Constant { id, alignment_log2, offset, flags })
     }
 

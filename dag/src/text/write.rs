@@ -107,8 +107,9 @@ impl DagWriter<'_> {
         let (frame, shell) = (&self.function.frame, &self.function.shell);
         let (out, machine) = (&mut self.out, shell.machine());
         let properties = shell.properties - Properties::SSA - Properties::TRACKS_LIVENESS;
-        if !properties.is_empty() || frame.strict_fp {
-            let words = properties.words().chain(frame.strict_fp.then_some("strictfp"));
+        let own = [frame.strict_fp.then_some("strictfp"), frame.lenient.then_some("lenient")];
+        let words: Vec<_> = properties.words().chain(own.into_iter().flatten()).collect();
+        if !words.is_empty() {
             out.text("  properties ").list(words, Writer::text).text("\n");
         }
         for kept in shell.verbatim() {
@@ -122,9 +123,15 @@ impl DagWriter<'_> {
             .text("\n");
         }
         for line in shell.vregs.iter().collect::<Vec<_>>().chunks(8) {
-            out.text("  registers ")
-                .list(line, |out, &reg| out.reg(reg).text(":").class_of(reg))
-                .text("\n");
+            out.text("  registers ").list(line, |out, &reg| {
+                let ty = shell.vregs.details(reg).ty;
+                out.reg(reg).text(":").class_of(reg);
+                ty.into_iter().fold(out, |out, ty| out.text("(").display(ty).text(")"))
+            });
+            out.text("\n");
+        }
+        if let reserved @ [_, ..] = shell.own_reservations() {
+            out.text("  reserved ").list(reserved, |out, &reg| out.reg(reg)).text("\n");
         }
         for live_in in &shell.live_ins {
             out.text("  live-in ").reg(live_in.reg);
@@ -398,11 +405,11 @@ impl DagWriter<'_> {
                 let word =
                     if function[id].target_specific { "target-constant(" } else { "constant(" };
                 self.out.target_flags(flags).text(word).text(&quote(&function[id].text));
-                self.out
-                    .text(", align ")
-                    .number(1u64 << alignment_log2)
-                    .text(")")
-                    .offset(offset.into());
+                self.out.text(", align ").number(1u64 << alignment_log2);
+                if let variant @ 1.. = function.graph.constants[id.index()].1 {
+                    self.out.text(", variant ").number(variant);
+                }
+                self.out.text(")").offset(offset.into());
             }
         }
     }

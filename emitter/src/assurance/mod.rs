@@ -299,6 +299,14 @@ impl Emission<'_> {
         self.assure_physical_defs(instr);
     }
 
+    /// Then no copy has a type on both sides, as in a GPU's kernels.
+    fn only_live_ins_have_types(&self) -> bool {
+        let shell = self.dag.shell();
+        let is_typed = |&reg: &VReg| shell.vregs.details(reg).ty.is_some();
+        let copies = shell.live_ins.iter().filter_map(|live_in| live_in.copy);
+        copies.filter(is_typed).count() == shell.vregs.iter().filter(is_typed).count()
+    }
+
     /// Whether the finished function is sure to pass the verifier.
     pub(crate) fn is_assured(&self) -> bool {
         let Assurance { has_doubt, def_blocks, reads, .. } = &self.buffers.assurance;
@@ -312,7 +320,7 @@ impl Emission<'_> {
             && frame.placeholders.is_empty()
             && frame.preserved.is_empty()
             && self.dag.cfg().predecessors(entry).is_empty()
-            && !self.out.vregs.has_types()
+            && (!self.out.vregs.has_types() || self.only_live_ins_have_types())
             && self.recipes.are_allocatable(classes)
             // A read that was noted came before any def in its own block.
             && reads.iter().all(|read| def_blocks[read.0.index()] != Some(read.1) && reaches(read))

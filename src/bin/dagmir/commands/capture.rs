@@ -1,16 +1,11 @@
-use std::borrow::Cow;
 use std::env;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use dagmir::Target;
-use dagmir::dag::{DagFile, ErrorKind::Unsound};
-
 use crate::output::Output;
-use crate::source::Source;
-use crate::{Clock, Failure, Result, parallel, progress};
+use crate::{Clock, Failure, Result, progress};
 
 /// Record the scheduled DAGs that LLVM 22 builds for an IR module
 #[derive(clap::Args)]
@@ -52,47 +47,11 @@ impl Capture {
             _ => Failure::new(format_args!("cannot run `{TOOL}`: {error}")),
         })?;
         match done.status.code() {
-            Some(0) => {
-                let text = String::from_utf8(done.stdout).map_err(Failure::new)?;
-                let source = Source { name: "what LLVM gave".into(), text };
-                let faults = faults(&source)?;
-                self.output.write(marked(&source.text, faults))
-            }
+            Some(0) => self.output.write([done.stdout]),
             Some(_) => Err(Failure::silent()),
             None => {
                 Err(Failure::new(format_args!("LLVM crashed on this module ({})", done.status)))
             }
         }
     }
-}
-
-/// For each function, why its MIR would not verify. LLVM's own need not at this stage: a later pass
-/// defines x86-64's base register, for one.
-fn faults(source: &Source) -> Result<Vec<Option<String>>> {
-    let file = DagFile::split(&source.text, |name| Ok(Target::named(name)?.machine));
-    let file = file.map_err(|error| Failure::in_text(source, &error))?;
-    let (all, target): (Vec<usize>, _) = ((0..file.len()).collect(), Target::of(file.machine()));
-    parallel::map(
-        &all,
-        || target.emitter(),
-        |emitter, index| {
-            let error = file.function(index).and_then(|function| emitter.emit(&function)).err();
-            Ok(error
-                .filter(|error| matches!(error.kind(), Unsound(_)))
-                .map(|error| error.kind().to_string()))
-        },
-    )
-}
-
-/// The lines of a `.dag` file, in which each function that has a fault says so.
-fn marked(text: &str, faults: Vec<Option<String>>) -> impl Iterator<Item = Cow<'_, [u8]>> {
-    let mut faults = faults.into_iter();
-    text.split_inclusive('\n').map(move |line| {
-        match line.starts_with("function @").then(|| faults.next()?) {
-            Some(Some(fault)) => {
-                format!("{line}  properties failsVerification ; {fault}\n").into_bytes().into()
-            }
-            _ => line.as_bytes().into(),
-        }
-    })
 }
