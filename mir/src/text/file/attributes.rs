@@ -20,8 +20,11 @@ pub fn ir_with_processors<'f>(
 ) -> Option<String> {
     let functions: Vec<_> = functions.collect();
     let file = MirFile { ir, triple: ir.and_then(ir::triple), ..MirFile::split("").ok()? };
+    let mut unnamed_before = 0;
     let is_stated = |&(name, subtarget): &(&str, &Subtarget)| {
-        let piece = Piece { name: name.to_owned().into(), name_span: 0..0, span: 0..0 };
+        let piece =
+            Piece { name: name.to_owned().into(), name_span: 0..0, unnamed_before, span: 0..0 };
+        unnamed_before += usize::from(name.is_empty());
         file.subtarget(&piece, subtarget.machine()).is_ok_and(|found| found == *subtarget)
     };
     if functions.iter().all(is_stated) {
