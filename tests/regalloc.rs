@@ -74,3 +74,38 @@ fn a_dead_x87_register_is_not_live_in_and_the_checker_notices_one_that_is() {
     }
     assert!(noticed > 0);
 }
+
+#[test]
+fn registers_that_llc_reserves_for_a_module_are_left_alone() {
+    let cases = [
+        (
+            "aarch64",
+            "gpr64",
+            "LDRXui $sp, 0",
+            "attributes #0 = { speculative_load_hardening }",
+            "$x16",
+        ),
+        ("aarch64", "gpr64", "LDRXui $sp, 0", "target triple = \"arm64-apple-macosx\"", "$x18"),
+        (
+            "x86_64",
+            "gr64",
+            "MOV64rm $rsp, 1, $noreg, 0, $noreg",
+            "!0 = !{i32 1, !\"override-stack-alignment\", i32 8}",
+            "$rbp",
+        ),
+        ("riscv64", "gpr", "LD $x2, 0", "attributes #0 = { alignstack=16 }", "$x8"),
+    ];
+    for (target, class, def, ir, reserved) in cases {
+        let target = Target::named(target).unwrap();
+        let defs = (0..32).map(|n| format!("    %{n}:{class} = {def}\n"));
+        let body: String = defs.chain((0..32).map(|n| format!("    FAKE_USE %{n}\n"))).collect();
+        let text = format!("name: f\nbody: |\n  bb.0:\n{body}");
+        let function = &Module::parse(&text, target.machine).unwrap().functions[0];
+        let uses_it = |ir| {
+            let options = Options { keep_frame_pointer: false, ..Options::default() };
+            let allocated = target.allocator().for_module(ir).allocate(function, options);
+            allocated.unwrap().body_text().contains(reserved)
+        };
+        assert_eq!([uses_it(""), uses_it(ir)], [true, false], "{ir}");
+    }
+}

@@ -9,6 +9,7 @@ use dagmir_passes::expand_pseudos;
 
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
+use crate::locals::separate_locals;
 use crate::lower::{coalesce, leave_ssa, protect_second_returns};
 use crate::registers::{Bank, Registers};
 use crate::rewrite::rewrite;
@@ -70,6 +71,16 @@ impl<'h> Allocator<'h> {
         Allocator { bank: Bank::new(machine, hooks), matrix: Matrix::default() }
     }
 
+    /// Leaves alone the registers that `llc` reserves on account of this IR module, for functions
+    /// that go back to it. [`Hooks::reserved_by_ir`] lists them.
+    #[must_use]
+    pub fn for_module(mut self, ir: &str) -> Allocator<'h> {
+        let rules = self.bank.hooks.reserved_by_ir().iter();
+        let met = rules.filter(|(text, _)| ir.contains(text));
+        self.bank.spared = met.flat_map(|&(_, registers)| registers).copied().collect();
+        self
+    }
+
     /// The function with physical registers only, after [`expand_pseudos`]. Its blocks and
     /// instructions keep their handles.
     pub fn allocate(&mut self, original: &Function, options: Options) -> Result<Function, Error> {
@@ -129,6 +140,7 @@ pub(crate) fn prepared<'f>(
     if ReturnsTwice::default().is_named_by(function) {
         input.to_mut().properties |= Properties::RETURNS_TWICE;
     }
+    separate_locals(&mut input, hooks);
     Ok(input)
 }
 

@@ -37,6 +37,11 @@ pub trait Hooks: Sync {
         machine.frame_pointers()
     }
 
+    /// Texts in an IR module, each with the registers that `llc` may reserve because of it.
+    fn reserved_by_ir(&self) -> &[(&str, &[PhysReg])] {
+        &[]
+    }
+
     /// The alignment of the spill slots for `class`.
     fn spill_alignment(&self, machine: &Machine, class: RegClass) -> u32 {
         machine.spill_alignment(class)
@@ -68,6 +73,13 @@ pub trait Hooks: Sync {
         _positions: &[usize],
         _slot: StackSlot,
     ) -> Option<Template> {
+        None
+    }
+
+    /// For a load, a store or an addition whose first immediate is an offset from the operand before
+    /// it, how many bytes each unit of that is. Only a target for which `llc` gives locals a
+    /// `local-offset` needs this.
+    fn offset_scale(&self, _opcode: Opcode) -> Option<i64> {
         None
     }
 

@@ -13,6 +13,7 @@ mod error;
 mod frame;
 mod hooks;
 mod liveness;
+mod locals;
 mod lower;
 mod partition;
 mod point;

@@ -74,13 +74,15 @@ pub(crate) struct Bank<'h> {
     pub(crate) machine: &'static Machine,
     pub(crate) hooks: &'h dyn Hooks,
     pub(crate) cells: Cells,
+    /// What no function may use, beyond what its subtarget reserves.
+    pub(crate) spared: Vec<PhysReg>,
     orders: Vec<OnceCell<Vec<PhysReg>>>,
 }
 
 impl<'h> Bank<'h> {
     pub(crate) fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> Bank<'h> {
         let orders = vec![OnceCell::new(); machine.class_count()];
-        Bank { machine, hooks, cells: Cells::new(machine), orders }
+        Bank { machine, hooks, cells: Cells::new(machine), spared: Vec::new(), orders }
     }
 }
 
@@ -105,7 +107,7 @@ impl<'b> Registers<'b> {
     pub(crate) fn new(bank: &'b Bank<'b>, function: &Function, frame: Frame) -> Registers<'b> {
         let Bank { machine, hooks, ref cells, .. } = *bank;
         let mut is_reserved = vec![false; cells.count];
-        let pointers = hooks.frame_pointers(machine, frame).iter().copied();
+        let pointers = hooks.frame_pointers(machine, frame).iter().chain(&bank.spared).copied();
         for reg in function.reserved_registers().chain(pointers) {
             cells.of(reg).iter().for_each(|&cell| is_reserved[usize::from(cell)] = true);
         }

@@ -1,4 +1,4 @@
-//! All that happens to each place and each name, in the reverse postorder of the blocks.
+//! All that happens to each place and each name, block after block.
 //!
 //! Registers overlap, so events are about *cells*. A register has a cell for each of its parts, at
 //! any depth, and one for the bits that those leave over. The part's name stands for the cell.
@@ -44,8 +44,10 @@ pub(super) const LOST: Content = Content::Copy(Place::Nowhere);
 pub(super) struct Block {
     /// When its PHIs are defined.
     pub(super) start: Time,
-    /// Just after the last instruction that may leave it sideways, or else its end.
-    pub(super) side_exit: Time,
+    /// When control leaves for a landing pad: just after the last call, or else at the end.
+    pub(super) unwinds: Time,
+    /// When it leaves for a target of inline assembly: just after that, or else at the end.
+    pub(super) jumps: Time,
     pub(super) end: Time,
     /// The original's block that it speaks for. That is another if it lies on an edge.
     pub(super) origin: BlockId,
@@ -53,6 +55,10 @@ pub(super) struct Block {
 
 #[derive(Default)]
 pub(super) struct History {
+    /// The blocks that can be reached, in any order that starts with the entry.
+    pub(super) order: Vec<BlockId>,
+    /// For each block, its place in that.
+    pub(super) ranks: Vec<Option<u32>>,
     pub(super) blocks: Vec<Block>,
     /// The instructions that are in both functions.
     pub(super) instrs: Vec<(InstrId, Time)>,
@@ -118,7 +124,16 @@ impl History {
         }
     }
 
-    /// The place in `blocks` of the block that holds `time`, which is not 0.
+    /// When either was last touched before `time`, or 0.
+    pub(super) fn last_event(&self, place: Place, name: Name, time: Time) -> Time {
+        self.last_write(place, time).map(|(at, _)| at).max(self.last_def(name, time)).unwrap_or(0)
+    }
+
+    pub(super) fn rank(&self, block: BlockId) -> Option<u32> {
+        self.ranks[block.index()]
+    }
+
+    /// The rank of the block that holds `time`, which is not 0.
     pub(super) fn rank_at(&self, time: Time) -> usize {
         self.blocks.partition_point(|block| block.start <= time) - 1
     }

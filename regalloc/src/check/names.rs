@@ -3,14 +3,16 @@
 //! In SSA form, a copy of a register holds the same for ever, so it simply has the same names.
 
 use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass, SubRegIndex};
-use dagmir_mir::{Cfg, Function, InstrId, Operand, RegOperand, VReg};
+use dagmir_mir::{Cfg, Function, InstrId, Operand, Reg, RegOperand};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::history::Name;
 use crate::{Hooks, Template};
 
 pub(super) type Cells = SmallVec<[PhysReg; 8]>;
+/// A source, and the part of a register that it goes into.
+type Part = (RegOperand, Option<SubRegIndex>);
 type Positions = SmallVec<[usize; 8]>;
 /// A name for each cell, or none where that is undefined.
 pub(super) type Contents = SmallVec<[Option<Name>; 6]>;
@@ -19,7 +21,7 @@ pub(super) struct Names {
     machine: &'static Machine,
     contents: Vec<Contents>,
     cells: FxHashMap<PhysReg, Cells>,
-    positions: FxHashMap<(Option<RegClass>, Option<SubRegIndex>), Positions>,
+    positions: FxHashMap<(Option<RegClass>, Option<PhysReg>, Option<SubRegIndex>), Positions>,
     constants: FxHashMap<Template, u32>,
     /// The instructions that do more than copy or make a constant.
     real: FxHashSet<InstrId>,
@@ -77,14 +79,14 @@ impl Names {
         *self.constants.entry(template.defining(Operand::Imm(0))).or_insert(next)
     }
 
-    /// The positions among a virtual register's cells of those of one part.
-    fn positions(&mut self, function: &Function, reg: VReg, sub: Option<SubRegIndex>) -> Positions {
-        let class = function.vregs.class(reg);
-        if let Some(known) = self.positions.get(&(class, sub)) {
+    /// The positions among a register's cells of those of one part.
+    fn positions(&mut self, function: &Function, reg: Reg, sub: Option<SubRegIndex>) -> Positions {
+        let (class, own) = (reg.virt().and_then(|reg| function.vregs.class(reg)), reg.phys());
+        if let Some(known) = self.positions.get(&(class, own, sub)) {
             return known.clone();
         }
         let machine = self.machine;
-        let members = class.map_or(&[][..], |class| machine.class_members(class));
+        let members = class.map_or(own.as_slice(), |class| machine.class_members(class));
         let with_part = |&whole: &PhysReg| {
             Some((whole, sub.map_or(Some(whole), |sub| machine.sub_register(whole, sub))?))
         };
@@ -94,21 +96,19 @@ impl Names {
         let all = self.cells(whole);
         let position = |cell| all.iter().position(|&other| other == cell);
         let found = self.cells(part).into_iter().filter_map(position).collect();
-        self.positions.entry((class, sub)).or_insert(found).clone()
+        self.positions.entry((class, own, sub)).or_insert(found).clone()
     }
 
     /// What an operand of the original holds.
     pub(super) fn of(&mut self, function: &Function, operand: &RegOperand) -> Contents {
+        let positions = self.positions(function, operand.reg, operand.sub).into_iter();
         let all: Contents = match (operand.reg.virt(), operand.reg.phys()) {
             (Some(reg), _) => {
-                let positions = self.positions(function, reg, operand.sub);
-                positions
-                    .iter()
-                    .map(|&at| self.contents[reg.index()].get(at).copied().flatten())
-                    .collect()
+                positions.map(|at| self.contents[reg.index()].get(at).copied().flatten()).collect()
             }
             (_, Some(reg)) => {
-                self.cells(reg).into_iter().map(|cell| Some(Name::Physical(cell))).collect()
+                let cells = self.cells(reg);
+                positions.map(|at| Some(Name::Physical(cells[at]))).collect()
             }
             _ => Contents::new(),
         };
@@ -127,85 +127,60 @@ impl Names {
         new.into_iter().zip(old).filter_map(|(new, old)| Some((new?, old))).collect()
     }
 
-    fn define(&mut self, function: &Function, id: InstrId, oracle: &mut Oracle<'_>) {
-        let (instr, operands) = (&function[id], function.operands(id));
-        if let Some(reg) = operands
-            .first()
-            .and_then(Operand::as_reg)
-            .filter(|def| def.is_def())
-            .and_then(|def| def.reg.virt())
-            && let Some(contents) = self.known_contents(function, id, reg, oracle)
-        {
-            self.contents[reg.index()] = contents;
-            return;
-        }
-        for reg in operands
-            .iter()
-            .filter_map(Operand::as_reg)
-            .filter(|o| o.is_def())
-            .filter_map(|def| def.reg.virt())
-        {
-            let count = self.positions(function, reg, None).len() as u16;
-            self.contents[reg.index()] =
-                (0..count).map(|cell| Some(Name::Virtual(reg, cell))).collect();
-        }
-        if !instr.is_phi()
-            && !instr.is_debug()
-            && !matches!(instr.opcode, Opcode::COPY | Opcode::IMPLICIT_DEF)
-        {
-            self.real.insert(id);
-        }
-    }
-
-    /// What `reg` holds, if its def only passes on other values or makes a constant.
-    fn known_contents(
+    /// What `id` does to names, if it passes values to or from a physical register.
+    pub(super) fn renamings(
         &mut self,
         function: &Function,
         id: InstrId,
-        reg: VReg,
-        oracle: &mut Oracle<'_>,
-    ) -> Option<Contents> {
-        let operands = function.operands(id);
-        let index = |at: usize| match operands[at] {
-            Operand::SubRegIndex(index) => Some(index),
-            other => function.machine().sub_reg_index_at(other.as_imm()? as usize),
-        };
-        let input = |at: usize| operands[at].as_reg().copied();
-        let varies = |source: RegOperand| {
-            source.reg.phys().is_some_and(|reg| !function.machine().is_constant(reg))
-        };
-        let parts: Vec<(Option<RegOperand>, Option<SubRegIndex>)> = match function[id].opcode {
-            Opcode::IMPLICIT_DEF => Vec::new(),
-            Opcode::COPY | Opcode::COPY_TO_REGCLASS if varies(input(1)?) => return None,
-            Opcode::COPY | Opcode::COPY_TO_REGCLASS => vec![(input(1), None)],
-            Opcode::EXTRACT_SUBREG => {
-                let mut part = input(1)?;
-                part.sub = index(2);
-                vec![(Some(part), None)]
-            }
-            Opcode::SUBREG_TO_REG => vec![(input(2), index(3))],
-            Opcode::INSERT_SUBREG => vec![(input(1), None), (input(2), index(3))],
-            Opcode::REG_SEQUENCE => {
-                (1..operands.len()).step_by(2).map(|at| (input(at), index(at + 1))).collect()
-            }
-            _ => {
-                let plain = oracle.hooks.rematerialize(function, id);
-                let template = plain.or_else(|| self.through_copies(function, id, oracle))?;
-                let number = self.constant(template);
-                let count = self.positions(function, reg, None).len() as u16;
-                return Some((0..count).map(|cell| Some(Name::Constant(number, cell))).collect());
-            }
-        };
+    ) -> Option<Vec<(Name, Option<Name>)>> {
+        let (def, parts) =
+            parts(function, id).filter(|(def, parts)| varies(function, def, parts))?;
+        let (new, old) = (self.of(function, &def), self.assembled(function, def.reg, &parts));
+        Some(new.into_iter().zip(old).filter_map(|(new, old)| Some((new?, old))).collect())
+    }
+
+    fn define(&mut self, function: &Function, id: InstrId, oracle: &mut Oracle<'_>) {
+        let (instr, parts) = (&function[id], parts(function, id));
+        let defs = function.operands(id).iter().filter_map(Operand::as_reg).filter(|o| o.is_def());
+        let mut constant = None;
+        if let Some((def, parts)) =
+            parts.as_ref().filter(|(def, parts)| !varies(function, def, parts))
+        {
+            let contents = self.assembled(function, def.reg, parts);
+            def.reg
+                .virt()
+                .into_iter()
+                .for_each(|reg| self.contents[reg.index()] = contents.clone());
+            return;
+        } else if parts.is_none() && !instr.is_phi() && !instr.is_debug() {
+            let is_virtual = defs.clone().next().is_some_and(|def| def.reg.virt().is_some());
+            let plain = || oracle.hooks.rematerialize(function, id);
+            let template = is_virtual
+                .then(plain)
+                .and_then(|it| it.or_else(|| self.through_copies(function, id, oracle)));
+            constant = template.map(|template| self.constant(template));
+            self.real.extend(constant.is_none().then_some(id));
+        }
+        for reg in defs.filter_map(|def| def.reg.virt()) {
+            let count = self.positions(function, reg.into(), None).len() as u16;
+            let name =
+                |cell| constant.map_or(Name::Virtual(reg, cell), |it| Name::Constant(it, cell));
+            self.contents[reg.index()] = (0..count).map(name).map(Some).collect();
+        }
+    }
+
+    /// What `reg` holds when it is put together from these parts.
+    fn assembled(&mut self, function: &Function, reg: Reg, parts: &[Part]) -> Contents {
         let mut contents = Contents::from_elem(None, self.positions(function, reg, None).len());
         for (source, sub) in parts {
             let (positions, names) =
-                (self.positions(function, reg, sub), self.of(function, &source?));
+                (self.positions(function, reg, *sub), self.of(function, source));
             positions
                 .iter()
                 .zip(adapt(&names, positions.len()))
                 .for_each(|(&at, name)| contents[at] = name);
         }
-        Some(contents)
+        contents
     }
 
     /// The constant that `id` makes if it reads registers such as `$xzr` in place of their copies.
@@ -237,6 +212,37 @@ impl Names {
         scratch.set_operands(id, &operands);
         oracle.hooks.rematerialize(scratch, id)
     }
+}
+
+/// The def and the parts that go into it, if `id` only passes on other values.
+fn parts(function: &Function, id: InstrId) -> Option<(RegOperand, SmallVec<[Part; 2]>)> {
+    let operands = function.operands(id);
+    let index = |at: usize| match operands[at] {
+        Operand::SubRegIndex(index) => Some(index),
+        other => function.machine().sub_reg_index_at(other.as_imm()? as usize),
+    };
+    let register = |at: usize| operands.get(at)?.as_reg().copied();
+    let part = |at: usize| Some((register(at)?, index(at + 1)));
+    let parts = match function[id].opcode {
+        Opcode::IMPLICIT_DEF => SmallVec::new(),
+        Opcode::COPY | Opcode::COPY_TO_REGCLASS => smallvec![(register(1)?, None)],
+        Opcode::EXTRACT_SUBREG => {
+            let (mut source, index) = part(1)?;
+            source.sub = index;
+            smallvec![(source, None)]
+        }
+        Opcode::SUBREG_TO_REG => smallvec![part(2)?],
+        Opcode::INSERT_SUBREG => smallvec![(register(1)?, None), part(2)?],
+        Opcode::REG_SEQUENCE => (1..operands.len()).step_by(2).map(part).collect::<Option<_>>()?,
+        _ => return None,
+    };
+    Some((register(0)?, parts))
+}
+
+/// Whether any of these is a physical register that can change.
+fn varies(function: &Function, def: &RegOperand, parts: &[Part]) -> bool {
+    let mut all = parts.iter().map(|(source, _)| source).chain([def]);
+    all.any(|operand| operand.reg.phys().is_some_and(|reg| !function.machine().is_constant(reg)))
 }
 
 /// What a copy puts in `count` cells. Between registers of different shapes, the first cell stands

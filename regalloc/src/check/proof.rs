@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::history::{Content, History, Name, Place, Time};
 use super::returns::Returns;
-use crate::corridors::Corridors;
+use crate::corridors::{Corridors, Leap};
 
 /// Just before `time`, `place` holds what `name` stands for.
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +56,7 @@ impl<'a> Prover<'a> {
             allocated,
             cfg,
             history,
-            corridors: Corridors::new(allocated, cfg, cfg.reverse_postorder()),
+            corridors: Corridors::new(allocated, cfg, &history.order),
             returns: Returns::new(original, allocated, cfg, history),
             assumed: FxHashMap::default(),
             added: Vec::new(),
@@ -106,7 +106,7 @@ impl<'a> Prover<'a> {
                 }
                 // Nothing happens to these places, and the register's one def dominates.
                 (Place::Constant(..) | Place::Nowhere, Name::Virtual(..)) => {
-                    let def = history.last_def(claim.name, claim.time).ok_or(Flaw::Elsewhere)?;
+                    let def = history.last_def(claim.name, Time::MAX).ok_or(Flaw::Elsewhere)?;
                     (claim.time, rank) = (def + 1, history.rank_at(def));
                 }
                 _ if step >= LONG && !self.assume(claim) => break,
@@ -142,7 +142,7 @@ impl<'a> Prover<'a> {
     /// Hands a claim at the start of a block on to the blocks before it. Its place and name were
     /// last touched at `latest`, which is that start if the name is one of the block's PHIs.
     fn leave(&mut self, claim: Claim, rank: usize, latest: Time, input: usize) -> Result<(), Flaw> {
-        let (history, block) = (self.history, self.cfg.reverse_postorder()[rank]);
+        let (history, block) = (self.history, self.history.order[rank]);
         let (start, Claim { place, name, .. }) = (history.blocks[rank].start, claim);
         if !self.assume(claim) {
             return Ok(());
@@ -150,21 +150,31 @@ impl<'a> Prover<'a> {
         if rank == 0 && !matches!((place, name), (Place::Cell(a), Name::Physical(b)) if a == b) {
             return Err(Flaw::Elsewhere);
         }
-        // The gate is untouched too, so it does not matter where control leaves it.
-        let floor = if latest == 0 { 0 } else { history.rank_at(latest) + 1 };
-        if let Some(gate) = self.corridors.gate(rank as u32, floor as u32) {
-            let time = history.blocks[gate as usize].end;
-            self.open.push_back((Claim { time, ..claim }, input));
-            return self.returns.cross(place, time..start);
+        // The gate is untouched too, or leads to a loop by an ordinary edge, so its end will do.
+        let end_of = |rank: u32| history.blocks[rank as usize].end;
+        let untouched = |end: u32| {
+            let latest = match end as usize {
+                end if end == rank => latest,
+                end => history.last_event(place, name, history.blocks[end - 1].end),
+            };
+            if latest == 0 { 0 } else { history.rank_at(latest) as u32 + 1 }
+        };
+        if let Some(Leap { gate, crossed }) = self.corridors.leap(rank as u32, untouched) {
+            self.open.push_back((Claim { time: end_of(gate), ..claim }, input));
+            return self.returns.cross(place, end_of(crossed.start - 1)..end_of(crossed.end - 1));
         }
-        let is_side_entry = self.allocated[block].flags.intersects(BlockFlags::SIDE_ENTRY);
-        for rank in self.cfg.predecessors(block).iter().filter_map(|&from| self.cfg.rank(from)) {
+        let flags = self.allocated[block].flags;
+        for rank in self.cfg.predecessors(block).iter().filter_map(|&from| history.rank(from)) {
             let from = history.blocks[rank as usize];
             let name = match latest == start {
                 true => *history.phi_inputs.get(&(from.origin, name)).ok_or(Flaw::Elsewhere)?,
                 false => Some(name),
             };
-            let time = if is_side_entry { from.side_exit } else { from.end };
+            let time = match () {
+                () if flags.contains(BlockFlags::LANDING_PAD) => from.unwinds,
+                () if flags.contains(BlockFlags::INLINE_ASM_TARGET) => from.jumps,
+                () => from.end,
+            };
             self.open.extend(name.map(|name| (Claim { place, name, time }, input)));
         }
         Ok(())

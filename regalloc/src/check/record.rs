@@ -1,7 +1,7 @@
 //! Writes down the history of both functions.
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
-use dagmir_mir::{BlockFlags, BlockId, Function, InstrId, MemFlags, Operand, RegFlags, RegOperand};
+use dagmir_mir::{BlockFlags, BlockId, Function, InstrId, MemFlags, Operand, RegFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checker;
@@ -22,9 +22,13 @@ struct Recorder<'r, 'a> {
 
 impl Checker<'_> {
     pub(super) fn record(&mut self) -> Result<History, Error> {
-        let (original, allocated, cfg) = (self.original, self.allocated, self.cfg);
+        let (original, allocated) = (self.original, self.allocated);
         let count = original.machine().register_count();
+        let (order, mut ranks) = (self.order(), vec![None; allocated.block_count()]);
+        order.iter().zip(0..).for_each(|(block, rank)| ranks[block.index()] = Some(rank));
         let history = History {
+            order: order.clone(),
+            ranks,
             cells: vec![Vec::new(); count],
             slots: vec![Vec::new(); allocated.stack_objects().len()],
             virtual_defs: vec![Time::MAX; original.vregs.len()],
@@ -35,7 +39,7 @@ impl Checker<'_> {
         let mut recorder = Recorder { checker: self, history, now: 0, mentioned, clobbered };
         let known: FxHashSet<_> =
             original.layout().iter().flat_map(|&from| edges(original, from, from)).collect();
-        for &block in cfg.reverse_postorder() {
+        for block in order {
             let origin = recorder.block(block)?;
             let is_new = |edge: &(_, BlockId)| is_in(original, edge.1) && !known.contains(edge);
             if let Some((_, to)) = edges(allocated, block, origin).find(is_new) {
@@ -44,6 +48,25 @@ impl Checker<'_> {
             }
         }
         Ok(recorder.history)
+    }
+
+    /// The original's layout, which keeps loops together, with each new block after its source.
+    fn order(&self) -> Vec<BlockId> {
+        let mut places = vec![0; self.allocated.block_count()];
+        self.original
+            .layout()
+            .iter()
+            .zip(0..)
+            .for_each(|(block, place)| places[block.index()] = place);
+        let mut order = self.cfg.reverse_postorder().to_vec();
+        order.sort_by_key(|&block| places[self.origin(block).index()]);
+        order
+    }
+
+    /// The original's block that `block` speaks for.
+    fn origin(&self, block: BlockId) -> BlockId {
+        let source = self.cfg.predecessors(block).first();
+        source.copied().filter(|_| !is_in(self.original, block)).unwrap_or(block)
     }
 
     fn mentioned_cells(&mut self) -> Vec<PhysReg> {
@@ -80,12 +103,12 @@ impl Recorder<'_, '_> {
 
     /// Returns the original's block that this one speaks for.
     fn block(&mut self, block: BlockId) -> Result<BlockId, Error> {
-        let Checker { original, allocated, cfg, .. } = *self.checker;
+        let Checker { original, allocated, .. } = *self.checker;
         let (start, own) = (self.tick(), is_in(original, block).then_some(block));
         self.tick();
         own.into_iter().for_each(|block| self.enter(block, start));
         let mut expected = own.into_iter().flat_map(|block| original.instrs(block));
-        let mut side_exit = None;
+        let (mut unwinds, mut jumps) = (None, None);
         for id in allocated.instrs(block).filter(|&id| !allocated[id].is_debug()) {
             if !self.checker.names.is_real(id) {
                 self.inserted(id, own.is_none())?;
@@ -97,20 +120,21 @@ impl Recorder<'_, '_> {
                     .wrong(id, "this instruction has moved, or one before it is lost"));
             }
             self.real(id);
-            if allocated[id].opcode == Opcode::INLINEASM_BR
-                || allocated.descriptor(id).flags().contains(OpcodeFlags::CALL)
-            {
-                // The ordinary return has a time of its own, which the way sideways does not pass.
-                side_exit = Some(self.tick());
+            // Going on from either has a time of its own, which the way sideways does not pass.
+            if allocated[id].opcode == Opcode::INLINEASM_BR {
+                jumps = Some(self.tick());
+            } else if allocated.descriptor(id).flags().contains(OpcodeFlags::CALL) {
+                unwinds = Some(self.tick());
             }
         }
         if let Some(lost) = self.rename_up_to_real(&mut expected) {
             let kind = ErrorKind::Wrong("this instruction is lost".into());
             return Err(Error::new(original, Some(lost), kind));
         }
-        let (end, origin) =
-            (self.now + 1, own.or(cfg.predecessors(block).first().copied()).unwrap_or(block));
-        self.history.blocks.push(Block { start, side_exit: side_exit.unwrap_or(end), end, origin });
+        let origin = self.checker.origin(block);
+        let end = self.now + 1;
+        let [unwinds, jumps] = [unwinds, jumps].map(|time| time.unwrap_or(end));
+        self.history.blocks.push(Block { start, unwinds, jumps, end, origin });
         Ok(origin)
     }
 
@@ -140,23 +164,11 @@ impl Recorder<'_, '_> {
     /// Carries out the original's copies to and from physical registers.
     fn rename_up_to_real(&mut self, instrs: &mut impl Iterator<Item = InstrId>) -> Option<InstrId> {
         let original = self.checker.original;
-        let varies = |operand: &RegOperand| {
-            operand.reg.phys().is_some_and(|reg| !original.machine().is_constant(reg))
-        };
         for id in instrs {
-            let names = &mut self.checker.names;
-            let renamings = match (original[id].opcode, original.operands(id)) {
-                _ if names.is_real(id) => return Some(id),
-                (Opcode::COPY, [Operand::Reg(def), Operand::Reg(source), ..])
-                    if varies(def) || varies(source) =>
-                {
-                    names.assignment(original, def, source)
-                }
-                (Opcode::IMPLICIT_DEF, [Operand::Reg(def), ..]) if varies(def) => {
-                    names.of(original, def).into_iter().flatten().map(|name| (name, None)).collect()
-                }
-                _ => continue,
-            };
+            if self.checker.names.is_real(id) {
+                return Some(id);
+            }
+            let Some(renamings) = self.checker.names.renamings(original, id) else { continue };
             let time = self.tick();
             for (new, old) in renamings {
                 self.history.define(time, new);

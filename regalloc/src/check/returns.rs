@@ -28,7 +28,6 @@ struct Call {
 
 pub(super) struct Returns<'a> {
     allocated: &'a Function,
-    cfg: &'a Cfg,
     history: &'a History,
     /// In the order of their arrivals.
     calls: Vec<Call>,
@@ -42,14 +41,14 @@ impl<'a> Returns<'a> {
     pub(super) fn new(
         original: &Function,
         allocated: &'a Function,
-        cfg: &'a Cfg,
+        cfg: &Cfg,
         history: &'a History,
     ) -> Returns<'a> {
         let (mut calls, mut previous) = (Vec::new(), 0);
         let is_marked = original.properties.contains(Properties::RETURNS_TWICE);
         for &(id, time) in &history.instrs {
             let is_call = allocated.descriptor(id).flags().contains(OpcodeFlags::CALL);
-            let resumed = resumption(allocated, id).and_then(|block| cfg.rank(block));
+            let resumed = resumption(allocated, id).and_then(|block| history.rank(block));
             let resumed = resumed.map(|rank| history.blocks[rank as usize].start + 1);
             if let Some(arrival) = resumed.or((is_call && is_marked).then_some(time + 1)) {
                 let approach = history.blocks[history.rank_at(time)].start.max(previous)..time;
@@ -58,7 +57,7 @@ impl<'a> Returns<'a> {
             previous = if is_call { time } else { previous };
         }
         calls.sort_by_key(|call| call.arrival);
-        let earliest = if calls.is_empty() { Vec::new() } else { earliest_followers(cfg) };
+        let earliest = if calls.is_empty() { Vec::new() } else { earliest_followers(cfg, history) };
         let mut horizon = Time::MAX;
         for call in calls.iter_mut().rev() {
             let round = earliest[history.rank_at(call.approach.end)];
@@ -66,7 +65,7 @@ impl<'a> Returns<'a> {
             horizon = horizon.min(call.approach.end).min(round);
             call.horizon = horizon;
         }
-        Returns { allocated, cfg, history, calls, earliest, followers: FxHashMap::default() }
+        Returns { allocated, history, calls, earliest, followers: FxHashMap::default() }
     }
 
     /// Fails if a place that is relied on throughout `times` may be lost at a second return there.
@@ -89,14 +88,14 @@ impl<'a> Returns<'a> {
     }
 
     fn can_follow(&mut self, call: Time, store: Time) -> bool {
-        let (function, cfg) = (self.allocated, self.cfg);
+        let (function, history) = (self.allocated, self.history);
         let [from, to] = [call, store].map(|time| self.history.rank_at(time));
         let search = || {
-            let mut seen = FixedBitSet::with_capacity(cfg.reverse_postorder().len());
+            let mut seen = FixedBitSet::with_capacity(history.order.len());
             let mut pending = vec![from];
             while let Some(rank) = pending.pop() {
-                let edges = function[cfg.reverse_postorder()[rank]].successors.iter();
-                let ranks = edges.filter_map(|edge| Some(cfg.rank(edge.block)? as usize));
+                let edges = function[history.order[rank]].successors.iter();
+                let ranks = edges.filter_map(|edge| Some(history.rank(edge.block)? as usize));
                 pending.extend(ranks.filter(|&rank| !seen.put(rank)));
             }
             seen
@@ -115,13 +114,15 @@ fn resumption(function: &Function, id: InstrId) -> Option<BlockId> {
     block.filter(|_| operands.iter().any(Operand::is_reg_mask))
 }
 
-fn earliest_followers(cfg: &Cfg) -> Vec<Option<usize>> {
-    let mut earliest = vec![None; cfg.reverse_postorder().len()];
-    for (target, &block) in cfg.reverse_postorder().iter().enumerate() {
+fn earliest_followers(cfg: &Cfg, history: &History) -> Vec<Option<usize>> {
+    let mut earliest = vec![None; history.order.len()];
+    for (target, &block) in history.order.iter().enumerate() {
         let mut pending = vec![block];
         while let Some(block) = pending.pop() {
             for &from in cfg.predecessors(block) {
-                if let Some(own @ None) = cfg.rank(from).map(|rank| &mut earliest[rank as usize]) {
+                if let Some(own @ None) =
+                    history.rank(from).map(|rank| &mut earliest[rank as usize])
+                {
                     *own = Some(target);
                     pending.push(from);
                 }

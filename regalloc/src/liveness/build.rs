@@ -72,9 +72,6 @@ pub(super) struct Context<'a> {
     pub(super) indexes: &'a SlotIndexes,
 }
 
-/// A shorter flood does not try to leap.
-const LONG_FLOOD: usize = 8;
-
 pub(super) type Place = (SlotIndex, BlockId);
 
 impl Builder {
@@ -156,10 +153,10 @@ impl Builder {
         let first = self.flooded.len();
         self.need_entry(start, at);
         let (mut met, mut is_mixed, mut has_gap) = (None, false, false);
-        let mut next = first;
+        let (mut next, may_leap) = (first, self.visits > ordinary_visits(context.function));
         while let Some(&block) = self.flooded.get(next) {
             next += 1;
-            let gate = (next - first > LONG_FLOOD).then(|| self.leap(context, block)).flatten();
+            let gate = may_leap.then(|| self.leap(context, block)).flatten();
             let predecessors = sources(context.flow, block, &gate);
             has_gap |= predecessors.is_empty();
             for &from in predecessors {
@@ -194,12 +191,10 @@ impl Builder {
     }
 
     fn leap(&mut self, context: Context<'_>, block: BlockId) -> Option<BlockId> {
-        if self.visits < ordinary_visits(context.function) {
-            return None;
-        }
-        let start = context.indexes.of_block(block).start;
-        let earlier = &self.writes[..self.writes.partition_point(|write| write.at < start)];
-        let gate = self.leaps.leap(context, start, earlier.last().map(|write| write.at));
+        let writes = &self.writes;
+        let last_write =
+            |end| Some(writes[..writes.partition_point(|write| write.at < end)].last()?.at);
+        let gate = self.leaps.leap(context, block, last_write);
         self.states[block.index()].gate = gate;
         gate
     }
@@ -276,14 +271,16 @@ impl Builder {
 
     fn collect_segments(&mut self, context: Context<'_>, range: &mut LiveRange) {
         self.visits += self.flooded.len();
+        while let Some((crossed, gate)) = self.leaps.pop() {
+            if let Held::Value(value) = self.at_end(gate) {
+                self.segments.push(Segment { start: crossed.start, end: crossed.end, value });
+            }
+        }
         let segments = &mut self.segments;
         for block in self.flooded.drain(..) {
             let state = std::mem::take(&mut self.states[block.index()]);
             if let Held::Value(value) = state.entry {
-                let start = match state.gate {
-                    Some(gate) => context.indexes.of_block(gate).end,
-                    None => context.indexes.of_block(block).start,
-                };
+                let start = context.indexes.of_block(block).start;
                 segments.push(Segment { start, end: state.entry_end, value });
             }
         }
@@ -294,7 +291,6 @@ impl Builder {
             }
         }
         self.homes.clear();
-        self.leaps.clear();
         if segments.len() > 1 {
             segments.sort_unstable_by_key(|segment| segment.start);
             segments.dedup_by(|next, kept| {

@@ -4,12 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
+use std::ops::Range;
 
 use dagmir_mir::{BlockId, Function};
 
 use super::SlotIndex;
 use super::build::Context;
-use crate::corridors::Corridors;
+use crate::corridors::{Corridors, Leap};
 
 /// How many blocks are flooded before any flood leaps. Ordinary code stays far below this.
 #[inline]
@@ -26,22 +27,32 @@ pub(super) struct Leaps {
 }
 
 impl Leaps {
-    /// The gate of a corridor to the block that starts at `end`, from after the write at `floor`.
+    /// The gate from which `block` gets its value, if there is a leap to one. `last_write` gives the
+    /// last write before an index.
     pub(super) fn leap(
         &mut self,
         context: Context<'_>,
-        end: SlotIndex,
-        floor: Option<SlotIndex>,
+        block: BlockId,
+        last_write: impl Fn(SlotIndex) -> Option<SlotIndex>,
     ) -> Option<BlockId> {
         let Context { function, flow, indexes } = context;
-        let corridors = self
-            .corridors
-            .get_or_insert_with(|| Corridors::new(function, &flow.cfg, indexes.layout()));
+        let layout = indexes.layout();
+        let corridors =
+            self.corridors.get_or_insert_with(|| Corridors::new(function, &flow.cfg, layout));
         let place = |index| indexes.place_at(index) as u32;
-        let gate = indexes.layout()[corridors.gate(place(end), floor.map_or(0, place))? as usize];
-        let (mut first, mut last) = ((indexes.of_block(gate).end, gate), end);
-        while let Some((&end, &other)) = self.crossed.range(first.0..).next()
-            && other.0 <= last
+        let start = |place: u32| {
+            place.checked_sub(1).map_or(SlotIndex::default(), |before| {
+                indexes.of_block(layout[before as usize]).end
+            })
+        };
+        let untouched = |end| last_write(start(end)).map_or(0, |write| place(write) + 1);
+        let Leap { gate, crossed } =
+            corridors.leap(place(indexes.of_block(block).start), untouched)?;
+        let gate = layout[gate as usize];
+        let (mut first, mut last) = ((start(crossed.start), gate), start(crossed.end));
+        // Stretches that overlap hold the same value.
+        while let Some((&end, &other)) = self.crossed.range((Excluded(first.0), Unbounded)).next()
+            && other.0 < last
         {
             self.crossed.remove(&end);
             (first, last) = (if other.0 < first.0 { other } else { first }, last.max(end));
@@ -56,10 +67,9 @@ impl Leaps {
         (start <= index).then_some(gate)
     }
 
+    /// Takes out one of the stretches, with its gate.
     #[inline]
-    pub(super) fn clear(&mut self) {
-        if !self.crossed.is_empty() {
-            self.crossed.clear();
-        }
+    pub(super) fn pop(&mut self) -> Option<(Range<SlotIndex>, BlockId)> {
+        self.crossed.pop_first().map(|(end, (start, gate))| (start..end, gate))
     }
 }

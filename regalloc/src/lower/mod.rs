@@ -310,13 +310,19 @@ pub(crate) fn is_side_entry(function: &Function, block: BlockId) -> bool {
     function[block].flags.intersects(BlockFlags::SIDE_ENTRY)
 }
 
-/// The call or inline assembly from which control gets to such a block.
+/// The call or inline assembly from which control gets to such a block. The target of inline
+/// assembly may also be reached in the ordinary way, from a block that has neither.
 pub(crate) fn side_exit(function: &Function, block: BlockId) -> Option<InstrId> {
-    function[block].successors.iter().find(|edge| is_side_entry(function, edge.block))?;
-    function.instrs_backwards(block).find(|&id| {
+    let successors = function[block].successors.iter();
+    let flags = successors.fold(BlockFlags::empty(), |all, edge| all | function[edge.block].flags);
+    let leaves = |&id: &InstrId| {
         function[id].opcode == Opcode::INLINEASM_BR
-            || function.descriptor(id).flags().contains(OpcodeFlags::CALL)
-    })
+            || flags.contains(BlockFlags::LANDING_PAD)
+                && function.descriptor(id).flags().contains(OpcodeFlags::CALL)
+    };
+    flags
+        .intersects(BlockFlags::SIDE_ENTRY)
+        .then(|| function.instrs_backwards(block).find(leaves))?
 }
 
 /// The last of the PHIs and labels that start a block, before which nothing may be inserted.

@@ -76,6 +76,17 @@ fn thousands_of_values_cross_thousands_of_blocks() {
 }
 
 #[test]
+fn they_cross_loops_too_whether_those_follow_or_hold_each_other() {
+    const COUNT: usize = 6000;
+    let in_a_row = |n| format!("BNE $sp, $zero, %bb.{}", if n % 2 == 0 { n - 1 } else { n + 2 });
+    let in_a_nest =
+        |n| format!("BNE $sp, $zero, %bb.{}", if 2 * n > COUNT { COUNT + 1 - n } else { n + 1 });
+    for body in [many_values(COUNT, in_a_row), many_values(COUNT, in_a_nest)] {
+        assert!(SpillCounts::of(&crate::checked(&body)).spills >= COUNT - 6);
+    }
+}
+
+#[test]
 fn the_checker_notices_a_stray_store_wherever_it_is() {
     let function = parse(&many_values(40, |_| String::new()));
     let allocated = allocate(&function, &Toy).unwrap();
@@ -104,7 +115,9 @@ fn the_checker_notices_a_stray_store_wherever_it_is() {
 
 #[test]
 fn intervals_that_grow_with_the_square_are_refused() {
-    let function = parse(&many_values(5200, |n| format!("BNE $sp, $zero, %bb.{}", 1.max(n - 1))));
+    let function = parse(&many_values(5200, |n| {
+        format!("BNE $sp, $zero, %bb.{}", if n < 3 { 5200 } else { n - 1 })
+    }));
     let error = LiveIntervals::try_new(&function, Lanes::Whole).unwrap_err();
     insta::assert_snapshot!(error, @"in @f: the function is too large: it needs more than the limit of 25000000 pairs of a block and a register that is live into it");
 }

@@ -1,6 +1,6 @@
 //! AArch64's part in register allocation.
 
-use dagmir_mir::machine::{Machine, PhysReg, RegClass};
+use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass};
 use dagmir_mir::{BlockId, Function, Operand};
 use dagmir_regalloc::{Frame, Hooks, Template, Transfer};
 
@@ -59,6 +59,36 @@ impl Hooks for Allocation {
     /// Whether there is a frame pointer depends on the final size of the frame, so it stays free.
     fn frame_pointers<'m>(&self, _machine: &'m Machine, frame: Frame) -> &'m [PhysReg] {
         if frame.is_dynamic { &[FP, X19] } else { &[FP] }
+    }
+
+    fn reserved_by_ir(&self) -> &[(&str, &[PhysReg])] {
+        &[
+            ("speculative_load_hardening", &[X16]),
+            ("-apple-", &[X18]),
+            ("-windows", &[X18]),
+            ("-android", &[X18]),
+            ("-fuchsia", &[X18]),
+            ("-ohos", &[X18]),
+        ]
+    }
+
+    #[rustfmt::skip]
+    #[allow(non_upper_case_globals)]
+    fn offset_scale(&self, opcode: Opcode) -> Option<i64> {
+        Some(match opcode {
+            ADDXri | LDRBBui | LDRBui | LDRSBWui | LDRSBXui | STRBBui | STRBui
+            | LDURBBi | LDURBi | LDURSBWi | LDURSBXi | LDURHHi | LDURHi | LDURSHWi | LDURSHXi
+            | LDURWi | LDURSi | LDURSWi | LDURXi | LDURDi | LDURQi
+            | STURBBi | STURBi | STURHHi | STURHi | STURWi | STURSi | STURXi | STURDi | STURQi
+            | LDAPURBi | LDAPURHi | LDAPURi | LDAPURXi | STLURBi | STLURHi | STLURWi | STLURXi => 1,
+            LDRHHui | LDRHui | LDRSHWui | LDRSHXui | STRHHui | STRHui => 2,
+            LDRWui | LDRSui | LDRSWui | STRWui | STRSui
+            | LDPWi | LDPSi | LDPSWi | LDNPWi | LDNPSi | STPWi | STPSi | STNPWi | STNPSi => 4,
+            LDRXui | LDRDui | STRXui | STRDui
+            | LDPXi | LDPDi | LDNPXi | LDNPDi | STPXi | STPDi | STNPXi | STNPDi => 8,
+            LDRQui | STRQui | LDPQi | LDNPQi | STPQi | STNPQi => 16,
+            _ => return None,
+        })
     }
 
     fn jump(&self, to: BlockId) -> Option<Template> {

@@ -1,6 +1,6 @@
 //! RISC-V's part in register allocation.
 
-use dagmir_mir::machine::{Machine, PhysReg, Subtarget};
+use dagmir_mir::machine::{Machine, Opcode, PhysReg, Subtarget};
 use dagmir_mir::{BlockId, Function, Operand};
 use dagmir_regalloc::{Frame, Hooks, Lanes, Template, Transfer};
 
@@ -38,6 +38,16 @@ impl Hooks for Allocation {
             (false, false) => &[],
             _ => &[X8],
         }
+    }
+
+    fn reserved_by_ir(&self) -> &[(&str, &[PhysReg])] {
+        &[("alignstack", &[X8, X9])]
+    }
+
+    fn offset_scale(&self, opcode: Opcode) -> Option<i64> {
+        let integer = [ADDI, LB, LBU, LH, LHU, LW, LWU, LD, SB, SH, SW, SD];
+        let float = [FLH, FLW, FLD, FLQ, FSH, FSW, FSD, FSQ, LH_INX, LW_INX, SH_INX, SW_INX];
+        (integer.contains(&opcode) || float.contains(&opcode)).then_some(1)
     }
 
     fn jump(&self, to: BlockId) -> Option<Template> {

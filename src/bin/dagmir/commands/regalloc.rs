@@ -36,7 +36,8 @@ impl Regalloc {
         let program = Program::open(&source, &self.input.reading, clock)?;
         let frameless =
             if self.keep_frame_pointer { HashSet::default() } else { frameless(&program.file) };
-        let returns_twice = ReturnsTwice::of_ir(&program.file.ir().unwrap_or_default());
+        let ir = program.file.ir().unwrap_or_default();
+        let returns_twice = ReturnsTwice::of_ir(&ir);
         let idle = Mutex::new(Vec::new());
         let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
         let documents = || {
@@ -49,8 +50,8 @@ impl Regalloc {
                 let keep_frame_pointer = !frameless.contains(function.name());
                 let options = Options { keep_frame_pointer, verify: false };
                 let allocated = clock.time("regalloc", || {
-                    let mut allocator =
-                        { idle().pop() }.unwrap_or_else(|| program.target.allocator());
+                    let mut allocator = { idle().pop() }
+                        .unwrap_or_else(|| program.target.allocator().for_module(&ir));
                     let allocated = allocator.allocate(&function, options);
                     idle().push(allocator);
                     allocated

@@ -1,11 +1,19 @@
 //! Runs of blocks that a backward search can cross in one step.
 //!
 //! Take the blocks in some order. Those between a *gate* and an *end* are a *corridor* if control
-//! enters them and the end only through the gate, and can get from each of them to the end without
-//! leaving them. What is needed at the end, and not written in the corridor, is then needed all
-//! along it and comes from the gate. Without this, `n` values that cross `n` blocks cost `n²`.
+//! enters them and the end only through the gate, and can get from each of them to the end by way of
+//! them and the gate. What is needed at the end, and written in neither, is then needed all along
+//! the corridor and comes from the gate. Without this, `n` values in `n` blocks cost `n²`.
+//!
+//! The same holds of a whole [loop](nests) without a write, if the value is needed anywhere in it.
+
+mod nests;
+
+use std::ops::Range;
 
 use dagmir_mir::{BlockId, Cfg, Function};
+
+use nests::Nests;
 
 /// A shorter corridor is crossed as quickly block by block.
 const SHORTEST: u32 = 8;
@@ -20,12 +28,24 @@ struct Bounds {
 impl Bounds {
     const IMPOSSIBLE: Bounds = Bounds { latest_gate: 0, earliest_end: u32::MAX };
 
+    fn entered_from(place: u32) -> Bounds {
+        Bounds { latest_gate: place, earliest_end: place + 1 }
+    }
+
     fn and(self, other: Bounds) -> Bounds {
         Bounds {
             latest_gate: self.latest_gate.min(other.latest_gate),
             earliest_end: self.earliest_end.max(other.earliest_end),
         }
     }
+}
+
+/// One step of a search.
+pub(crate) struct Leap {
+    /// The search goes on from the end of this block.
+    pub(crate) gate: u32,
+    /// All these blocks need what the gate ends with, and pass it on.
+    pub(crate) crossed: Range<u32>,
 }
 
 /// Blocks are known here by their places in the order.
@@ -35,6 +55,7 @@ pub(crate) struct Corridors {
     entries: Vec<Bounds>,
     /// For each `k`, what each aligned run of `2^k` blocks asks.
     runs: Vec<Vec<Bounds>>,
+    nests: Nests,
 }
 
 impl Corridors {
@@ -48,7 +69,7 @@ impl Corridors {
         };
         let entry = |(&block, own): (&BlockId, u32)| {
             let from = cfg.predecessors(block).iter().filter_map(|from| places[from.index()]);
-            let all = from.map(|from| Bounds { latest_gate: from, earliest_end: from + 1 });
+            let all = from.map(Bounds::entered_from);
             let all = all.reduce(Bounds::and).filter(|all| all.latest_gate < own);
             all.unwrap_or(Bounds::IMPOSSIBLE)
         };
@@ -59,7 +80,7 @@ impl Corridors {
             let by_header = || {
                 successors(own).find_map(|header| {
                     let exit = successors(header).take(MOST_EXITS_TRIED).find(|&to| to > own)?;
-                    Some(Bounds { latest_gate: header.checked_sub(1)?, earliest_end: exit })
+                    Some(Bounds { latest_gate: header, earliest_end: exit })
                 })
             };
             let direct = direct.map(|to| Bounds { latest_gate: own, earliest_end: to });
@@ -70,15 +91,30 @@ impl Corridors {
         let doubled = |runs: &Vec<Bounds>| {
             (runs.len() > 1).then(|| runs.chunks_exact(2).map(|two| two[0].and(two[1])).collect())
         };
-        Corridors { runs: std::iter::successors(Some(singles), doubled).collect(), entries }
+        let runs = std::iter::successors(Some(singles), doubled).collect();
+        Corridors { entries, runs, nests: Nests::new(function, cfg, order, &places) }
     }
 
-    /// The gate of a long corridor that leads to `end`, not before `floor`. It may miss one.
-    pub(crate) fn gate(&self, end: u32, mut floor: u32) -> Option<u32> {
+    /// A long step back from the start of a block, if one is found. For a place, `untouched` gives
+    /// the first from which no block up to just before that place has a write.
+    pub(crate) fn leap(&self, from: u32, untouched: impl Fn(u32) -> u32) -> Option<Leap> {
+        let Some(around) = self.nests.widest(from, |it| untouched(it.end) <= it.first) else {
+            let gate = self.gate(from, self.entries[from as usize], untouched(from))?;
+            return Some(Leap { gate, crossed: gate + 1..from });
+        };
+        let entry = Bounds::entered_from(around.entrance);
+        Some(match self.gate(around.first, entry, untouched(around.first)) {
+            Some(gate) => Leap { gate, crossed: gate + 1..around.end },
+            None => Leap { gate: around.entrance, crossed: around.first..around.end },
+        })
+    }
+
+    /// The gate of a long corridor that leads to `end`, not before `floor`.
+    fn gate(&self, end: u32, entry: Bounds, mut floor: u32) -> Option<u32> {
         const MOST_TRIES: usize = 4;
         for _ in 0..MOST_TRIES {
             let fits = |bounds: Bounds| floor <= bounds.latest_gate && bounds.earliest_end <= end;
-            let (mut first, mut all) = (end, self.entries[end as usize]);
+            let (mut first, mut all) = (end, entry);
             if floor + SHORTEST > end || !fits(all) {
                 return None;
             }
