@@ -27,6 +27,7 @@ show benches/emission.sh
 show benches/scheduled-lua.sh
 show benches/process.py
 show benches/scale.py
+show benches/growth.py
 show benches/selection.sh
 show benches/regalloc.py
 timing_flags=(--speed)
