@@ -13,6 +13,8 @@ use crate::{Hooks, Template};
 pub(super) type Cells = SmallVec<[PhysReg; 8]>;
 /// A source, and the part of a register that it goes into.
 type Part = (RegOperand, Option<SubRegIndex>);
+/// What decides the cells of a register: its class, or else the physical register itself.
+type Shape = (Option<RegClass>, Option<PhysReg>);
 type Positions = SmallVec<[usize; 8]>;
 /// A name for each cell, or none where that is undefined.
 pub(super) type Contents = SmallVec<[Option<Name>; 6]>;
@@ -21,7 +23,7 @@ pub(super) struct Names {
     machine: &'static Machine,
     contents: Vec<Contents>,
     cells: FxHashMap<PhysReg, Cells>,
-    positions: FxHashMap<(Option<RegClass>, Option<PhysReg>, Option<SubRegIndex>), Positions>,
+    positions: FxHashMap<(Shape, Option<SubRegIndex>), Positions>,
     constants: FxHashMap<Template, u32>,
     /// The instructions that do more than copy or make a constant.
     real: FxHashSet<InstrId>,
@@ -82,7 +84,7 @@ impl Names {
     /// The positions among a register's cells of those of one part.
     fn positions(&mut self, function: &Function, reg: Reg, sub: Option<SubRegIndex>) -> Positions {
         let (class, own) = (reg.virt().and_then(|reg| function.vregs.class(reg)), reg.phys());
-        if let Some(known) = self.positions.get(&(class, own, sub)) {
+        if let Some(known) = self.positions.get(&((class, own), sub)) {
             return known.clone();
         }
         let machine = self.machine;
@@ -96,7 +98,7 @@ impl Names {
         let all = self.cells(whole);
         let position = |cell| all.iter().position(|&other| other == cell);
         let found = self.cells(part).into_iter().filter_map(position).collect();
-        self.positions.entry((class, own, sub)).or_insert(found).clone()
+        self.positions.entry(((class, own), sub)).or_insert(found).clone()
     }
 
     /// What an operand of the original holds.
