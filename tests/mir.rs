@@ -87,6 +87,7 @@ fn mistakes_are_not_taken_for_other_spellings() {
         "name: f\nbody: |\n  bb.0:\n    %0:gr33 = MOV32ri 1",
         "name: f\nbody: |\n  bb.0:\n    %0:gr32 = COPY %1:gr33\n    %1:gr32 = MOV32ri 1",
         "name: f\nbody: |\n  bb.0:\n    $eax = COPY $ecx,,",
+        "name: f\nbody: |\n  bb.0:\n    $eax =\u{a0}COPY $ecx",
     ];
     let error = |text| Module::parse(text, dagmir::x86_64::machine()).unwrap_err().to_string();
     insta::assert_snapshot!(texts.map(error).join("\n"));

@@ -50,7 +50,7 @@ pub struct Frame {
     /// Whether it observes the floating-point environment, which calls may then change.
     pub strict_fp: bool,
     /// Whether emission lets pass, as LLVM's does, what it would take for a mistake: a copy between
-    /// two widths, or a number that its operand cannot encode.
+    /// two widths, a number that its operand cannot encode, or flags that are used as a number.
     pub lenient: bool,
     /// The `PHI`s of all blocks.
     pub phis: Vec<Phi>,

@@ -108,7 +108,9 @@ impl Emitter {
                 ErrorKind::Unsound(kind),
             ));
         }
-        let is_checked = copies_flags && !out.properties.intersects(Properties::UNVERIFIED);
+        let is_checked = copies_flags
+            && !function.frame().lenient
+            && !out.properties.intersects(Properties::UNVERIFIED);
         if is_checked && let Err((instr, misuse)) = SavedFlags::of(&out) {
             let (place, explanations) =
                 ((out[instr].block(), Some(instr)), explanations.unwrap_or_default());

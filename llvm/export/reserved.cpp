@@ -57,8 +57,11 @@ std::string cover(const Probe &Target, const BitVector &Set) {
     return std::pair(range_size(Info.subregs(B)), A) <
            std::pair(range_size(Info.subregs(A)), B);
   });
+  auto IsNameless = [&](unsigned Register) {
+    return Info.isArtificial(Register) && !Info.superregs(Register).empty();
+  };
   for (unsigned Register : Whole)
-    if (!Info.isArtificial(Register) && none_of(Chosen, [&](unsigned Other) {
+    if (!IsNameless(Register) && none_of(Chosen, [&](unsigned Other) {
           return Info.regsOverlap(Register, Other);
         }))
       Chosen.push_back(Register);
@@ -81,8 +84,8 @@ BitVector without(BitVector Set, const BitVector &Others) {
 
 bool mayChangeReservations(StringRef Feature) {
   return Feature.starts_with("reserve-") ||
-         is_contained({"avx512f", "egpr", "sve", "sme", "e", "d32",
-                       "thumb-mode", "mai-insts"},
+         is_contained({"avx512f", "egpr", "sve", "sme", "sme2", "e", "d32",
+                       "sgpr-init-bug", "thumb-mode", "mai-insts"},
                       Feature);
 }
 

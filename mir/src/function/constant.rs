@@ -137,7 +137,7 @@ pub(crate) fn scalar_bytes(text: &str) -> Option<Vec<u8>> {
     };
     let double = || match hex("0x") {
         Some(bits) => Some(f64::from_bits(bits as u64)),
-        None => literal.parse::<f64>().ok().filter(|v| v.is_finite() && literal.contains('.')),
+        None => literal.parse::<f64>().ok().filter(|_| literal.contains('.')),
     };
     let bits = match ty {
         "half" => hex("0xH").or_else(|| narrowed(double()?, 5, 10))?,

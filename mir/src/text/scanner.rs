@@ -11,7 +11,7 @@ use super::{ParseError, ParseErrorKind, unquote};
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\u{feff}]+")]
 #[logos(skip(r"[;#][^\n]*", allow_greedy = true))]
-#[logos(skip r"/\*[^*\n]*\*+([^*/\n][^*\n]*\*+)*/")]
+#[logos(skip r"/\*[^*]*\*+([^*/][^*]*\*+)*/")]
 pub enum Token {
     /// The end of a line.
     #[token("\n")]
@@ -312,6 +312,12 @@ impl<'s> Scanner<'s> {
         let (span, found) = match self.token {
             Token::Newline => (self.span_from(self.previous_end), "the end of the line".to_owned()),
             Token::End => (self.span_from(self.previous_end), "the end of the text".to_owned()),
+            // It may be invisible, or look like a space.
+            Token::Other
+                if self.text().starts_with(|c: char| c.is_control() || c.is_whitespace()) =>
+            {
+                (self.span(), format!("the character {}", self.text().escape_unicode()))
+            }
             _ => (self.span(), format!("`{}`", self.text().chars().take(60).collect::<String>())),
         };
         self.error(span, ParseErrorKind::Unexpected { expected: expected.to_owned(), found })

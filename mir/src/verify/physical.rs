@@ -65,9 +65,9 @@ impl Verifier<'_> {
         }
     }
 
-    /// Once there is a prologue, a callee-saved register that needs no saving holds its caller's
-    /// value without being live in. Which are callee-saved depends on the function's convention,
-    /// so any that it never writes may be one.
+    /// Once there is a prologue, a callee-saved register that it does not save holds its caller's
+    /// value without being live in. A function's convention may have more of those than its
+    /// machine lists, so any register that it never writes counts too.
     fn pristine_units(&self) -> Vec<bool> {
         let (function, machine) = (self.function, self.machine);
         let saved = || function.stack_objects().iter().filter_map(|object| object.saved_register);
@@ -75,13 +75,16 @@ impl Verifier<'_> {
             return Vec::new();
         }
         let mut is_pristine = vec![true; machine.unit_count()];
-        let operands = function.all_instrs().flat_map(|id| self.registers(id));
-        let written =
-            operands.filter(|(_, def)| def.is_def()).filter_map(|(_, def)| def.reg.phys());
-        let arguments = function.layout().iter().flat_map(|&block| &function[block].live_ins);
-        for reg in written.chain(saved()).chain(arguments.map(|live_in| live_in.reg)) {
-            machine.units(reg).iter().for_each(|unit| is_pristine[unit.index()] = false);
+        let mut mark =
+            |reg, is| machine.units(reg).iter().for_each(|u| is_pristine[u.index()] = is);
+        if let listed @ [_, ..] = machine.callee_saved() {
+            let operands = function.all_instrs().flat_map(|id| self.registers(id));
+            let defs = operands.filter(|(_, operand)| operand.is_def());
+            defs.filter_map(|(_, def)| def.reg.phys()).for_each(|reg| mark(reg, false));
+            listed.iter().for_each(|&reg| mark(reg, true));
         }
+        let live_ins = function.layout().iter().flat_map(|&block| &function[block].live_ins);
+        saved().chain(live_ins.map(|live_in| live_in.reg)).for_each(|reg| mark(reg, false));
         is_pristine
     }
 

@@ -70,6 +70,11 @@ impl Verifier<'_> {
     fn summarise(&mut self) -> Summary {
         let function = self.function;
         let is_ssa = function.properties.contains(Properties::SSA);
+        // Only a function that tracks liveness vouches for its marks.
+        let ends = match function.properties.contains(Properties::TRACKS_LIVENESS) {
+            true => RegFlags::KILL | RegFlags::DEAD,
+            false => RegFlags::empty(),
+        };
         let mut summary =
             Summary { def_counts: vec![0; function.vregs.len()], ..Summary::default() };
         // For each register, the place of its latest entry in `exits`.
@@ -111,13 +116,13 @@ impl Verifier<'_> {
                                     FaultKind::SecondDef(self.function.reg_text(reg)),
                                 );
                             }
-                            let is_dead = operand.flags.contains(RegFlags::DEAD);
+                            let is_dead = (operand.flags & ends).contains(RegFlags::DEAD);
                             changes.push((
                                 true,
                                 reg,
                                 if is_dead { State::Ended } else { State::Defined },
                             ));
-                        } else if operand.flags.contains(RegFlags::KILL)
+                        } else if (operand.flags & ends).contains(RegFlags::KILL)
                             && operand.reads()
                             && !is_phi
                         {

@@ -86,8 +86,17 @@ impl<'s> Yaml<'s> {
             self.owner = Some(self.column());
         }
         let before = self.clone();
+        // After a `?`, the colon may stand on another line.
+        let is_explicit = self.byte() == Some(b'?') && self.is_break(self.at + 1);
+        if is_explicit {
+            self.advance();
+            self.peek();
+        }
         let key = self.one_line_scalar()?;
         self.skip_blanks();
+        if is_explicit {
+            self.peek();
+        }
         if key.text.is_empty() || self.byte() != Some(b':') {
             return Err(before.unexpected("a key and a colon"));
         }

@@ -189,7 +189,9 @@ fn complete_weights(edges: &mut [Successor], earlier: usize) {
         let (own, sum) = if sum == 0 { (1, earlier as u64) } else { (weight(edge), sum) };
         edge.probability = Some(Probability((((own << 31) + sum / 2) / sum) as u32));
     }
-    if edges.iter().any(|edge| edge.probability.is_some()) {
-        edges.iter_mut().for_each(|edge| _ = edge.probability.get_or_insert(Probability(0)));
-    }
+    let unstated = match edges.iter().any(|edge| edge.probability.is_some()) {
+        true => Probability(0),
+        false => Probability::ratio(1, edges.len() as u32),
+    };
+    edges.iter_mut().for_each(|edge| _ = edge.probability.get_or_insert(unstated));
 }

@@ -98,7 +98,7 @@ impl Reader<'_> {
 
     fn access_attribute(&mut self, access: &mut MemOperand) -> Result<(), ParseError> {
         if self.scan.eat_word("align") {
-            access.align = Some(self.alignment()?);
+            (access.align, access.base_align) = (Some(self.alignment()?), None);
         } else if self.scan.eat_word("basealign") {
             access.base_align = Some(self.alignment()?);
         } else if self.scan.eat_word("addrspace") {

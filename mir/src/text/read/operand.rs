@@ -141,6 +141,10 @@ impl Reader<'_> {
         let number = small_number(rest);
         let operand = match kind {
             "bb" => return Ok(Operand::Block(self.block()?, none)),
+            // A register may have either name, and a sub-register index after it.
+            "stack" | "const" if self.is_sub_reg_index(rest) => {
+                return self.reg_operand(RegFlags::empty()).map(Operand::Reg);
+            }
             "stack" | "fixed-stack" => return self.stack_slot().map(Operand::Stack),
             "subreg" => match self.machine.sub_reg_index(rest) {
                 Ok(index) => Operand::SubRegIndex(index),
@@ -166,6 +170,10 @@ impl Reader<'_> {
         };
         self.scan.bump();
         Ok(operand)
+    }
+
+    fn is_sub_reg_index(&self, name: &str) -> bool {
+        !name.starts_with(|c: char| c.is_ascii_digit()) && self.machine.sub_reg_index(name).is_ok()
     }
 
     /// Reads `%stack.N` or `%fixed-stack.N`, with or without the object's name.

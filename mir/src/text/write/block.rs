@@ -1,5 +1,7 @@
 //! Blocks, and the body that they make up.
 
+use indexmap::IndexSet;
+
 use super::Writer;
 use crate::text::spelling::is_suffix;
 use crate::{BlockFlags, BlockId, InstrFlags, InstrId, Operand};
@@ -19,9 +21,12 @@ impl Writer<'_> {
             if position > 0 && !self.is_canonical {
                 self.text("\n");
             }
-            self.block_header(block, indent);
             let next = function.layout().get(position + 1).copied();
             let has_successors = !function[block].successors.is_empty();
+            self.block_label(block, indent);
+            if !(self.is_for_llvm && self.must_imply_successors(block, next)) {
+                self.block_successors(block, indent);
+            }
             // Without this line, a reader would guess successors that the block does not have.
             let denies_successors = !has_successors
                 && !self.is_canonical
@@ -40,8 +45,21 @@ impl Writer<'_> {
         self
     }
 
+    /// LLVM rounds down the shares of edges that it infers, such as thirds. No line can say that.
+    fn must_imply_successors(&self, block: BlockId, next: Option<BlockId>) -> bool {
+        let edges = &self.function[block].successors;
+        let implied = || IndexSet::<_>::from_iter(self.function.implied_successors(block, next));
+        edges.len().count_ones() > 1
+            && edges.iter().all(|edge| edge.probability.is_none())
+            && implied().into_iter().eq(edges.iter().map(|edge| edge.block))
+    }
+
     /// Writes a block's label and its `successors:` line, each after `indent`.
     pub fn block_header(&mut self, id: BlockId, indent: &str) -> &mut Self {
+        self.block_label(id, indent).block_successors(id, indent)
+    }
+
+    fn block_label(&mut self, id: BlockId, indent: &str) -> &mut Self {
         let function = self.function;
         let block = &function[id];
         self.text(indent).text("bb.").number(block.number);
@@ -65,7 +83,11 @@ impl Writer<'_> {
         if let Some(text) = block.verbatim {
             self.separate(&mut separator).symbol(text);
         }
-        self.text(if separator == ", " { "):\n" } else { ":\n" });
+        self.text(if separator == ", " { "):\n" } else { ":\n" })
+    }
+
+    fn block_successors(&mut self, id: BlockId, indent: &str) -> &mut Self {
+        let block = &self.function[id];
         if block.successors.is_empty() {
             return self;
         }

@@ -23,6 +23,7 @@ impl<'a> Writer<'a> {
     /// Writes the whole function, from `---` to `...`.
     pub fn document(&mut self) -> &mut Self {
         let function = self.function;
+        self.is_for_llvm = true;
         let carried = |key: &'static str| function.verbatim().iter().filter(move |v| v.key == key);
         self.text("---\n").key("name").scalar(function.name(), false).text("\n");
         carried("alignment").fold(&mut *self, Self::verbatim);

@@ -26,6 +26,8 @@ pub struct Writer<'a> {
     has_def: Vec<bool>,
     /// Whether this is for a snapshot, which leaves out the numbers that words explain.
     is_canonical: bool,
+    /// Whether this is a whole document, which LLVM may read.
+    is_for_llvm: bool,
 }
 
 impl<'a> Writer<'a> {
@@ -37,6 +39,7 @@ impl<'a> Writer<'a> {
             machine: function.machine(),
             has_def: Vec::new(),
             is_canonical: false,
+            is_for_llvm: false,
         }
     }
 
