@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::text::{ir_has_triple, ir_with_processors, ir_without_attribute, write_ir_module};
-use dagmir_mir::{BlockFlags, BlockId, Function, Module, Properties, ReturnsTwice, Stage};
+use dagmir_mir::{BlockFlags, BlockId, Function, Module, Operand, Properties, ReturnsTwice, Stage};
 use dagmir_passes::{expand_pseudos, refuse_pseudos};
 use dagmir_targets::{LlvmBackEnd, Target};
 
@@ -127,6 +127,9 @@ impl<'a> Handover<'a> {
             flags.push(format!("-mtriple={}", self.llvm.triple));
         }
         flags.extend(self.common_processor().into_iter().flatten());
+        if self.module.functions.iter().any(marks_nameless_object) {
+            flags.push("-no-stack-coloring".into());
+        }
         if !self.options.choose_start() {
             flags.push(match self.stage()? {
                 Some(Stage::Allocated) => "-start-before=stack-slot-coloring".into(),
@@ -178,4 +181,11 @@ fn takes_frame_pointer(function: &Function) -> bool {
     let pointers = function.machine().frame_pointers().iter().take(1);
     let is_pointer = |def| pointers.clone().any(|&reg| function.machine().overlaps(reg, def));
     function.all_instrs().any(|id| function.effects(id).defs().any(is_pointer))
+}
+
+/// `llc` finds an object's `alloca` by name, and crashes when it shares out the room of one without.
+fn marks_nameless_object(function: &Function) -> bool {
+    let starts = function.all_instrs().filter(|&id| function[id].opcode == Opcode::LIFETIME_START);
+    let mut operands = starts.flat_map(|id| function.operands(id));
+    operands.any(|it| matches!(*it, Operand::Stack(slot) if function[slot].name.is_empty()))
 }

@@ -45,8 +45,7 @@ kernel void arguments(global double *out, Settings settings, uchar small, long w
                   wide / settings.tag + pair.x * pair.y;
 }
 
-kernel void sum(global atomic_int *total, global const int *values) {
-  local int partial[GROUP];
+kernel void sum(global atomic_int *total, global const int *values, local int *partial) {
   partial[lane()] = values[column()];
   for (uint step = GROUP / 2; step; step /= 2) {
     meet();

@@ -52,6 +52,21 @@ fn a_flag_can_say_where_llc_goes_on() {
 }
 
 #[test]
+fn stack_objects_need_no_names() {
+    let source = "int sum(int *); int f(void) { int n; { int a[9] = {1, 2}; n = sum(a); } \
+        { int b[9] = {30, 40}; return n + sum(b); } }";
+    let script = format!(
+        "echo '{source}' | clang-22 -O2 -fPIC -S -emit-llvm -x c - -o - |
+         llc-22 -relocation-model=pic -stop-after=x86-isel | dagmir compile - -o module.o"
+    );
+    let c = "#include <stdio.h>\nint f(void); int sum(int *p) { return p[0] + p[1]; }
+        int main(void) { printf(\"%d\", f()); }";
+    let folder = shell(&script).0;
+    link_object(x86_64::target(), c, folder.path());
+    assert_eq!(execute(x86_64::target(), folder.path()), "73");
+}
+
+#[test]
 fn a_stored_function_that_calls_setjmp_keeps_its_values() {
     let expected: String =
         (0..20).map(|number| format!("{number} ")).chain(["\n".into()]).collect();

@@ -191,6 +191,8 @@ fn complete_weights(edges: &mut [Successor], earlier: usize) {
     }
     let unstated = match edges.iter().any(|edge| edge.probability.is_some()) {
         true => Probability(0),
+        false if edges.len().is_power_of_two() => return,
+        // Edges that were inferred have theirs rounded otherwise.
         false => Probability::ratio(1, edges.len() as u32),
     };
     edges.iter_mut().for_each(|edge| _ = edge.probability.get_or_insert(unstated));
