@@ -10,8 +10,15 @@ using namespace dagmir;
 static Observer *Current;
 static const MachineFunction *Selecting;
 static bool AwaitsEmission;
+static bool IsMuted;
 
 void dagmir::observeSelection(Observer &Watcher) { Current = &Watcher; }
+
+void dagmir::withoutPrintingInstrs(function_ref<void()> Work) {
+  IsMuted = true;
+  Work();
+  IsMuted = false;
+}
 
 void dagmir::refuseSelector(StringRef Selector, const Twine &Subject) {
   fail("LLVM selects " + Subject + " with " + Selector +
@@ -74,4 +81,14 @@ INTERCEPT(void, finishBlocks,
   if (AwaitsEmission)
     fail("this scheduler makes no schedule: choose another -pre-RA-sched");
   Current->endFunction();
+}
+
+INTERCEPT(void, printInstr,
+          "_ZNK4llvm12MachineInstr5printERNS_11raw_ostreamEbbbbPKNS_"
+          "15TargetInstrInfoE",
+          const void *Self, void *Out, bool IsStandalone, bool SkipsOperands,
+          bool SkipsLocation, bool EndsLine, const void *Instrs) {
+  if (!IsMuted)
+    real_printInstr(Self, Out, IsStandalone, SkipsOperands, SkipsLocation,
+                    EndsLine, Instrs);
 }

@@ -36,6 +36,10 @@ public:
 /// Chooses the observer, before selection starts.
 void observeSelection(Observer &Watcher);
 
+/// To print one instruction, LLVM numbers the whole module, and its verifier
+/// prints one for every fault. Meanwhile, those print as nothing.
+void withoutPrintingInstrs(llvm::function_ref<void()> Work);
+
 /// Ends the process, because the function is not selected through DAGs.
 [[noreturn]] void refuseSelector(llvm::StringRef Selector,
                                  const llvm::Twine &Subject);

@@ -1,6 +1,7 @@
 #include "capture/verdict.h"
 
 #include "capture/draft.h"
+#include "capture/interception.h"
 
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunction.h"
@@ -17,8 +18,11 @@ void dagmir::writeVerdict(Draft &Out, MachineFunction &Function) {
   Frame.setAdjustsStack(true);
   std::string Report;
   raw_string_ostream Stream(Report);
-  bool Passes = Function.verify(static_cast<Pass *>(nullptr), nullptr, &Stream,
-                                /*AbortOnError=*/false);
+  bool Passes = false;
+  withoutPrintingInstrs([&] {
+    Passes = Function.verify(static_cast<Pass *>(nullptr), nullptr, &Stream,
+                             /*AbortOnError=*/false);
+  });
   Frame.setAdjustsStack(Adjusted);
   if (Passes)
     return;
