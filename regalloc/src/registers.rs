@@ -151,6 +151,11 @@ impl<'b> Registers<'b> {
         &self.class(class).order
     }
 
+    /// Whether any value so far has been of a class that holds `reg`.
+    pub(crate) fn was_offered(&self, reg: PhysReg) -> bool {
+        self.classes.iter().filter_map(OnceCell::get).any(|class| class.order.contains(&reg))
+    }
+
     #[inline]
     pub(crate) fn is_spillable(&self, class: RegClass) -> bool {
         self.class(class).is_spillable

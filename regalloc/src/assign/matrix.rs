@@ -12,7 +12,7 @@ use crate::point::{Point, Span};
 use crate::registers::Cell;
 
 /// A function of up to this many words has one level.
-const FLAT: usize = 256;
+const FLAT: usize = 1024;
 /// A span of up to this many words stays on its level.
 const SHORT: u32 = 8;
 
@@ -101,6 +101,9 @@ impl Matrix {
 
     #[inline]
     fn change(&mut self, cell: Cell, span: Span, change: impl Fn(&mut Matrix, usize, u64)) {
+        if self.levels.len() == 1 {
+            return words(0, span).for_each(|part| change(self, self.at(cell, part), part.bits));
+        }
         all_parts(self.levels.len(), span, |part| {
             change(self, self.at(cell, part), part.bits);
             self.summarize(cell, part);
@@ -136,7 +139,7 @@ impl Matrix {
     pub(super) fn is_free(&self, cell: Cell, span: Span) -> bool {
         let word = |part| &self.words[self.at(cell, part)];
         if self.levels.len() == 1 {
-            return all_parts(1, span, |part| word(part).busy & part.bits == 0);
+            return words(0, span).all(|part| word(part).busy & part.bits == 0);
         }
         all_parts(self.levels.len(), span, |part| {
             (word(part).busy | word(part).below) & part.bits == 0
@@ -154,7 +157,7 @@ impl Matrix {
         mut accept: impl FnMut(PieceId) -> bool,
     ) -> bool {
         if self.levels.len() == 1 {
-            return all_parts(1, span, |part| self.all_owners_of(cell, part, &mut accept));
+            return words(0, span).all(|part| self.all_owners_of(cell, part, &mut accept));
         }
         all_parts(self.levels.len(), span, |part| {
             self.all_above(part).all(|part| self.all_owners_of(cell, part, &mut accept))
@@ -177,7 +180,7 @@ impl Matrix {
     }
 
     /// On the part's own level.
-    #[inline]
+    #[inline(always)]
     fn all_owners_of(
         &self,
         cell: Cell,
@@ -199,23 +202,31 @@ impl Matrix {
 }
 
 /// Whether `holds` is true for all parts of a span that is not empty.
-#[inline(always)]
+#[cold]
+#[inline(never)]
 fn all_parts(levels: usize, mut span: Span, mut holds: impl FnMut(Part) -> bool) -> bool {
     let mut level = 0;
     loop {
         let (first, last) = (span.start / 64, (span.end - 1) / 64);
-        let mut in_word = |word| {
-            let from = if word == first { u64::MAX << (span.start % 64) } else { u64::MAX };
-            let to = if word == last { u64::MAX >> (63 - (span.end - 1) % 64) } else { u64::MAX };
-            holds(Part { level, word, bits: from & to })
-        };
+        let mut all = words(level, span);
         if level + 1 == levels || last - first < SHORT {
-            return (first..last + 1).all(in_word);
-        } else if !in_word(first) || !in_word(last) {
+            return all.all(holds);
+        } else if ![all.next(), all.next_back()].into_iter().flatten().all(&mut holds) {
             return false;
         }
         (level, span) = (level + 1, Span::new(first + 1, last));
     }
+}
+
+/// The words of a span on one level, each with its bits.
+#[inline]
+fn words(level: usize, span: Span) -> impl DoubleEndedIterator<Item = Part> {
+    let (first, last) = (span.start / 64, (span.end - 1) / 64);
+    (first..last + 1).map(move |word| {
+        let from = if word == first { u64::MAX << (span.start % 64) } else { u64::MAX };
+        let to = if word == last { u64::MAX >> (63 - (span.end - 1) % 64) } else { u64::MAX };
+        Part { level, word, bits: from & to }
+    })
 }
 
 /// The numbers of the bits that are set.

@@ -83,7 +83,7 @@ impl<'a> Problem<'a> {
         registers: &'a Registers<'a>,
         flow: Arc<Flow>,
     ) -> Result<Problem<'a>, Error> {
-        let (live, mentions) = LiveIntervals::with_mentions(function, flow.clone())?;
+        let (live, mentions) = LiveIntervals::with_mentions(function, flow.clone(), |_| true)?;
         let blocks = blocks(function, &flow, live.indexes());
         let length = |block: &Block| number_of(block.span.end - block.span.start) as usize;
         let places = blocks

@@ -4,7 +4,7 @@
 //! any depth, and one for the bits that those leave over. The part's name stands for the cell.
 
 use dagmir_mir::machine::PhysReg;
-use dagmir_mir::{BlockId, InstrId, StackSlot, VReg};
+use dagmir_mir::{BlockId, Function, InstrId, StackSlot, VReg};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -60,6 +60,7 @@ pub(super) struct History {
     /// For each block, its place in that.
     pub(super) ranks: Vec<Option<u32>>,
     pub(super) blocks: Vec<Block>,
+    ranks_by_time: Vec<u32>,
     /// The instructions that are in both functions.
     pub(super) instrs: Vec<(InstrId, Time)>,
     pub(super) cells: Vec<Vec<(Time, Content)>>,
@@ -75,6 +76,27 @@ pub(super) struct History {
 }
 
 impl History {
+    /// Nothing has happened yet.
+    pub(super) fn new(original: &Function, allocated: &Function, order: Vec<BlockId>) -> History {
+        let (count, mut ranks) =
+            (original.machine().register_count(), vec![None; allocated.block_count()]);
+        order.iter().zip(0..).for_each(|(block, rank)| ranks[block.index()] = Some(rank));
+        History {
+            order,
+            ranks,
+            cells: vec![Vec::new(); count],
+            slots: vec![Vec::new(); allocated.stack_objects().len()],
+            virtual_defs: vec![Time::MAX; original.vregs.len()],
+            physical_defs: vec![Vec::new(); count],
+            ..History::default()
+        }
+    }
+
+    pub(super) fn close(&mut self, block: Block) {
+        self.ranks_by_time.resize(block.end as usize, self.blocks.len() as u32);
+        self.blocks.push(block);
+    }
+
     /// Overwrites the cells of one register or slot. Of several events at a time, the last counts.
     pub(super) fn write(
         &mut self,
@@ -135,7 +157,7 @@ impl History {
 
     /// The rank of the block that holds `time`, which is not 0.
     pub(super) fn rank_at(&self, time: Time) -> usize {
-        self.blocks.partition_point(|block| block.start <= time) - 1
+        self.ranks_by_time[time as usize] as usize
     }
 }
 

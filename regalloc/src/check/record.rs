@@ -23,18 +23,8 @@ struct Recorder<'r, 'a> {
 impl Checker<'_> {
     pub(super) fn record(&mut self) -> Result<History, Error> {
         let (original, allocated) = (self.original, self.allocated);
-        let count = original.machine().register_count();
-        let (order, mut ranks) = (self.order(), vec![None; allocated.block_count()]);
-        order.iter().zip(0..).for_each(|(block, rank)| ranks[block.index()] = Some(rank));
-        let history = History {
-            order: order.clone(),
-            ranks,
-            cells: vec![Vec::new(); count],
-            slots: vec![Vec::new(); allocated.stack_objects().len()],
-            virtual_defs: vec![Time::MAX; original.vregs.len()],
-            physical_defs: vec![Vec::new(); count],
-            ..History::default()
-        };
+        let order = self.order();
+        let history = History::new(original, allocated, order.clone());
         let (mentioned, clobbered) = (self.mentioned_cells(), FxHashMap::default());
         let mut recorder = Recorder { checker: self, history, now: 0, mentioned, clobbered };
         let known: FxHashSet<_> =
@@ -134,7 +124,7 @@ impl Recorder<'_, '_> {
         let origin = self.checker.origin(block);
         let end = self.now + 1;
         let [unwinds, jumps] = [unwinds, jumps].map(|time| time.unwrap_or(end));
-        self.history.blocks.push(Block { start, unwinds, jumps, end, origin });
+        self.history.close(Block { start, unwinds, jumps, end, origin });
         Ok(origin)
     }
 

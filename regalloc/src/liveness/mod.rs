@@ -87,24 +87,25 @@ impl LiveIntervals {
     /// # Panics
     /// If the function holds a handle that is not its own, which [`dagmir_mir::verify()`] reports.
     pub fn new(function: &Function, lanes: Lanes) -> LiveIntervals {
-        let Ok((intervals, _)) =
-            LiveIntervals::analyse(function, lanes, Flow::new(function), |_| {
-                Ok::<_, Infallible>(())
-            });
+        let (flow, unlimited) = (Flow::new(function), |_| Ok::<_, Infallible>(()));
+        let Ok((intervals, _)) = LiveIntervals::analyse(function, lanes, flow, |_| true, unlimited);
         intervals
     }
 
     /// The same, but refuses a function whose intervals grow with its square, before they fill the
     /// memory. `docs/regalloc.md` states the limit.
     pub fn try_new(function: &Function, lanes: Lanes) -> Result<LiveIntervals, Error> {
-        Ok(LiveIntervals::analyse(function, lanes, Flow::new(function), limit(function))?.0)
+        Ok(LiveIntervals::analyse(function, lanes, Flow::new(function), |_| true, limit(function))?
+            .0)
     }
 
+    /// The registers that are not wanted get empty intervals.
     pub(crate) fn with_mentions(
         function: &Function,
         flow: Arc<Flow>,
+        is_wanted: impl Fn(VReg) -> bool,
     ) -> Result<(LiveIntervals, Mentions), Error> {
-        LiveIntervals::analyse(function, Lanes::Whole, flow, limit(function))
+        LiveIntervals::analyse(function, Lanes::Whole, flow, is_wanted, limit(function))
     }
 
     /// After each register, `go_on` is asked with the number of blocks flooded so far.
@@ -112,6 +113,7 @@ impl LiveIntervals {
         function: &Function,
         lanes: Lanes,
         flow: Arc<Flow>,
+        is_wanted: impl Fn(VReg) -> bool,
         go_on: impl Fn(usize) -> Result<(), E>,
     ) -> Result<(LiveIntervals, Mentions), E> {
         let (indexes, mentions) = Mentions::gather(function);
@@ -119,7 +121,8 @@ impl LiveIntervals {
             (Context { function, flow: &flow, indexes: &indexes }, Builder::default());
         let mut intervals = Vec::with_capacity(function.vregs.len());
         for reg in function.vregs.iter() {
-            intervals.push(builder.interval(context, mentions.of(reg), lanes));
+            let own = if is_wanted(reg) { mentions.of(reg) } else { &[] };
+            intervals.push(builder.interval(context, own, lanes));
             go_on(builder.visits)?;
         }
         Ok((LiveIntervals { flow, indexes, intervals, lanes, builder }, mentions))

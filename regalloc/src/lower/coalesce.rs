@@ -37,7 +37,18 @@ pub(crate) fn coalesce(
     if copies.is_empty() && !has_debug {
         return Ok(());
     }
-    let (mut live, _) = LiveIntervals::with_mentions(function, flow.clone())?;
+    let mut is_wanted = vec![has_debug; function.vregs.len()];
+    for copy in &copies {
+        // A commuted instruction brings its other input into the copy.
+        let other =
+            function[copy.id].next().and_then(|user| whole(function.operands(user).get(2)?));
+        [copy.def, copy.source]
+            .into_iter()
+            .chain(other)
+            .for_each(|reg| is_wanted[reg.index()] = true);
+    }
+    let (mut live, _) =
+        LiveIntervals::with_mentions(function, flow.clone(), |reg| is_wanted[reg.index()])?;
     if has_debug {
         forget_dead_debug_operands(function, &live);
     }

@@ -45,7 +45,7 @@ pub(crate) fn protect_second_returns(
     if !function.properties.contains(Properties::RETURNS_TWICE) {
         return Ok(());
     }
-    let (live, _) = LiveIntervals::with_mentions(function, flow.clone())?;
+    let (live, _) = LiveIntervals::with_mentions(function, flow.clone(), |_| true)?;
     let (forks, mut copies) = (forks(function, flow, &live), Vec::new());
     for (reg, interval) in live.iter() {
         let Some(last_def) = last_stored_def(function, registers, &live, reg) else { continue };

@@ -46,9 +46,7 @@ pub(crate) fn rewrite(function: &mut Function, problem: &Problem<'_>, assignment
     }
     rewriter.add_live_ins();
     let stacked = problem.registers.hooks.stacked_registers();
-    let is_stacked = |class| function.machine().class_contains(class, stacked[0]);
-    let mut classes = function.vregs.iter().filter_map(|reg| function.vregs.class(reg));
-    if !stacked.is_empty() && classes.any(is_stacked) {
+    if stacked.first().is_some_and(|&reg| problem.registers.was_offered(reg)) {
         stacked::trim_liveness(function, &problem.flow.cfg, stacked);
     }
 
