@@ -3,6 +3,8 @@
 //! Registers overlap, so events are about *cells*. A register has a cell for each of its parts, at
 //! any depth, and one for the bits that those leave over. The part's name stands for the cell.
 
+use std::cell::Cell;
+
 use dagmir_mir::machine::PhysReg;
 use dagmir_mir::{BlockId, Function, InstrId, StackSlot, VReg};
 use rustc_hash::FxHashMap;
@@ -63,12 +65,12 @@ pub(super) struct History {
     ranks_by_time: Vec<u32>,
     /// The instructions that are in both functions.
     pub(super) instrs: Vec<(InstrId, Time)>,
-    pub(super) cells: Vec<Vec<(Time, Content)>>,
+    cells: Vec<Events<Content>>,
     /// A store replaces all of a slot.
-    pub(super) slots: Vec<Vec<(Time, SmallVec<[Content; 2]>)>>,
+    pub(super) slots: Vec<Events<SmallVec<[Content; 2]>>>,
     /// When each of the original's virtual registers is defined, and each of its cells.
-    pub(super) virtual_defs: Vec<Time>,
-    pub(super) physical_defs: Vec<Vec<Time>>,
+    virtual_defs: Vec<Time>,
+    physical_defs: Vec<Events<()>>,
     /// The defs that only make a name stand for what another did, or for nothing in particular.
     pub(super) renamings: FxHashMap<(Time, Name), Option<Name>>,
     /// The same for a PHI, by the block that control comes from.
@@ -84,10 +86,10 @@ impl History {
         History {
             order,
             ranks,
-            cells: vec![Vec::new(); count],
-            slots: vec![Vec::new(); allocated.stack_objects().len()],
+            cells: vec![Events::new(); count],
+            slots: vec![Events::new(); allocated.stack_objects().len()],
             virtual_defs: vec![Time::MAX; original.vregs.len()],
-            physical_defs: vec![Vec::new(); count],
+            physical_defs: vec![Events::new(); count],
             ..History::default()
         }
     }
@@ -106,11 +108,13 @@ impl History {
     ) {
         let mut contents = contents.into_iter().chain(std::iter::repeat(LOST));
         if let Some(Place::Slot(slot, _)) = places.first() {
-            return self.slots[slot.index()].push((time, contents.take(places.len()).collect()));
+            return self.slots[slot.index()]
+                .list
+                .push((time, contents.take(places.len()).collect()));
         }
         for (place, content) in places.iter().zip(&mut contents) {
             if let Place::Cell(cell) = place {
-                self.cells[cell.index()].push((time, content));
+                self.cells[cell.index()].list.push((time, content));
             }
         }
     }
@@ -118,7 +122,7 @@ impl History {
     pub(super) fn define(&mut self, time: Time, name: Name) {
         match name {
             Name::Virtual(reg, _) => self.virtual_defs[reg.index()] = time,
-            Name::Physical(cell) => self.physical_defs[cell.index()].push(time),
+            Name::Physical(cell) => self.physical_defs[cell.index()].list.push((time, ())),
             Name::Constant(..) => {}
         }
     }
@@ -126,9 +130,9 @@ impl History {
     /// The last event before `time` that touched a place.
     pub(super) fn last_write(&self, place: Place, time: Time) -> Option<(Time, Content)> {
         match place {
-            Place::Cell(cell) => last(&self.cells[cell.index()], |event| event.0 < time).copied(),
+            Place::Cell(cell) => self.cells[cell.index()].last_before(time).copied(),
             Place::Slot(slot, cell) => {
-                let (at, contents) = last(&self.slots[slot.index()], |event| event.0 < time)?;
+                let (at, contents) = self.slots[slot.index()].last_before(time)?;
                 Some((*at, contents.get(usize::from(cell)).copied().unwrap_or(LOST)))
             }
             Place::Constant(..) | Place::Nowhere => None,
@@ -140,7 +144,7 @@ impl History {
         match name {
             Name::Virtual(reg, _) => Some(self.virtual_defs[reg.index()]).filter(|&at| at < time),
             Name::Physical(cell) => {
-                last(&self.physical_defs[cell.index()], |&at| at < time).copied()
+                self.physical_defs[cell.index()].last_before(time).map(|def| def.0)
             }
             Name::Constant(..) => None,
         }
@@ -161,6 +165,31 @@ impl History {
     }
 }
 
-fn last<T>(events: &[T], is_early: impl Fn(&T) -> bool) -> Option<&T> {
-    events[..events.partition_point(is_early)].last()
+/// What happens to one place or name, in order.
+#[derive(Clone)]
+pub(super) struct Events<T> {
+    list: Vec<(Time, T)>,
+    /// Where the last search ended. The next mostly ends close by.
+    finger: Cell<usize>,
+}
+
+impl<T> Events<T> {
+    fn new() -> Events<T> {
+        Events { list: Vec::new(), finger: Cell::new(0) }
+    }
+
+    pub(super) fn times(&self) -> impl DoubleEndedIterator<Item = Time> {
+        self.list.iter().map(|event| event.0)
+    }
+
+    fn last_before(&self, time: Time) -> Option<&(Time, T)> {
+        const NEAR: usize = 8;
+        let (list, is_early) = (&self.list, |event: &(Time, T)| event.0 < time);
+        let (from, to) =
+            (self.finger.get().saturating_sub(NEAR), list.len().min(self.finger.get() + NEAR));
+        let from = if list[..from].last().is_none_or(is_early) { from } else { 0 };
+        let to = if list.get(to).is_some_and(is_early) { list.len() } else { to };
+        self.finger.set(from + list[from..to].partition_point(is_early));
+        list[..self.finger.get()].last()
+    }
 }

@@ -73,13 +73,13 @@ impl<'a> Returns<'a> {
     pub(super) fn cross(&mut self, place: Place, times: Range<Time>) -> Result<(), Flaw> {
         let Place::Slot(slot, _) = place else { return Ok(()) };
         let stores = &self.history.slots[slot.index()];
-        let last_store = stores.last().map_or(0, |store| store.0);
+        let last_store = stores.times().next_back().unwrap_or(0);
         for at in self.calls.partition_point(|call| call.arrival < times.start)..self.calls.len() {
             let Call { arrival, approach, horizon } = self.calls[at].clone();
             if arrival >= times.end || horizon > last_store {
                 break;
             }
-            let mut others = stores.iter().map(|store| store.0).filter(|at| !approach.contains(at));
+            let mut others = stores.times().filter(|at| !approach.contains(at));
             if others.any(|store| self.can_follow(approach.end, store)) {
                 return Err(Flaw::Overwritten);
             }
