@@ -52,6 +52,14 @@ pub enum Error {
         /// What it lacks.
         what: &'static str,
     },
+    /// A module for the target with this name is to be given another.
+    #[error(
+        "this module is for {0} already: only one from `Module::portable` can be given a target"
+    )]
+    NotPortable(String),
+    /// A portable function is to be compiled with no target.
+    #[error("this program belongs to no target yet: give it one with `Module::for_target`")]
+    NoTarget,
     /// There is no `llc` of LLVM 22.
     #[error(
         "{0}\ncompiling needs LLVM 22's llc (on Debian: apt install llvm-22), \
@@ -69,6 +77,15 @@ pub enum Error {
         /// Why not.
         cause: io::Error,
     },
+}
+
+impl Error {
+    pub(crate) fn unsupported(target: dagmir_targets::Target, what: &'static str) -> Error {
+        match target.machine.is_portable() {
+            true => Error::NoTarget,
+            false => Error::Unsupported { target: target.machine.name().into(), what },
+        }
+    }
 }
 
 dagmir_mir::debug_as_display!(Error);

@@ -16,19 +16,22 @@
 //! # Ok::<(), dagmir::Error>(())
 //! ```
 //!
-//! Each stage is also a module of its own: [`dag`], [`select`], [`emitter`], [`mir`], [`passes`],
-//! [`regalloc`] and [`timing`].
+//! Each stage is also a module of its own: [`dag`], [`lower`], [`select`], [`emitter`], [`mir`],
+//! [`passes`], [`regalloc`] and [`timing`]. A [`pipeline`] runs them in order.
 
 mod error;
 mod file;
 mod llc;
 mod module;
+pub mod pipeline;
 #[cfg(feature = "snapshot")]
 mod snapshot;
 pub mod view;
 
+pub use dagmir_core::Signature;
 pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
+pub use dagmir_lower as lower;
 pub use dagmir_mir as mir;
 pub use dagmir_passes as passes;
 pub use dagmir_regalloc as regalloc;
@@ -42,7 +45,7 @@ pub use file::replace_file;
 #[doc(hidden)]
 pub use insta;
 pub use llc::{Format, Llc};
-pub use module::{Body, Data, Module, Signature};
+pub use module::{Body, Data, Module};
 #[cfg(feature = "snapshot")]
 pub use snapshot::Snapshot;
 

@@ -220,7 +220,7 @@ impl Error {
         nodes.into_iter().fold(
             Error::in_function(&function.shell, Some(block), kind),
             |error, node| {
-                let Origin { line, caller, .. } = function.graph.origins[node.index()];
+                let Origin { line, caller, .. } = function.pools.origins[node.index()];
                 let line = (line > 0).then_some(line as usize);
                 error.showing(Site { text: function.node_text(node), line, caller })
             },

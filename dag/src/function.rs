@@ -3,6 +3,7 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use dagmir_core::Signature;
 use dagmir_mir::machine::{Machine, OpcodeFlags, PhysReg, RegClass};
 use dagmir_mir::{
     self as mir, Attachments, BlockId, Cfg, Constant, Dominators, InstrId, Label, Metadata, Run,
@@ -13,8 +14,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::step::Schedule;
 use crate::{
-    ConstantId, DebugLabel, DebugValue, Location, Marks, Node, NodeId, Op, Operand, Use, ValueId,
-    ValueInfo,
+    ConstantId, DebugLabel, DebugValue, Location, Marks, Node, NodeId, Op, Operand, SignatureId,
+    Use, ValueId, ValueInfo,
 };
 
 /// A function whose blocks are still DAGs. It displays as in a `.dag` file.
@@ -26,11 +27,11 @@ pub struct Function {
     pub(crate) shell: mir::Function,
     pub(crate) frame: Frame,
     pub(crate) items: Vec<Item>,
-    pub(crate) graph: Graph,
+    pub(crate) pools: Pools,
     pub(crate) flow: Arc<Flow>,
 }
 
-/// What follows from the blocks' successors, which never change once a function is made.
+/// What follows from the blocks' successors.
 #[derive(Debug)]
 pub(crate) struct Flow {
     pub(crate) cfg: Cfg,
@@ -47,6 +48,8 @@ impl Flow {
 /// What a function has beside its shell and its DAGs.
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
+    /// What it takes and gives, until its arguments and returns are lowered.
+    pub signature: Option<Signature>,
     /// Whether it observes the floating-point environment, which calls may then change.
     pub strict_fp: bool,
     /// Whether emission lets pass, as LLVM's does, what it would take for a mistake: a copy between
@@ -152,7 +155,7 @@ impl Dag {
 
 /// The flat pools that hold all of a function's DAGs.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Graph {
+pub(crate) struct Pools {
     pub(crate) nodes: Vec<Node>,
     /// As long as `nodes`. It holds the usual kind of [`Schedule`].
     pub(crate) order: Vec<NodeId>,
@@ -168,6 +171,7 @@ pub(crate) struct Graph {
     pub(crate) attachments: FxHashMap<NodeId, Attachments>,
     /// A target's own constants can differ although they print alike, so each has a variant.
     pub(crate) constants: IndexSet<(Constant, u32), FxBuildHasher>,
+    pub(crate) signatures: IndexSet<Signature, FxBuildHasher>,
     pub(crate) debug_values: Vec<DebugValue>,
     pub(crate) debug_labels: Vec<DebugLabel>,
     pub(crate) locations: Vec<Location>,
@@ -248,70 +252,73 @@ impl Function {
     /// Whether any node has a `G_*` opcode.
     pub fn has_generic_nodes(&self) -> bool {
         let machine = self.machine();
-        self.graph.nodes.iter().any(|node| match node.op {
-            Op::Instr(opcode) => machine.descriptor(opcode).flags().contains(OpcodeFlags::GENERIC),
-            _ => false,
-        })
+        self.pools.nodes.iter().any(|node| node.op.flags(machine).contains(OpcodeFlags::GENERIC))
+    }
+
+    /// Whether it has a signature or an [`Op::Abi`] node.
+    pub fn needs_lowering(&self) -> bool {
+        self.frame.signature.is_some()
+            || self.pools.nodes.iter().any(|node| matches!(node.op, Op::Abi(_)))
     }
 
     /// The number of nodes in all its DAGs.
     #[inline]
     #[doc(hidden)]
     pub fn node_count(&self) -> usize {
-        self.graph.nodes.len()
+        self.pools.nodes.len()
     }
 
     /// A DAG's nodes, oldest first.
     #[inline]
     pub fn nodes_of(&self, dag: &Dag) -> &[Node] {
-        &self.graph.nodes[dag.nodes.range()]
+        &self.pools.nodes[dag.nodes.range()]
     }
 
     /// The number of values in all its DAGs.
     #[inline]
     #[doc(hidden)]
     pub fn value_count(&self) -> usize {
-        self.graph.values.len()
+        self.pools.values.len()
     }
 
     /// The number of operands in all its DAGs.
     #[inline]
     #[doc(hidden)]
     pub fn operand_count(&self) -> usize {
-        self.graph.operands.len()
+        self.pools.operands.len()
     }
 
     /// The number of debug values in all its DAGs.
     #[inline]
     #[doc(hidden)]
     pub fn debug_value_count(&self) -> usize {
-        self.graph.debug_values.len()
+        self.pools.debug_values.len()
     }
 
     /// The number of distinct constants that its nodes want in the pool.
     #[inline]
     #[doc(hidden)]
     pub fn constant_count(&self) -> usize {
-        self.graph.constants.len()
+        self.pools.constants.len()
     }
 
     /// A node's operands, apart from its chain and glue.
     #[inline]
     pub fn operands(&self, node: &Node) -> &[Operand] {
-        &self.graph.operands[node.operands.range()]
+        &self.pools.operands[node.operands.range()]
     }
 
     /// What is known about each of a node's results.
     #[inline]
     pub fn results(&self, node: &Node) -> &[ValueInfo] {
-        &self.graph.values[node.results.range()]
+        &self.pools.values[node.results.range()]
     }
 
     /// The operands that a value fills, in use order: the newest node first, unless a file said
     /// otherwise. Emission picks the first suitable user in this order.
     #[inline]
     pub fn uses(&self, value: ValueId) -> &[Use] {
-        &self.graph.uses[self[value].uses.range()]
+        &self.pools.uses[self[value].uses.range()]
     }
 
     /// The register that `node` copies to, if it is a `CopyToReg`.
@@ -322,23 +329,23 @@ impl Function {
 
     /// Every node that must come before `node`: its producers, chains and glue.
     pub fn predecessors(&self, node: &Node) -> impl Iterator<Item = NodeId> {
-        self.graph.predecessors(node)
+        self.pools.predecessors(node)
     }
 
     /// What passes from a node to its instruction beside operands, flags and memory accesses.
     #[inline]
     pub fn attachments(&self, node: NodeId) -> Option<&Attachments> {
-        self.graph.attachments.get(&node)
+        self.pools.attachments.get(&node)
     }
 
     /// A node's name, which is a number for `t<number>`.
     pub fn label(&self, node: NodeId) -> Label {
-        self.graph.origins[node.index()].label
+        self.pools.origins[node.index()].label
     }
 
     /// The name for a value's register: its own, or else that of its node.
     pub fn value_name(&self, value: ValueId) -> Option<mir::Symbol> {
-        self.graph.result_names.get(&value).copied().or(match self.label(self[value].node).kind() {
+        self.pools.result_names.get(&value).copied().or(match self.label(self[value].node).kind() {
             mir::LabelKind::Name(name) => Some(name),
             mir::LabelKind::Number(_) => None,
         })
@@ -348,25 +355,25 @@ impl Function {
     #[inline]
     #[doc(hidden)]
     pub fn has_named_nodes(&self) -> bool {
-        self.graph.has_named_nodes
+        self.pools.has_named_nodes
     }
 
     /// A DAG's debug values, oldest first.
     #[inline]
     pub fn debug_values(&self, dag: &Dag) -> &[DebugValue] {
-        &self.graph.debug_values[dag.debug_values.range()]
+        &self.pools.debug_values[dag.debug_values.range()]
     }
 
     /// A DAG's debug labels, oldest first.
     #[inline]
     pub fn debug_labels(&self, dag: &Dag) -> &[DebugLabel] {
-        &self.graph.debug_labels[dag.debug_labels.range()]
+        &self.pools.debug_labels[dag.debug_labels.range()]
     }
 
     /// The places that a debug value reads.
     #[inline]
     pub fn locations(&self, value: &DebugValue) -> &[Location] {
-        &self.graph.locations[value.locations.range()]
+        &self.pools.locations[value.locations.range()]
     }
 
     /// The positions, within their DAG, of the debug values that may directly follow `node`.
@@ -375,7 +382,7 @@ impl Function {
         if !self[node].marks.contains(Marks::DEBUG_VALUES) {
             return &[];
         }
-        &self.graph.waiting[self.graph.waiting_runs[node.index()].range()]
+        &self.pools.waiting[self.pools.waiting_runs[node.index()].range()]
     }
 }
 
@@ -384,7 +391,7 @@ impl Index<NodeId> for Function {
 
     #[inline]
     fn index(&self, id: NodeId) -> &Node {
-        &self.graph.nodes[id.index()]
+        &self.pools.nodes[id.index()]
     }
 }
 
@@ -393,7 +400,7 @@ impl Index<ValueId> for Function {
 
     #[inline]
     fn index(&self, id: ValueId) -> &ValueInfo {
-        &self.graph.values[id.index()]
+        &self.pools.values[id.index()]
     }
 }
 
@@ -401,6 +408,14 @@ impl Index<ConstantId> for Function {
     type Output = Constant;
 
     fn index(&self, id: ConstantId) -> &Constant {
-        &self.graph.constants[id.index()].0
+        &self.pools.constants[id.index()].0
+    }
+}
+
+impl Index<SignatureId> for Function {
+    type Output = Signature;
+
+    fn index(&self, id: SignatureId) -> &Signature {
+        &self.pools.signatures[id.index()]
     }
 }

@@ -1,4 +1,10 @@
-//! Selection DAGs: their nodes, a builder, a scheduler and the `.dag` text.
+//! A function as an editable [`Graph`] and as frozen DAGs, with a builder, a scheduler and the
+//! `.dag` text.
+//!
+//! ```text
+//! Builder --> Graph --freeze--> Function <--> .dag text
+//!               ^------thaw-------'
+//! ```
 
 mod build;
 mod debug;
@@ -6,18 +12,23 @@ mod error;
 mod function;
 mod graph;
 mod node;
-mod rewrite;
+mod pools;
 mod schedule;
 mod step;
 mod text;
 
-pub use build::{Block, Builder, Draft, Input, Inputs, NodeRef, Slot, Spelled, Table, Value};
+pub use build::{
+    Block, Builder, Draft, Expansion, Input, Inputs, NodeRef, Slot, Spelled, Table, Value,
+};
 pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};
 pub use function::{Dag, Frame, Function, Item, Phi, Placeholder};
-pub use node::{ConstantId, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo};
+pub use graph::{Effect, Graph};
+pub use node::{
+    Abi, ConstantId, Marks, Node, NodeId, Op, Operand, SignatureId, Use, ValueId, ValueInfo,
+};
 pub use schedule::{Order, Scheduler};
 pub use step::Step;
 pub use text::DagFile;
 #[doc(hidden)]
-pub use {rewrite::Rewriter, text::write_header};
+pub use text::write_header;

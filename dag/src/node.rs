@@ -1,6 +1,6 @@
 //! Nodes, the values that they produce, and their operands.
 
-use dagmir_mir::machine::{Divergence, Opcode, RegClass, TargetFlags};
+use dagmir_mir::machine::{Divergence, Machine, Opcode, OpcodeFlags, RegClass, TargetFlags};
 use dagmir_mir::{self as mir, InstrFlags, Metadata, Reg, Run, Type, VReg, dense_id};
 
 dense_id! {
@@ -16,6 +16,11 @@ dense_id! {
     pub ConstantId
 }
 
+dense_id! {
+    /// The signature of a callee.
+    pub SignatureId
+}
+
 /// What a node does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -29,20 +34,87 @@ pub enum Op {
     TokenFactor,
     /// Uses values without emitting anything.
     MergeValues,
+    /// Something whose code depends on how programs call and link, and that lowering replaces.
+    Abi(Abi),
+}
+
+/// An operation that means the same on every target, and that each does in its ABI's way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Abi {
+    /// The function's argument at the position that is its operand.
+    Argument,
+    /// Calls its first operand, a symbol or a value, with the others.
+    Call(SignatureId),
+    /// The same, and ends the function.
+    TailCall(SignatureId),
+    /// Returns, with its operand if it has one.
+    Return,
+    /// The address of a symbol or a stack object.
+    Address,
+    /// The floating-point number that a constant of the pool holds.
+    LoadConstant,
+    /// Goes to a block.
+    Jump,
+    /// Goes where a jump table, its second operand, says for its first.
+    JumpThrough,
+}
+
+impl Abi {
+    /// What it has in common with instructions.
+    pub(crate) fn flags(self) -> OpcodeFlags {
+        let ends = OpcodeFlags::TERMINATOR | OpcodeFlags::BARRIER;
+        match self {
+            Abi::Argument | Abi::Address | Abi::LoadConstant => OpcodeFlags::empty(),
+            Abi::Call(_) => OpcodeFlags::CALL,
+            Abi::TailCall(_) => ends | OpcodeFlags::CALL | OpcodeFlags::RETURN,
+            Abi::Return => ends | OpcodeFlags::RETURN,
+            Abi::Jump => ends | OpcodeFlags::BRANCH,
+            Abi::JumpThrough => ends | OpcodeFlags::BRANCH | OpcodeFlags::INDIRECT_BRANCH,
+        }
+    }
 }
 
 impl Op {
-    pub(crate) const GENERIC: [(Op, &str); 4] = [
+    /// Those that are no instructions, with their words in text. A call's signature follows its word.
+    pub(crate) const WORDS: [(Op, &str); 12] = [
         (Op::CopyToReg, "CopyToReg"),
         (Op::CopyFromReg, "CopyFromReg"),
         (Op::TokenFactor, "TokenFactor"),
         (Op::MergeValues, "MERGE_VALUES"),
+        (Op::Abi(Abi::Argument), "Argument"),
+        (Op::Abi(Abi::Call(SignatureId::from_index(0))), "Call"),
+        (Op::Abi(Abi::TailCall(SignatureId::from_index(0))), "TailCall"),
+        (Op::Abi(Abi::Return), "Return"),
+        (Op::Abi(Abi::Address), "Address"),
+        (Op::Abi(Abi::LoadConstant), "LoadConstant"),
+        (Op::Abi(Abi::Jump), "Jump"),
+        (Op::Abi(Abi::JumpThrough), "JumpThrough"),
     ];
 
-    /// A dense number from 1, for side tables. The instructions come last, in their own order.
+    /// The signature of the callee, if it is a call.
+    pub(crate) fn signature_mut(&mut self) -> Option<&mut SignatureId> {
+        match self {
+            Op::Abi(Abi::Call(signature) | Abi::TailCall(signature)) => Some(signature),
+            _ => None,
+        }
+    }
+
+    /// What kind of instruction it is or becomes.
+    #[inline]
+    pub(crate) fn flags(self, machine: &Machine) -> OpcodeFlags {
+        match self {
+            Op::Instr(opcode) => machine.descriptor(opcode).flags(),
+            Op::Abi(abi) => abi.flags(),
+            _ => OpcodeFlags::empty(),
+        }
+    }
+
+    /// A dense number for side tables, or zero for what cannot be emitted. The instructions come
+    /// last, in their own order.
     #[inline]
     pub fn number(self) -> usize {
         match self {
+            Op::Abi(_) => 0,
             Op::CopyToReg => 1,
             Op::CopyFromReg => 2,
             Op::TokenFactor => 3,
@@ -79,7 +151,8 @@ pub struct Node {
 }
 
 impl Node {
-    pub(crate) fn new(op: Op) -> Node {
+    /// A node with no flags, edges or place in the source.
+    pub fn new(op: Op) -> Node {
         Node {
             op,
             flags: InstrFlags::empty(),

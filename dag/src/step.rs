@@ -2,7 +2,7 @@
 
 use dagmir_mir::machine::{PhysReg, RegClass};
 
-use crate::function::Graph;
+use crate::function::Pools;
 use crate::{Dag, Function, Marks, NodeId};
 
 /// One entry of a schedule.
@@ -35,14 +35,14 @@ pub enum Step {
 /// Where a DAG's steps are.
 #[derive(Clone, Debug)]
 pub(crate) enum Schedule {
-    /// In [`Graph::order`], as nearly always: it has as many as it has nodes, and each is a node.
+    /// In [`Pools::order`], as nearly always: it has as many as it has nodes, and each is a node.
     Nodes,
     /// The same, where they are its nodes from the oldest on.
     AsWritten,
     Steps(Box<[Step]>),
 }
 
-impl Graph {
+impl Pools {
     pub(crate) fn set_schedule(
         &mut self,
         dag: &mut Dag,
@@ -76,7 +76,7 @@ impl Function {
         let (nodes, steps): (&[NodeId], &[Step]) = match &dag.schedule {
             None => (&[], &[]),
             Some(Schedule::Nodes | Schedule::AsWritten) => {
-                (&self.graph.order[dag.nodes.range()], &[])
+                (&self.pools.order[dag.nodes.range()], &[])
             }
             Some(Schedule::Steps(steps)) => (&[], steps),
         };
@@ -88,7 +88,7 @@ impl Function {
     #[doc(hidden)]
     pub fn usual_schedule(&self, dag: &Dag) -> Option<&[NodeId]> {
         let is_usual = matches!(dag.schedule, Some(Schedule::Nodes | Schedule::AsWritten));
-        is_usual.then(|| &self.graph.order[dag.nodes.range()])
+        is_usual.then(|| &self.pools.order[dag.nodes.range()])
     }
 }
 

@@ -122,6 +122,7 @@ impl Emission<'_> {
             Op::CopyToReg => self.any_copy_to_reg(node),
             Op::CopyFromReg => self.any_copy_from_reg(node),
             Op::TokenFactor | Op::MergeValues => self.check_joined(node),
+            Op::Abi(_) => Err(self.fault(ErrorKind::NotSelected)),
         }
     }
 

@@ -43,7 +43,7 @@ pub(crate) fn way_for(op: Option<Op>, recipe: &Recipe) -> Way {
         Some(Op::CopyToReg) => |this, node, _| this.copy_to_reg(node),
         Some(Op::CopyFromReg) => |this, node, _| this.copy_from_reg(node),
         Some(Op::TokenFactor) => |this, node, _| this.token_factor(node),
-        Some(Op::MergeValues) => GENERAL,
+        Some(Op::MergeValues | Op::Abi(_)) => GENERAL,
         Some(Op::Instr(_)) => way_for_instruction(recipe),
     }
 }

@@ -12,9 +12,10 @@ pub mod machine;
 mod module;
 mod saved_flags;
 pub mod text;
-mod types;
 mod verify;
 
+#[doc(no_inline)]
+pub use dagmir_core::Type;
 pub use diff::{Diff, Difference, diff, diff_functions};
 pub use effects::{Effects, RegSet, Role};
 pub use flow::{Cfg, Dominators, Loops};
@@ -22,7 +23,6 @@ pub use function::*;
 pub use module::Module;
 pub use saved_flags::{FlagsMisuse, SavedFlags};
 pub use text::MirFile;
-pub use types::Type;
 #[doc(hidden)]
 pub use verify::fits_descriptor;
 pub use verify::{Fault, FaultKind, Faults, verify};

@@ -1,5 +1,5 @@
-//! Instruction selection: [`Rules`] compile to a [`Table`], which a [`Selector`] runs on generic
-//! DAG nodes or on generic MIR.
+//! Instruction selection: [`Rules`] compile to a [`Table`], which a [`Selector`] runs on a graph's
+//! generic nodes or on generic MIR.
 //!
 //! Either is first read into one flat form that never changes. The table then plans a replacement
 //! for each instruction that an effect needs, and only a whole plan is written back. So the order

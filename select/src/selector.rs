@@ -1,10 +1,11 @@
 //! Selects functions.
 
-use dagmir_dag::{self as dag, ErrorKind};
+use dagmir_dag::{self as dag, ErrorKind, Graph};
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{self as mir, Properties};
 
 use crate::execute::{self, Buffers};
+use crate::subject::graph::Nodes;
 use crate::subject::mir::{Links, Mir};
 use crate::{Error, Rule, Rules, Symbols, subject};
 
@@ -28,21 +29,28 @@ impl Selector {
         function.has_generic_nodes() || registers.iter().any(|reg| registers.class(reg).is_none())
     }
 
-    /// Replaces a function's generic nodes, and drops those that nothing needs. Other nodes stay.
-    /// A DAG that changes loses its schedule. If this fails, nothing has changed.
+    /// Replaces a graph's generic nodes, and drops those that nothing needs. Other nodes stay, and
+    /// every value gets the type that holds it. If no rule matches, nothing has changed.
+    pub fn select(&mut self, graph: &mut Graph, symbols: &dyn Symbols) -> Result<(), Error> {
+        self.check_machine(graph.shell())?;
+        let (header, buffers) = (&self.rules.table().header, &mut self.buffers);
+        let nodes = subject::graph::read(graph, symbols, header, &mut buffers.subject)?;
+        execute::run(&self.rules, &Nodes { graph, ids: &nodes }, buffers)?;
+        subject::graph::write(graph, &nodes, header, &buffers.subject, &buffers.plan)
+    }
+
+    /// The same for DAGs, which lose their schedules. If this fails, nothing has changed.
     pub fn select_dag(
         &mut self,
         function: &mut dag::Function,
         symbols: &dyn Symbols,
     ) -> Result<(), Error> {
         self.check_machine(function.shell())?;
-        if !Selector::is_needed(function) {
-            return Ok(());
+        if Selector::is_needed(function) {
+            let mut graph = Graph::thaw(function.clone())?;
+            self.select(&mut graph, symbols)?;
+            *function = graph.freeze()?;
         }
-        let header = &self.rules.table().header;
-        let dags = subject::dag::read(function, symbols, header, &mut self.buffers.subject)?;
-        execute::run(&self.rules, &dags, &mut self.buffers)?;
-        *function = subject::dag::write(&dags, header, &self.buffers.subject, &self.buffers.plan)?;
         Ok(())
     }
 

@@ -32,10 +32,7 @@ impl<'a> Handover<'a> {
         target: Target,
         options: &'a Options,
     ) -> Result<Self, Error> {
-        let lack = || Error::Unsupported {
-            target: target.machine.name().into(),
-            what: "back end in LLVM",
-        };
+        let lack = || Error::unsupported(target, "back end in LLVM");
         let is_foreign = |function: &&Function| !std::ptr::eq(function.machine(), target.machine);
         match module.functions.iter().find(is_foreign) {
             Some(other) => Err(refusal(other, "is for another target")),

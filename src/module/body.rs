@@ -2,11 +2,12 @@
 
 use std::ops::Deref;
 
-use dagmir_dag::{Block, Builder, Input, Slot, Value};
+use dagmir_core::{CType, Signature};
+use dagmir_dag::{Abi, Block, Builder, Input, Slot, Value};
+use dagmir_lower::JUMP_TABLE_KIND;
 use dagmir_mir::{Label, Metadata, Type};
-use dagmir_targets::convention::{CType, Convention};
 
-use super::{Module, Signature, Symbol};
+use super::{Module, Symbol};
 
 /// Builds one function of a [`Module`].
 ///
@@ -14,12 +15,8 @@ use super::{Module, Signature, Symbol};
 /// convention and its source file.
 pub struct Body<'m, 'a> {
     builder: &'m Builder<'a>,
-    pub(super) module: &'m Module,
-    pub(super) convention: &'static dyn Convention,
-    pub(super) signature: &'m Signature,
-    pub(super) arguments: Vec<Value>,
-    /// The bytes of stack that hold its arguments.
-    pub(super) incoming_bytes: u32,
+    module: &'m Module,
+    arguments: Vec<Value>,
 }
 
 impl<'a> Deref for Body<'_, 'a> {
@@ -31,30 +28,23 @@ impl<'a> Deref for Body<'_, 'a> {
 }
 
 impl<'m, 'a> Body<'m, 'a> {
-    pub(super) fn new(
-        builder: &'m Builder<'a>,
-        module: &'m Module,
-        convention: &'static dyn Convention,
-        signature: &'m Signature,
-    ) -> Self {
-        let mut body = Body {
-            builder,
-            module,
-            convention,
-            signature,
-            arguments: Vec::new(),
-            incoming_bytes: 0,
-        };
-        body.receive_arguments();
+    #[track_caller]
+    pub(super) fn new(builder: &'m Builder<'a>, module: &'m Module, signature: &Signature) -> Self {
+        let mut body = Body { builder, module, arguments: Vec::new() };
+        builder.set_signature(signature);
+        for (&of, position) in signature.parameters().iter().zip(0u32..) {
+            body.arguments.push(builder.abi(Abi::Argument, Some(body.value_type(of)), position));
+        }
         body
     }
 
-    /// The type of the values that stand for a C type on this target.
+    /// The type of the values that stand for a C type on this target. In a
+    /// [portable](Module::portable) module it has exactly that type's width.
     ///
     /// Where that is wider, an argument or a result arrives extended as C would extend it, but for
     /// [`CType::UInt`] on RISC-V, which arrives sign-extended. What is passed on need not be.
     pub fn value_type(&self, of: CType) -> Type {
-        self.convention.value_type(of)
+        self.module.target.convention.map_or(of.exact_type(), |it| it.value_type(of))
     }
 
     /// The function's arguments, of which there must be `N`.
@@ -80,14 +70,13 @@ impl<'m, 'a> Body<'m, 'a> {
     /// The address of one of the module's functions or data.
     #[track_caller]
     pub fn address(&self, name: &str) -> Value {
-        let is_local = self.look_up(name).is_some_and(Symbol::is_local);
-        self.convention.address(self, self.builder.global(name), is_local)
+        self.abi(Abi::Address, Some(Type::I64), self.global(name))
     }
 
     /// The address of a stack object, as a value. A load or a store can take the slot itself.
     #[track_caller]
     pub fn slot_address(&self, slot: Slot) -> Value {
-        self.blame_caller(|| self.convention.slot_address(self, slot))
+        self.abi(Abi::Address, Some(Type::I64), slot)
     }
 
     /// Like [`Builder::global`], and checks that the module has this symbol.
@@ -99,26 +88,25 @@ impl<'m, 'a> Body<'m, 'a> {
 
     /// A `double`, loaded from the constant pool.
     pub fn double(&self, value: f64) -> Value {
-        self.convention.load_constant(self, self.constant(value, 8), Type::F64)
+        self.abi(Abi::LoadConstant, Some(Type::F64), self.constant(value, 8))
     }
 
     /// A `float`, loaded from the constant pool.
     pub fn float(&self, value: f32) -> Value {
-        self.convention.load_constant(self, self.constant(value, 4), Type::F32)
+        self.abi(Abi::LoadConstant, Some(Type::F32), self.constant(value, 4))
     }
 
     /// Ends the current block by going to another.
     #[track_caller]
     pub fn jump(&self, to: Block) {
-        self.blame_caller(|| self.convention.jump(self, to));
+        self.abi(Abi::Jump, None, to);
     }
 
     /// Ends the current block by going to `destinations[index]`, through a jump table. The index
     /// is a [`CType::ULong`], and it is for you to check that it is in range.
     #[track_caller]
     pub fn jump_through(&self, index: Value, destinations: &[Block]) {
-        self.check_type(index, CType::ULong, "the index");
-        self.blame_caller(|| self.convention.jump_through(self, index, destinations));
+        self.abi(Abi::JumpThrough, None, (index, self.jump_table(JUMP_TABLE_KIND, destinations)));
     }
 
     /// Says where in the source file the nodes from here on come from. Lines and columns count
@@ -134,7 +122,7 @@ impl<'m, 'a> Body<'m, 'a> {
     /// where the value is no longer needed, the variable shows as optimised out.
     #[track_caller]
     pub fn variable(&self, name: &str, ty: CType, value: Value) {
-        self.check_type(value, ty, "the variable");
+        self.expect_type(value, ty, self.value_type(ty), "the variable");
         let argument = self.arguments.iter().position(|&argument| argument == value);
         if let Some(number) = self.module.debug.borrow_mut().variable(name, ty, argument) {
             self.debug_value(Metadata(Label::number(number)), value);
@@ -157,16 +145,6 @@ impl<'m, 'a> Body<'m, 'a> {
                 self.fail(unknown.to_string());
                 None
             }
-        }
-    }
-
-    #[track_caller]
-    pub(super) fn check_type(&self, value: Value, of: CType, what: &str) {
-        let (wanted, found) = (self.value_type(of), self.type_of(value));
-        if wanted != found {
-            self.fail(format!(
-                "{what} is `{of:?}`, which takes a value of type `{wanted}`, not `{found}`"
-            ));
         }
     }
 }

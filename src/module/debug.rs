@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::Signature;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct DebugInfo {
     /// The text of each node, by its number.
     nodes: Vec<String>,
@@ -20,6 +20,7 @@ pub(super) struct DebugInfo {
     function: Option<OpenFunction>,
 }
 
+#[derive(Clone)]
 struct OpenFunction {
     subprogram: u32,
     file: u32,
@@ -80,8 +81,9 @@ impl DebugInfo {
         let (function, unit) = (self.function.take()?, self.unit?);
         let OpenFunction { subprogram, file, .. } = function;
         let line = function.first_line.unwrap_or(0);
-        let types =
-            [signature.result].into_iter().chain(signature.parameters.iter().copied().map(Some));
+        let types = [signature.result()]
+            .into_iter()
+            .chain(signature.parameters().iter().copied().map(Some));
         let types: Vec<String> = types
             .map(|ty| ty.map_or("null".into(), |ty| format!("!{}", self.type_node(ty))))
             .collect();

@@ -1,9 +1,10 @@
 //! The IR module that goes with the MIR. It holds the data and the debug metadata, but no code.
 
+use dagmir_core::{CType, Signature};
+use dagmir_lower::Convention;
 use dagmir_mir::text::{quote, spell};
-use dagmir_targets::convention::{CType, Convention};
 
-use super::{Module, Signature, Symbol};
+use super::{Module, Symbol};
 
 /// Position-independent code, and tables for unwinding through it.
 const FLAGS: [&str; 2] = [r#"i32 8, !"PIC Level", i32 2"#, r#"i32 7, !"uwtable", i32 2"#];
@@ -15,7 +16,7 @@ impl Module {
         let mut lines = Vec::new();
         lines
             .extend(self.target.llvm.map(|llvm| format!("target triple = {}", quote(llvm.triple))));
-        lines.extend(self.symbols.iter().map(|(name, symbol)| declaration(&spell(name), symbol)));
+        lines.extend(self.symbols.0.iter().map(|(name, symbol)| declaration(&spell(name), symbol)));
         let [cpu, features] = [self.subtarget.cpu(), self.subtarget.features()].map(quote);
         lines.push(format!(
             r#"attributes #0 = {{ uwtable "target-cpu"={cpu} "target-features"={features} }}"#
@@ -53,9 +54,9 @@ fn declaration(name: &str, symbol: &Symbol) -> String {
 }
 
 fn heading(name: &str, signature: &Signature) -> String {
-    let named = signature.parameters.iter().copied().map(type_name);
-    let parameters: Vec<&str> = named.chain(signature.is_variadic.then_some("...")).collect();
-    format!("{} @{name}({})", signature.result.map_or("void", type_name), parameters.join(", "))
+    let named = signature.parameters().iter().copied().map(type_name);
+    let parameters: Vec<&str> = named.chain(signature.is_variadic().then_some("...")).collect();
+    format!("{} @{name}({})", signature.result().map_or("void", type_name), parameters.join(", "))
 }
 
 fn type_name(ty: CType) -> &'static str {

@@ -11,61 +11,47 @@ use std::cell::RefCell;
 use std::fmt;
 use std::path::Path;
 
-use dagmir_dag as dag;
+use dagmir_core::Signature;
+use dagmir_dag::{self as dag, Graph};
 use dagmir_mir as mir;
-use dagmir_mir::machine::Subtarget;
+use dagmir_mir::machine::{Machine, Subtarget};
 use dagmir_mir::text::{UnknownName, unquote};
 use dagmir_select::{Linkage, Rules, Selector};
 use dagmir_targets::Target;
-use dagmir_targets::convention::{CType, Convention};
 use indexmap::IndexMap;
+use rayon::prelude::*;
 
 pub use body::Body;
 pub use data::Data;
 
+use crate::pipeline::{Context, Pass, Pipeline, processor};
 use crate::{Error, Llc};
 
-/// The most arguments of a function or a call. Every target can reach so many on the stack.
-const MOST_ARGUMENTS: usize = 255;
+/// Fewer do not make up for a thread's own tables.
+const NODES_WORTH_A_THREAD: usize = 10_000;
 
-/// What a function takes and gives, in C's terms.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Signature {
-    parameters: Vec<CType>,
-    result: Option<CType>,
-    is_variadic: bool,
-}
-
-impl Signature {
-    /// A signature. The result is a [`CType`], or `None`.
-    pub fn new(
-        parameters: impl IntoIterator<Item = CType>,
-        result: impl Into<Option<CType>>,
-    ) -> Self {
-        Signature {
-            parameters: parameters.into_iter().collect(),
-            result: result.into(),
-            is_variadic: false,
-        }
-    }
-
-    /// The same with `...` after its parameters.
-    #[must_use]
-    pub fn variadic(self) -> Signature {
-        Signature { is_variadic: true, ..self }
-    }
-}
-
-/// A program for one target: functions that follow its C calling convention, and data.
+/// A program: functions that follow C's calling convention, and data. It is for one target, or
+/// [portable](Module::portable).
 ///
 /// It displays as a `.dag` file.
 pub struct Module {
     target: Target,
     subtarget: Subtarget,
-    symbols: IndexMap<String, Symbol>,
+    symbols: Symbols,
     functions: Vec<dag::Function>,
     debug: RefCell<debug::DebugInfo>,
-    selector: Option<Selector>,
+    /// Takes each function as far as its schedule when it is defined.
+    pipeline: Pipeline,
+}
+
+#[derive(Clone, Default)]
+struct Symbols(IndexMap<String, Symbol>);
+
+impl Context for Symbols {
+    fn linkage(&self, spelled: &str) -> Linkage {
+        let symbol = unquote(spelled).ok().and_then(|name| self.0.get(&*name));
+        if symbol.is_some_and(Symbol::is_local) { Linkage::Local } else { Linkage::Preemptible }
+    }
 }
 
 #[derive(Clone)]
@@ -107,28 +93,45 @@ impl Module {
     /// An empty module for a processor, with changes to its features such as `+avx2,-sse4a`.
     /// On RISC-V they are changes to RV64GC.
     pub fn for_processor(target: Target, cpu: &str, features: &str) -> Result<Module, Error> {
-        let changes = features.split(',').map(str::trim);
-        // Turning a feature on and then off would leave on what it implies.
-        let is_refused = |usual: &str| {
-            changes
-                .clone()
-                .any(|change| change.strip_prefix('-') == Some(usual.trim_start_matches('+')))
-        };
-        let usual = target.convention.map_or("", Convention::features).split(',');
-        let all = usual.filter(|usual| !is_refused(usual)).chain(changes.clone());
-        let all: Vec<&str> = all.filter(|change| !change.is_empty()).collect();
-        let subtarget = Subtarget::new(target.machine, cpu, &all.join(","))?;
-        if let Some(what) = target.convention.and_then(|it| it.obstacle(&subtarget)) {
-            return Err(Error::Unsupported { target: target.machine.name().into(), what });
-        }
         Ok(Module {
             target,
-            subtarget,
-            symbols: IndexMap::new(),
+            subtarget: processor(target, cpu, features)?,
+            symbols: Symbols::default(),
             functions: Vec::new(),
             debug: RefCell::default(),
-            selector: None,
+            pipeline: Pipeline::new(target),
         })
+    }
+
+    /// An empty module that belongs to no target. Its functions can have only generic nodes, and
+    /// [`Module::for_target`] compiles them.
+    pub fn portable() -> Module {
+        Module::new(Target::new(Machine::portable()))
+    }
+
+    /// A portable module's program, lowered and selected for a target's default processor.
+    pub fn for_target(&self, target: Target) -> Result<Module, Error> {
+        self.for_target_processor(target, "", "")
+    }
+
+    /// The same for a processor, which is named as for [`Module::for_processor`].
+    pub fn for_target_processor(
+        &self,
+        target: Target,
+        cpu: &str,
+        features: &str,
+    ) -> Result<Module, Error> {
+        if !self.target.machine.is_portable() {
+            return Err(Error::NotPortable(self.target.machine.name().into()));
+        }
+        let empty = Module::for_processor(target, cpu, features)?;
+        let functions = self.map_functions(
+            || Pipeline::for_subtarget(target, &empty.subtarget),
+            |pipeline, function, symbols| {
+                Ok(pipeline.run(function, Pass::Lower..=Pass::Schedule, symbols)?.into_dags()?)
+            },
+        )?;
+        Ok(Module { symbols: self.symbols.clone(), functions, debug: self.debug.clone(), ..empty })
     }
 
     /// Turns on debug information for the functions that are defined from here on, which come from
@@ -139,12 +142,12 @@ impl Module {
 
     /// Has these rules, and not the target's, select the functions that are defined from here on.
     pub fn set_rules(&mut self, rules: &Rules) {
-        self.selector = Some(Selector::new(rules));
+        self.pipeline.set_rules(rules);
     }
 
     /// What selects its generic nodes, and can trace that or list the rules that it has not used.
     pub fn selector(&mut self) -> Result<&mut Selector, Error> {
-        selector_in(&mut self.selector, self.target)
+        self.pipeline.selector()
     }
 
     /// Declares a function that is defined elsewhere, or later.
@@ -201,9 +204,14 @@ impl Module {
 
     /// The MIR of all its functions, with an IR module that declares what they name.
     pub fn emit(&self) -> Result<mir::Module, Error> {
-        let mut emitter = self.target.emitter();
-        let functions = self.functions.iter().map(|function| emitter.emit(function));
-        Ok(mir::Module { functions: functions.collect::<Result<_, _>>()?, ir: Some(self.ir()) })
+        let target = self.target;
+        let functions = self.map_functions(
+            || Pipeline::new(target),
+            |pipeline, function, symbols| {
+                Ok(pipeline.run(function, Pass::Lower..=Pass::Emit, symbols)?.into_mir()?)
+            },
+        )?;
+        Ok(mir::Module { functions, ir: Some(self.ir()) })
     }
 
     /// Writes an object file, or assembly if the name ends in `.s`, with the [`Llc`] that is found.
@@ -218,21 +226,20 @@ impl Module {
         is_exported: bool,
         body: impl FnOnce(&Body<'_, '_>),
     ) -> Result<&dag::Function, Error> {
-        let Some(convention) = self.target.convention else {
-            let target = self.target.machine.name().into();
-            return Err(Error::Unsupported { target, what: "calling convention" });
-        };
-        let before = self.symbols.get(name).cloned();
+        if self.target.convention.is_none() && !self.target.machine.is_portable() {
+            return Err(Error::unsupported(self.target, "calling convention"));
+        }
+        let before = self.symbols.0.get(name).cloned();
         let definition = Definition { is_exported, subprogram: None };
         self.introduce(name, Symbol::Function(signature.clone(), Some(definition)))?;
         let mark = self.debug.get_mut().open_function();
-        let built = dag::Function::build(name, &self.subtarget, |builder| {
-            body(&Body::new(builder, self, convention, &signature));
+        let built = Graph::build(name, &self.subtarget, |builder| {
+            body(&Body::new(builder, self, &signature))
         });
-        match built.map_err(Error::from).and_then(|function| self.select(function)) {
+        match built.map_err(Error::from).and_then(|graph| self.finish(graph)) {
             Ok(function) => {
                 let subprogram = self.debug.get_mut().close_function(name, &signature, is_exported);
-                self.symbols[name] =
+                self.symbols.0[name] =
                     Symbol::Function(signature, Some(Definition { is_exported, subprogram }));
                 self.functions.push(function);
                 Ok(&self.functions[self.functions.len() - 1])
@@ -240,41 +247,52 @@ impl Module {
             Err(error) => {
                 self.debug.get_mut().forget_since(mark);
                 match before {
-                    Some(declared) => self.symbols[name] = declared,
-                    None => _ = self.symbols.pop(),
+                    Some(declared) => self.symbols.0[name] = declared,
+                    None => _ = self.symbols.0.pop(),
                 }
                 Err(error)
             }
         }
     }
 
-    fn select(&mut self, mut function: dag::Function) -> Result<dag::Function, Error> {
-        let has_rules = self.selector.is_some() || self.target.rules.is_some();
-        if has_rules && Selector::is_needed(&function) {
-            let linkage = |spelled: &str| {
-                let symbol = unquote(spelled).ok().and_then(|name| self.symbols.get(&*name));
-                if symbol.is_some_and(Symbol::is_local) {
-                    Linkage::Local
-                } else {
-                    Linkage::Preemptible
-                }
-            };
-            selector_in(&mut self.selector, self.target)?.select_dag(&mut function, &linkage)?;
-            dag::Scheduler::new(dag::Order::Source).schedule(&mut function)?;
+    fn finish(&mut self, graph: Graph) -> Result<dag::Function, Error> {
+        let first = if self.target.machine.is_portable() { Pass::Schedule } else { Pass::Lower };
+        Ok(self.pipeline.run(graph, first..=Pass::Schedule, &self.symbols)?.into_dags()?)
+    }
+
+    /// Works on its functions in parallel. The earliest function's error wins.
+    fn map_functions<T: Send>(
+        &self,
+        pipeline: impl Fn() -> Pipeline + Send + Sync,
+        work: impl Fn(&mut Pipeline, &dag::Function, &Symbols) -> Result<T, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        let (functions, symbols) = (&self.functions, &self.symbols);
+        let nodes: usize = functions.iter().map(dag::Function::node_count).sum();
+        let share = |functions: &[dag::Function]| -> Result<Vec<T>, Error> {
+            let mut own = pipeline();
+            functions.iter().map(|function| work(&mut own, function, symbols)).collect()
+        };
+        if nodes < 2 * NODES_WORTH_A_THREAD {
+            return share(functions);
         }
-        Ok(function)
+        let count = (nodes / NODES_WORTH_A_THREAD).min(4 * rayon::current_num_threads());
+        let shares: Vec<_> =
+            functions.par_chunks(functions.len().div_ceil(count)).map(share).collect();
+        Ok(shares.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 
     fn introduce(&mut self, name: &str, new: Symbol) -> Result<(), Error> {
-        let why = match (self.symbols.get(name), &new) {
+        let why = match (self.symbols.0.get(name), &new) {
             _ if name.is_empty()
                 || name.contains(['\0', '\u{1}', '\n'])
                 || name.starts_with("llvm.") =>
             {
                 "cannot be the name of a symbol".into()
             }
-            (_, Symbol::Function(signature, _)) if signature.parameters.len() > MOST_ARGUMENTS => {
-                format!("has more than {MOST_ARGUMENTS} parameters")
+            (_, Symbol::Function(signature, _))
+                if signature.parameters().len() > Signature::MOST_ARGUMENTS =>
+            {
+                format!("has more than {} parameters", Signature::MOST_ARGUMENTS)
             }
             (Some(Symbol::Function(old, _)), Symbol::Function(new, _)) if old != new => {
                 "was declared with another signature".into()
@@ -284,7 +302,7 @@ impl Module {
             (Some(old), _) if old.is_defined() && new.is_defined() => "is defined twice".into(),
             (Some(old), _) if old.is_defined() => return Ok(()),
             _ => {
-                self.symbols.insert(name.into(), new);
+                self.symbols.0.insert(name.into(), new);
                 return Ok(());
             }
         };
@@ -292,16 +310,10 @@ impl Module {
     }
 
     fn symbol(&self, name: &str) -> Result<&Symbol, UnknownName> {
-        self.symbols.get(name).ok_or_else(|| UnknownName::new("symbol", name, self.symbols.keys()))
-    }
-}
-
-/// The target's rules are compiled only if something needs them.
-fn selector_in(slot: &mut Option<Selector>, target: Target) -> Result<&mut Selector, Error> {
-    match (slot, target.rules) {
-        (Some(selector), _) => Ok(selector),
-        (slot, Some(own)) => Ok(slot.insert(Selector::new(own.rules()?))),
-        _ => Err(Error::Unsupported { target: target.machine.name().into(), what: "rules" }),
+        self.symbols
+            .0
+            .get(name)
+            .ok_or_else(|| UnknownName::new("symbol", name, self.symbols.0.keys()))
     }
 }
 
@@ -318,7 +330,7 @@ impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Module")
             .field("target", &self.target)
-            .field("symbols", &self.symbols.keys())
+            .field("symbols", &self.symbols.0.keys())
             .finish()
     }
 }

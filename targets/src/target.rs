@@ -82,8 +82,12 @@ impl Target {
         }
     }
 
-    /// The built-in target with this name, or the one for an LLVM triple.
+    /// The built-in target with this name, or the one for an LLVM triple. `portable` has
+    /// only the [portable machine](Machine::portable).
     pub fn named(name: &str) -> Result<Target, UnknownName> {
+        if name == "portable" {
+            return Ok(Target::new(Machine::portable()));
+        }
         // A triple may be only an architecture, perhaps with a version: `arm64e`, `thumbv7m`.
         let is_architecture = |start: &&str| {
             let version = name.strip_prefix(start).map(|rest| rest.trim_start_matches('v'));

@@ -268,3 +268,24 @@ fn mir_says_which_processor_each_function_is_for() {
     });
     insta::assert_snapshot!(heads.concat());
 }
+
+#[test]
+fn a_portable_file_needs_a_target_and_stops_after_any_pass() {
+    const PORTABLE: &str = include_str!("../../examples/portable.dag");
+    assert!(failure(&["emit", "-"], PORTABLE).contains("pass `--target`"));
+    let after = |pass| {
+        let arguments =
+            ["compile", "-", "--target", "riscv64", "--verify-each", "--stop-after", pass];
+        let (status, text) = run(&arguments, PORTABLE);
+        assert_eq!(status, Some(0), "{text}");
+        text
+    };
+    insta::assert_snapshot!(after("lower"));
+    for pass in ["lower", "select", "schedule"] {
+        assert_eq!(run(&["emit", "-"], &after(pass)).1, after("emit"), "{pass}");
+    }
+    assert_eq!(
+        run(&["regalloc", "-", "--keep-frame-pointer"], &after("emit")).1,
+        after("regalloc")
+    );
+}

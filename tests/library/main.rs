@@ -11,6 +11,7 @@ mod module;
 mod mutate;
 mod mutations;
 mod opcodes;
+mod portable;
 mod properties;
 #[path = "../support/random.rs"]
 mod random;

@@ -19,17 +19,33 @@ fn samples() -> Vec<(String, String)> {
     let mut texts: Vec<String> =
         files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     texts.sort();
-    let functions = |text: &String| {
-        let mut pieces = text.split("\nfunction");
-        let header = pieces.next().unwrap().to_owned();
-        pieces.map(|rest| (header.clone(), format!("\nfunction{rest}"))).collect::<Vec<_>>()
-    };
-    texts.iter().flat_map(functions).collect()
+    texts.iter().flat_map(|text| functions(text)).collect()
+}
+
+fn functions(text: &str) -> Vec<(String, String)> {
+    let mut pieces = text.split("\nfunction");
+    let header = pieces.next().unwrap().to_owned();
+    pieces.map(|rest| (header.clone(), format!("\nfunction{rest}"))).collect()
 }
 
 #[test]
 fn mutated_files() {
-    let (samples, mut emitted) = (samples(), 0);
+    mutate_all(&samples());
+}
+
+#[test]
+fn mutated_generic_files() {
+    let built = crate::portable::program().to_string();
+    let texts = [
+        include_str!("../../examples/portable.dag"),
+        include_str!("../../examples/generic.dag"),
+        &built,
+    ];
+    mutate_all(&texts.into_iter().flat_map(functions).collect::<Vec<_>>());
+}
+
+fn mutate_all(samples: &[(String, String)]) {
+    let mut emitted = 0;
     for seed in 0..rounds() {
         let random = &mut Random(seed);
         let (header, function) = &samples[random.below(samples.len())];

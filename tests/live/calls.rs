@@ -41,7 +41,7 @@ fn literal(ty: CType, random: &mut Random) -> String {
 
 /// A type that the value of a `from` can be passed on as.
 fn reinterpreted(target: Target, from: CType, among: &[CType], random: &mut Random) -> CType {
-    let value_type = |ty| target.convention.unwrap().value_type(ty);
+    let value_type = |ty| target.convention.map_or(CType::exact_type(ty), |it| it.value_type(ty));
     // On RISC-V, an unsigned word is not extended as C would.
     let is_alike =
         |&to: &CType| value_type(to) == value_type(from) && !(from == UInt && to.bits() == 64);
@@ -109,17 +109,42 @@ fn add_case(module: &mut Module, c: &mut String, target: Target, case: usize) ->
     format!("ours{case}({}) == ({}){answer}", arguments.join(", "), c_name(result))
 }
 
+/// A module for this target, and the C program that tries it.
+fn cases(target: Target) -> (Module, String) {
+    let (mut module, mut main) = (Module::new(target), String::new());
+    let mut c = String::from("#include <stdarg.h>\n#include <stdio.h>\nint calls;\n");
+    for case in 0..CASES {
+        let check = add_case(&mut module, &mut c, target, case);
+        writeln!(main, "if (!({check})) puts(\"case {case}, result\");").unwrap();
+    }
+    write!(c, "int main(void) {{\n{main}printf(\"%d calls\", calls);\n}}").unwrap();
+    (module, c)
+}
+
 #[test]
 fn generated_signatures_call_and_are_called_by_c() {
     for target in targets() {
-        let (mut module, mut main) = (Module::new(target), String::new());
-        let mut c = String::from("#include <stdarg.h>\n#include <stdio.h>\nint calls;\n");
-        for case in 0..CASES {
-            let check = add_case(&mut module, &mut c, target, case);
-            writeln!(main, "if (!({check})) puts(\"case {case}, result\");").unwrap();
-        }
-        write!(c, "int main(void) {{\n{main}printf(\"%d calls\", calls);\n}}").unwrap();
+        let (module, c) = cases(target);
         assert_eq!(crate::run(&module, target, &c), format!("{CASES} calls"), "{target:?}");
+    }
+}
+
+#[test]
+fn a_portable_module_does_so_on_every_target_and_from_its_text() {
+    let (module, c) = cases(Target::named("portable").unwrap());
+    let (folder, expected) = (tempfile::tempdir().unwrap(), format!("{CASES} calls"));
+    std::fs::write(folder.path().join("module.dag"), module.to_string()).unwrap();
+    for target in targets() {
+        assert_eq!(
+            crate::run(&module.for_target(target).unwrap(), target, &c),
+            expected,
+            "{target:?}"
+        );
+        let arguments =
+            ["compile", "module.dag", "--target", target.machine.name(), "-o", "module.o"];
+        crate::output_of(env!("CARGO_BIN_EXE_dagmir"), &arguments, folder.path());
+        crate::link_object(target, &c, folder.path());
+        assert_eq!(crate::execute(target, folder.path()), expected, "{target:?}");
     }
 }
 

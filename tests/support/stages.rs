@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use dagmir::dag::{self, DagFile, Order, Scheduler};
+use dagmir::dag::{self, DagFile, Order};
 use dagmir::mir::{self, MirFile, RegSet};
+use dagmir::pipeline::{Pass, Pipeline};
 use dagmir::regalloc::{self, Allocator, LiveIntervals};
 use dagmir::select::{Linkages, Rules, Selector};
 use dagmir::{Target, view};
@@ -24,20 +25,26 @@ pub(crate) fn dag_file(source: &str) -> usize {
         .count()
 }
 
-/// Says whether it was emitted as it is.
+/// Says whether it was emitted as it is. A portable function is given each target.
 pub(crate) fn dag_function(function: &dag::Function, rules: Option<&Rules>) -> bool {
-    let mut function = function.clone();
-    let _ = (function.to_string(), view::dot(&function));
-    if let Some(rules) = rules.filter(|_| function.has_generic_nodes()) {
-        let selected = Selector::new(rules).select_dag(&mut function, &Linkages::default());
-        let _ = selected.map_err(|error| error.to_string());
-    }
-    let is_emitted =
-        Scheduler::new(Order::Source).schedule(&mut function).is_ok() && emit(&function);
-    if Scheduler::new(Order::Pressure).reschedule(&mut function).is_ok() {
-        emit(&function);
-    }
-    is_emitted
+    let _ = (function.to_string(), view::dot(function));
+    let emit_for = |target, reschedule| {
+        let mut pipeline = Pipeline::new(target);
+        (pipeline.options.verify_each, pipeline.options.reschedule) = (true, reschedule);
+        rules.into_iter().for_each(|rules| pipeline.set_rules(rules));
+        let scheduled = pipeline.run(function, Pass::Lower..=Pass::Schedule, &());
+        scheduled
+            .map_err(|error| error.to_string())
+            .is_ok_and(|done| emit(&done.into_dags().unwrap()))
+    };
+    let targets = match function.machine().is_portable() {
+        true => ["x86_64", "aarch64", "riscv64"].map(|name| Target::named(name).unwrap()).into(),
+        false => vec![Target::of(function.machine())],
+    };
+    targets.into_iter().fold(true, |is_emitted, target| {
+        emit_for(target, Some(Order::Pressure));
+        is_emitted & emit_for(target, None)
+    })
 }
 
 fn emit(function: &dag::Function) -> bool {

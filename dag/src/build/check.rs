@@ -6,19 +6,18 @@ use dagmir_mir::Operand::Stack;
 use dagmir_mir::Type;
 use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Slot, SlotKind};
 
-use super::input::Edge;
-use super::{Source, State};
-use crate::{Op, Operand};
+use super::State;
+use crate::{Op, Operand, ValueId};
 
 impl State<'_> {
     /// A value or a result whose type belongs in other registers than its slot takes.
     pub(super) fn misplaced_type(
         &self,
         opcode: Opcode,
-        operands: &[Edge],
+        operands: &[Operand],
         results: &[Type],
     ) -> Option<String> {
-        let (machine, subtarget) = (self.shell.machine(), self.shell.subtarget());
+        let (machine, subtarget) = (self.graph.shell().machine(), self.graph.shell().subtarget());
         let descriptor = machine.descriptor(opcode);
         let misfit = |ty: Type, slot: Slot| {
             let wanted = subtarget
@@ -41,9 +40,8 @@ impl State<'_> {
         });
         let slots = descriptor.operands().iter().skip(results.len().min(descriptor.def_count()));
         result.or_else(|| {
-            operands.iter().zip(slots).enumerate().find_map(|(position, (edge, &slot))| {
-                let Edge::Value(value) = *edge else { return None };
-                let ty = self.values[value].ty;
+            operands.iter().zip(slots).enumerate().find_map(|(position, (operand, &slot))| {
+                let ty = self.graph.store[operand.as_value()?].ty;
                 let class = misfit(ty, slot)?;
                 Some(format!("operand {position} of `{name}` is a register of `{class}`, which is no place for `{ty}`: convert the value"))
             })
@@ -51,17 +49,15 @@ impl State<'_> {
     }
 
     /// A stack object or a constant that stands for a register other than the base of an address.
-    pub(super) fn misplaced_object(&self, opcode: Opcode, operands: &[Edge]) -> Option<String> {
-        let machine = self.shell.machine();
+    pub(super) fn misplaced_object(&self, opcode: Opcode, operands: &[Operand]) -> Option<String> {
+        let machine = self.graph.shell().machine();
         let descriptor = machine.descriptor(opcode);
         let slots = &descriptor.operands()[descriptor.def_count()..];
         let is_register = |slot: &Slot| slot.kind() == SlotKind::Register;
         // The object's place goes into an offset, which follows the base closely.
         let is_misplaced = |&position: &usize| {
-            let is_object = matches!(
-                operands[position],
-                Edge::Leaf(Operand::Constant { .. } | Operand::Leaf(Stack(_)))
-            );
+            let is_object =
+                matches!(operands[position], Operand::Constant { .. } | Operand::Leaf(Stack(_)));
             is_object && slots[position..].iter().take(3).all(is_register)
         };
         let position = (0..operands.len().min(slots.len())).find(is_misplaced)?;
@@ -76,9 +72,9 @@ impl State<'_> {
     pub(super) fn unfilled_register(
         &self,
         opcode: Opcode,
-        filled: &[(PhysReg, Edge)],
+        filled: &[(PhysReg, Operand)],
     ) -> Option<String> {
-        let (machine, subtarget) = (self.shell.machine(), self.shell.subtarget());
+        let (machine, subtarget) = (self.graph.shell().machine(), self.graph.shell().subtarget());
         let is_unfilled = |&&reg: &&PhysReg| {
             let mut given =
                 filled.iter().map(|(reg, _)| *reg).chain(subtarget.reserved_registers());
@@ -98,13 +94,12 @@ impl State<'_> {
     }
 
     /// Flags that are really an instruction's ordinary result.
-    pub(super) fn false_flags(&self, reg: PhysReg, value: usize) -> Option<String> {
-        let machine = self.shell.machine();
-        let Source::Sketch(producer) = self.values[value].source else { return None };
-        let producer = &self.sketches[producer];
-        let Op::Instr(opcode) = producer.node.op else { return None };
+    pub(super) fn false_flags(&self, reg: PhysReg, value: ValueId) -> Option<String> {
+        let machine = self.graph.shell().machine();
+        let producer = &self.graph.store[self.graph.store[value].node];
+        let Op::Instr(opcode) = producer.op else { return None };
         let descriptor = machine.descriptor(opcode);
-        let is_explicit = value - producer.results.range().start < descriptor.def_count();
+        let is_explicit = value.index() - producer.results.range().start < descriptor.def_count();
         let are_flags = machine.is_uncopyable_register(reg);
         let position = descriptor.def_count()
             + descriptor.implicit_defs().iter().position(|&def| def == reg)?;
@@ -117,19 +112,19 @@ impl State<'_> {
     /// Why an instruction cannot stand where the current block has got to.
     pub(super) fn too_late(
         &self,
-        opcode: Opcode,
+        op: Op,
         has_effect: bool,
-        filled: &[(PhysReg, Edge)],
+        fills_registers: bool,
     ) -> Option<&'static str> {
-        let (machine, block) = (self.shell.machine(), &self.blocks[self.current.index()]);
-        let is_copied = |(reg, _): &(PhysReg, Edge)| !machine.is_uncopyable_register(*reg);
-        let is_terminator = machine.descriptor(opcode).flags().contains(OpcodeFlags::TERMINATOR);
-        if block.is_closed && has_effect {
+        // What replaces a node stands where that could.
+        let block = self
+            .blocks
+            .get(self.current.index())
+            .filter(|_| has_effect && self.cursor.is_none())?;
+        let is_terminator = op.flags(self.graph.store.machine()).contains(OpcodeFlags::TERMINATOR);
+        if block.is_closed {
             Some("this block has ended: switch to another")
-        } else if block.has_terminator
-            && has_effect
-            && (!is_terminator || filled.iter().any(is_copied))
-        {
+        } else if block.has_terminator && (!is_terminator || fills_registers) {
             Some(
                 "only another branch can follow a branch: switch to the block that it falls through to",
             )

@@ -1,15 +1,14 @@
-//! A node that is being described, and how it becomes a sketch.
+//! A node that is being described, and how it joins the graph.
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
-use dagmir_mir::{BlockId, InstrFlags, MemFlags, MemOperand, Run, Type};
+use dagmir_mir::{BlockId, InstrFlags, MemFlags, MemOperand, Type};
 use smallvec::SmallVec;
 
-use super::input::Edge;
-use super::{Builder, Effect, Inputs, NodeRef, Sketch, Source, Spelled, State, Value, ValueSketch};
-use crate::{ErrorKind, Marks, Node, Op};
+use super::{Builder, Inputs, NodeRef, Spelled, State, Value};
+use crate::{Effect, ErrorKind, Marks, Node, NodeId, Op, Operand};
 
 /// All that makes two pure nodes equal.
-pub(super) type Key<'a> = (BlockId, Op, InstrFlags, bool, SmallVec<[Type; 4]>, &'a [Edge]);
+pub(super) type Key<'a> = (BlockId, Op, InstrFlags, bool, SmallVec<[Type; 4]>, &'a [Operand]);
 
 /// An instruction that is being described. [`add`](Draft::add), [`result`](Draft::result) or
 /// [`results`](Draft::results) adds it to the current block.
@@ -19,8 +18,8 @@ pub struct Draft<'b, 'a> {
     builder: &'b Builder<'a>,
     opcode: Opcode,
     node: Node,
-    operands: SmallVec<[Edge; 8]>,
-    reads: SmallVec<[(PhysReg, Edge); 2]>,
+    operands: SmallVec<[Operand; 8]>,
+    reads: SmallVec<[(PhysReg, Operand); 2]>,
     accesses: Vec<MemOperand>,
     after: Option<NodeRef>,
 }
@@ -33,12 +32,7 @@ impl<'b, 'a> Draft<'b, 'a> {
             builder.fail_with(ErrorKind::OtherTarget("opcode", machine.name().into()));
             opcode = Opcode::KILL;
         }
-        let mut given = SmallVec::<[_; 8]>::new();
-        inputs.for_each_input(&mut |input| given.push(input));
-        let mut operands = SmallVec::new();
-        for input in given {
-            operands.push(builder.edge(input));
-        }
+        let operands = builder.operands(inputs);
         let (node, reads) = (Node::new(Op::Instr(opcode)), SmallVec::new());
         Draft { builder, opcode, node, operands, reads, accesses: Vec::new(), after: None }
     }
@@ -46,12 +40,12 @@ impl<'b, 'a> Draft<'b, 'a> {
     /// Has the instruction find `value` in a physical register: a flag, an argument or a result.
     #[track_caller]
     pub fn reads(mut self, reg: PhysReg, value: Value) -> Self {
-        let leaf = self.builder.edge(reg.into());
+        let leaf = self.builder.operand(reg.into());
         let descriptor = self.builder.subtarget.machine().descriptor(self.opcode);
         if !descriptor.implicit_uses().contains(&reg) {
             self.operands.push(leaf);
         }
-        self.reads.push((reg, self.builder.edge(value.into())));
+        self.reads.push((reg, self.builder.operand(value.into())));
         self
     }
 
@@ -96,7 +90,7 @@ impl<'b, 'a> Draft<'b, 'a> {
     /// Adds it with no result.
     #[track_caller]
     pub fn add(self) -> NodeRef {
-        NodeRef { tag: self.builder.tag, index: self.sketch(&[]) }
+        NodeRef { tag: self.builder.tag, id: self.finish(&[]) }
     }
 
     /// Adds it with one result.
@@ -109,25 +103,26 @@ impl<'b, 'a> Draft<'b, 'a> {
     /// Adds it with results of these types: its explicit defs, and then any of its implicit ones.
     #[track_caller]
     pub fn results<const N: usize>(self, types: [Type; N]) -> [Value; N] {
-        let (builder, sketch) = (self.builder, self.sketch(&types));
-        std::array::from_fn(|position| builder.result(sketch, position))
+        let (builder, id) = (self.builder, self.finish(&types));
+        std::array::from_fn(|position| builder.result(id, position))
     }
 
     #[track_caller]
-    fn sketch(mut self, types: &[Type]) -> usize {
+    fn finish(mut self, types: &[Type]) -> NodeId {
         let builder = self.builder;
         let mut glue = None;
         if let Some(node) = self.after {
             glue = builder.end_of_run(node);
         }
         if !self.accesses.is_empty() {
-            self.node.memory = builder.state.borrow_mut().shell.add_memory(self.accesses.drain(..));
+            self.node.memory =
+                builder.state.borrow_mut().graph.shell_mut().add_memory(self.accesses.drain(..));
         }
         if let Some(complaint) = self.complaint(types) {
             builder.fail(complaint);
         }
         for (reg, value) in self.reads {
-            let operands = [builder.edge(reg.into()), value];
+            let operands = [builder.operand(reg.into()), value];
             glue = Some(builder.add(Node::new(Op::CopyToReg), &operands, &[], glue));
         }
         builder.add(self.node, &self.operands, types, glue)
@@ -139,15 +134,17 @@ impl<'b, 'a> Draft<'b, 'a> {
         if state.error.is_some() {
             return None;
         }
-        let has_effect = state.effect_of(&self.node, &self.operands, types) != Effect::None;
-        let false_flags = |&(reg, edge): &(PhysReg, Edge)| match edge {
-            Edge::Value(value) => state.false_flags(reg, value),
-            Edge::Leaf(_) => None,
-        };
+        let has_effect =
+            state.graph.effect_of(&self.node, &self.operands, !types.is_empty()) != Effect::None;
+        let false_flags =
+            |(reg, operand): &(PhysReg, Operand)| state.false_flags(*reg, operand.as_value()?);
+        let machine = self.builder.subtarget.machine();
+        let fills_registers =
+            self.reads.iter().any(|&(reg, _)| !machine.is_uncopyable_register(reg));
         // What it is glued to may have filled its registers.
         let unfilled =
             || state.unfilled_register(self.opcode, &self.reads).filter(|_| self.after.is_none());
-        (state.too_late(self.opcode, has_effect, &self.reads).map(String::from))
+        (state.too_late(self.node.op, has_effect, fills_registers).map(String::from))
             .or_else(|| state.misplaced_type(self.opcode, &self.operands, types))
             .or_else(|| state.misplaced_object(self.opcode, &self.operands))
             .or_else(unfilled)
@@ -155,116 +152,122 @@ impl<'b, 'a> Draft<'b, 'a> {
     }
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     /// The last of the nodes that are glued to `node`.
     #[track_caller]
-    pub(super) fn end_of_run(&self, node: NodeRef) -> Option<usize> {
+    pub(super) fn end_of_run(&self, node: NodeRef) -> Option<NodeId> {
         if !self.is_own(node.tag, "node") {
             return None;
         }
         let state = &mut *self.state.borrow_mut();
-        if state.sketches[node.index].block != state.current {
+        if state.graph.block_of(node.id) != state.current {
             let kind = ErrorKind::Invalid("glue cannot join nodes of different blocks".into());
             state.fail(kind, self.caller());
             return None;
         }
-        let mut end = node.index;
-        while let Some(user) = state.sketches[end].glued_user {
-            end = user;
-        }
-        if end != node.index {
-            state.sketches[node.index].glued_user = Some(end);
-        }
+        let nodes = &mut state.graph.store.pools.nodes;
+        let end = std::iter::successors(Some(node.id), |id| nodes[id.index()].glued_user).last()?;
+        // The next search skips the run.
+        nodes[node.id.index()].glued_user = Some(end).filter(|&end| end != node.id);
         Some(end)
     }
 
-    pub(super) fn result(&self, sketch: usize, position: usize) -> Value {
-        let first = self.state.borrow().sketches[sketch].results.range().start;
-        Value { tag: self.tag, index: first + position }
+    pub(super) fn result(&self, node: NodeId, position: usize) -> Value {
+        let result = self.state.borrow().graph.store[node].result(position);
+        result.map_or(self.no_value(), |id| Value { tag: self.tag, id })
     }
 
-    /// The sketch for this node: a new one, or one that is equal to it.
+    /// A new node, or one that is equal to it.
     #[track_caller]
     pub(super) fn add(
         &self,
         mut node: Node,
-        operands: &[Edge],
+        operands: &[Operand],
         types: &[Type],
-        glue: Option<usize>,
-    ) -> usize {
+        glue: Option<NodeId>,
+    ) -> NodeId {
         let state = &mut *self.state.borrow_mut();
-        let (index, block, caller) = (state.sketches.len(), state.current, self.caller());
-        let operands = &*self.edges.alloc_extend(operands.iter().copied());
-        let effect = state.effect_of(&node, operands, types);
-        if effect == Effect::None
-            && glue.is_none()
-            && node.memory.is_empty()
-            && matches!(node.op, Op::Instr(_))
-        {
-            let is_divergent = node.marks.contains(Marks::DIVERGENT);
-            let key = (block, node.op, node.flags, is_divergent, types.into(), operands);
-            let equal = *state.shared.entry(key).or_insert(index);
-            if equal != index {
+        let effect = state.graph.effect_of(&node, operands, !types.is_empty());
+        node.glue = glue;
+        let next = NodeId::from_index(state.graph.store.node_count());
+        if let Some(key) = self.key(&node, effect, state.current, types, operands) {
+            let equal = *state.shared.entry(key).or_insert(next);
+            if equal != next {
+                state.make_available(equal);
                 return equal;
             }
         }
+        if let Some(glue) = glue {
+            state.graph.store.pools.nodes[glue.index()].glued_user = Some(next);
+        }
+        if let Some(cursor) = &mut state.cursor {
+            cursor.ranks.resize(next.index() + 1, cursor.ranks[cursor.node.index()]);
+            return state.graph.insert_before(cursor.node, node, effect, types, operands);
+        }
 
-        let (flags, ending) = (state.flags_of(&node), &mut state.blocks[block.index()]);
+        let (flags, ending) =
+            (node.op.flags(self.subtarget.machine()), &mut state.blocks[state.current.index()]);
         ending.has_terminator |= flags.contains(OpcodeFlags::TERMINATOR);
         ending.is_closed |= flags.contains(OpcodeFlags::TERMINATOR | OpcodeFlags::BARRIER);
-        (node.order, node.debug_location) = (index as u32 + 1, state.location);
-        let values = types.iter().map(|&ty| ValueSketch {
-            ty,
-            block,
-            source: Source::Sketch(index),
-            name: None,
-        });
-        let results = Run::append(&mut state.values, values);
-        if let Some(glue) = glue {
-            state.sketches[glue].glued_user = Some(index);
+        state.last_order += 1;
+        (node.order, node.debug_location) = (state.last_order, state.location);
+        state.graph.append((state.current, self.place()), node, effect, types, operands)
+    }
+
+    /// Lets new nodes be shared with the target's instructions that the graph has already.
+    pub(super) fn share_instructions(&self) {
+        let State { graph, shared, .. } = &mut *self.state.borrow_mut();
+        for id in graph.all_nodes() {
+            let node = &graph.store[id];
+            if node.glued_user.is_none()
+                && !node.op.flags(graph.store.machine()).contains(OpcodeFlags::GENERIC)
+            {
+                let types: SmallVec<[Type; 4]> =
+                    graph.store.results(node).iter().map(|it| it.ty).collect();
+                let key = self.key(
+                    node,
+                    graph.effect(id),
+                    graph.block_of(id),
+                    &types,
+                    graph.store.operands(node),
+                );
+                shared.extend(key.map(|key| (key, id)));
+            }
         }
-        let sketch =
-            Sketch { node, block, operands, results, glue, glued_user: None, effect, caller };
-        state.sketches.push(sketch);
-        index
+    }
+
+    /// What a node is known by, if it can be shared.
+    fn key(
+        &self,
+        node: &Node,
+        effect: Effect,
+        block: BlockId,
+        types: &[Type],
+        operands: &[Operand],
+    ) -> Option<Key<'a>> {
+        let is_pure = effect == Effect::None && node.glue.is_none() && node.memory.is_empty();
+        (is_pure && matches!(node.op, Op::Instr(_))).then(|| {
+            let operands = &*self.arena.alloc_extend(operands.iter().copied());
+            (
+                block,
+                node.op,
+                node.flags,
+                node.marks.contains(Marks::DIVERGENT),
+                types.into(),
+                operands,
+            )
+        })
     }
 }
 
 impl State<'_> {
-    pub(super) fn flags_of(&self, node: &Node) -> OpcodeFlags {
-        match node.op {
-            Op::Instr(opcode) => self.shell.machine().descriptor(opcode).flags(),
-            _ => OpcodeFlags::empty(),
-        }
-    }
-
-    fn effect_of(&self, node: &Node, operands: &[Edge], types: &[Type]) -> Effect {
-        let Op::Instr(_) = node.op else { return Effect::None };
-        let (flags, accesses) = (self.flags_of(node), self.shell.memory(node.memory));
-        let mut writing = OpcodeFlags::MAY_STORE
-            | OpcodeFlags::SIDE_EFFECTS
-            | OpcodeFlags::CALL
-            | OpcodeFlags::TERMINATOR
-            | OpcodeFlags::CONVERGENT;
-        writing.set(OpcodeFlags::MAY_RAISE_FP_EXCEPTION, self.strict_fp);
-        let is_invariant = |access: &MemOperand| access.flags.contains(MemFlags::INVARIANT);
-        let can_change = |edge: &Edge| {
-            let Edge::Leaf(leaf) = edge else { return false };
-            leaf.as_reg()
-                .and_then(|reg| reg.phys())
-                .is_some_and(|reg| !self.shell.machine().is_constant(reg))
-        };
-        let loads = flags.contains(OpcodeFlags::MAY_LOAD)
-            && (accesses.is_empty() || !accesses.iter().all(is_invariant));
-        if flags.intersects(writing)
-            || types.is_empty()
-            || accesses.iter().any(MemOperand::is_ordered)
-        {
-            Effect::Writes
-        } else if loads || operands.iter().any(can_change) {
-            Effect::Reads
-        } else {
-            Effect::None
+    /// Moves a shared node up, if it stands below the place that is being built.
+    fn make_available(&mut self, id: NodeId) {
+        let Some(cursor) = &mut self.cursor else { return };
+        let here = cursor.ranks[cursor.node.index()];
+        if cursor.ranks[id.index()] > here {
+            cursor.ranks[id.index()] = here;
+            self.graph.hoist(id, cursor.node);
         }
     }
 }

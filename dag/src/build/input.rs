@@ -4,23 +4,24 @@ use dagmir_mir::machine::{
     Machine, PhysReg, RegClass, RegMaskId, SubRegIndex, TargetFlag, TargetFlags,
 };
 use dagmir_mir::{self as mir, BlockId, JumpTableId, Reg, StackSlot};
+use smallvec::SmallVec;
 
 use super::spelled::text_of;
 use super::{Builder, Spelled};
-use crate::{ErrorKind, Operand};
+use crate::{ErrorKind, NodeId, Operand, ValueId};
 
 /// A value that a [`Builder`] has made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
     pub(super) tag: u32,
-    pub(super) index: usize,
+    pub(super) id: ValueId,
 }
 
 /// A node that a [`Builder`] has made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NodeRef {
     pub(super) tag: u32,
-    pub(super) index: usize,
+    pub(super) id: NodeId,
 }
 
 /// A block that a [`Builder`] has made.
@@ -53,19 +54,7 @@ pub struct Input {
     is_handle: bool,
     flag: Option<TargetFlag>,
     /// Or else what is wrong with it.
-    edge: Result<Edge, &'static str>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Edge {
-    Value(usize),
-    Leaf(Operand),
-}
-
-impl Edge {
-    const fn of(leaf: mir::Operand) -> Edge {
-        Edge::Leaf(Operand::Leaf(leaf))
-    }
+    operand: Result<Operand, &'static str>,
 }
 
 /// Any number of operands: one, or a tuple, array, slice or option of them, nested to any depth.
@@ -78,40 +67,54 @@ pub trait Inputs {
 
 impl Input {
     pub(super) fn leaf(tag: Option<u32>, leaf: Operand) -> Input {
-        Input { tag, is_handle: false, flag: None, edge: Ok(Edge::Leaf(leaf)) }
+        Input { tag, is_handle: false, flag: None, operand: Ok(leaf) }
     }
 
-    fn handle(tag: u32, edge: Edge) -> Input {
-        Input { tag: Some(tag), is_handle: true, flag: None, edge: Ok(edge) }
+    /// An operand that is known to be of the builder with this tag.
+    pub(super) fn own(tag: u32, operand: Operand) -> Input {
+        Input { tag: Some(tag), is_handle: true, flag: None, operand: Ok(operand) }
+    }
+
+    /// The value, if it is one.
+    pub fn as_value(self) -> Option<Value> {
+        Some(Value { tag: self.tag?, id: self.operand.ok()?.as_value()? })
+    }
+
+    /// The operand that a node gets for it, unless it is a mistake.
+    pub fn as_operand(self) -> Option<Operand> {
+        self.operand.ok()
     }
 
     /// The address this many bytes further on.
     #[must_use]
     pub fn plus(mut self, bytes: i32) -> Input {
-        let done = match &mut self.edge {
-            Ok(Edge::Leaf(Operand::Constant { offset, .. })) => {
+        let done = match &mut self.operand {
+            Ok(Operand::Constant { offset, .. }) => {
                 offset.checked_add(bytes).map(|sum| *offset = sum)
             }
-            Ok(Edge::Leaf(Operand::Leaf(mir::Operand::Address { offset, .. }))) => {
+            Ok(Operand::Leaf(mir::Operand::Address { offset, .. })) => {
                 offset.checked_add(bytes.into()).map(|sum| *offset = sum)
             }
             _ => None,
         };
         let complaint =
             "only the address of a symbol or a constant takes an offset, of up to 2 GiB";
-        Input { edge: self.edge.and_then(|edge| done.map(|()| edge).ok_or(complaint)), ..self }
+        Input {
+            operand: self.operand.and_then(|operand| done.map(|()| operand).ok_or(complaint)),
+            ..self
+        }
     }
 
     /// The same address, with the target's flags that choose its relocation.
     #[must_use]
     pub fn flags(mut self, new: TargetFlag) -> Input {
         use mir::Operand::{Address, Block, JumpTable};
-        match &mut self.edge {
-            Ok(Edge::Leaf(
+        match &mut self.operand {
+            Ok(
                 Operand::Constant { flags, .. }
                 | Operand::Leaf(Address { flags, .. } | Block(_, flags) | JumpTable(_, flags)),
-            )) => *flags = new.value(),
-            edge => *edge = edge.and(Err("only an address takes target flags")),
+            ) => *flags = new.value(),
+            operand => *operand = operand.and(Err("only an address takes target flags")),
         }
         Input { flag: Some(new), ..self }
     }
@@ -134,10 +137,10 @@ macro_rules! inputs {
 }
 
 inputs! {
-    Value => |value| Input::handle(value.tag, Edge::Value(value.index));
-    Block => |block| Input::handle(block.tag, Edge::of(mir::Operand::Block(block.id, TargetFlags(0))));
-    Table => |table| Input::handle(table.tag, Edge::of(mir::Operand::JumpTable(table.id, TargetFlags(0))));
-    Slot => |slot| Input::handle(slot.tag, Edge::of(mir::Operand::Stack(slot.id)));
+    Value => |value| Input::own(value.tag, Operand::Value(value.id));
+    Block => |block| Input::own(block.tag, Operand::Leaf(mir::Operand::Block(block.id, TargetFlags(0))));
+    Table => |table| Input::own(table.tag, Operand::Leaf(mir::Operand::JumpTable(table.id, TargetFlags(0))));
+    Slot => |slot| Input::own(slot.tag, Operand::Leaf(mir::Operand::Stack(slot.id)));
     Spelled<mir::Operand> => |leaf| Input::leaf(leaf.tag, Operand::Leaf(leaf.inner));
     mir::Operand => |leaf| Input::leaf(None, Operand::Leaf(leaf));
     RegClass => |class| Input::leaf(None, Operand::Class(class));
@@ -201,25 +204,37 @@ macro_rules! tuples {
 tuples!(A B C D E F G H I J);
 
 /// Takes the place of an operand that is a mistake.
-const HARMLESS: Edge = Edge::of(mir::Operand::Imm(0));
+const HARMLESS: Operand = Operand::Leaf(mir::Operand::Imm(0));
 
 impl Builder<'_> {
     #[track_caller]
-    pub(super) fn edge(&self, input: Input) -> Edge {
+    pub(super) fn operands(&self, inputs: impl Inputs) -> SmallVec<[Operand; 8]> {
+        let mut given = SmallVec::<[_; 8]>::new();
+        inputs.for_each_input(&mut |input| given.push(input));
+        // A closure would lose the caller.
+        let mut operands = SmallVec::new();
+        for input in given {
+            operands.push(self.operand(input));
+        }
+        operands
+    }
+
+    #[track_caller]
+    pub(super) fn operand(&self, input: Input) -> Operand {
         let machine = self.subtarget.machine();
-        let fault = match input.edge {
+        let fault = match input.operand {
             Err(complaint) => ErrorKind::Invalid(complaint.into()),
-            Ok(Edge::Value(index)) => {
-                let own = self.own(Value { tag: input.tag.unwrap_or(self.tag), index });
-                return own.map_or(HARMLESS, Edge::Value);
+            Ok(Operand::Value(id)) => {
+                let own = self.own(Value { tag: input.tag.unwrap_or(self.tag), id });
+                return own.map_or(HARMLESS, Operand::Value);
             }
             Ok(_) if input.tag.is_some_and(|tag| tag != self.tag) => ErrorKind::Foreign("operand"),
             Ok(_) if input.flag.is_some_and(|flag| !machine.has_target_flag(flag)) => {
                 ErrorKind::OtherTarget("flag", machine.name().into())
             }
-            Ok(edge @ Edge::Leaf(leaf)) => match stranger_in(leaf, machine) {
+            Ok(leaf) => match stranger_in(leaf, machine) {
                 Some(what) => ErrorKind::OtherTarget(what, machine.name().into()),
-                None if self.can_have(leaf, input) => return edge,
+                None if self.can_have(leaf, input) => return leaf,
                 None => ErrorKind::Foreign("operand"),
             },
         };

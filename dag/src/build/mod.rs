@@ -1,11 +1,8 @@
-//! Builds a function's DAGs from Rust.
-//!
-//! The builder only takes notes, as *sketches*. Once the function is whole, [`finish`] drops what
-//! nothing needs, and adds the chains, the copies between blocks and the successors.
+//! Builds a function's [`Graph`] from Rust.
 
+mod abi;
 mod check;
 mod draft;
-mod finish;
 mod flow;
 mod input;
 mod spelled;
@@ -17,20 +14,23 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
 use dagmir_mir::text::spell;
 use dagmir_mir::{
-    self as mir, AddressKind, BlockId, Constant, JumpTableId, LiveIn, Metadata, Probability,
-    Properties, Run, StackObject, Successor, Symbol, Type, VReg,
+    self as mir, AddressKind, BlockId, Constant, Expression, JumpTableId, LiveIn, Metadata,
+    Probability, Properties, ReturnsTwice, Run, StackObject, Successor, Symbol, Type,
 };
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typed_arena::Arena;
 
+pub use abi::Expansion;
 pub use draft::Draft;
-use input::Edge;
 pub use input::{Block, Input, Inputs, NodeRef, Slot, Table, Value};
 pub use spelled::Spelled;
 
-use crate::function::Graph;
-use crate::{Error, ErrorKind, Function, Node, Op, Operand, Site};
+use crate::graph::{PhiInput, Place};
+use crate::{
+    DebugValue, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order, Scheduler,
+    ValueId,
+};
 
 type Caller = &'static Location<'static>;
 
@@ -45,91 +45,60 @@ pub struct Builder<'a> {
     /// Tells its handles from those of other builders.
     tag: u32,
     subtarget: Subtarget,
-    edges: &'a Arena<Edge>,
+    /// Holds the operands of the nodes that can be shared.
+    arena: &'a Arena<Operand>,
     /// The call that errors point at, if not the one into the builder.
     blamed: Cell<Option<Caller>>,
     state: RefCell<State<'a>>,
 }
 
 struct State<'a> {
-    shell: mir::Function,
-    /// Holds only constants until the function is finished.
     graph: Graph,
-    strict_fp: bool,
-    sketches: Vec<Sketch<'a>>,
-    values: Vec<ValueSketch>,
     /// The pure nodes, by all that makes them equal.
-    shared: IndexMap<draft::Key<'a>, usize, FxBuildHasher>,
-    blocks: Vec<BlockSketch>,
+    shared: IndexMap<draft::Key<'a>, NodeId, FxBuildHasher>,
+    blocks: Vec<BlockProgress>,
     layout: Vec<BlockId>,
     current: BlockId,
-    phis: Vec<PhiSketch>,
-    descriptions: Vec<Description>,
+    /// While it replaces a node, new ones go before that, and not to the end of the block.
+    cursor: Option<abi::Cursor>,
+    last_order: u32,
+    /// For each PHI, its position in the graph's list.
+    phis: FxHashMap<ValueId, usize>,
     location: Option<Metadata>,
     /// The names that are taken, each with the last suffix that it was tried with.
     names: FxHashMap<String, usize>,
-    /// How many stack objects there are that are not fixed, and that are.
-    stack_counts: [u32; 2],
+    /// The next ids for stack objects that are not fixed, and that are.
+    stack_ids: [u32; 2],
     error: Option<Error>,
 }
 
-struct Sketch<'a> {
-    node: Node,
-    block: BlockId,
-    operands: &'a [Edge],
-    /// In [`State::values`].
-    results: Run,
-    glue: Option<usize>,
-    effect: Effect,
-    /// A node that is glued after it, directly or not.
-    glued_user: Option<usize>,
-    caller: Caller,
-}
-
-/// How a node is ordered against others, beyond its operands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Effect {
-    None,
-    /// It sees what effects have done.
-    Reads,
-    Writes,
-}
-
-#[derive(Clone, Copy)]
-struct ValueSketch {
-    ty: Type,
-    block: BlockId,
-    source: Source,
-    name: Option<Symbol>,
-}
-
-#[derive(Clone, Copy)]
-enum Source {
-    Sketch(usize),
-    LiveIn(VReg),
-    Phi(usize, VReg),
-}
-
-#[derive(Default)]
-struct BlockSketch {
+#[derive(Clone, Default)]
+struct BlockProgress {
     is_placed: bool,
     has_terminator: bool,
     /// Whether control cannot get past what it has so far.
     is_closed: bool,
 }
 
-struct PhiSketch {
-    value: usize,
-    caller: Caller,
-    inputs: Vec<(usize, BlockId, Caller)>,
-}
-
-struct Description {
-    variable: Metadata,
-    value: usize,
-    block: BlockId,
-    order: u32,
-    location: Option<Metadata>,
+impl Graph {
+    /// Builds a function. What no effect needs is dropped.
+    pub fn build(
+        name: &str,
+        subtarget: &Subtarget,
+        body: impl FnOnce(&Builder<'_>),
+    ) -> Result<Graph, Error> {
+        let arena = Arena::new();
+        let builder = Builder::new(Graph::new(mir::Function::new(name, subtarget)), &arena);
+        builder.switch_to(builder.block());
+        body(&builder);
+        let mut state = builder.state.into_inner();
+        state.error.take().map_or(Ok(()), Err)?;
+        state.link_blocks()?;
+        let mut graph = state.graph;
+        ReturnsTwice::default().mark(graph.shell_mut());
+        graph.remove_dead_nodes();
+        graph.verify().map(|()| graph)
+    }
 }
 
 impl Function {
@@ -139,35 +108,40 @@ impl Function {
         subtarget: &Subtarget,
         body: impl FnOnce(&Builder<'_>),
     ) -> Result<Function, Error> {
+        let mut function = Graph::build(name, subtarget, body)?.freeze()?;
+        Scheduler::new(Order::Source).schedule(&mut function)?;
+        Ok(function)
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(graph: Graph, arena: &'a Arena<Operand>) -> Builder<'a> {
         static NEXT_TAG: AtomicU32 = AtomicU32::new(0);
-        let mut shell = mir::Function::new(name, subtarget);
-        let entry = shell.add_block();
-        let state = State {
-            shell,
-            graph: Graph::default(),
-            strict_fp: false,
-            sketches: Vec::new(),
-            values: Vec::new(),
-            shared: IndexMap::default(),
-            blocks: vec![BlockSketch { is_placed: true, ..BlockSketch::default() }],
-            layout: vec![entry],
-            current: entry,
-            phis: Vec::new(),
-            descriptions: Vec::new(),
-            location: None,
-            names: FxHashMap::default(),
-            stack_counts: [0; 2],
-            error: None,
-        };
-        let builder = Builder {
+        let mut stack_ids = [0; 2];
+        for object in graph.shell().stack_objects() {
+            let next = &mut stack_ids[usize::from(object.fixed)];
+            *next = object.id.saturating_add(1).max(*next);
+        }
+        Builder {
             tag: NEXT_TAG.fetch_add(1, Ordering::Relaxed),
-            subtarget: subtarget.clone(),
-            edges: &Arena::new(),
+            subtarget: graph.shell().subtarget().clone(),
+            arena,
             blamed: Cell::new(None),
-            state: RefCell::new(state),
-        };
-        body(&builder);
-        builder.state.into_inner().finish()
+            state: RefCell::new(State {
+                blocks: vec![BlockProgress::default(); graph.shell().block_count()],
+                layout: graph.shell().layout().to_vec(),
+                graph,
+                shared: IndexMap::default(),
+                current: BlockId::from_index(0),
+                cursor: None,
+                last_order: 0,
+                phis: FxHashMap::default(),
+                location: None,
+                names: FxHashMap::default(),
+                stack_ids,
+                error: None,
+            }),
+        }
     }
 }
 
@@ -189,54 +163,56 @@ impl<'a> Builder<'a> {
     #[track_caller]
     pub fn read_after(&self, node: NodeRef, reg: PhysReg, ty: Type) -> Value {
         let glue = self.end_of_run(node);
-        let sketch = self.add(Node::new(Op::CopyFromReg), &[self.edge(reg.into())], &[ty], glue);
-        self.result(sketch, 0)
+        let copy = self.add(Node::new(Op::CopyFromReg), &[self.operand(reg.into())], &[ty], glue);
+        self.result(copy, 0)
     }
 
     /// What a physical register holds when the function is entered.
     #[track_caller]
     pub fn live_in(&self, reg: PhysReg, ty: Type) -> Value {
-        self.edge(reg.into());
+        self.operand(reg.into());
         let machine = self.subtarget.machine();
         if machine.has_register(reg) && machine.minimal_class(reg, Some(ty)).is_none() {
             self.fail(format!("`${}` cannot hold `{ty}`", machine.register_name(reg)));
         }
-        let state = &mut *self.state.borrow_mut();
-        let copy = state.shell.vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
-        state.shell.live_ins.push(LiveIn { reg, copy: Some(copy) });
-        state.values.push(ValueSketch {
-            ty,
-            block: state.layout[0],
-            source: Source::LiveIn(copy),
-            name: None,
-        });
-        Value { tag: self.tag, index: state.values.len() - 1 }
+        let State { graph, layout, .. } = &mut *self.state.borrow_mut();
+        let copy =
+            graph.shell_mut().vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
+        graph.shell_mut().live_ins.push(LiveIn { reg, copy: Some(copy) });
+        Value {
+            tag: self.tag,
+            id: graph.add_register_value((layout[0], self.place()), ty, Some(copy)),
+        }
     }
 
     /// The type of a value.
     #[track_caller]
     pub fn type_of(&self, value: Value) -> Type {
-        self.own(value).map_or(Type::Untyped, |index| self.state.borrow().values[index].ty)
+        self.own(value).map_or(Type::Untyped, |id| self.state.borrow().graph.store[id].ty)
     }
 
     /// The opcode of the instruction that gives a value, unless it comes from a register or a PHI.
     #[track_caller]
     pub fn opcode_of(&self, value: Value) -> Option<Opcode> {
-        let (index, state) = (self.own(value)?, self.state.borrow());
-        let Source::Sketch(sketch) = state.values[index].source else { return None };
-        if let Op::Instr(opcode) = state.sketches[sketch].node.op { Some(opcode) } else { None }
+        let (id, graph) = (self.own(value)?, &self.state.borrow().graph);
+        match graph.store[graph.store[graph.resolve(id)].node].op {
+            Op::Instr(opcode) => Some(opcode),
+            _ => None,
+        }
     }
 
     /// Names a value in MIR and in `.dag` text, and returns it. Characters that those cannot have
     /// in a name become `_`, and a name that is taken gets a number.
     #[track_caller]
     pub fn name(&self, name: &str, value: Value) -> Value {
-        let Some(index) = self.own(value) else { return value };
+        let Some(id) = self.own(value) else { return value };
         let state = &mut *self.state.borrow_mut();
-        let name = state.free_name(name);
-        match state.values[index].source {
-            Source::Sketch(_) => _ = state.values[index].name.get_or_insert(name),
-            Source::LiveIn(reg) | Source::Phi(_, reg) => state.shell.vregs.set_name(reg, name),
+        let (name, graph) = (state.free_name(name), &mut state.graph);
+        // A node may be shared, and then keeps its first name.
+        if graph.name_of(id).is_none()
+            || !matches!(graph.store[graph.store[id].node].op, Op::Instr(_))
+        {
+            graph.store.pools.set_name(id, name);
         }
         value
     }
@@ -248,7 +224,7 @@ impl<'a> Builder<'a> {
 
     /// Stands in where there is no value to give. Using it is an error.
     pub fn no_value(&self) -> Value {
-        Value { tag: self.tag, index: usize::MAX }
+        Value { tag: self.tag, id: ValueId::from_index(u32::MAX as usize) }
     }
 
     /// Runs `work`, with errors about its nodes pointing at the caller. A helper that is marked
@@ -273,8 +249,8 @@ impl Builder<'_> {
     /// A new block. It gets its place in the layout when it first becomes the current block.
     pub fn block(&self) -> Block {
         let state = &mut *self.state.borrow_mut();
-        state.blocks.push(BlockSketch::default());
-        Block { tag: self.tag, id: state.shell.add_block() }
+        state.blocks.push(BlockProgress::default());
+        Block { tag: self.tag, id: state.graph.add_block() }
     }
 
     /// The block that nodes go to. At first it is the entry.
@@ -307,7 +283,9 @@ impl Builder<'_> {
     pub fn successor(&self, to: Block, probability: Option<Probability>) {
         if self.is_own(to.tag, "block") {
             let state = &mut *self.state.borrow_mut();
-            state.shell[state.current].successors.push(Successor { block: to.id, probability });
+            state.graph.shell_mut()[state.current]
+                .successors
+                .push(Successor { block: to.id, probability });
         }
     }
 
@@ -316,27 +294,30 @@ impl Builder<'_> {
     pub fn phi(&self, block: Block, ty: Type) -> Value {
         let block = if self.is_own(block.tag, "block") { block } else { self.current_block() };
         let state = &mut *self.state.borrow_mut();
-        let reg = state.shell.vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
-        let (value, source) = (state.values.len(), Source::Phi(state.phis.len(), reg));
-        state.values.push(ValueSketch { ty, block: block.id, source, name: None });
-        state.phis.push(PhiSketch { value, caller: self.caller(), inputs: Vec::new() });
-        Value { tag: self.tag, index: value }
+        let position = state.graph.phis.len();
+        let id = state.graph.add_phi((block.id, self.place()), ty);
+        state.phis.insert(id, position);
+        Value { tag: self.tag, id }
     }
 
     /// Gives `phi` this value when control comes to its block from the current one.
     #[track_caller]
     pub fn feed(&self, phi: Value, value: Value) {
         let (Some(phi), Some(value)) = (self.own(phi), self.own(value)) else { return };
-        let (caller, mut state) = (self.caller(), self.state.borrow_mut());
-        let (wanted, found, from) = (state.values[phi].ty, state.values[value].ty, state.current);
-        let complaint = match state.values[phi].source {
-            Source::Phi(phi, _) if wanted == found => {
-                return state.phis[phi].inputs.push((value, from, caller));
+        let (place, state) = (self.place(), &mut *self.state.borrow_mut());
+        let [wanted, found] = [phi, value].map(|id| state.graph.store[id].ty);
+        let complaint = match state.phis.get(&phi) {
+            Some(&phi) if wanted == found => {
+                return state.graph.phis[phi].inputs.push(PhiInput {
+                    value,
+                    from: state.current,
+                    place,
+                });
             }
-            Source::Phi(..) => format!("this PHI takes `{wanted}`, not `{found}`"),
-            _ => "only a PHI can be fed".into(),
+            Some(_) => format!("this PHI takes `{wanted}`, not `{found}`"),
+            None => "only a PHI can be fed".into(),
         };
-        state.fail(ErrorKind::BadPhi(complaint), caller);
+        state.fail(ErrorKind::BadPhi(complaint), self.caller());
     }
 }
 
@@ -367,7 +348,7 @@ impl Builder<'_> {
     #[track_caller]
     pub fn constant(&self, constant: impl Into<Constant>, alignment: u64) -> Input {
         self.check_alignment(alignment);
-        let id = self.state.borrow_mut().graph.add_constant(constant.into());
+        let id = self.state.borrow_mut().graph.store.pools.add_constant(constant.into());
         let (alignment_log2, flags) = (alignment.max(1).ilog2() as u8, Default::default());
         Input::leaf(Some(self.tag), Operand::Constant { id, alignment_log2, offset: 0, flags })
     }
@@ -384,12 +365,15 @@ impl Builder<'_> {
     pub fn stack_object(&self, object: StackObject) -> Slot {
         self.check_alignment(object.alignment);
         if let Some(reg) = object.saved_register {
-            self.edge(reg.into());
+            self.operand(reg.into());
         }
         let state = &mut *self.state.borrow_mut();
-        let count = &mut state.stack_counts[usize::from(object.fixed)];
-        let id = std::mem::replace(count, *count + 1);
-        Slot { tag: self.tag, id: state.shell.add_stack_object(StackObject { id, ..object }) }
+        let count = &mut state.stack_ids[usize::from(object.fixed)];
+        let id = std::mem::replace(count, count.saturating_add(1));
+        Slot {
+            tag: self.tag,
+            id: state.graph.shell_mut().add_stack_object(StackObject { id, ..object }),
+        }
     }
 
     /// A jump table. `kind` says how its entries are encoded, in MIR's words, such as
@@ -399,7 +383,7 @@ impl Builder<'_> {
         let own = destinations.iter().filter(|block| self.is_own(block.tag, "block"));
         let blocks = own.map(|block| block.id).collect();
         let mut state = self.state.borrow_mut();
-        let all = &mut state.shell.jump_tables;
+        let all = &mut state.graph.shell_mut().jump_tables;
         let id = JumpTableId::from_index(all.tables.len());
         all.tables.push(blocks);
         let earlier = std::mem::replace(&mut all.kind, kind.into());
@@ -414,13 +398,13 @@ impl Builder<'_> {
 
     /// Adds yes-or-no facts about the function.
     pub fn add_properties(&self, properties: Properties) {
-        self.state.borrow_mut().shell.properties |= properties;
+        self.state.borrow_mut().graph.shell_mut().properties |= properties;
     }
 
     /// Says that the function observes the floating-point environment. From here on, instructions
     /// that may raise an exception count as having an effect.
     pub fn strict_fp(&self) {
-        self.state.borrow_mut().strict_fp = true;
+        self.state.borrow_mut().graph.store.frame.strict_fp = true;
     }
 }
 
@@ -445,9 +429,15 @@ impl Builder<'_> {
         let Some(variable) = self.own_metadata(tag, inner) else { return };
         let Some(value) = self.own(value) else { return };
         let state = &mut *self.state.borrow_mut();
-        let (block, order, location) = (state.current, state.sketches.len() as u32, state.location);
-        state.descriptions.push(Description { variable, value, block, order, location });
-        if location.is_none() {
+        let locations = [crate::Location::Value(value)];
+        let described = DebugValue {
+            debug_location: state.location,
+            order: state.last_order,
+            locations: Run::append(&mut state.graph.store.pools.locations, locations),
+            ..DebugValue::new(variable, Expression::default())
+        };
+        state.graph.block_mut(state.current).debug_values.push(described);
+        if state.location.is_none() {
             let kind = ErrorKind::Invalid("a debug value needs a source location".into());
             state.fail(kind, self.caller());
         }
@@ -463,7 +453,7 @@ impl Builder<'_> {
         let Spelled { tag, inner } = variable.into();
         let Some(variable) = self.own_metadata(tag, inner) else { return };
         if self.is_own(slot.tag, "stack slot") && self.state.borrow().error.is_none() {
-            let shell = &mut self.state.borrow_mut().shell;
+            let shell = &mut self.state.borrow_mut().graph.store.shell;
             let [variable, location] = [variable, location].map(|node| {
                 let mut text = String::new();
                 mir::text::Writer::new(&mut text, shell).metadata(node);
@@ -487,6 +477,11 @@ impl Builder<'_> {
     }
 
     #[track_caller]
+    fn place(&self) -> Place {
+        Place { line: 0, caller: Some(self.caller()) }
+    }
+
+    #[track_caller]
     fn fail_with(&self, kind: ErrorKind) {
         self.state.borrow_mut().fail(kind, self.caller());
     }
@@ -499,14 +494,14 @@ impl Builder<'_> {
         tag == self.tag
     }
 
-    /// The index of a value, unless it is another builder's or is no value.
+    /// The id of a value, unless it is another builder's or is no value.
     #[track_caller]
-    fn own(&self, value: Value) -> Option<usize> {
+    fn own(&self, value: Value) -> Option<ValueId> {
         if value == self.no_value() {
             self.fail("this is no value: what gave it has no result");
             return None;
         }
-        self.is_own(value.tag, "value").then_some(value.index)
+        self.is_own(value.tag, "value").then_some(value.id)
     }
 
     #[track_caller]
@@ -521,14 +516,12 @@ impl Builder<'_> {
 
 impl State<'_> {
     fn fail(&mut self, kind: ErrorKind, caller: Caller) {
-        if self.error.is_none() {
-            self.error = Some(self.error_at(self.current, kind, caller));
-        }
-    }
-
-    fn error_at(&self, block: BlockId, kind: ErrorKind, caller: Caller) -> Error {
-        let site = Site { text: "this call".into(), line: None, caller: Some(caller) };
-        Error::in_function(&self.shell, Some(block), kind).showing(site)
+        self.error.get_or_insert_with(|| match &self.cursor {
+            Some(cursor) => self.graph.error_at(cursor.node, kind),
+            None => {
+                self.graph.error_in(self.current, Place { line: 0, caller: Some(caller) }, kind)
+            }
+        });
     }
 
     /// A name that is not taken, and that `.dag` text does not read as something else.
@@ -537,7 +530,7 @@ impl State<'_> {
         if !stem.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
             stem.insert(0, '_');
         }
-        let machine = self.shell.machine();
+        let machine = self.graph.store.machine();
         if stem.strip_prefix('t').is_some_and(|rest| rest.parse::<u64>().is_ok())
             || ["mir", "split", "continue", "schedule", "lost", "function", "successors", "liveins"]
                 .contains(&&*stem)
@@ -552,7 +545,7 @@ impl State<'_> {
             *suffix += 1;
             name = format!("{stem}_{suffix}");
         }
-        let symbol = self.shell.intern(&name);
+        let symbol = self.graph.shell_mut().intern(&name);
         self.names.insert(name, 0);
         symbol
     }
@@ -560,6 +553,6 @@ impl State<'_> {
 
 impl std::fmt::Debug for Builder<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Builder").field(&self.state.borrow().shell.name()).finish()
+        f.debug_tuple("Builder").field(&self.state.borrow().graph.shell().name()).finish()
     }
 }

@@ -28,8 +28,13 @@ impl Builder<'_> {
         texts: [&str; N],
         make: impl FnOnce([Symbol; N]) -> T,
     ) -> Spelled<T> {
-        let symbols = texts.map(|text| self.state.borrow_mut().shell.intern(text));
+        let symbols = texts.map(|text| self.state.borrow_mut().graph.shell_mut().intern(text));
         Spelled { tag: Some(self.tag), inner: make(symbols) }
+    }
+
+    /// What `read` gives for the text of a symbol in one of this function's operands.
+    pub fn with_text<T>(&self, symbol: Symbol, read: impl FnOnce(&str) -> T) -> T {
+        read(&self.state.borrow().graph.shell()[symbol])
     }
 
     /// Whether symbols that came with this tag are the function's own.
@@ -38,7 +43,7 @@ impl Builder<'_> {
         tag: Option<u32>,
         symbols: impl IntoIterator<Item = Symbol>,
     ) -> bool {
-        let count = self.state.borrow().shell.symbol_count();
+        let count = self.state.borrow().graph.shell().symbol_count();
         symbols.into_iter().all(|symbol| tag == Some(self.tag) && symbol.index() < count)
     }
 

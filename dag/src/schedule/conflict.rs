@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::registers::Live;
 use super::{Pass, Traits, UnitId};
-use crate::graph::Flaw;
+use crate::pools::Flaw;
 use crate::{ErrorKind, Marks, Op, Step};
 
 /// The most placements that are taken back at once.
@@ -116,7 +116,7 @@ impl Pass<'_> {
     /// Places a clone of the producer, if that has no effect but its results.
     fn recompute(&mut self, live: Live) -> bool {
         let id = self.last_node(live.producer);
-        let node = &self.graph.nodes[id.index()];
+        let node = &self.pools.nodes[id.index()];
         let Op::Instr(opcode) = node.op else { return false };
         let has_effects = OpcodeFlags::MAY_LOAD
             | OpcodeFlags::MAY_STORE
@@ -126,7 +126,7 @@ impl Pass<'_> {
             | OpcodeFlags::CONVERGENT
             | OpcodeFlags::NOT_DUPLICABLE;
         let reads_physical =
-            self.graph.operands_of(node).iter().filter_map(|operand| operand.as_reg()?.phys());
+            self.pools.operands_of(node).iter().filter_map(|operand| operand.as_reg()?.phys());
         let is_pure = !self.machine.descriptor(opcode).flags().intersects(has_effects)
             && !node.marks.contains(Marks::CHAIN)
             && node.chain.or(node.glue).is_none()
@@ -140,7 +140,7 @@ impl Pass<'_> {
 
     fn restore(&mut self, live: Live) -> Result<(), Flaw> {
         let (Live { reg, value, producer, .. }, machine) = (live, self.machine);
-        let info = self.graph.values[value.index()];
+        let info = self.pools.values[value.index()];
         let own = machine.minimal_class(reg, Some(info.ty));
         let class = own.and_then(|own| self.shell.subtarget().cross_copy_class(own));
         let Some(class) = class.and_then(|class| machine.allocatable_subclass(class)) else {
@@ -159,7 +159,7 @@ impl Pass<'_> {
     }
 
     fn first_value(&self) -> usize {
-        self.graph.nodes[self.first].results.range().start
+        self.pools.nodes[self.first].results.range().start
     }
 
     pub(super) fn add_saves(&mut self, unit: UnitId) {

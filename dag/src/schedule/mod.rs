@@ -15,8 +15,8 @@ use std::collections::BinaryHeap;
 
 use dagmir_mir::machine::{Machine, Opcode, OpcodeFlags};
 
-use crate::function::Graph;
-use crate::graph::Flaw;
+use crate::function::Pools;
+use crate::pools::Flaw;
 use crate::{Dag, Error, ErrorKind, Function, Item, Marks, Node, NodeId, Op, Step};
 
 /// What a [`Scheduler`] goes by where dependences leave it a choice.
@@ -87,7 +87,7 @@ struct State {
 
 /// The scheduling of one DAG.
 struct Pass<'a> {
-    graph: &'a Graph,
+    pools: &'a Pools,
     machine: &'static Machine,
     shell: &'a dagmir_mir::Function,
     /// The index of the DAG's first node.
@@ -124,7 +124,7 @@ impl Scheduler {
                 continue;
             }
             let mut pass = Pass {
-                graph: &function.graph,
+                pools: &function.pools,
                 machine: function.shell.machine(),
                 shell: &function.shell,
                 first: dag.nodes.range().start,
@@ -141,7 +141,7 @@ impl Scheduler {
                     kind,
                 ));
             }
-            function.graph.set_schedule(dag, self.state.steps.iter().rev().copied());
+            function.pools.set_schedule(dag, self.state.steps.iter().rev().copied());
         }
         Ok(())
     }
@@ -190,7 +190,7 @@ impl<'a> Pass<'a> {
         state.steps.clear();
         state.repairs.reset(dag.nodes.len());
 
-        let nodes = &self.graph.nodes[dag.nodes.range()];
+        let nodes = &self.pools.nodes[dag.nodes.range()];
         let mut count = 0;
         for (last, unit) in nodes.iter().zip(0..) {
             if last.glued_user.is_none() && !last.marks.contains(Marks::DEAD) {
@@ -204,8 +204,8 @@ impl<'a> Pass<'a> {
         }
         for (id, node) in dag.nodes().zip(nodes).filter(|(_, n)| !n.marks.contains(Marks::DEAD)) {
             let own = self.unit_of(id);
-            for earlier in self.graph.predecessors(node) {
-                if self.graph.nodes[earlier.index()].marks.contains(Marks::DEAD) {
+            for earlier in self.pools.predecessors(node) {
+                if self.pools.nodes[earlier.index()].marks.contains(Marks::DEAD) {
                     return Err((ErrorKind::UseBeforeProducer, id, Some(earlier)));
                 }
                 let unit = self.unit_of(earlier);
@@ -218,10 +218,10 @@ impl<'a> Pass<'a> {
     #[inline]
     fn traits_of(&self, node: &Node) -> Traits {
         let mut traits = Traits::empty();
+        traits
+            .set(Traits::ENDS_BLOCK, node.op.flags(self.machine).contains(OpcodeFlags::TERMINATOR));
         match node.op {
             Op::Instr(opcode) => {
-                let flags = self.machine.descriptor(opcode).flags();
-                traits.set(Traits::ENDS_BLOCK, flags.contains(OpcodeFlags::TERMINATOR));
                 if let Some((open, close)) = self.call_frame {
                     traits.set(Traits::OPENS_FRAME, opcode == open);
                     traits.set(Traits::CLOSES_FRAME, opcode == close);
@@ -236,7 +236,7 @@ impl<'a> Pass<'a> {
     }
 
     fn units(&self) -> impl Iterator<Item = UnitId> + use<'a> {
-        let nodes = self.graph.nodes[self.first..][..self.state.units.len()].iter().zip(0..);
+        let nodes = self.pools.nodes[self.first..][..self.state.units.len()].iter().zip(0..);
         nodes
             .filter(|(node, _)| node.glued_user.is_none() && !node.marks.contains(Marks::DEAD))
             .map(|(_, unit)| unit)
@@ -255,7 +255,7 @@ impl<'a> Pass<'a> {
     /// A unit's nodes, last first.
     #[inline]
     fn members(&self, unit: UnitId) -> impl Iterator<Item = (NodeId, &'a Node)> + use<'a> {
-        let nodes = &self.graph.nodes;
+        let nodes = &self.pools.nodes;
         let with_node = move |id: NodeId| (id, &nodes[id.index()]);
         std::iter::successors(Some(with_node(self.last_node(unit))), move |(_, node)| {
             node.glue.map(with_node)
@@ -266,7 +266,7 @@ impl<'a> Pass<'a> {
     #[inline]
     fn for_each_input(&mut self, unit: UnitId, mut visit: impl FnMut(&mut Self, UnitId)) {
         for (_, node) in self.members(unit) {
-            self.graph.predecessors(node).for_each(|earlier| {
+            self.pools.predecessors(node).for_each(|earlier| {
                 let input = self.unit_of(earlier);
                 if input != unit {
                     visit(self, input);

@@ -99,10 +99,10 @@ impl Pass<'_> {
             for (_, node) in self.members(id) {
                 is_instruction |= matches!(node.op, Op::Instr(_));
                 has_used_result |=
-                    node.results().any(|value| self.graph.values[value.index()].use_count() > 0);
-                let values = self.graph.operands_of(node).iter().filter_map(Operand::as_value);
+                    node.results().any(|value| self.pools.values[value.index()].use_count() > 0);
+                let values = self.pools.operands_of(node).iter().filter_map(Operand::as_value);
                 let inputs =
-                    values.map(|value| self.unit_of(self.graph.values[value.index()].node));
+                    values.map(|value| self.unit_of(self.pools.values[value.index()].node));
                 of_operands.extend(
                     inputs.filter(|&input| input != id).map(|input| (needs[input as usize], input)),
                 );

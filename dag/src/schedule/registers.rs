@@ -23,19 +23,19 @@ impl Pass<'_> {
     /// The physical register that a `CopyToReg` fills.
     #[inline]
     pub(super) fn filled_register(&self, node: &Node) -> Option<PhysReg> {
-        self.graph.operands_of(node).first()?.as_reg()?.phys()
+        self.pools.operands_of(node).first()?.as_reg()?.phys()
     }
 
     /// The value that `node` expects to find still in the register in which it was produced.
     fn held_input(&self, node: &Node) -> Option<(PhysReg, ValueId)> {
-        let (Op::CopyToReg, &[to, Operand::Value(value)]) = (node.op, self.graph.operands_of(node))
+        let (Op::CopyToReg, &[to, Operand::Value(value)]) = (node.op, self.pools.operands_of(node))
         else {
             return None;
         };
-        let (reg, info) = (to.as_reg()?.phys()?, self.graph.values[value.index()]);
+        let (reg, info) = (to.as_reg()?.phys()?, self.pools.values[value.index()]);
         let class = self.machine.minimal_class(reg, Some(info.ty));
         class.filter(|&class| self.machine.is_uncopyable(class))?;
-        let producer = &self.graph.nodes[info.node.index()];
+        let producer = &self.pools.nodes[info.node.index()];
         let produced_in = match producer.op {
             Op::Instr(opcode) => {
                 let descriptor = self.machine.descriptor(opcode);
@@ -57,7 +57,7 @@ impl Pass<'_> {
         }
         for (_, node) in self.members(unit) {
             let Some((reg, value)) = self.held_input(node) else { continue };
-            let producer = self.unit_of(self.graph.values[value.index()].node);
+            let producer = self.unit_of(self.pools.values[value.index()].node);
             if producer != unit && self.state.live.iter().all(|live| live.value != value) {
                 self.state.live.push(Live { reg, value, producer, since: self.state.placed.len() });
             }
@@ -73,7 +73,7 @@ impl Pass<'_> {
     }
 
     fn overwrites(&self, node: &Node, live: &Live) -> bool {
-        let (machine, operands) = (self.machine, self.graph.operands_of(node));
+        let (machine, operands) = (self.machine, self.pools.operands_of(node));
         let overlaps = |operand: &Operand| {
             let reg = operand.as_reg().and_then(|reg| reg.phys());
             reg.is_some_and(|reg| machine.overlaps(reg, live.reg))

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::read_function::FunctionReader;
-use crate::graph::DagStart;
+use crate::pools::DagStart;
 use crate::{DebugValue, Item, Location, Marks, NodeId, Op, Operand, Step};
 
 /// The name of a node, where it was written.
@@ -133,7 +133,7 @@ impl<'s> FunctionReader<'s> {
             }
         };
         let Some(id) = found else { return Ok(Edge::Entry) };
-        let (node, position) = (&self.graph.nodes[id.index()], result.unwrap_or(0) as usize);
+        let (node, position) = (&self.pools.nodes[id.index()], result.unwrap_or(0) as usize);
         if let Some(value) = node.result(position) {
             return Ok(Edge::Operand(Operand::Value(value)));
         }
@@ -153,18 +153,18 @@ impl<'s> FunctionReader<'s> {
     }
 
     fn resolve_node(&mut self, id: NodeId, written: Run) -> Result<(), ParseError> {
-        let mut node = self.graph.nodes[id.index()];
+        let mut node = self.pools.nodes[id.index()];
         let joins_chains = matches!(node.op, Op::TokenFactor | Op::MergeValues);
-        let start = self.graph.operands.len();
+        let start = self.pools.operands.len();
         for &operand in &self.open.operands[written.range()] {
             let repeated = match self.resolve(operand)? {
                 Edge::Entry => None,
                 Edge::Operand(operand) => {
-                    self.graph.operands.push(operand);
+                    self.pools.operands.push(operand);
                     None
                 }
                 Edge::Chain(from) if joins_chains => {
-                    self.graph.operands.push(Operand::Chain(from));
+                    self.pools.operands.push(Operand::Chain(from));
                     None
                 }
                 Edge::Chain(from) => node
@@ -177,8 +177,8 @@ impl<'s> FunctionReader<'s> {
                 return Err(self.complain(operand, message));
             }
         }
-        node.operands = Run::new(start..self.graph.operands.len());
-        self.graph.nodes[id.index()] = node;
+        node.operands = Run::new(start..self.pools.operands.len());
+        self.pools.nodes[id.index()] = node;
         Ok(())
     }
 
@@ -206,14 +206,14 @@ impl<'s> FunctionReader<'s> {
 
     fn resolve_debug_values(&mut self) -> Result<(), ParseError> {
         for written in &self.open.debug_values {
-            let start = self.graph.locations.len();
+            let start = self.pools.locations.len();
             for &location in &self.open.operands[written.locations.range()] {
-                self.graph.locations.push(self.resolve_location(location)?);
+                self.pools.locations.push(self.resolve_location(location)?);
             }
-            let locations = Run::new(start..self.graph.locations.len());
+            let locations = Run::new(start..self.pools.locations.len());
             let after = self.resolve_names(written.after)?;
-            let after = Run::append(&mut self.graph.debug_after, after);
-            self.graph.debug_values.push(DebugValue { locations, after, ..written.value });
+            let after = Run::append(&mut self.pools.debug_after, after);
+            self.pools.debug_values.push(DebugValue { locations, after, ..written.value });
         }
         Ok(())
     }
@@ -234,11 +234,11 @@ impl<'s> FunctionReader<'s> {
             self.resolve_node(id(position), self.open.nodes[position].operands)?;
         }
         self.resolve_debug_values()?;
-        match self.graph.close_dag(start, block, &self.text.function) {
+        match self.pools.close_dag(start, block, &self.text.function) {
             Ok(dag) if dag.nodes.is_empty() && !dag.has_debug_info() && steps.is_none() => {}
             Ok(mut dag) => {
                 if let Some(steps) = steps {
-                    self.graph.set_schedule(&mut dag, steps.iter().copied());
+                    self.pools.set_schedule(&mut dag, steps.iter().copied());
                 }
                 self.items.push(Item::Dag(dag));
             }
@@ -247,11 +247,11 @@ impl<'s> FunctionReader<'s> {
         for position in 0..self.open.nodes.len() {
             let users = self.open.nodes[position].users;
             if !users.is_empty() {
-                self.graph.order_uses(id(position), self.resolve_names(users)?);
+                self.pools.order_uses(id(position), self.resolve_names(users)?);
             }
         }
         let open = &mut self.open;
-        (open.start, open.serial) = (self.graph.next_dag(), open.serial + 1);
+        (open.start, open.serial) = (self.pools.next_dag(), open.serial + 1);
         open.nodes.clear();
         open.debug_values.clear();
         open.operands.clear();
@@ -264,7 +264,7 @@ impl<'s> FunctionReader<'s> {
         self.text.scan.bump();
         let mut steps = SmallVec::<[Step; 32]>::new();
         if self.text.scan.eat_word("as-written") {
-            let nodes = self.graph.nodes.iter().enumerate().skip(self.open.start.node);
+            let nodes = self.pools.nodes.iter().enumerate().skip(self.open.start.node);
             let live = nodes.filter(|(_, node)| !node.marks.contains(Marks::DEAD));
             steps.extend(live.map(|(index, _)| Step::Node(NodeId::from_index(index))));
         } else {

@@ -8,11 +8,12 @@ use rustc_hash::FxHashSet;
 
 use super::file::{Piece, read_barred_line};
 use super::read_dag::OpenDag;
-use crate::function::{Flow, Graph};
-use crate::graph::Flaw;
+use crate::function::{Flow, Pools};
+use crate::pools::Flaw;
 use crate::{Error, Frame, Function, Item, Phi, Placeholder};
 
-const DECLARATIONS: [&str; 12] = [
+const DECLARATIONS: [&str; 13] = [
+    "signature",
     "properties",
     "keep",
     "registers",
@@ -44,7 +45,7 @@ const OWN_KEYS: [&str; 11] = [
 
 pub(super) struct FunctionReader<'s> {
     pub(super) text: Reader<'s>,
-    pub(super) graph: Graph,
+    pub(super) pools: Pools,
     pub(super) items: Vec<Item>,
     pub(super) open: OpenDag<'s>,
     /// The first fault in a DAG's shape. It is shown once the function is whole.
@@ -64,7 +65,7 @@ pub(super) fn read(source: &str, piece: &Piece<'_>) -> Result<Function, Error> {
     let shell = mir::Function::new(piece.name.as_ref(), &piece.subtarget);
     let mut reader = FunctionReader {
         text: Reader::new(Scanner::new(source, piece.rest.clone()), shell),
-        graph: Graph::default(),
+        pools: Pools::default(),
         items: Vec::new(),
         open: OpenDag::default(),
         flaw: None,
@@ -76,7 +77,7 @@ pub(super) fn read(source: &str, piece: &Piece<'_>) -> Result<Function, Error> {
         layout: None,
     };
     reader.lines()?;
-    let FunctionReader { text, graph, items, frame, flaw, layout, .. } = reader;
+    let FunctionReader { text, pools, items, frame, flaw, layout, .. } = reader;
     let mut shell = text.finish()?;
     if let Some((layout, span)) = layout {
         let mut sorted = layout.clone();
@@ -86,7 +87,7 @@ pub(super) fn read(source: &str, piece: &Piece<'_>) -> Result<Function, Error> {
         }
         shell.set_layout(layout);
     }
-    let function = Function { flow: Flow::of(&shell), shell, frame, items, graph };
+    let function = Function { flow: Flow::of(&shell), shell, frame, items, pools };
     match flaw {
         None => Ok(function),
         Some((block, (kind, node, other))) => {
@@ -209,6 +210,7 @@ impl FunctionReader<'_> {
         }
         let text = &mut self.text;
         match text.scan.name(expected, |word| known("declaration", word, &DECLARATIONS))? {
+            "signature" => self.frame.signature = Some(self.signature()?),
             "properties" => self.properties()?,
             "keep" => return self.keep(),
             "registers" => text.list(|text| text.typed_vreg().map(drop))?,

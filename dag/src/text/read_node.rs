@@ -1,7 +1,8 @@
 //! Reads the lines of a DAG. Names of nodes are kept as written until the DAG is closed.
 
+use dagmir_core::{CType, Signature};
 use dagmir_mir::machine::TargetFlags;
-use dagmir_mir::text::{ParseError, Token, UnknownName};
+use dagmir_mir::text::{ParseError, Scanner, Token, UnknownName};
 use dagmir_mir::{self as mir, Attachments, CalledGlobal, Constant, Label, Run, Type};
 use smallvec::SmallVec;
 
@@ -43,8 +44,8 @@ impl<'s> FunctionReader<'s> {
             Some(number) => Label::number(number),
             None => Label::name(self.text.function.intern(name.text)),
         };
-        let id = self.graph.add_node(node, Origin { label, line, caller: None }, &types);
-        self.graph.attachments.extend(attachments.map(|attachments| (id, *attachments)));
+        let id = self.pools.add_node(node, Origin { label, line, caller: None }, &types);
+        self.pools.attachments.extend(attachments.map(|attachments| (id, *attachments)));
         self.open.nodes.push(written);
         self.define(name, Some(id))
     }
@@ -81,14 +82,43 @@ impl<'s> FunctionReader<'s> {
 
     fn op(&mut self) -> Result<Op, ParseError> {
         let machine = self.text.function.machine();
-        self.text.scan.name("an opcode", |name| {
-            let generic = Op::GENERIC.iter().find(|(_, word)| *word == name).map(|(op, _)| *op);
-            generic.or_else(|| machine.find_opcode(name).map(Op::Instr)).ok_or_else(|| {
-                let generic = Op::GENERIC.iter().map(|(_, word)| *word).chain(["EntryToken"]);
+        let mut op = self.text.scan.name("an opcode", |name| {
+            let own = || Op::WORDS.iter().find(|(_, word)| *word == name).map(|(op, _)| *op);
+            machine.find_opcode(name).map(Op::Instr).or_else(own).ok_or_else(|| {
+                let generic = Op::WORDS.iter().map(|(_, word)| *word).chain(["EntryToken"]);
                 let opcodes = machine.opcodes().map(|opcode| machine.opcode_name(opcode));
                 UnknownName::new("opcode", name, generic.chain(opcodes))
             })
-        })
+        })?;
+        if let Some(id) = op.signature_mut() {
+            let signature = self.signature()?;
+            *id = self.pools.add_signature(&signature);
+        }
+        Ok(op)
+    }
+
+    /// Reads `variadic int(pointer, long)`.
+    pub(super) fn signature(&mut self) -> Result<Signature, ParseError> {
+        let c_type = |scan: &mut Scanner<'_>| {
+            scan.name("a C type", |name| {
+                let found = CType::WORDS.iter().find(|(_, word)| *word == name).map(|(ty, _)| *ty);
+                found.ok_or_else(|| {
+                    UnknownName::new("C type", name, CType::WORDS.map(|(_, word)| word))
+                })
+            })
+        };
+        let (scan, mut parameters) = (&mut self.text.scan, Vec::new());
+        let is_variadic = scan.eat_word("variadic");
+        let result = if scan.eat_word("void") { None } else { Some(c_type(scan)?) };
+        scan.expect_word("(")?;
+        while !scan.eat_word(")") {
+            if !parameters.is_empty() {
+                scan.expect(Token::Comma, "`,` or `)`")?;
+            }
+            parameters.push(c_type(scan)?);
+        }
+        let signature = Signature::new(parameters, result);
+        Ok(if is_variadic { signature.variadic() } else { signature })
     }
 
     fn at_operands_end(&self) -> bool {
@@ -166,7 +196,7 @@ impl<'s> FunctionReader<'s> {
         let offset = i32::try_from(self.text.offset()?);
         let offset =
             offset.map_err(|_| self.text.scan.error_from(start, "this offset is too large"))?;
-        let id = self.graph.add_variant(Constant { text, target_specific }, variant);
+        let id = self.pools.add_variant(Constant { text, target_specific }, variant);
         Ok(Operand::Constant { id, alignment_log2, offset, flags })
     }
 
@@ -213,9 +243,9 @@ impl<'s> FunctionReader<'s> {
                 .error(span, "this is none of the node's values after the first"));
         }
         let name = self.text.function.intern(self.text.scan.expect(Token::Word, "a name")?);
-        let value = crate::ValueId::from_index(self.graph.values.len() + position);
-        self.graph.result_names.insert(value, name);
-        self.graph.has_named_nodes = true;
+        let value = crate::ValueId::from_index(self.pools.values.len() + position);
+        self.pools.result_names.insert(value, name);
+        self.pools.has_named_nodes = true;
         Ok(())
     }
 
@@ -286,7 +316,7 @@ impl<'s> FunctionReader<'s> {
                 return Err(self.text.scan.error_from(start, message));
             }
         };
-        value.locations = Run::append(&mut self.graph.locations, [location]);
+        value.locations = Run::append(&mut self.pools.locations, [location]);
         self.frame.argument_values.push(value);
         Ok(())
     }
@@ -324,7 +354,7 @@ impl<'s> FunctionReader<'s> {
             "order" => reader.text.scan.integer("an order").map(|order| label.order = order),
             _ => reader.text.metadata().map(|location| label.debug_location = Some(location)),
         })?;
-        self.graph.debug_labels.push(label);
+        self.pools.debug_labels.push(label);
         Ok(())
     }
 }

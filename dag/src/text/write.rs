@@ -8,7 +8,8 @@ use dagmir_mir::{
 };
 
 use crate::{
-    Dag, DebugFlags, DebugValue, Function, Item, Location, Marks, NodeId, Op, Operand, Phi, Step,
+    Dag, DebugFlags, DebugValue, Function, Item, Location, Marks, NodeId, Op, Operand, Phi,
+    SignatureId, Step,
 };
 
 struct DagWriter<'a> {
@@ -57,7 +58,10 @@ impl Function {
     pub fn op_name(&self, op: Op) -> &'static str {
         match op {
             Op::Instr(opcode) => self.machine().opcode_name(opcode),
-            _ => Op::GENERIC.iter().find(|(known, _)| *known == op).map_or("", |(_, word)| word),
+            mut other => {
+                other.signature_mut().into_iter().for_each(|id| *id = SignatureId::from_index(0));
+                Op::WORDS.iter().find(|(known, _)| *known == other).map_or("", |(_, word)| word)
+            }
         }
     }
 }
@@ -69,7 +73,7 @@ impl DagWriter<'_> {
         for (key, value) in
             [(" cpu ", shell.subtarget().cpu()), (" features ", shell.subtarget().features())]
         {
-            if !value.is_empty() {
+            if !value.is_empty() && !shell.machine().is_portable() {
                 self.out.text(key).text(&quote(value));
             }
         }
@@ -106,6 +110,9 @@ impl DagWriter<'_> {
     fn declarations(&mut self) {
         let (frame, shell) = (&self.function.frame, &self.function.shell);
         let (out, machine) = (&mut self.out, shell.machine());
+        if let Some(signature) = &frame.signature {
+            out.text("  signature ").display(signature).text("\n");
+        }
         let properties = shell.properties - Properties::SSA - Properties::TRACKS_LIVENESS;
         let own = [frame.strict_fp.then_some("strictfp"), frame.lenient.then_some("lenient")];
         let words: Vec<_> = properties.words().chain(own.into_iter().flatten()).collect();
@@ -287,6 +294,9 @@ impl DagWriter<'_> {
             self.out.separate(&mut separator).text(word);
         }
         self.out.text(" = ").words(node.flags.words()).text(function.op_name(node.op));
+        if let Some(&mut signature) = { node.op }.signature_mut() {
+            self.out.text(" ").display(&function[signature]);
+        }
 
         // As in LLVM's dumps, an instruction has its chain last and any other node has it first.
         let chain = node.chain.map(Operand::Chain);
@@ -310,7 +320,7 @@ impl DagWriter<'_> {
             }
         }
         for (position, value) in node.results().enumerate() {
-            if let Some(&name) = function.graph.result_names.get(&value) {
+            if let Some(&name) = function.pools.result_names.get(&value) {
                 self.out
                     .separate(&mut separator)
                     .text("result ")
@@ -319,7 +329,7 @@ impl DagWriter<'_> {
                     .symbol(name);
             }
         }
-        if let Some(users) = function.graph.stated_users.get(&id) {
+        if let Some(users) = function.pools.stated_users.get(&id) {
             self.names("users(", users, &mut separator);
         }
         if let Some(attachments) = function.attachments(id) {
@@ -406,7 +416,7 @@ impl DagWriter<'_> {
                     if function[id].target_specific { "target-constant(" } else { "constant(" };
                 self.out.target_flags(flags).text(word).text(&quote(&function[id].text));
                 self.out.text(", align ").number(1u64 << alignment_log2);
-                if let variant @ 1.. = function.graph.constants[id.index()].1 {
+                if let variant @ 1.. = function.pools.constants[id.index()].1 {
                     self.out.text(", variant ").number(variant);
                 }
                 self.out.text(")").offset(offset.into());
@@ -435,7 +445,7 @@ impl DagWriter<'_> {
         for (_, word) in DebugFlags::WORDS.iter().filter(|(flag, _)| value.flags.contains(*flag)) {
             self.out.separate(&mut separator).text(word);
         }
-        self.names("after(", &function.graph.debug_after[value.after.range()], &mut separator);
+        self.names("after(", &function.pools.debug_after[value.after.range()], &mut separator);
         self.close_attributes(separator);
         self.out.text("\n");
     }

@@ -184,6 +184,12 @@ impl Function {
         &self.subtarget
     }
 
+    /// Makes it a function for another processor. If that is of another machine, it must hold no
+    /// register, class or opcode of the old one.
+    pub fn set_subtarget(&mut self, subtarget: &Subtarget) {
+        self.subtarget = subtarget.clone();
+    }
+
     /// The machine that it is for.
     #[inline]
     pub fn machine(&self) -> &'static Machine {

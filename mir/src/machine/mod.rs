@@ -22,6 +22,7 @@ mod table;
 mod target_flags;
 
 use std::fmt;
+use std::sync::LazyLock;
 
 pub use compile::{CompileError, compile};
 pub use descriptor::{Descriptor, OpcodeFlags, Slot, SlotKind};
@@ -55,6 +56,19 @@ impl Machine {
     /// The architecture's name, such as `x86_64`.
     pub fn name(&self) -> &str {
         str::from_utf8(&self.name).unwrap_or_default()
+    }
+
+    /// The machine of functions that belong to no target yet. It has only the standard opcodes.
+    pub fn portable() -> &'static Machine {
+        static PORTABLE: LazyLock<Machine> = LazyLock::new(|| {
+            Machine::parse("dagmir-target 1\nmachine portable").expect("this description is whole")
+        });
+        &PORTABLE
+    }
+
+    /// Whether it is [`Machine::portable`].
+    pub fn is_portable(&self) -> bool {
+        self.name() == "portable" && std::ptr::eq(self, Machine::portable())
     }
 
     /// Keeps it for the rest of the program, as functions and every stage need.

@@ -88,7 +88,7 @@ pub(crate) fn read(
             read_instr(function, symbols, id, subject, links)
                 .map_err(|why| error_at(function, id, why))?;
         }
-        links.limit_loads(subject);
+        subject.limit_loads(&mut links.loads);
     }
     for copy in function.live_ins.iter().filter_map(|live_in| live_in.copy) {
         if let Some(node) = subject.nodes.get_mut(subject.values[copy.index()].node as usize) {
@@ -96,15 +96,6 @@ pub(crate) fn read(
         }
     }
     Ok(())
-}
-
-impl Links {
-    /// Keeps the loads so far from being folded into anything after the newest node.
-    #[inline]
-    fn limit_loads(&mut self, subject: &mut Subject) {
-        let newest = subject.nodes.len().saturating_sub(1) as u32;
-        self.loads.drain(..).for_each(|load| subject.nodes[load as usize].fold_limit = newest);
-    }
 }
 
 fn read_registers(function: &Function, header: &Header, subject: &mut Subject) {
@@ -213,7 +204,7 @@ fn read_instr(
             || is_ordered(function, instr.memory);
     }
     if is_barrier {
-        links.limit_loads(subject);
+        subject.limit_loads(&mut links.loads);
     }
     Ok(())
 }

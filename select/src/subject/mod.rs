@@ -1,8 +1,8 @@
-//! A function in the one form that the executor reads, whether it is DAGs or MIR.
+//! A function in the one form that the executor reads, whether it is a graph or MIR.
 
-pub(crate) mod dag;
+pub(crate) mod graph;
 pub(crate) mod mir;
-mod write_dag;
+mod write_graph;
 mod write_mir;
 
 use dagmir_dag::Operand;
@@ -161,6 +161,13 @@ const EFFECTS: OpcodeFlags = OpcodeFlags::MAY_STORE
     .union(OpcodeFlags::CONVERGENT);
 
 impl Subject {
+    /// Keeps these loads from being folded into anything after the newest node.
+    #[inline]
+    fn limit_loads(&mut self, loads: &mut Vec<u32>) {
+        let newest = self.nodes.len().saturating_sub(1) as u32;
+        loads.drain(..).for_each(|load| self.nodes[load as usize].fold_limit = newest);
+    }
+
     fn clear(&mut self) {
         self.nodes.clear();
         self.items.clear();

@@ -13,13 +13,16 @@ impl Clock {
     pub(crate) fn time<T>(&self, pass: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();
-        let spent = start.elapsed();
+        self.add(pass, start.elapsed());
+        result
+    }
+
+    pub(crate) fn add(&self, pass: &'static str, spent: Duration) {
         let mut passes = self.passes.lock().unwrap_or_else(PoisonError::into_inner);
         match passes.iter_mut().find(|(name, _)| *name == pass) {
             Some((_, total)) => *total += spent,
             None => passes.push((pass, spent)),
         }
-        result
     }
 }
 

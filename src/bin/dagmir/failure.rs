@@ -7,11 +7,15 @@ use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use dagmir::dag;
-use dagmir::mir::text::ParseError;
+use dagmir::mir::Faults;
+use dagmir::mir::text::{ParseError, SourceLines};
 
 use crate::source::Source;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// Showing a line of the source costs a pass over it, so further faults are only listed.
+pub(crate) const MOST_SHOWN_IN_SOURCE: usize = 100;
 
 /// What to print on standard error, with colours that only a terminal gets.
 pub(crate) struct Failure {
@@ -76,6 +80,24 @@ impl Failure {
         }
         let notes: String = others.iter().map(|site| format!("{site}\n")).collect();
         Failure::at(source, error.kind(), marks).followed_by(&notes)
+    }
+
+    /// Points at the faults in the source, if it is MIR.
+    pub(crate) fn in_mir(
+        source: &Source,
+        all: &Faults,
+        lines: Option<&SourceLines>,
+    ) -> Vec<Failure> {
+        let Some(lines) = lines.filter(|_| all.faults.len() <= MOST_SHOWN_IN_SOURCE) else {
+            return vec![Failure::new(format_args!("{}: {all}", source.name))];
+        };
+        let failures = all.faults.iter().map(|fault| {
+            let operand = fault.operand.map(|position| format!("operand {position}, "));
+            let label = format!("{}in `{}`", operand.unwrap_or_default(), all.function);
+            let span = lines.find(fault.block, fault.instr).span.clone();
+            Failure::at(source, &fault.kind, vec![Mark { span, label }])
+        });
+        failures.collect()
     }
 
     /// The same, with more lines below it.

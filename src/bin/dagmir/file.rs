@@ -4,7 +4,7 @@ use dagmir::Target;
 use dagmir::dag::DagFile;
 use dagmir::mir::MirFile;
 use dagmir::mir::machine::Subtarget;
-use dagmir::mir::text::{ir_has_triple, ir_with_processors, write_ir_module};
+use dagmir::mir::text::{ir_has_triple, write_ir_module};
 
 use crate::input::Reading;
 use crate::source::Source;
@@ -27,6 +27,10 @@ impl<'s> File<'s> {
             false => File::split_mir(source, reading)?,
         };
         let why = match (chosen, stated) {
+            (Some(target), _) if file.is_portable() && !target.machine.is_portable() => {
+                return Ok((file, target));
+            }
+            _ if file.is_portable() => "this file belongs to no target yet: pass `--target`".into(),
             (Some(chosen), Some(Ok(stated))) if stated.machine.name() != chosen.machine.name() => {
                 format!("this file is for {}, not {}", stated.machine.name(), chosen.machine.name())
             }
@@ -39,22 +43,22 @@ impl<'s> File<'s> {
     }
 
     fn split_dag(source: &'s Source, reading: &Reading, own: Option<Target>) -> Result<Split<'s>> {
-        if reading.cpu.is_some() || reading.features.is_some() {
-            let why = "a `.dag` file names its own processor: set `cpu` and `features` there";
-            return Err(Failure::usage(why));
-        }
         let find = |name: &str| match own.filter(|own| own.machine.name() == name) {
             Some(own) => Ok(own.machine),
             None => Target::named(name).map(|found| found.machine),
         };
         let file = DagFile::split(&source.text, find);
         let file = file.map_err(|error| Failure::in_text(source, &error))?;
+        if !file.machine().is_portable() && (reading.cpu.is_some() || reading.features.is_some()) {
+            let why = "a `.dag` file names its own processor: set `cpu` and `features` there";
+            return Err(Failure::usage(why));
+        }
         let target = Target::of(file.machine());
         Ok((File::Dag(file), Some(Ok(target))))
     }
 
     fn split_mir(source: &'s Source, reading: &Reading) -> Result<Split<'s>> {
-        if reading.new_order().is_some() {
+        if reading.options().reschedule.is_some() {
             return Err(Failure::usage("only a `.dag` file can be rescheduled"));
         }
         let file =
@@ -64,9 +68,12 @@ impl<'s> File<'s> {
         // A description of your own may stand in for the built-in one of a triple.
         let name = file.triple().or(noted).filter(|_| reading.target_file.is_none());
         let stated = name.map(|name| Target::named(name).map_err(|unknown| unknown.to_string()));
-        let [cpu, features] =
-            [&reading.cpu, &reading.features].map(|text| text.as_deref().unwrap_or(""));
+        let (cpu, features) = reading.processor();
         Ok((File::Mir(file.with_processor(cpu, features)), stated))
+    }
+
+    pub(crate) fn is_portable(&self) -> bool {
+        matches!(self, File::Dag(file) if file.machine().is_portable())
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
@@ -84,17 +91,14 @@ impl<'s> File<'s> {
         }
     }
 
-    /// The same, changed if need be so that it gives each function its processor.
-    pub(crate) fn ir_with_processors(&self, target: Target) -> Option<String> {
-        let subtargets: Vec<Subtarget> = match self {
+    /// The processor of each function. Reading the function reports one that does not exist.
+    pub(crate) fn subtargets(&self, target: Target) -> Vec<Subtarget> {
+        match self {
             File::Dag(file) => file.subtargets().cloned().collect(),
-            // Reading the function reports one that does not exist.
             File::Mir(file) => {
                 file.subtargets(target.machine).map_while(|found| found.ok()).collect()
             }
-        };
-        let own = self.ir();
-        ir_with_processors(own.as_deref(), self.names().into_iter().zip(&subtargets)).or(own)
+        }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dagmir::Target;
 use dagmir::dag::Order;
 use dagmir::mir::machine::Machine;
+use dagmir::pipeline::{Options, Pass};
 
 use crate::output::Output;
 use crate::source::Source;
@@ -26,16 +28,16 @@ pub(crate) struct Reading {
     /// Work only on this function; may be given more than once
     #[arg(long = "function", short, value_name = "NAME")]
     pub(crate) functions: Vec<String>,
-    /// The target of a MIR file that has no triple
+    /// The target of a portable `.dag` file, or of a MIR file that has no triple
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
     /// The description of a target of your own
     #[arg(long, value_name = "FILE", conflicts_with = "target")]
     pub(crate) target_file: Option<PathBuf>,
-    /// The processor of the MIR functions that name none
+    /// The processor of portable functions, and of the MIR functions that name none
     #[arg(long, value_name = "NAME")]
     pub(crate) cpu: Option<String>,
-    /// Changes to the features of MIR functions, such as +avx2,-sse4a
+    /// Changes to the features of portable and MIR functions, such as +avx2,-sse4a
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     pub(crate) features: Option<String>,
     /// The rules that select generic instructions, in place of the target's own
@@ -47,6 +49,9 @@ pub(crate) struct Reading {
     /// What the new schedules go by
     #[arg(long, value_enum, requires = "reschedule", default_value = "source")]
     order: OrderName,
+    /// Run every check after every pass
+    #[arg(long)]
+    verify_each: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -82,11 +87,30 @@ impl Reading {
         Ok(Some(Target::new(machine.leak())))
     }
 
-    /// The order in which to schedule every DAG again, if that is asked for.
-    pub(crate) fn new_order(&self) -> Option<Order> {
-        self.reschedule.then_some(match self.order {
+    /// The processor's name and the changes to its features, which are empty if not given.
+    pub(crate) fn processor(&self) -> (&str, &str) {
+        [&self.cpu, &self.features].map(|text| text.as_deref().unwrap_or("")).into()
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.verify_each = self.verify_each;
+        options.reschedule = self.reschedule.then_some(match self.order {
             OrderName::Source => Order::Source,
             OrderName::Pressure => Order::Pressure,
-        })
+        });
+        options
     }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Stop {
+    /// Write the program as text after this pass
+    #[arg(long, value_name = "PASS", value_parser = pass_names())]
+    pub(crate) stop_after: Option<Pass>,
+}
+
+fn pass_names() -> impl TypedValueParser<Value = Pass> {
+    PossibleValuesParser::new(Pass::ALL.iter().map(|pass| pass.name()))
+        .try_map(|name| name.parse::<Pass>())
 }

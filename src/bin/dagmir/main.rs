@@ -8,9 +8,9 @@ mod input;
 mod model;
 mod output;
 mod parallel;
+mod passes;
 mod program;
 mod progress;
-mod selection;
 mod source;
 mod spool;
 

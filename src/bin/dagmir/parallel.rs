@@ -4,20 +4,19 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::{Result, progress};
 
-/// Each thread makes one `state`, and takes the next task whenever it is free. The failure of the
+/// Each thread takes the next task whenever it is free. The failure of the
 /// earliest task wins, whatever the number of threads.
-pub(crate) fn map<S, T: Send>(
+pub(crate) fn map<T: Send>(
     tasks: &[usize],
-    state: impl Fn() -> S + Sync,
-    work: impl Fn(&mut S, usize) -> Result<T> + Sync,
+    work: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (next, progress) = (AtomicUsize::new(0), progress::counting(tasks.len(), "functions"));
     let shares = rayon::broadcast(|_| {
-        let (mut own, mut done) = (None, Vec::new());
+        let mut done = Vec::new();
         loop {
             let place = next.fetch_add(1, Relaxed);
             let Some(&task) = tasks.get(place) else { return done };
-            let result = work(own.get_or_insert_with(&state), task);
+            let result = work(task);
             done.push((place, result.inspect_err(|_| next.store(tasks.len(), Relaxed))));
             progress.inc(1);
         }

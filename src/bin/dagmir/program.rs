@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 
 use dagmir::Target;
-use dagmir::dag::{self, DagFile, Order, Scheduler};
-use dagmir::emitter::Emitter;
-use dagmir::mir;
-use dagmir::mir::text::{SourceLines, UnknownName, Writer};
+use dagmir::dag::{self, DagFile, write_header};
+use dagmir::mir::text::{SourceLines, UnknownName, Writer, ir_with_processors};
+use dagmir::mir::{self, ReturnsTwice};
+use dagmir::pipeline::{Context, Form, Pass, ir_for_target};
 
 use crate::file::{File, write_mir_head};
 use crate::input::Reading;
 use crate::output::Output;
-use crate::selection::Selection;
+use crate::passes::Passes;
 use crate::source::Source;
 use crate::spool::{Piece, Spool};
 use crate::{Clock, Failure, Result, parallel};
@@ -20,9 +20,8 @@ pub(crate) struct Program<'s> {
     pub(crate) source: &'s Source,
     pub(crate) target: Target,
     pub(crate) file: File<'s>,
-    pub(crate) selection: Selection,
+    pub(crate) passes: Passes,
     pub(crate) clock: &'s Clock,
-    pub(crate) new_order: Option<Order>,
     /// The positions of the functions to work on.
     chosen: Vec<usize>,
     spool: Spool,
@@ -31,25 +30,15 @@ pub(crate) struct Program<'s> {
 impl<'s> Program<'s> {
     pub(crate) fn open(source: &'s Source, reading: &Reading, clock: &'s Clock) -> Result<Self> {
         let (file, target) = clock.time("parse", || File::split(source, reading))?;
-        let selection = Selection::new(target, reading.rules.as_deref(), clock)?;
+        let passes = Passes::new(target, file.is_portable(), reading, clock)?;
         let (names, wanted) = (file.names(), &reading.functions);
         if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
             return Err(Failure::new(UnknownName::new("function", unknown, &names)));
         }
         let wanted: HashSet<&str> = wanted.iter().map(String::as_str).collect();
         let is_chosen = |&index: &usize| wanted.is_empty() || wanted.contains(names[index]);
-        let (chosen, new_order) =
-            ((0..names.len()).filter(is_chosen).collect(), reading.new_order());
-        Ok(Program {
-            source,
-            target,
-            file,
-            selection,
-            clock,
-            new_order,
-            chosen,
-            spool: Spool::new(),
-        })
+        let chosen = (0..names.len()).filter(is_chosen).collect();
+        Ok(Program { source, target, file, passes, clock, chosen, spool: Spool::new() })
     }
 
     /// The `.dag` file that a command needs.
@@ -63,20 +52,37 @@ impl<'s> Program<'s> {
         }
     }
 
-    /// Reads each function of a `.dag` file, and gives it to `work` with an emitter.
+    /// The IR module, if there is one. That of a portable file is given the target.
+    pub(crate) fn module_ir(&self) -> Option<String> {
+        let own = self.file.ir();
+        if self.file.is_portable() { own.map(|ir| ir_for_target(&ir, self.target)) } else { own }
+    }
+
+    /// Takes each function of a `.dag` file through the passes up to `last`, and gives it to `work`.
     pub(crate) fn map_dags<T: Send>(
         &self,
-        work: impl Fn(dag::Function, &mut Emitter) -> Result<T> + Sync,
+        last: Pass,
+        work: impl Fn(dag::Function) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.map_forms(last, |function| {
+            work(function.into_dags().map_err(|error| self.fault(&error))?)
+        })
+    }
+
+    fn map_forms<T: Send>(
+        &self,
+        last: Pass,
+        work: impl Fn(Form<'static>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let file = self.dags()?;
-        parallel::map(
-            &self.chosen,
-            || self.target.emitter(),
-            |emitter, index| {
-                let function = self.clock.time("parse", || file.function(index));
-                work(function.map_err(|error| self.fault(&error))?, emitter)
-            },
-        )
+        parallel::map(&self.chosen, |index| {
+            let function = self.clock.time("parse", || file.function(index));
+            work(self.run(
+                function.map_err(|error| self.fault(&error))?,
+                Pass::Lower..=last,
+                None,
+            )?)
+        })
     }
 
     /// Gives each function to `work` as MIR, after emitting it if it is a DAG.
@@ -85,17 +91,12 @@ impl<'s> Program<'s> {
         work: impl Fn(mir::Function) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let File::Mir(file) = &self.file else {
-            return self.map_dags(|function, emitter| work(self.emit(function, emitter)?));
+            return self.map_forms(Pass::Emit, |function| work(self.mir_of(function)?));
         };
-        parallel::map(
-            &self.chosen,
-            || (),
-            |(), index| {
-                let function =
-                    self.clock.time("parse", || file.function(index, self.target.machine));
-                work(function.map_err(|error| Failure::in_text(self.source, &error))?)
-            },
-        )
+        parallel::map(&self.chosen, |index| {
+            let function = self.clock.time("parse", || file.function(index, self.target.machine));
+            work(function.map_err(|error| Failure::in_text(self.source, &error))?)
+        })
     }
 
     /// Like [`Program::map_mir`], with the lines of a MIR file's blocks and instructions.
@@ -106,42 +107,43 @@ impl<'s> Program<'s> {
         let File::Mir(file) = &self.file else {
             return self.map_mir(|function| work(function, None));
         };
-        parallel::map(
-            &self.chosen,
-            || (),
-            |(), index| {
-                let read = self
-                    .clock
-                    .time("parse", || file.function_with_lines(index, self.target.machine));
-                let (function, lines) =
-                    read.map_err(|error| Failure::in_text(self.source, &error))?;
-                work(function, Some(&lines))
-            },
-        )
+        parallel::map(&self.chosen, |index| {
+            let read =
+                self.clock.time("parse", || file.function_with_lines(index, self.target.machine));
+            let (function, lines) = read.map_err(|error| Failure::in_text(self.source, &error))?;
+            work(function, Some(&lines))
+        })
     }
 
-    /// Selects any generic nodes. Then schedules the DAGs that have no schedule, or all of them if
-    /// that is asked for.
-    pub(crate) fn schedule(&self, function: &mut dag::Function) -> Result {
-        self.select(function)?;
-        let anew = self.new_order;
-        if anew.is_none() && function.is_scheduled() {
-            return Ok(());
+    pub(crate) fn mir_of(&self, function: Form<'_>) -> Result<mir::Function> {
+        function.into_mir().map_err(|error| self.fault(&error))
+    }
+
+    /// Writes the program as it is after a pass. MIR goes through that pass alone.
+    pub(crate) fn write_after(&self, last: Pass, output: &Output) -> Result {
+        match (&self.file, last) {
+            (File::Dag(_), Pass::Lower | Pass::Select | Pass::Schedule) => {
+                let mut head = String::new();
+                write_header(&mut head, self.target.machine, self.module_ir().as_deref());
+                let print = |function| Ok(self.clock.time("print", || format!("\n{function}")));
+                output.write([head].into_iter().chain(self.map_dags(last, print)?))
+            }
+            (File::Mir(_), Pass::Lower | Pass::Schedule | Pass::Emit) => self.dags().map(drop),
+            (_, Pass::Emit) => {
+                self.write_mir(output, || self.map_mir(|function| Ok(self.print(&function))))
+            }
+            _ => {
+                let returns_twice = ReturnsTwice::of_ir(self.ir());
+                self.write_mir(output, || {
+                    self.map_mir_with_lines(|mut function, lines| {
+                        if last > Pass::Select {
+                            returns_twice.mark(&mut function);
+                        }
+                        Ok(self.print(&self.mir_of(self.run(function, last..=last, lines)?)?))
+                    })
+                })
+            }
         }
-        let mut scheduler = Scheduler::new(anew.unwrap_or_default());
-        let run = if anew.is_some() { Scheduler::reschedule } else { Scheduler::schedule };
-        self.clock
-            .time("schedule", || run(&mut scheduler, function))
-            .map_err(|error| self.fault(&error))
-    }
-
-    pub(crate) fn emit(
-        &self,
-        mut function: dag::Function,
-        emitter: &mut Emitter,
-    ) -> Result<mir::Function> {
-        self.schedule(&mut function)?;
-        self.clock.time("emit", || emitter.emit(&function)).map_err(|error| self.fault(&error))
     }
 
     pub(crate) fn fault(&self, error: &dag::Error) -> Failure {
@@ -160,7 +162,14 @@ impl<'s> Program<'s> {
         output: &Output,
         documents: impl FnOnce() -> Result<Vec<Piece>> + Send,
     ) -> Result {
-        self.write_mir_with(|| self.file.ir_with_processors(self.target), output, documents)
+        let ir = || {
+            let (own, subtargets) = (self.module_ir(), self.file.subtargets(self.target));
+            let subtargets =
+                subtargets.iter().map(|own| self.passes.subtarget.as_ref().unwrap_or(own));
+            ir_with_processors(own.as_deref(), self.file.names().into_iter().zip(subtargets))
+                .or(own)
+        };
+        self.write_mir_with(ir, output, documents)
     }
 
     pub(crate) fn write_mir_with(

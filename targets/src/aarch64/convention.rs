@@ -1,12 +1,14 @@
 //! The AAPCS64 calling convention.
 
-use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
+use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 use dagmir_mir::MemOperand;
 use dagmir_mir::Type::{self, F32, F64, I32, I64};
 use dagmir_mir::machine::{Opcode, PhysReg};
 
 use super::*;
-use crate::convention::{CType, Call, Callee, Convention, Place, StackAddress, Taken, fixed_load};
+use crate::convention::{
+    CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken, fixed_load,
+};
 
 pub(super) struct Aapcs64;
 
@@ -51,10 +53,12 @@ impl Convention for Aapcs64 {
         (registers(ty)[0], ty)
     }
 
-    fn pack(&self, _: &Builder<'_>, value: Value, _: CType, _: Type) -> Value {
-        value
+    fn sequences(&self) -> &dyn Sequences {
+        self
     }
+}
 
+impl Sequences for Aapcs64 {
     /// It is for the receiver to extend a narrow integer.
     fn unpack(&self, f: &Builder<'_>, value: Value, of: CType) -> Value {
         let extension = if of.is_signed() { SBFMWri } else { UBFMWri };
@@ -75,14 +79,6 @@ impl Convention for Aapcs64 {
         f.node(store, (value, address)).memory(MemOperand::store(bits)).add();
     }
 
-    fn open_frame(&self, f: &Builder<'_>, bytes: u32) {
-        f.node(ADJCALLSTACKDOWN, (bytes, 0)).add();
-    }
-
-    fn close_frame(&self, f: &Builder<'_>, bytes: u32, call: NodeRef) {
-        f.node(ADJCALLSTACKUP, (bytes, 0)).glued_to(call).add();
-    }
-
     fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a> {
         let (opcodes, callee) = match call.callee {
             Callee::Named(name) => ([BL, TCRETURNdi], name),
@@ -96,13 +92,12 @@ impl Convention for Aapcs64 {
         f.node(RET_ReallyLR, ())
     }
 
-    fn jump(&self, f: &Builder<'_>, to: Block) {
+    fn jump(&self, f: &Builder<'_>, to: Input) {
         f.node(B, to).add();
     }
 
-    fn jump_through(&self, f: &Builder<'_>, index: Value, destinations: &[Block]) {
-        let table = f.jump_table("label-difference32", destinations);
-        let base = f.op(MOVaddrJT, I64, halves(table.into()));
+    fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input) {
+        let base = f.op(MOVaddrJT, I64, halves(table));
         let [destination, _] = f.node(JumpTableDest32, (base, index, table)).results([I64, I64]);
         f.node(BR, destination).add();
     }
@@ -114,7 +109,7 @@ impl Convention for Aapcs64 {
         }
     }
 
-    fn slot_address(&self, f: &Builder<'_>, slot: Slot) -> Value {
+    fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {
         f.op(ADDXri, I64, (slot, 0, 0))
     }
 

@@ -1,12 +1,14 @@
 //! The LP64D calling convention.
 
-use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
+use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 use dagmir_mir::MemOperand;
 use dagmir_mir::Type::{self, F32, F64, I64};
 use dagmir_mir::machine::{Opcode, PhysReg, Subtarget};
 
 use super::*;
-use crate::convention::{CType, Call, Callee, Convention, Place, StackAddress, Taken, fixed_load};
+use crate::convention::{
+    CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken, fixed_load,
+};
 
 pub(super) struct Lp64d;
 
@@ -59,6 +61,12 @@ impl Convention for Lp64d {
         (registers(ty)[0], ty)
     }
 
+    fn sequences(&self) -> &dyn Sequences {
+        self
+    }
+}
+
+impl Sequences for Lp64d {
     fn pack(&self, f: &Builder<'_>, value: Value, of: CType, to: Type) -> Value {
         match of {
             CType::Float if to == I64 => f.op(FMV_X_W, I64, value),
@@ -95,14 +103,6 @@ impl Convention for Lp64d {
         f.node(store, (value, address)).memory(MemOperand::store(bits)).add();
     }
 
-    fn open_frame(&self, f: &Builder<'_>, bytes: u32) {
-        f.node(ADJCALLSTACKDOWN, (bytes, 0)).add();
-    }
-
-    fn close_frame(&self, f: &Builder<'_>, bytes: u32, call: NodeRef) {
-        f.node(ADJCALLSTACKUP, (bytes, 0)).glued_to(call).add();
-    }
-
     fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a> {
         let (opcodes, callee) = match call.callee {
             Callee::Named(name) => ([PseudoCALL, PseudoTAIL], name.flags(flag::RISCV_CALL)),
@@ -115,13 +115,12 @@ impl Convention for Lp64d {
         f.node(PseudoRET, ())
     }
 
-    fn jump(&self, f: &Builder<'_>, to: Block) {
+    fn jump(&self, f: &Builder<'_>, to: Input) {
         f.node(PseudoBR, to).add();
     }
 
-    fn jump_through(&self, f: &Builder<'_>, index: Value, destinations: &[Block]) {
-        let table = f.jump_table("label-difference32", destinations);
-        let base = self.address(f, table.into(), true);
+    fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input) {
+        let base = self.address(f, table, true);
         let entry = f.op(ADD, I64, (base, f.op(SLLI, I64, (index, 2))));
         let distance = f.node(LW, (entry, 0)).memory(fixed_load(f, 32, "jump-table")).result(I64);
         f.node(PseudoBRIND, (f.op(ADD, I64, (base, distance)), 0)).add();
@@ -134,7 +133,7 @@ impl Convention for Lp64d {
         }
     }
 
-    fn slot_address(&self, f: &Builder<'_>, slot: Slot) -> Value {
+    fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {
         f.op(ADDI, I64, (slot, 0))
     }
 

@@ -1,12 +1,14 @@
 //! The System V calling convention.
 
-use dagmir_dag::{Block, Builder, Draft, Input, NodeRef, Slot, Value};
+use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 use dagmir_mir::Type::{self, F32, F64, I8, I16, I32, I64};
 use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{MemOperand, Reg};
 
 use super::*;
-use crate::convention::{CType, Call, Callee, Convention, Place, StackAddress, Taken, fixed_load};
+use crate::convention::{
+    CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken, fixed_load,
+};
 
 pub(super) struct SystemV;
 
@@ -60,6 +62,12 @@ impl Convention for SystemV {
         }
     }
 
+    fn sequences(&self) -> &dyn Sequences {
+        self
+    }
+}
+
+impl Sequences for SystemV {
     /// The ABI does not ask for this extension, but Clang's code relies on it.
     fn pack(&self, f: &Builder<'_>, value: Value, of: CType, _: Type) -> Value {
         match of {
@@ -93,14 +101,6 @@ impl Convention for SystemV {
         f.node(store, (address, value)).memory(MemOperand::store(bits)).add();
     }
 
-    fn open_frame(&self, f: &Builder<'_>, bytes: u32) {
-        f.node(ADJCALLSTACKDOWN64, (bytes, 0, 0)).add();
-    }
-
-    fn close_frame(&self, f: &Builder<'_>, bytes: u32, call: NodeRef) {
-        f.node(ADJCALLSTACKUP64, (bytes, 0)).glued_to(call).add();
-    }
-
     fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a> {
         let (opcodes, callee) = match call.callee {
             Callee::Named(name) => ([CALL64pcrel32, TCRETURNdi64], name.flags(flag::X86_PLT)),
@@ -119,13 +119,12 @@ impl Convention for SystemV {
         f.node(RET, 0)
     }
 
-    fn jump(&self, f: &Builder<'_>, to: Block) {
+    fn jump(&self, f: &Builder<'_>, to: Input) {
         f.node(JMP_1, to).add();
     }
 
-    fn jump_through(&self, f: &Builder<'_>, index: Value, destinations: &[Block]) {
-        let table = f.jump_table("label-difference32", destinations);
-        let base = self.address(f, table.into(), true);
+    fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input) {
+        let base = self.address(f, table, true);
         let entry = f.node(MOVSX64rm32, indexed(base, 4, index, 0));
         let distance = entry.memory(fixed_load(f, 32, "jump-table")).result(I64);
         f.node(JMP64r, f.op(ADD64rr, I64, (base, distance))).add();
@@ -139,7 +138,7 @@ impl Convention for SystemV {
         f.node(MOV64rm, entry).memory(fixed_load(f, 64, "got")).result(I64)
     }
 
-    fn slot_address(&self, f: &Builder<'_>, slot: Slot) -> Value {
+    fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {
         f.op(LEA64r, I64, at(slot, 0))
     }
 

@@ -108,10 +108,11 @@ impl Reader<'_> {
             let class = self.scan.expect(Token::Word, "a register class")?;
             let was_declared = self.undeclared_vregs[reg.index()].is_none();
             let is_typed = self.scan.peek() == Token::OpenParen;
-            self.declare_vreg(reg, class, self.is_mir || is_typed)
+            self.declare_vreg(reg, class, self.is_mir || is_typed || class == "_")
                 .map_err(|kind| self.scan.error(span.clone(), kind))?;
             // Its type may come at a later mention.
-            if !was_declared && self.function.vregs.class(reg).is_none() {
+            let is_typed_later = self.is_mir || is_typed;
+            if !was_declared && is_typed_later && self.function.vregs.class(reg).is_none() {
                 self.undeclared_vregs[reg.index()] = Some(span);
             }
         }

@@ -2,9 +2,11 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 
+use dagmir::mir::machine::OpcodeFlags;
+use dagmir::pipeline::Pass;
 use dagmir::{Format, Llc, mir};
 
-use crate::input::Input;
+use crate::input::{Input, Stop};
 use crate::output::Output;
 use crate::program::Program;
 use crate::{Clock, Failure, Result, progress};
@@ -25,6 +27,8 @@ pub(crate) struct Compile {
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
     #[command(flatten)]
+    stop: Stop,
+    #[command(flatten)]
     input: Input,
     /// Further flags for llc
     #[arg(last = true, value_name = "LLC-FLAGS", help_heading = None)]
@@ -33,6 +37,11 @@ pub(crate) struct Compile {
 
 impl Compile {
     pub(super) fn run(self, clock: &Clock) -> Result {
+        if let Some(last) = self.stop.stop_after {
+            let source = self.input.read(&self.output)?;
+            return Program::open(&source, &self.input.reading, clock)?
+                .write_after(last, &self.output);
+        }
         if !self.input.reading.functions.is_empty() {
             return Err(Failure::usage("an object file needs every function of its IR module"));
         }
@@ -48,12 +57,25 @@ impl Compile {
         };
         let source = self.input.read(&self.output)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
-        let functions = program.map_mir(|function| program.without_generics(function))?;
-        let module = mir::Module { functions, ir: program.file.ir() };
+        let functions = program.map_mir(|function| without_generics(&program, function))?;
+        let module = mir::Module { functions, ir: program.module_ir() };
         let llc = self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?.flags(self.flags);
         let progress = progress::waiting("llc");
         let bytes = clock.time("llc", || llc.compile_to_bytes(&module, program.target, format));
         drop(progress);
         self.output.write([bytes.map_err(Failure::new)?])
     }
+}
+
+/// Selects a function that has generic instructions, on which `llc` would crash.
+fn without_generics(program: &Program<'_>, function: mir::Function) -> Result<mir::Function> {
+    let is_generic = |id| function.descriptor(id).flags().contains(OpcodeFlags::GENERIC);
+    if function.properties.contains(mir::Properties::FAILED_ISEL) {
+        let (file, name) = (&program.source.name, function.name());
+        return Err(Failure::new(format_args!("{file}: GlobalISel has given up on @{name}")));
+    }
+    if !function.all_instrs().any(is_generic) {
+        return Ok(function);
+    }
+    program.mir_of(program.run(function, Pass::Select..=Pass::Select, None)?)
 }

@@ -1,4 +1,6 @@
-use crate::input::Input;
+use dagmir::pipeline::Pass;
+
+use crate::input::{Input, Stop};
 use crate::output::Output;
 use crate::program::Program;
 use crate::{Clock, Result};
@@ -6,10 +8,11 @@ use crate::{Clock, Result};
 /// Turn a `.dag` file into MIR
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dagmir emit examples/sum.dag -o sum.mir")]
-#[command(mut_arg("cpu", |cpu| cpu.hide(true)), mut_arg("features", |list| list.hide(true)))]
 pub(crate) struct Emit {
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    stop: Stop,
     #[command(flatten)]
     input: Input,
 }
@@ -19,6 +22,6 @@ impl Emit {
         let source = self.input.read(&self.output)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         program.dags()?;
-        program.write_mir(&self.output, || program.map_mir(|function| Ok(program.print(&function))))
+        program.write_after(self.stop.stop_after.unwrap_or(Pass::Emit), &self.output)
     }
 }

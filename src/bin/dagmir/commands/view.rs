@@ -1,6 +1,7 @@
 use std::ffi::OsStr;
 
 use dagmir::mir;
+use dagmir::pipeline::{Pass, Pipeline};
 use dagmir::timing::Options;
 use dagmir::view::{self, Section};
 
@@ -37,9 +38,9 @@ impl View {
         if self.dot
             || self.output.path().and_then(|path| path.extension()) == Some(OsStr::new("dot"))
         {
-            return self.output.write(program.map_dags(|mut function, _| {
-                program.select(&mut function).map(|()| view::dot(&function))
-            })?);
+            return self
+                .output
+                .write(program.map_dags(Pass::Select, |function| Ok(view::dot(&function)))?);
         }
         let is_timed = cpu.is_some() || self.model.model_file.is_some();
         let model = is_timed
@@ -56,9 +57,10 @@ impl View {
                 let timing = time(&function)?;
                 Ok(clock.time("draw", || Section::new(&function, None, timing.as_ref())))
             })?,
-            File::Dag(_) => program.map_dags(|mut function, emitter| {
-                program.schedule(&mut function)?;
-                let explained = clock.time("emit", || emitter.explain(&function));
+            File::Dag(_) => program.map_dags(Pass::Schedule, |function| {
+                let explain =
+                    |it: &mut Pipeline| clock.time("emit", || it.emitter().explain(&function));
+                let explained = program.passes.with_pipeline(explain);
                 let (mir, explanations) = explained.map_err(|error| program.fault(&error))?;
                 let (emission, timing) = (Some((&function, &explanations)), time(&mir)?);
                 Ok(clock.time("draw", || Section::new(&mir, emission, timing.as_ref())))

@@ -1,14 +1,16 @@
 //! Puts DAGs together, and works out what follows from their edges.
 
+use dagmir_core::Signature;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{
     self as mir, BlockId, Constant, InstrFlags, Label, LabelKind, MemFlags, Reg, Run, Symbol, Type,
 };
 use rustc_hash::FxHashMap;
 
-use crate::function::{Graph, Origin};
+use crate::function::{Origin, Pools};
 use crate::{
-    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, Use, ValueId, ValueInfo,
+    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, SignatureId, Use,
+    ValueId, ValueInfo,
 };
 
 /// Where in each pool a DAG begins.
@@ -23,7 +25,7 @@ pub(crate) struct DagStart {
 /// A fault in the shape of a DAG: its kind, the node, and another that is involved.
 pub(crate) type Flaw = (ErrorKind, NodeId, Option<NodeId>);
 
-impl Graph {
+impl Pools {
     pub(crate) fn next_dag(&self) -> DagStart {
         DagStart {
             node: self.nodes.len(),
@@ -67,6 +69,13 @@ impl Graph {
 
     pub(crate) fn add_constant(&mut self, constant: Constant) -> ConstantId {
         self.add_variant(constant, 0)
+    }
+
+    pub(crate) fn add_signature(&mut self, signature: &Signature) -> SignatureId {
+        let known = self.signatures.get_index_of(signature);
+        SignatureId::from_index(
+            known.unwrap_or_else(|| self.signatures.insert_full(signature.clone()).0),
+        )
     }
 
     pub(crate) fn add_variant(&mut self, constant: Constant, variant: u32) -> ConstantId {
@@ -141,7 +150,7 @@ impl Graph {
 
     /// Lists each value's uses, newest user first.
     fn link_uses(&mut self, dag: &Dag, first_value: usize) {
-        let Graph { nodes, operands, values, uses, .. } = self;
+        let Pools { nodes, operands, values, uses, .. } = self;
         let all_uses = || {
             dag.nodes().rev().flat_map(|user| {
                 let operands = operands[nodes[user.index()].operands.range()].iter().zip(0..);
@@ -173,7 +182,7 @@ impl Graph {
         }
         let first_node = dag.nodes.range().start;
         self.waiting_runs.resize(self.nodes.len(), Run::default());
-        let Graph { values, debug_values, locations, debug_after, waiting_runs, waiting, .. } =
+        let Pools { values, debug_values, locations, debug_after, waiting_runs, waiting, .. } =
             self;
         let waits = || {
             debug_values[dag.debug_values.range()].iter().zip(0..).flat_map(|(value, position)| {

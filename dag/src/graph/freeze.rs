@@ -1,0 +1,308 @@
+//! Turns a graph into one DAG for each block.
+//!
+//! A value that another block reads gets a register, with a `CopyToReg` after its node and a
+//! `CopyFromReg` in each block that reads it. Each load is chained after the last effect, and each
+//! effect after those loads.
+
+use dagmir_mir::machine::Opcode;
+use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Run, Symbol, Type, VReg};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::{Effect, Graph, read};
+use crate::function::{Origin, Pools};
+use crate::{
+    DebugFlags, DebugValue, Error, Frame, Function, Item, Location, Marks, Node, NodeId, Op,
+    Operand, Phi, ValueId,
+};
+
+struct Freezer<'g> {
+    graph: &'g Graph,
+    shell: mir::Function,
+    pools: Pools,
+    /// By value of the graph, the register that carries it to other blocks.
+    registers: Vec<Option<VReg>>,
+    /// By value of the graph, the block that has last needed it, and what it is there.
+    local: Vec<Option<(BlockId, ValueId)>>,
+    /// The names that registers have.
+    names: FxHashSet<Symbol>,
+    /// By node of the graph.
+    nodes: Vec<Option<NodeId>>,
+    /// The last node of the current DAG that writes, and those since then that read.
+    last_write: Option<NodeId>,
+    reads: Vec<NodeId>,
+}
+
+impl Graph {
+    /// The function as DAGs, with no schedule yet. It must [verify](Graph::verify).
+    pub fn freeze(mut self) -> Result<Function, Error> {
+        self.remove_dead_nodes();
+        self.refresh_flow();
+        let old = &mut self.store.pools;
+        let pools = Pools {
+            constants: std::mem::take(&mut old.constants),
+            signatures: std::mem::take(&mut old.signatures),
+            locations: old.locations.clone(),
+            nodes: Vec::with_capacity(old.nodes.len()),
+            operands: Vec::with_capacity(old.operands.len()),
+            ..Pools::default()
+        };
+        let frame = std::mem::take(&mut self.store.frame);
+        let empty = mir::Function::new("", self.shell().subtarget());
+        let vregs = &self.shell().vregs;
+        let names = vregs.iter().filter_map(|reg| match vregs.label(reg).kind() {
+            LabelKind::Name(name) => Some(name),
+            LabelKind::Number(_) => None,
+        });
+        let freezer = Freezer {
+            names: names.collect(),
+            shell: std::mem::replace(&mut self.store.shell, empty),
+            graph: &self,
+            pools,
+            registers: vec![None; self.values.len()],
+            local: vec![None; self.values.len()],
+            nodes: vec![None; self.links.len()],
+            last_write: None,
+            reads: Vec::new(),
+        };
+        freezer.function(frame)
+    }
+}
+
+impl Freezer<'_> {
+    fn function(mut self, frame: Frame) -> Result<Function, Error> {
+        let (graph, phis) = (self.graph, self.phis());
+        for id in graph.all_nodes() {
+            let values = graph.operands(id).filter_map(|operand| operand.as_value());
+            for value in values.filter(|&value| graph.home_of(value) != graph.block_of(id)) {
+                self.register(value);
+            }
+        }
+        let mut items = Vec::new();
+        for &block in graph.blocks() {
+            let (state, start) = (&graph.blocks[block.index()], self.pools.next_dag());
+            self.last_write = None;
+            self.reads.clear();
+            graph.nodes(block).for_each(|id| self.node(id));
+            state.debug_values.iter().for_each(|value| self.debug_value(value, block));
+            self.pools.debug_labels.extend(&state.debug_labels);
+            let dag = self.pools.close_dag(start, block, &self.shell);
+            let dag =
+                dag.map_err(|(kind, ..)| Error::in_function(&self.shell, Some(block), kind))?;
+            let dag = (!dag.nodes.is_empty() || dag.has_debug_info()).then_some(Item::Dag(dag));
+            let [before, after] = state.other_items.clone();
+            items.extend(before.into_iter().chain(dag).chain(after));
+        }
+        self.classify_unused_registers();
+        let Freezer { shell, pools, .. } = self;
+        Ok(Function {
+            shell,
+            frame: Frame { phis, ..frame },
+            items,
+            pools,
+            flow: graph.store.flow.clone(),
+        })
+    }
+
+    fn phis(&mut self) -> Vec<Phi> {
+        let graph = self.graph;
+        let results: Vec<VReg> = graph.phis.iter().map(|phi| self.register(phi.result)).collect();
+        let phis = graph.phis.iter().zip(results).map(|(phi, result)| {
+            let place = graph.place_of(graph.store[phi.result].node);
+            let inputs =
+                phi.inputs.iter().map(|it| (self.register(graph.resolve(it.value)), it.from));
+            Phi {
+                block: graph.home_of(phi.result),
+                result,
+                inputs: inputs.collect(),
+                debug_location: phi.debug_location,
+                line: place.line(),
+                caller: place.caller,
+            }
+        });
+        phis.collect()
+    }
+
+    fn register(&mut self, value: ValueId) -> VReg {
+        if let Some(known) = self.registers[value.index()] {
+            return known;
+        }
+        let (graph, vregs) = (self.graph, &mut self.shell.vregs);
+        let reg = graph.register_of(value).unwrap_or_else(|| vregs.create(None));
+        if let Some(name) = graph.name_of(value).filter(|_| graph.is_register(value))
+            && matches!(vregs.label(reg).kind(), LabelKind::Number(_))
+            && self.names.insert(name)
+        {
+            vregs.set_name(reg, name);
+        }
+        self.classify(reg, value);
+        *self.registers[value.index()].insert(reg)
+    }
+
+    /// Gives a register that has no class yet the class of a value that it holds.
+    fn classify(&mut self, reg: VReg, value: ValueId) {
+        let (store, shell) = (&self.graph.store, &mut self.shell);
+        let class =
+            shell.subtarget().type_class(store[value].ty, store[store[value].node].divergence());
+        if let (None, Some(class)) = (shell.vregs.class(reg), class) {
+            shell.vregs.set_class(reg, class);
+        }
+    }
+
+    /// A file's register may have lost its value to a pass. Emission wants a class all the same.
+    fn classify_unused_registers(&mut self) {
+        if !self.shell.vregs.classes().contains(&None) {
+            return;
+        }
+        let mut is_used = vec![false; self.shell.vregs.len()];
+        let named = self.pools.operands.iter().filter_map(|operand| operand.as_reg()?.virt());
+        named
+            .chain(self.registers.iter().flatten().copied())
+            .for_each(|reg| is_used[reg.index()] = true);
+        let class_of = |ty| self.shell.subtarget().type_class(ty, Default::default());
+        let Some(any) = [Type::I64, Type::I32].into_iter().find_map(class_of) else { return };
+        for reg in self.shell.vregs.iter().filter(|reg| !is_used[reg.index()]) {
+            if self.shell.vregs.class(reg).is_none() {
+                self.shell.vregs.set_class(reg, any);
+            }
+        }
+    }
+
+    fn node(&mut self, id: NodeId) {
+        let (graph, old) = (self.graph, &self.graph.store[id]);
+        let (block, effect) = (graph.block_of(id), graph.effect(id));
+        let operands: SmallVec<[Operand; 8]> = (graph.operands(id))
+            .map(|operand| match operand {
+                Operand::Value(value) => Operand::Value(self.local_value(value, id)),
+                leaf => leaf,
+            })
+            .collect();
+        let attachments = graph.store.attachments(id);
+        let mut node = Node {
+            flags: old.flags,
+            marks: old.marks & Marks::DIVERGENT,
+            glue: old.glue.and_then(|glue| self.nodes[glue.index()]),
+            order: old.order,
+            debug_location: old.debug_location,
+            memory: old.memory,
+            ..Node::new(old.op)
+        };
+        node.marks.set(Marks::ATTACHMENTS, attachments.is_some());
+        if let Some(glue) = node.glue {
+            self.pools.nodes[glue.index()].marks |= Marks::GLUE;
+        }
+        if effect != Effect::None {
+            node.marks |= Marks::CHAIN;
+            node.chain =
+                if effect == Effect::Writes { self.after_reads(id) } else { self.last_write };
+        }
+
+        let types: SmallVec<[Type; 4]> = graph.store.results(old).iter().map(|it| it.ty).collect();
+        let new = self.add(node, &types, &operands, id);
+        self.nodes[id.index()] = Some(new);
+        self.pools.attachments.extend(attachments.map(|attachments| (new, attachments.clone())));
+        match effect {
+            Effect::None => {}
+            Effect::Reads => self.reads.push(new),
+            Effect::Writes => self.last_write = Some(new),
+        }
+        if let (Op::CopyToReg | Op::CopyFromReg, [reg, ..]) = (old.op, &operands[..])
+            && let Some(reg) = reg.as_reg().and_then(|reg| reg.virt())
+            && let Some(value) = old.result(0).or(graph.operands(id).find_map(|it| it.as_value()))
+        {
+            self.classify(reg, value);
+        }
+        for (value, result) in old.results().zip(self.pools.nodes[new.index()].results()) {
+            self.local[value.index()] = Some((block, result));
+            if let Some(name) = graph.name_of(value) {
+                self.pools.set_name(result, name);
+            }
+            if let Some(reg) = self.registers[value.index()] {
+                let (order, debug_location) = (node.order, node.debug_location);
+                let copy = Node { order, debug_location, ..Node::new(Op::CopyToReg) };
+                self.add(copy, &[], &[read(reg), Operand::Value(result)], id);
+            }
+        }
+    }
+
+    /// The chain for a node that has to follow everything so far.
+    fn after_reads(&mut self, user: NodeId) -> Option<NodeId> {
+        if self.reads.len() < 2 {
+            return self.reads.pop().or(self.last_write);
+        }
+        let chains: Vec<Operand> = self.reads.drain(..).map(Operand::Chain).collect();
+        Some(self.add(
+            Node { marks: Marks::CHAIN, ..Node::new(Op::TokenFactor) },
+            &[],
+            &chains,
+            user,
+        ))
+    }
+
+    fn local_value(&mut self, value: ValueId, user: NodeId) -> ValueId {
+        let (store, block) = (&self.graph.store, self.graph.block_of(user));
+        if let Some((_, local)) =
+            self.local[value.index()].filter(|(known_in, _)| *known_in == block)
+        {
+            return local;
+        }
+        let marks = store[store[value].node].marks & Marks::DIVERGENT;
+        let (reg, local) = (self.register(value), ValueId::from_index(self.pools.values.len()));
+        self.add(
+            Node { marks, ..Node::new(Op::CopyFromReg) },
+            &[store[value].ty],
+            &[read(reg)],
+            user,
+        );
+        self.local[value.index()] = Some((block, local));
+        local
+    }
+
+    fn add(&mut self, node: Node, types: &[Type], operands: &[Operand], cause: NodeId) -> NodeId {
+        let label = Label::number(self.pools.nodes.len() as u32);
+        let origin = Origin { label, ..self.graph.store.pools.origins[cause.index()] };
+        let id = self.pools.add_node(node, origin, types);
+        self.pools.set_operands(id, operands.iter().copied());
+        id
+    }
+
+    fn debug_value(&mut self, old: &DebugValue, block: BlockId) {
+        for position in old.locations.range() {
+            if let Location::Value(value) = self.pools.locations[position] {
+                self.pools.locations[position] = self.location(self.graph.resolve(value), block);
+            }
+        }
+        let after = self.graph.store.pools.debug_after[old.after.range()].iter();
+        let after = after.filter(|&&node| self.graph.block_of(node) == block);
+        let after = Run::append(
+            &mut self.pools.debug_after,
+            after.filter_map(|node| self.nodes[node.index()]),
+        );
+        let mut new = DebugValue { after, ..*old };
+        if old.flags.is_empty() && self.pools.locations[old.locations.range()] == [Location::Lost] {
+            (new.flags, new.locations) = (DebugFlags::UNDEFINED, Run::default());
+        }
+        self.pools.debug_values.push(new);
+    }
+
+    /// Describing a value keeps nothing alive, and gives it no register.
+    fn location(&self, value: ValueId, block: BlockId) -> Location {
+        let graph = self.graph;
+        let (node, is_register) = (&graph.store[graph.store[value].node], graph.is_register(value));
+        // Waiting for a `CopyFromReg`, which has no order, would place the value too early.
+        let is_computed_here = !is_register && graph.home_of(value) == block;
+        let local = self.local[value.index()]
+            .filter(|&(known_in, _)| is_computed_here && known_in == block);
+        let own = graph.register_of(value).filter(|_| is_register);
+        let carried = self.registers[value.index()].or(own).filter(|_| graph.reaches(value, block));
+        let constant = match (node.op, graph.store.operands(node)) {
+            (Op::Instr(Opcode::G_CONSTANT), [number]) => number.as_integer(),
+            _ => None,
+        };
+        let leaf = carried.map(mir::Operand::read).or(constant.map(mir::Operand::Imm));
+        local
+            .map(|(_, local)| Location::Value(local))
+            .or(leaf.map(Location::Leaf))
+            .unwrap_or(Location::Lost)
+    }
+}

@@ -1,0 +1,90 @@
+//! Checks that a graph is in SSA form.
+
+use dagmir_mir::BlockId;
+
+use super::{Graph, Place};
+use crate::{Error, ErrorKind, Site, ValueId};
+
+impl Graph {
+    /// Checks that each value is there wherever it is read, and that each `PHI` is fed once by each
+    /// predecessor of its block.
+    pub fn verify(&mut self) -> Result<(), Error> {
+        self.refresh_flow();
+        self.verify_phis()?;
+        let mut is_seen = vec![false; self.links.len()];
+        for id in self.all_nodes() {
+            let block = self.block_of(id);
+            for value in self.operands(id).filter_map(|operand| operand.as_value()) {
+                let is_early = self.home_of(value) == block
+                    && !self.is_register(value)
+                    && !is_seen[self.store[value].node.index()];
+                if is_early {
+                    return Err(self.error_at(id, ErrorKind::UseBeforeProducer));
+                }
+                self.check_reaches(value, block).map_err(|kind| self.error_at(id, kind))?;
+            }
+            is_seen[id.index()] = true;
+        }
+        Ok(())
+    }
+
+    fn verify_phis(&self) -> Result<(), Error> {
+        let mut fed_by = vec![None; self.blocks.len()];
+        for phi in &self.phis {
+            for input in &phi.inputs {
+                let fault = |kind| self.error_in(input.from, input.place, kind);
+                if fed_by[input.from.index()].replace(phi.result) == Some(phi.result) {
+                    return Err(fault(ErrorKind::BadPhi(
+                        "this block feeds the same PHI twice".into(),
+                    )));
+                }
+                self.check_reaches(self.resolve(input.value), input.from).map_err(fault)?;
+            }
+            let block = self.home_of(phi.result);
+            let is_unfed = |from: &&BlockId| fed_by[from.index()] != Some(phi.result);
+            if let Some(&from) = self.store.cfg().predecessors(block).iter().find(is_unfed) {
+                let why = format!("`bb.{}` does not feed this PHI", self.shell()[from].number);
+                let place = self.place_of(self.store[phi.result].node);
+                return Err(self.error_in(block, place, ErrorKind::BadPhi(why)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether control cannot get to `block` without passing the block of `value`.
+    pub(super) fn reaches(&self, value: ValueId, block: BlockId) -> bool {
+        let home = self.home_of(value);
+        home == block
+            || !self.store.cfg().is_reachable(block)
+            || self.store.dominators().dominates(home, block)
+    }
+
+    fn check_reaches(&self, value: ValueId, block: BlockId) -> Result<(), ErrorKind> {
+        if !self.is_register(value) && !self.is_linked(self.store[value].node) {
+            return Err(ErrorKind::Invalid(
+                "this reads the result of a node that was removed".into(),
+            ));
+        }
+        if self.reaches(value, block) {
+            return Ok(());
+        }
+        let home = self.shell()[self.home_of(value)].number;
+        Err(ErrorKind::Invalid(format!(
+            "a value of `bb.{home}` is used here, but control can get here without it: use a PHI"
+        )))
+    }
+
+    /// An error that shows a line, or a call to the builder, that made no node.
+    #[cold]
+    pub(crate) fn error_in(&self, block: BlockId, place: Place, kind: ErrorKind) -> Error {
+        let text = if place.caller.is_some() { "this call" } else { "this PHI" };
+        let site = Site { text: text.into(), line: place.line(), caller: place.caller };
+        Error::in_function(self.shell(), Some(block), kind).showing(site)
+    }
+}
+
+impl Place {
+    pub(super) fn line(self) -> Option<usize> {
+        (self.line > 0).then_some(self.line as usize)
+    }
+}

@@ -1,0 +1,92 @@
+//! The instructions that lowering asks a target for.
+
+use dagmir_core::{CType, Type};
+use dagmir_dag::{Builder, Draft, Input, Slot, Spelled, Value};
+use dagmir_mir::{MemFlags, MemOperand, Pointer};
+
+use crate::Taken;
+
+/// A target's instructions for the steps of calls, returns, jumps and addresses. All code is
+/// position-independent.
+///
+/// These are instructions and not generic nodes, so that a frontend which selects for itself needs
+/// no rules.
+pub trait Sequences {
+    /// Turns a value into what travels, which has type `to`.
+    fn pack(&self, _f: &Builder<'_>, value: Value, _of: CType, _to: Type) -> Value {
+        value
+    }
+
+    /// The reverse of [`Sequences::pack`].
+    fn unpack(&self, f: &Builder<'_>, value: Value, of: CType) -> Value;
+
+    /// Loads an argument from its stack object.
+    fn load(&self, f: &Builder<'_>, slot: Slot, ty: Type) -> Value;
+
+    /// Stores an argument.
+    fn store(&self, f: &Builder<'_>, value: Value, to: StackAddress);
+
+    /// A call, still without its argument registers.
+    fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a>;
+
+    /// A return, still without its result register.
+    fn ret<'b, 'a>(&self, f: &'b Builder<'a>) -> Draft<'b, 'a>;
+
+    /// Goes to a block.
+    fn jump(&self, f: &Builder<'_>, block: Input);
+
+    /// Goes through a jump table of 32-bit distances from itself. `index` is as wide as an
+    /// address, and in range.
+    fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input);
+
+    /// The address of a symbol. Only a local one is sure to be near the code.
+    fn address(&self, f: &Builder<'_>, of: Input, is_local: bool) -> Value;
+
+    /// The address of a stack object.
+    fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value;
+
+    /// Loads a floating-point number from the constant pool.
+    fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value;
+}
+
+/// What is called.
+#[derive(Clone, Copy, Debug)]
+pub enum Callee {
+    /// A symbol, with no target flags yet.
+    Named(Input),
+    /// An address.
+    Computed(Value),
+}
+
+/// A call whose arguments have their places.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// What is called.
+    pub callee: Callee,
+    /// Whether it ends the calling function.
+    pub is_tail: bool,
+    /// Whether the callee takes a varying number of arguments.
+    pub is_variadic: bool,
+    /// What its arguments have taken.
+    pub taken: Taken,
+}
+
+/// Where on the stack a value is stored.
+#[derive(Clone, Copy, Debug)]
+pub enum StackAddress {
+    /// This many bytes above the stack pointer.
+    Outgoing(u32),
+    /// At the start of a stack object.
+    Slot(Slot),
+}
+
+/// A load of something that never changes, from a region such as `got` or `constant-pool`.
+pub fn fixed_load(f: &Builder<'_>, bits: u32, region: &str) -> Spelled<MemOperand> {
+    let flags = MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT;
+    f.spelled([region], |[name]| MemOperand {
+        flags,
+        pointer: Pointer::Named(name),
+        ..MemOperand::load(bits)
+    })
+}

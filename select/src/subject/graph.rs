@@ -1,0 +1,111 @@
+//! Reads a graph. Values keep their numbers.
+
+use dagmir_dag::{Effect, ErrorKind, Graph, NodeId, Op, Operand, ValueId};
+use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use dagmir_mir::{self as mir, Run};
+use smallvec::SmallVec;
+
+pub(crate) use super::write_graph::write;
+use super::{Item, Node, Original, Subject, Value, ValueInfo};
+use crate::kind::is_float;
+use crate::table::Header;
+use crate::{Error, Symbols};
+
+/// The nodes of a subject, as their graph knows them.
+pub(crate) struct Nodes<'a> {
+    pub(crate) graph: &'a Graph,
+    pub(crate) ids: &'a [NodeId],
+}
+
+impl Original for Nodes<'_> {
+    fn shell(&self) -> &mir::Function {
+        self.graph.shell()
+    }
+
+    fn node_text(&self, node: u32) -> String {
+        self.graph.store().node_text(self.ids[node as usize])
+    }
+
+    fn value_name(&self, value: Value) -> String {
+        match value.index() < self.graph.store().value_count() {
+            true => self.leaf_text(&Operand::Value(ValueId::from_index(value.index()))),
+            false => "a temporary".into(),
+        }
+    }
+
+    fn leaf_text(&self, leaf: &Operand) -> String {
+        self.graph.store().operand_text(leaf)
+    }
+
+    fn error(&self, node: u32, message: String) -> Error {
+        self.graph.error_at(self.ids[node as usize], ErrorKind::Invalid(message)).into()
+    }
+}
+
+/// Gives the graph's node for each of the subject's. One more of those stands for all the `PHI`s.
+pub(crate) fn read(
+    graph: &Graph,
+    symbols: &dyn Symbols,
+    header: &Header,
+    subject: &mut Subject,
+) -> Result<Vec<NodeId>, Error> {
+    let store = graph.store();
+    subject.clear();
+    subject.values.extend((0..store.value_count()).map(|index| {
+        let ty = store[ValueId::from_index(index)].ty;
+        let bank = header.banks.iter().position(|bank| bank.1 == is_float(ty));
+        ValueInfo { bank: bank.map(|bank| bank as u8), ..ValueInfo::new(ty) }
+    }));
+    let (mut ids, mut loads) = (Vec::with_capacity(store.node_count()), Vec::new());
+    for &block in graph.blocks() {
+        for id in graph.nodes(block) {
+            let position = ids.len() as u32;
+            ids.push(id);
+            add(graph, symbols, id, subject)
+                .map_err(|why| graph.error_at(id, ErrorKind::Invalid(why)))?;
+            store[id].results().for_each(|value| subject.values[value.index()].node = position);
+            if graph.effect(id) == Effect::Writes {
+                subject.limit_loads(&mut loads);
+            } else if subject.nodes[position as usize].loads {
+                loads.push(position);
+            }
+        }
+        subject.limit_loads(&mut loads);
+    }
+    keep(Opcode::PHI, graph.phi_inputs(), subject);
+    Ok(ids)
+}
+
+/// Adds a node that stays as it is, and needs these values.
+fn keep(opcode: Opcode, values: impl Iterator<Item = ValueId>, subject: &mut Subject) {
+    let items = values.map(|value| {
+        subject.values[value.index()].uses += 1;
+        Item::Value(Value(value.index() as u32))
+    });
+    let items = Run::append(&mut subject.items, items);
+    subject.nodes.push(Node::kept(opcode, items, true));
+}
+
+fn add(
+    graph: &Graph,
+    symbols: &dyn Symbols,
+    id: NodeId,
+    subject: &mut Subject,
+) -> Result<(), String> {
+    let node = &graph.store()[id];
+    let opcode = if let Op::Instr(opcode) = node.op { opcode } else { Opcode::COPY };
+    let descriptor = graph.store().machine().descriptor(opcode);
+    if !descriptor.flags().contains(OpcodeFlags::GENERIC) {
+        keep(opcode, graph.operands(id).filter_map(|operand| operand.as_value()), subject);
+        return Ok(());
+    }
+    if node.glue.is_some() || node.glued_user.is_some() {
+        return Err("a generic node cannot be glued".into());
+    }
+    let mut generic = Node::kept(opcode, Run::default(), false);
+    generic.results = node.result_count().try_into().map_err(|_| "there are too many results")?;
+    (generic.flags, generic.memory) = (node.flags, node.memory);
+    let results = node.results().map(Operand::Value);
+    let operands: SmallVec<[Operand; 8]> = results.chain(graph.operands(id)).collect();
+    subject.add_generic((graph.shell(), symbols), generic, descriptor, operands.into_iter())
+}

@@ -1,0 +1,179 @@
+//! Runs the library's pipeline for a command, and shows its errors in the command's input.
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::ops::RangeInclusive;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use dagmir::mir::machine::Subtarget;
+use dagmir::mir::text::SourceLines;
+use dagmir::pipeline::{Context, Form, Options, Pass, Pipeline};
+use dagmir::select::{self, Linkage, Linkages, RuleErrors, Rules, Symbols};
+use dagmir::{Error, Target};
+
+use crate::failure::Mark;
+use crate::input::Reading;
+use crate::program::Program;
+use crate::source::Source;
+use crate::{Clock, Failure, Result};
+
+/// What a command's pipelines are made from, and those that are not at work.
+pub(crate) struct Passes {
+    target: Target,
+    pub(crate) options: Options,
+    /// The user's.
+    rules: Option<Rules>,
+    /// What the functions of a portable file get.
+    pub(crate) subtarget: Option<Subtarget>,
+    pub(crate) is_traced: bool,
+    /// The functions that are sure to need no frame pointer.
+    pub(crate) frameless: HashSet<String>,
+    ir: OnceLock<String>,
+    linkages: OnceLock<Linkages>,
+    idle: Mutex<Vec<Pipeline>>,
+}
+
+impl Passes {
+    pub(crate) fn new(
+        target: Target,
+        is_portable: bool,
+        reading: &Reading,
+        clock: &Clock,
+    ) -> Result<Passes> {
+        let compile = |path| {
+            let source = Source::read(path)?;
+            let show = |all: RuleErrors| -> Failure {
+                all.errors.iter().map(|error| Failure::in_text(&source, error)).collect()
+            };
+            clock
+                .time("rules", || target.compile_rules(&source.name, &source.text, &[]))
+                .map_err(show)
+        };
+        let rules = reading.rules.as_deref().map(compile).transpose()?;
+        let (cpu, features) = reading.processor();
+        let subtarget = is_portable.then(|| dagmir::pipeline::processor(target, cpu, features));
+        let subtarget = subtarget.transpose().map_err(Failure::new)?;
+        let (is_traced, frameless, ir, linkages, idle) = Default::default();
+        Ok(Passes {
+            target,
+            options: reading.options(),
+            rules,
+            subtarget,
+            is_traced,
+            frameless,
+            ir,
+            linkages,
+            idle,
+        })
+    }
+
+    /// The user's rules, or else the target's.
+    pub(crate) fn rules(&self, clock: &Clock) -> Result<&Rules> {
+        match (&self.rules, self.target.rules) {
+            (Some(own), _) => Ok(own),
+            (None, Some(built_in)) => {
+                clock.time("rules", || built_in.rules()).map_err(Failure::new)
+            }
+            (None, None) => Err(self.no_rules()),
+        }
+    }
+
+    pub(crate) fn idle(&self) -> MutexGuard<'_, Vec<Pipeline>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Lends a pipeline to `work`.
+    pub(crate) fn with_pipeline<T>(&self, work: impl FnOnce(&mut Pipeline) -> T) -> T {
+        let idle = self.idle().pop();
+        let mut pipeline = idle.unwrap_or_else(|| {
+            let mut new = Pipeline::new(self.target);
+            (new.options, new.subtarget) = (self.options, self.subtarget.clone());
+            self.rules.iter().for_each(|rules| new.set_rules(rules));
+            new
+        });
+        let result = work(&mut pipeline);
+        self.idle().push(pipeline);
+        result
+    }
+
+    fn no_rules(&self) -> Failure {
+        let name = self.target.machine.name();
+        Failure::new(format_args!("{name} has no built-in rules: pass `--rules FILE`"))
+    }
+}
+
+impl Context for Program<'_> {
+    fn linkage(&self, name: &str) -> Linkage {
+        self.passes.linkages.get_or_init(|| Linkages::from_ir(Context::ir(self))).linkage(name)
+    }
+
+    fn ir(&self) -> &str {
+        self.passes.ir.get_or_init(|| self.file.ir().unwrap_or_default())
+    }
+
+    fn may_need_frame_pointer(&self, function: &str) -> bool {
+        !self.passes.frameless.contains(function)
+    }
+
+    fn record(&self, name: &'static str, spent: Duration) {
+        self.clock.add(name, spent);
+    }
+}
+
+impl Program<'_> {
+    /// `lines` are those of a function that has been read from MIR.
+    pub(crate) fn run(
+        &self,
+        function: impl Into<Form<'static>>,
+        passes: RangeInclusive<Pass>,
+        lines: Option<&SourceLines>,
+    ) -> Result<Form<'static>> {
+        let is_traced = self.passes.is_traced;
+        self.passes.with_pipeline(|pipeline| {
+            if is_traced {
+                pipeline.selector().map_err(Failure::new)?.start_trace();
+            }
+            let outcome = pipeline.run(function, passes, self);
+            if is_traced {
+                let trace = pipeline.selector().map_err(Failure::new)?.take_trace();
+                std::io::stderr().write_all(trace.as_bytes()).map_err(Failure::new)?;
+            }
+            outcome.map_err(|error| self.explain(&error, lines))
+        })
+    }
+
+    fn explain(&self, error: &Error, lines: Option<&SourceLines>) -> Failure {
+        match (error, lines) {
+            (Error::Dag(error), _) => self.fault(error),
+            (Error::Select(error), _) => self.cannot_select(error, lines),
+            (Error::Faults(faults), _) => {
+                Failure::in_mir(self.source, faults, lines).into_iter().collect()
+            }
+            (Error::Allocation(error), Some(lines)) => {
+                let (span, label) = (
+                    lines.find(None, error.instr).span.clone(),
+                    format!("in `{}`", error.function),
+                );
+                Failure::at(self.source, &error.kind, vec![Mark { span, label }])
+            }
+            (Error::Unsupported { what: "rules", .. }, _) => self.passes.no_rules(),
+            _ => Failure::new(format_args!("{}: {error}", self.source.name)),
+        }
+    }
+
+    fn cannot_select(&self, error: &select::Error, lines: Option<&SourceLines>) -> Failure {
+        let of_instr =
+            lines.zip(error.instr()).map(|(lines, id)| lines.find(None, Some(id)).number);
+        let Some(line) = of_instr.or(error.site().and_then(|site| site.line)) else {
+            return Failure::new(format_args!("{}: {error}", self.source.name));
+        };
+        let mark = Mark { span: self.source.line(line), label: format!("in {}", error.place()) };
+        let mut notes: Vec<String> =
+            error.nearest().iter().map(|miss| format!("{miss}\n")).collect();
+        if !notes.is_empty() {
+            notes.insert(0, "the nearest rules are\n".into());
+        }
+        Failure::at(self.source, error.message(), vec![mark]).followed_by(&notes.concat())
+    }
+}

@@ -1,0 +1,50 @@
+//! The processor and the IR module that a program gets along with its target.
+
+use dagmir_lower::Convention;
+use dagmir_mir::machine::Subtarget;
+use dagmir_mir::text::{ir_has_triple, quote};
+use dagmir_targets::Target;
+
+use crate::Error;
+
+/// A processor with the features that the target's convention counts on, and then changes to
+/// them such as `+avx2,-sse4a`. On RISC-V they are changes to RV64GC. An empty name is the default.
+pub fn processor(target: Target, cpu: &str, features: &str) -> Result<Subtarget, Error> {
+    let changes = features.split(',').map(str::trim);
+    // Turning a feature on and then off would leave on what it implies.
+    let is_refused = |usual: &str| {
+        changes
+            .clone()
+            .any(|change| change.strip_prefix('-') == Some(usual.trim_start_matches('+')))
+    };
+    let usual = target.convention.map_or("", Convention::features).split(',');
+    let all = usual.filter(|usual| !is_refused(usual)).chain(changes.clone());
+    let all: Vec<&str> = all.filter(|change| !change.is_empty()).collect();
+    let subtarget = Subtarget::new(target.machine, cpu, &all.join(","))?;
+    match target.convention.and_then(|it| it.obstacle(&subtarget)) {
+        Some(what) => Err(Error::unsupported(target, what)),
+        None => Ok(subtarget),
+    }
+}
+
+/// The IR module of a portable program, with the triple and the flags of a target.
+pub fn ir_for_target(ir: &str, target: Target) -> String {
+    let llvm = target.llvm.filter(|_| !ir_has_triple(ir));
+    let mut lines: Vec<String> =
+        llvm.iter().map(|llvm| format!("target triple = {}", quote(llvm.triple))).collect();
+    lines.extend(ir.lines().map(String::from));
+    let number = |line: &str| {
+        line.trim_start().strip_prefix('!')?.split_once('=')?.0.trim().parse::<u32>().ok()
+    };
+    let first_free = ir.lines().filter_map(number).max().map_or(0, |last| u64::from(last) + 1);
+    for (flag, number) in
+        target.convention.map_or(&[][..], Convention::module_flags).iter().zip(first_free..)
+    {
+        // A second definition of a named node adds to the first.
+        lines.extend([
+            format!("!llvm.module.flags = !{{!{number}}}"),
+            format!("!{number} = !{{{flag}}}"),
+        ]);
+    }
+    lines.join("\n") + "\n"
+}

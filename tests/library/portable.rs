@@ -1,0 +1,157 @@
+//! Programs that belong to no target until they are lowered.
+
+use dagmir::dag::{DagFile, Graph, Order, Scheduler};
+use dagmir::pipeline::{Pass, Pipeline};
+use dagmir::prelude::*;
+use dagmir::select::{Linkage, Linkages, Symbols};
+use dagmir::{Target, aarch64, riscv64, x86_64};
+
+fn targets() -> [Target; 3] {
+    [x86_64::target(), aarch64::target(), riscv64::target()]
+}
+
+/// Sums what `weigh` says of each number below a count, and prints that.
+pub(crate) fn program() -> Module {
+    let mut module = Module::portable();
+    module.declare("printf", Signature::new([Pointer], Int).variadic()).unwrap();
+    module.declare("weigh", Signature::new([UChar], Int)).unwrap();
+    module.define_data("format", Data::c_string("%d %f\n")).unwrap();
+    let body = |f: &Body| {
+        let ([count], [again, done]) = (f.arguments(), [f.block(), f.block()]);
+        let (index, sum) = (f.name("index", f.phi(again, I8)), f.name("sum", f.phi(again, I32)));
+        f.feed(index, f.op(Opcode::G_CONSTANT, I8, 0));
+        f.feed(sum, f.op(Opcode::G_CONSTANT, I32, 0));
+        f.jump(again);
+        f.switch_to(again);
+        let total = f.op(Opcode::G_ADD, I32, (sum, f.call("weigh", &[index])));
+        let next = f.op(Opcode::G_ADD, I8, (index, f.op(Opcode::G_CONSTANT, I8, 1)));
+        f.feed(index, next);
+        f.feed(sum, total);
+        f.branch(f.icmp(IntPredicate::Ult, next, count), again, done);
+        f.switch_to(done);
+        f.ret(f.call("printf", &[f.address("format"), total, f.double(0.5)]));
+    };
+    module.define("tally", Signature::new([UChar], Int), body).unwrap();
+    module
+}
+
+struct Ir(Linkages);
+
+impl dagmir::pipeline::Context for Ir {
+    fn linkage(&self, name: &str) -> Linkage {
+        self.0.linkage(name)
+    }
+}
+
+fn split(text: &str) -> DagFile<'_> {
+    DagFile::split(text, |name| Ok(Target::named(name)?.machine)).unwrap()
+}
+
+#[test]
+fn one_function_is_printed_read_back_and_compiled_for_three_targets() {
+    let (module, mut bodies) = (program(), String::new());
+    let text = module.to_string();
+    insta::assert_snapshot!("portable_text", text);
+    let file = split(&text);
+    let (function, ir) = (file.function(0).unwrap(), Ir(Linkages::from_ir(&file.ir().unwrap())));
+    assert!(text.ends_with(&function.to_string()));
+    for target in targets() {
+        let mut pipeline = Pipeline::new(target);
+        pipeline.options.verify_each = true;
+        let emitted = pipeline.run(&function, Pass::Lower..=Pass::Emit, &ir).unwrap();
+        let emitted = emitted.into_mir().unwrap();
+        let direct = module.for_target(target).unwrap().emit().unwrap();
+        assert_eq!(emitted.canonical_text(), direct.functions[0].canonical_text());
+        bodies += &emitted.canonical_text();
+        pipeline.run(emitted, Pass::Regalloc..=Pass::Regalloc, &ir).unwrap();
+    }
+    insta::assert_snapshot!("portable_on_three_targets", bodies);
+}
+
+#[test]
+fn stopping_after_any_pass_and_going_on_from_its_text_changes_nothing() {
+    let function = program().functions()[0].clone();
+    for target in targets() {
+        let mut pipeline = Pipeline::new(target);
+        let mut finish = |function: &dagmir::dag::Function, last| {
+            let done = pipeline.run(function, Pass::Lower..=last, &()).unwrap();
+            match last {
+                Pass::Emit => done.into_mir().unwrap().canonical_text(),
+                _ => format!(
+                    "dagmir 1\ntarget {}\n{}",
+                    target.machine.name(),
+                    done.into_dags().unwrap()
+                ),
+            }
+        };
+        let straight = finish(&function, Pass::Emit);
+        for stop in [Pass::Lower, Pass::Select, Pass::Schedule] {
+            let text = finish(&function, stop);
+            assert_eq!(finish(&split(&text).function(0).unwrap(), Pass::Emit), straight, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_module_that_has_a_target_or_lacks_one_says_so() {
+    let errors = [
+        program().emit().unwrap_err(),
+        program().for_target(dagmir::arm::target()).unwrap_err(),
+        program().for_target_processor(riscv64::target(), "", "-d").unwrap_err(),
+        Module::new(x86_64::target()).for_target(aarch64::target()).unwrap_err(),
+        Module::portable()
+            .define("f", Signature::new([], Int), |f| f.ret(f.op(x86_64::MOV32ri, I32, 1)))
+            .unwrap_err(),
+    ];
+    insta::assert_snapshot!(errors.map(crate::message).join("\n"));
+}
+
+#[test]
+fn malformed_nodes_are_refused() {
+    let bodies = [
+        "t0: i32 = Argument 1\nt1 = Return t0",
+        "t0: i32 = Argument -1\nt1 = Return t0",
+        "t0: i32 = Argument 0\nt1: i32 = Argument 0\nt2 = Return t1",
+        "t0: f32 = Argument 0\nt1 = Return t0",
+        "t0: i32, i32 = Argument 0\nt1 = Return t0",
+        "t0 = Return 1",
+        "t0 = Return",
+        "t0: i32 = Call void() @g\nt1 = Return t0",
+        "t0: i32 = Call int() 5\nt1 = Return t0",
+        "t0: i32 = Call int(int) @g\nt1 = Return t0",
+        "t0: i32 = Address @g\nt1 = Return t0",
+        "t0: i32 = LoadConstant 1\nt1 = Return t0",
+        "t0 = Jump 1",
+    ];
+    let refusal = |body: String| {
+        let function = crate::parse("portable", &body);
+        let outcome = Pipeline::new(aarch64::target()).run(function, Pass::Lower..=Pass::Emit, &());
+        outcome.unwrap_err().to_string()
+    };
+    let signed = bodies.map(|body| format!("signature int(int)\nbb.0:\n{body}"));
+    let all = signed.into_iter().chain(["bb.0:\nt0 = Return".into()]).map(refusal);
+    insta::assert_snapshot!(all.collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn a_graph_can_be_edited() {
+    let mut graph = Graph::thaw(program().functions()[0].clone()).unwrap();
+    let has = |graph: &Graph, opcode| {
+        let is_it =
+            |&id: &dagmir::dag::NodeId| graph.store()[id].op == dagmir::dag::Op::Instr(opcode);
+        graph.all_nodes().find(is_it).unwrap()
+    };
+    // The sum no longer counts what went before, and the loop's test gets a block of its own.
+    let add = has(&graph, Opcode::G_ADD);
+    let weight = graph.operands(add).nth(1).unwrap().as_value().unwrap();
+    graph.replace_uses(graph.store()[add].result(0).unwrap(), weight);
+    graph.remove(add);
+    graph.split_block(has(&graph, Opcode::G_ICMP));
+    graph.verify().unwrap();
+    let mut function = graph.freeze().unwrap();
+    Scheduler::new(Order::Source).schedule(&mut function).unwrap();
+    insta::assert_snapshot!(function);
+    let mut pipeline = Pipeline::new(x86_64::target());
+    pipeline.options.verify_each = true;
+    pipeline.run(function, Pass::Lower..=Pass::Regalloc, &()).unwrap();
+}
