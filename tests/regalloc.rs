@@ -109,3 +109,25 @@ fn registers_that_llc_reserves_for_a_module_are_left_alone() {
         assert_eq!([uses_it(""), uses_it(ir)], [true, false], "{ir}");
     }
 }
+
+#[test]
+fn a_dead_copy_does_not_count_as_the_last_read_of_an_x87_register() {
+    let target = dagmir::x86_64::target();
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    %0:rfp80 = LD_Fp80m $rsp, 1, $noreg, 0, $noreg, implicit-def dead $fpsw, implicit $fpcw
+  bb.1:
+    dead $fp3 = COPY %0
+    dead $fp4 = COPY %0
+    RET 0";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let verdict = |mut allocator: Allocator<'_>| {
+        check(
+            function,
+            &allocator.allocate(function, Options::default()).unwrap(),
+            target.allocation,
+        )
+    };
+    verdict(target.allocator()).unwrap();
+    let error = verdict(Allocator::new(target.machine, &Unstacked)).unwrap_err();
+    assert!(error.to_string().contains("counts as live in bb.1"), "{error}");
+}

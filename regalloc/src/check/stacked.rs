@@ -4,7 +4,7 @@
 //! for what is on the stack there. A register that nothing pops makes the stack overflow, or leaves
 //! every other at the wrong depth.
 
-use dagmir_mir::machine::PhysReg;
+use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{BlockId, InstrId, Operand, RegFlags};
 use smallvec::SmallVec;
 
@@ -42,6 +42,10 @@ impl Checker<'_> {
             Some((operand.reg.phys().filter(|reg| stacked.contains(reg))?, operand.flags))
         });
         let with = |flag| registers.clone().filter(move |(_, flags)| flags.contains(flag));
+        // A dead copy pops nothing, since it may be deleted first.
+        if self.allocated[id].opcode == Opcode::COPY && with(RegFlags::DEAD).next().is_some() {
+            return None;
+        }
         stack.retain(|held| with(RegFlags::KILL).all(|(reg, _)| reg != *held));
         let overwritten = stack.iter().copied().find(|&held| {
             with(RegFlags::DEF).any(|(reg, _)| reg == held)

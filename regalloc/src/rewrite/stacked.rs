@@ -1,9 +1,10 @@
 //! Exact liveness for the registers that a later pass turns into a stack.
 //!
 //! A split value may stay in its register past its last read there, when memory has it too. Such a
-//! register would never be popped, so it must not be listed as live.
+//! register would never be popped, so it must not be listed as live. A copy that nothing
+//! reads goes too: `llc` would delete it, and so leave its source listed without a read.
 
-use dagmir_mir::machine::PhysReg;
+use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{BlockId, Cfg, Function, InstrId, Operand, RegFlags, RegOperand};
 
 /// A bit for each of the stacked registers.
@@ -22,6 +23,9 @@ pub(super) fn trim_liveness(function: &mut Function, cfg: &Cfg, stacked: &[PhysR
         }
     }
     for &block in cfg.reverse_postorder() {
+        let idle: Vec<_> =
+            function.instrs(block).filter(|&id| is_dead_copy(function, id, stacked)).collect();
+        idle.into_iter().for_each(|id| function.remove(id));
         let dead = !needed[block.index()];
         function[block].live_ins.retain(|live_in| bit(stacked, Some(live_in.reg)) & dead == 0);
     }
@@ -58,5 +62,11 @@ fn flag_instr(function: &mut Function, id: InstrId, stacked: &[PhysReg], after: 
             own => operand.flags.set(RegFlags::KILL, operand.reads() && passing & own == 0),
         }
     }
-    passing | read
+    if is_dead_copy(function, id, stacked) { passing } else { passing | read }
+}
+
+fn is_dead_copy(function: &Function, id: InstrId, stacked: &[PhysReg]) -> bool {
+    let is_dead =
+        |def: &RegOperand| def.flags.contains(RegFlags::DEAD) && bit(stacked, def.reg.phys()) != 0;
+    function[id].opcode == Opcode::COPY && function.operands(id)[0].as_reg().is_some_and(is_dead)
 }
