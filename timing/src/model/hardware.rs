@@ -5,7 +5,7 @@ use dagmir_mir::machine::syntax::{Token, Word};
 use super::parse::{LARGEST, Parser, Result, UNLIMITED};
 use super::{RegisterFile, Renaming, Resource};
 
-const RESOURCE_LIMIT: usize = 64;
+pub(super) const RESOURCE_LIMIT: usize = 64;
 const FILE_LIMIT: usize = 16;
 const CLASS_LIMIT: usize = 64;
 

@@ -8,6 +8,7 @@ mod memory;
 mod out_of_order;
 mod pipes;
 mod rename;
+mod round_robin;
 mod waits;
 
 pub(crate) use rename::Renamer;

@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Cycle;
+use super::round_robin::RoundRobin;
 use crate::ResourceUse;
 use crate::model::{Usage, members};
 use crate::program::Program;
@@ -27,7 +28,7 @@ struct State {
     groups: u64,
     first_pipe: usize,
     /// Over a unit's pipes, or over a group's members.
-    turn: Rotation,
+    arbiter: RoundRobin,
 }
 
 struct Hold {
@@ -37,59 +38,13 @@ struct Hold {
     pipe: u64,
 }
 
-/// Takes candidates in turn, from the highest down. One that was taken out of turn, after the round
-/// had passed it, sits out the next round.
-struct Rotation {
-    all: u64,
-    round: u64,
-    benched: u64,
-}
-
-#[inline]
-fn highest(set: u64) -> u64 {
-    1 << set.ilog2()
-}
-
-impl Rotation {
-    #[inline]
-    fn choose(&mut self, free: u64) -> u64 {
-        if free & self.round == 0 {
-            self.start_round();
-        }
-        if free & self.round == 0 {
-            self.round = self.all;
-        }
-        let chosen = highest(free & self.round);
-        self.round &= chosen | (chosen - 1);
-        chosen
-    }
-
-    #[inline]
-    fn note_taken(&mut self, taken: u64) {
-        if taken > self.round {
-            self.benched |= taken;
-        } else {
-            self.round &= !taken;
-            if self.round == 0 {
-                self.start_round();
-            }
-        }
-    }
-
-    #[inline]
-    fn start_round(&mut self) {
-        self.round = self.all & !std::mem::take(&mut self.benched);
-    }
-}
-
 impl Pipes {
     pub(super) fn new(program: &Program) -> Pipes {
         let model = program.model;
         let states = model.resources.values().map(|resource| {
             let free = if resource.members == 0 { (1 << resource.count) - 1 } else { 0 };
-            let all = free | resource.members;
-            let turn = Rotation { all, round: all, benched: 0 };
-            State { free, groups: 0, first_pipe: resource.first_pipe, turn }
+            let arbiter = RoundRobin::new(free | resource.members);
+            State { free, groups: 0, first_pipe: resource.first_pipe, arbiter }
         });
         let mut resources: Vec<State> = states.collect();
         for used in program.usages.iter().flat_map(|usage| &usage.uses) {
@@ -148,7 +103,7 @@ impl Pipes {
         let mut taken = [0u8; 64];
         let mut open = self.open;
         usage.uses.iter().filter(|used| !used.is_reserved).all(|used| {
-            let Some(unit) = (used.choices() & open).checked_ilog2() else { return false };
+            let Some(unit) = (used.units() & open).checked_ilog2() else { return false };
             let unit = unit as usize;
             taken[unit] += 1;
             if !has_at_least(self.resources[unit].free, u32::from(taken[unit]) + 1) {
@@ -195,7 +150,7 @@ impl Pipes {
     #[inline(always)]
     fn take(&mut self, used: &ResourceUse, step: usize, now: Cycle) {
         let until = now + Cycle::from(used.cycles);
-        let open = used.choices() & self.open;
+        let open = used.units() & self.open;
         let (resource, pipe) = match used.members {
             _ if used.is_reserved => {
                 self.reserved |= 1 << used.resource;
@@ -205,8 +160,7 @@ impl Pipes {
             _ if open == 0 => return,
             0 => (used.resource, self.take_pipe(used.resource)),
             _ => {
-                let unit =
-                    self.resources[used.resource].turn.choose(open).trailing_zeros() as usize;
+                let unit = self.resources[used.resource].arbiter.grant(open);
                 (unit, self.take_pipe(unit))
             }
         };
@@ -222,24 +176,17 @@ impl Pipes {
     fn take_pipe(&mut self, unit: usize) -> u64 {
         let state = &mut self.resources[unit];
         let mut pipe = 1;
-        if state.turn.all != 1 {
-            pipe = state.turn.choose(state.free);
-            state.turn.note_taken(pipe);
+        if state.arbiter.has_choice() {
+            let winner = state.arbiter.grant(state.free);
+            state.arbiter.charge(winner);
+            pipe <<= winner;
         }
         state.free &= !pipe;
         if state.free == 0 {
             self.open &= !(1 << unit);
-            members(state.groups)
-                .for_each(|group| self.resources[group].turn.note_taken(1 << unit));
+            members(state.groups).for_each(|group| self.resources[group].arbiter.charge(unit));
         }
         pipe
-    }
-}
-
-impl ResourceUse {
-    #[inline]
-    fn choices(&self) -> u64 {
-        if self.members == 0 { 1 << self.resource } else { self.members }
     }
 }
 
