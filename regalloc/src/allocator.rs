@@ -10,8 +10,8 @@ use dagmir_passes::expand_pseudos;
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
-use crate::lower::{coalesce, leave_ssa, protect_second_returns};
-use crate::registers::{Bank, Registers};
+use crate::lower::{coalesce, leave_ssa, protect_returns_twice};
+use crate::registers::{RegisterInfo, Registers};
 use crate::rewrite::rewrite;
 use crate::{Error, ErrorKind, Frame, Hooks};
 
@@ -61,23 +61,23 @@ impl Default for Options {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Allocator<'h> {
-    bank: Bank<'h>,
+    info: RegisterInfo<'h>,
     matrix: Matrix,
 }
 
 impl<'h> Allocator<'h> {
     /// An allocator for the functions of `machine`.
     pub fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> Allocator<'h> {
-        Allocator { bank: Bank::new(machine, hooks), matrix: Matrix::default() }
+        Allocator { info: RegisterInfo::new(machine, hooks), matrix: Matrix::default() }
     }
 
     /// Leaves alone the registers that `llc` reserves on account of this IR module, for functions
     /// that go back to it. [`Hooks::reserved_by_ir`] lists them.
     #[must_use]
     pub fn for_module(mut self, ir: &str) -> Allocator<'h> {
-        let rules = self.bank.hooks.reserved_by_ir().iter();
+        let rules = self.info.hooks.reserved_by_ir().iter();
         let met = rules.filter(|(text, _)| ir.contains(text));
-        self.bank.spared = met.flat_map(|&(_, registers)| registers).copied().collect();
+        self.info.spared = met.flat_map(|&(_, registers)| registers).copied().collect();
         self
     }
 
@@ -85,28 +85,28 @@ impl<'h> Allocator<'h> {
     /// instructions keep their handles.
     pub fn allocate(&mut self, original: &Function, options: Options) -> Result<Function, Error> {
         self.admit(original, options)?;
-        let input = &*prepared(original, self.bank.hooks)?;
+        let input = &*prepared(original, self.info.hooks)?;
         let frame = Frame::of(input, options.keep_frame_pointer);
-        let registers = Registers::new(&self.bank, input, frame);
+        let registers = Registers::new(&self.info, input, frame);
         let mut function = input.clone();
 
         let edges =
             leave_ssa(&mut function, &registers).map_err(|error| error.seen_from(original))?;
         let flow = Flow::new(&function);
         coalesce(&mut function, &registers, &flow)?;
-        protect_second_returns(&mut function, &registers, &flow)?;
+        protect_returns_twice(&mut function, &registers, &flow)?;
         let problem = Problem::new(&function, &registers, flow)?;
         let assignment = assign(&function, &problem, &mut self.matrix)
             .map_err(|error| error.seen_from(original))?;
         rewrite(&mut function, &problem, &assignment);
         edges.remove_unused(&mut function);
-        registers.hooks.polish(&mut function);
+        registers.hooks.peephole(&mut function);
         Ok(function)
     }
 
     fn admit(&self, function: &Function, options: Options) -> Result<(), Error> {
         let refuse = |id, why| Err(Error::new(function, id, ErrorKind::Unsupported(why)));
-        if !std::ptr::eq(function.machine(), self.bank.machine) {
+        if !std::ptr::eq(function.machine(), self.info.machine) {
             return refuse(None, "the function is for another machine");
         }
         if options.verify {
@@ -124,7 +124,7 @@ impl<'h> Allocator<'h> {
         if let Some(id) = function.all_instrs().find(is_bundled) {
             return refuse(Some(id), "this instruction is in a bundle");
         }
-        self.bank.hooks.refusal(function).map_or(Ok(()), |why| refuse(None, why))
+        self.info.hooks.refusal(function).map_or(Ok(()), |why| refuse(None, why))
     }
 }
 
@@ -146,6 +146,6 @@ pub(crate) fn prepared<'f>(
 
 impl fmt::Debug for Allocator<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Allocator").field(&self.bank.machine.name()).finish()
+        f.debug_tuple("Allocator").field(&self.info.machine.name()).finish()
     }
 }

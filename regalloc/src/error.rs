@@ -48,7 +48,39 @@ pub enum ErrorKind {
     TooLarge(&'static str, usize),
     /// The checker found that an allocation changes what the function computes.
     #[error("the allocation is wrong: {0}")]
-    Wrong(String),
+    Wrong(Violation),
+}
+
+/// What the checker found. Registers are named as in MIR, and blocks by their numbers.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Violation {
+    /// An operand does not hold the value of this register of the original.
+    #[error("the value of {0} is not where this reads it")]
+    WrongInput(String),
+    /// The spill slot of this register is written between the two returns of a call.
+    #[error("the value of {0} may be overwritten before a call returns a second time")]
+    SlotOverwritten(String),
+    /// A register of a stack, such as the x87's, is never popped.
+    #[error("{register} counts as live in bb.{block} after its last read")]
+    NeverPopped {
+        /// The register.
+        register: String,
+        /// Where it should have been popped.
+        block: u32,
+    },
+    /// The original has no such edge to this block.
+    #[error("a new edge leads to bb.{0}")]
+    NewEdge(u32),
+    /// An instruction is neither the original's, nor one that allocation may insert.
+    #[error("this instruction is new")]
+    NewInstr,
+    /// An instruction of the original is missing.
+    #[error("this instruction is lost")]
+    LostInstr,
+    /// An instruction is not the one that the original has next.
+    #[error("this instruction has moved, or one before it is lost")]
+    MovedInstr,
 }
 
 impl Error {

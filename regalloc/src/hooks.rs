@@ -5,13 +5,13 @@ use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, Position, StackSlot
 use dagmir_passes::{NoPseudos, Pseudos};
 use smallvec::SmallVec;
 
-use crate::{Frame, Lanes, repeatable};
+use crate::{Frame, Lanes, trivial_remat};
 
 /// A target's part in allocation. Only [`Hooks::transfer`] is needed for correct code under any
 /// pressure; the other methods make the code better.
 pub trait Hooks: Sync {
-    /// The instruction that stores a register to a spill slot or loads it from there. It must
-    /// change no other register. The allocator adds the memory operand.
+    /// The spill or the reload: the instruction that stores a register to a slot or loads it. It
+    /// must change no other register. The allocator adds the memory operand.
     ///
     /// Values of a class without one stay in one register for all their life.
     fn transfer(&self, _request: &Transfer<'_>) -> Option<Template> {
@@ -55,7 +55,7 @@ pub trait Hooks: Sync {
     /// An instruction that gives the same result as `id` wherever it stands, and that changes no
     /// other register. Its first operand, the def, is filled in later.
     fn rematerialize(&self, function: &Function, id: InstrId) -> Option<Template> {
-        repeatable(function, id, &[])
+        trivial_remat(function, id, &[])
     }
 
     /// Prepares a two-address instruction for the exchange of its operands 1 and 2, or says that
@@ -89,8 +89,8 @@ pub trait Hooks: Sync {
         &[]
     }
 
-    /// Improves the allocated function, where physical registers allow a better instruction.
-    fn polish(&self, _function: &mut Function) {}
+    /// Peephole optimisation, where physical registers allow a better instruction.
+    fn peephole(&self, _function: &mut Function) {}
 
     /// Why this function cannot be allocated, if it needs something that the allocator lacks.
     fn refusal(&self, _function: &Function) -> Option<&'static str> {
@@ -149,7 +149,7 @@ impl Template {
     }
 }
 
-/// A request to move a register's value to or from its spill slot.
+/// A request to spill a register to its slot, or to reload it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Transfer<'a> {

@@ -6,8 +6,8 @@
 
 mod allocator;
 mod assign;
+mod bypass;
 mod check;
-mod corridors;
 mod counts;
 mod error;
 mod frame;
@@ -15,21 +15,21 @@ mod hooks;
 mod liveness;
 mod locals;
 mod lower;
-mod partition;
 mod point;
 mod registers;
-mod repeat;
+mod remat;
 mod rewrite;
-mod tagged;
+mod union_find;
+mod value_spans;
 
 pub use allocator::{Allocator, Options};
 pub use check::check;
 pub use counts::SpillCounts;
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, Violation};
 pub use frame::Frame;
 pub use hooks::{Direction, Hooks, NoHooks, Template, Transfer};
 pub use liveness::{
-    Lanes, LiveInterval, LiveIntervals, LiveRange, Pressure, Segment, Shrunk, Slot, SlotIndex,
-    SlotIndexes, Value, ValueNumber,
+    InstrPosition, Lanes, LiveInterval, LiveIntervals, LiveRange, Pressure, Segment, ShrinkResult,
+    SlotIndex, SlotIndexes, ValueDef, ValueNumber,
 };
-pub use repeat::repeatable;
+pub use remat::trivial_remat;

@@ -38,7 +38,7 @@ impl Span {
 
 #[inline]
 pub(crate) fn point(index: SlotIndex) -> Point {
-    index.number() * 4 + index.slot() as u32
+    index.number() * 4 + index.position() as u32
 }
 
 /// Where instruction `number` has its inputs.

@@ -7,7 +7,7 @@ use dagmir_mir::{Function, InstrId, StackSlot};
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::{Direction, Frame, Hooks, LiveIntervals, Transfer, Value};
+use crate::{Direction, Frame, Hooks, LiveIntervals, Transfer, ValueDef};
 
 /// A piece of storage that is occupied as a whole.
 pub(crate) type Cell = u16;
@@ -70,7 +70,7 @@ impl Cells {
 }
 
 /// What all functions of a machine share.
-pub(crate) struct Bank<'h> {
+pub(crate) struct RegisterInfo<'h> {
     pub(crate) machine: &'static Machine,
     pub(crate) hooks: &'h dyn Hooks,
     pub(crate) cells: Cells,
@@ -79,10 +79,10 @@ pub(crate) struct Bank<'h> {
     orders: Vec<OnceCell<Vec<PhysReg>>>,
 }
 
-impl<'h> Bank<'h> {
-    pub(crate) fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> Bank<'h> {
+impl<'h> RegisterInfo<'h> {
+    pub(crate) fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> RegisterInfo<'h> {
         let orders = vec![OnceCell::new(); machine.class_count()];
-        Bank { machine, hooks, cells: Cells::new(machine), spared: Vec::new(), orders }
+        RegisterInfo { machine, hooks, cells: Cells::new(machine), spared: Vec::new(), orders }
     }
 }
 
@@ -91,7 +91,7 @@ pub(crate) struct Registers<'b> {
     pub(crate) machine: &'static Machine,
     pub(crate) hooks: &'b dyn Hooks,
     pub(crate) cells: &'b Cells,
-    bank: &'b Bank<'b>,
+    info: &'b RegisterInfo<'b>,
     subtarget: dagmir_mir::machine::Subtarget,
     is_reserved: Vec<bool>,
     classes: Vec<OnceCell<Box<Class>>>,
@@ -104,16 +104,20 @@ struct Class {
 }
 
 impl<'b> Registers<'b> {
-    pub(crate) fn new(bank: &'b Bank<'b>, function: &Function, frame: Frame) -> Registers<'b> {
-        let Bank { machine, hooks, ref cells, .. } = *bank;
+    pub(crate) fn new(
+        info: &'b RegisterInfo<'b>,
+        function: &Function,
+        frame: Frame,
+    ) -> Registers<'b> {
+        let RegisterInfo { machine, hooks, ref cells, .. } = *info;
         let mut is_reserved = vec![false; cells.count];
-        let pointers = hooks.frame_pointers(machine, frame).iter().chain(&bank.spared).copied();
+        let pointers = hooks.frame_pointers(machine, frame).iter().chain(&info.spared).copied();
         for reg in function.reserved_registers().chain(pointers) {
             cells.of(reg).iter().for_each(|&cell| is_reserved[usize::from(cell)] = true);
         }
         let (subtarget, classes) =
             (function.subtarget().clone(), vec![OnceCell::new(); machine.class_count()]);
-        Registers { machine, hooks, cells, bank, subtarget, is_reserved, classes }
+        Registers { machine, hooks, cells, info, subtarget, is_reserved, classes }
     }
 
     #[inline]
@@ -130,7 +134,7 @@ impl<'b> Registers<'b> {
     #[inline]
     fn class(&self, class: RegClass) -> &Class {
         self.classes[class.index()].get_or_init(|| {
-            let all = self.bank.orders[class.index()]
+            let all = self.info.orders[class.index()]
                 .get_or_init(|| self.hooks.allocation_order(self.machine, class));
             let order: Vec<_> = all.iter().copied().filter(|&reg| self.is_available(reg)).collect();
             let (slot, subtarget) = (StackSlot::from_index(0), &self.subtarget);
@@ -161,14 +165,14 @@ impl<'b> Registers<'b> {
         self.class(class).is_spillable
     }
 
-    /// The instruction that defines `value`, if it can make it again.
-    pub(crate) fn remaker(
+    /// The instruction that defines `value`, if it can be rematerialised.
+    pub(crate) fn remat_def(
         &self,
         function: &Function,
         live: &LiveIntervals,
-        value: Value,
+        value: ValueDef,
     ) -> Option<InstrId> {
-        let Value::Def(at) = value else { return None };
+        let ValueDef::Def(at) = value else { return None };
         let id = live.indexes().instr_at(at)?;
         let def = function.operands(id).first()?.as_reg();
         let def = def.filter(|def| def.reg.virt().is_some() && !def.reads());

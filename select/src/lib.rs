@@ -17,12 +17,12 @@ mod subject;
 mod symbols;
 mod table;
 
-pub use error::{Error, Miss};
+pub use error::{Error, ErrorKind, Malformed, NearMiss, NoMatch};
 pub use kind::Kind;
 pub use native::{Arguments, Native};
 pub use predicate::{FloatPredicate, IntPredicate};
 pub use rules::{Rule, RuleErrors, RuleSet, Rules};
 pub use selector::Selector;
-pub use subject::{Item, Leaf, Value};
+pub use subject::{Item, Leaf, ValueRef};
 pub use symbols::{Linkage, Linkages, Symbols};
-pub use table::{Table, TableError};
+pub use table::{Table, TableError, TableErrorKind};

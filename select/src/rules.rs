@@ -61,7 +61,6 @@ impl RuleSet {
 
     /// Compiles other rules for the same machine. They can call its functions as well as
     /// `natives`, and add to its rules if they say `extends built-in`.
-    #[doc(hidden)]
     pub fn compile(&self, name: &str, text: &str, natives: &[Native]) -> Result<Rules, RuleErrors> {
         let natives = [natives, self.natives].concat();
         language::compile((self.machine)(), name, text, &natives, Some(self))

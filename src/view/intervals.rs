@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use dagmir_mir::text::Writer;
 use dagmir_mir::{BlockId, Function, VReg};
-use dagmir_regalloc::{Error, Lanes, LiveIntervals, Pressure, Segment, Slot, SlotIndex};
+use dagmir_regalloc::{Error, InstrPosition, Lanes, LiveIntervals, Pressure, Segment, SlotIndex};
 
 use super::html::Escaped;
 use super::vacancies::Vacancies;
@@ -110,7 +110,7 @@ impl<'f> Intervals<'f> {
                     html,
                     "<text x={x} y={}>{}</text>",
                     ROW * (row + 1) + 12,
-                    pressure.at(index.at(Slot::Register))
+                    pressure.at(index.at(InstrPosition::Register))
                 );
             }
         }

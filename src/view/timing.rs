@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dagmir_timing::{BlockTiming, Passage};
+use dagmir_timing::{BlockTiming, StageCycles};
 
 use super::Stages;
 use super::html::Escaped;
@@ -35,7 +35,7 @@ impl Stages<'_> {
         let _ = write!(html, "<ol class=timeline style=\"--cycles:{cycles}\">");
         let operations = block.operations.iter().zip(is_critical).cycle();
         for (passage, (operation, is_critical)) in block.timeline.iter().zip(operations) {
-            let Passage { dispatched, issued, executed, retired } = *passage;
+            let StageCycles { dispatched, issued, executed, retired } = *passage;
             let origin = self.emission.and_then(|(_, all)| all.origin(operation.instr));
             let guess = if operation.is_modelled { "" } else { " (no model, guessed)" };
             let _ = write!(

@@ -1,4 +1,4 @@
-use dagmir::select::{Item, Kind, Native, Rules, Selector, Table};
+use dagmir::select::{Item, Kind, Native, Rules, Selector, Table, TableErrorKind};
 use dagmir::x86_64;
 
 use crate::random::Random;
@@ -93,6 +93,9 @@ fn a_damaged_table_is_refused_or_runs_without_a_panic() {
     let load = |bytes: &[u8]| Table::load(x86_64::machine(), bytes, NATIVES);
     let bytes = rules.table().bytes();
     assert_eq!(load(bytes).unwrap().to_string(), rules.table().to_string());
+    assert_eq!(load(&bytes[1..]).unwrap_err().kind, TableErrorKind::BadMagic);
+    let unlinked = Table::load(x86_64::machine(), bytes, &[]).unwrap_err();
+    assert!(matches!(unlinked.kind, TableErrorKind::UnknownNative(_)));
     assert!((0..bytes.len()).all(|end| load(&bytes[..end]).is_err()));
     let file = dagmir::mir::MirFile::split(INPUT).unwrap();
     let function = file.function(0, x86_64::machine()).unwrap();

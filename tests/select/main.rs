@@ -36,6 +36,7 @@ fn select_dags(selector: &mut Selector, source: &str) -> String {
         let before = function.to_string();
         if let Err(error) = selector.select_dag(&mut function, &Linkages::default()) {
             assert_eq!(function.to_string(), before);
+            assert_eq!(error.kind().to_string(), error.message());
             return format!("{error}\n");
         }
         dagmir::dag::Scheduler::new(Default::default()).schedule(&mut function).unwrap();
@@ -53,6 +54,7 @@ fn select_mir(selector: &mut Selector, target: Target, source: &str) -> String {
         let before = function.to_string();
         if let Err(error) = selector.select_mir(&mut function, &Linkages::default()) {
             assert_eq!(function.to_string(), before);
+            assert_eq!(error.kind().to_string(), error.message());
             return format!("{error}\n");
         }
         verified(&function)

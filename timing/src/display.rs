@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{BlockTiming, Passage, Timing};
+use crate::{BlockTiming, StageCycles, Timing};
 
 /// A timeline shows no more cycles than this.
 const TIMELINE_WIDTH: u64 = 80;
@@ -71,16 +71,16 @@ impl BlockTiming {
         let width = TIMELINE_WIDTH.min(last + 1);
         writeln!(f, "  timeline (Dispatched, = waiting, executing, Executed, - done, Retired):")?;
         let rows = self.timeline.iter().zip(self.operations.iter().cycle());
-        for (passage, operation) in rows.take_while(|(passage, _)| passage.dispatched < width) {
-            let row: String = (0..width).map(|cycle| passage.mark(cycle)).collect();
-            let cut = if passage.retired < width { ' ' } else { '>' };
+        for (stages, operation) in rows.take_while(|(stages, _)| stages.dispatched < width) {
+            let row: String = (0..width).map(|cycle| stages.mark(cycle)).collect();
+            let cut = if stages.retired < width { ' ' } else { '>' };
             writeln!(f, "    {row}{cut} {}", operation.text)?;
         }
         Ok(())
     }
 }
 
-impl Passage {
+impl StageCycles {
     /// The letter for a cycle in a timeline, as llvm-mca draws it.
     fn mark(&self, cycle: u64) -> char {
         match cycle {

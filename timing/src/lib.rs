@@ -43,4 +43,4 @@ pub use form::{Argument, Form};
 pub use model::{Advance, Model, ResourceUse};
 pub use operation::{Operation, OperationFlags, Read, Write, WriteKind};
 pub use report::{BlockTiming, Error, OperationTiming, Options, Timing};
-pub use simulation::Passage;
+pub use simulation::StageCycles;

@@ -8,7 +8,7 @@ use dagmir_mir::{BlockId, Function, InstrId};
 use crate::chain::critical_chain;
 use crate::program::Program;
 use crate::simulation::{Deadlock, Seq, simulate};
-use crate::{Chain, Model, OperationFlags, Passage};
+use crate::{Chain, Model, OperationFlags, StageCycles};
 
 /// The most executions of operations that one block's simulation may take.
 const EXECUTION_LIMIT: u64 = 100_000_000;
@@ -109,8 +109,8 @@ pub struct BlockTiming {
     pub pipes: Arc<[String]>,
     /// The dependences that bound it.
     pub chain: Chain,
-    /// For each recorded iteration, the passage of each operation.
-    pub timeline: Vec<Passage>,
+    /// For each recorded iteration, the stages of each operation.
+    pub timeline: Vec<StageCycles>,
 }
 
 /// An operation's part in a [`BlockTiming`].

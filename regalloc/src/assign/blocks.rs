@@ -10,8 +10,8 @@ use super::frequency::frequencies;
 use crate::SlotIndexes;
 use crate::liveness::Flow;
 use crate::lower::{is_side_entry, last_of_preamble, side_exit};
-use crate::partition::Partition;
 use crate::point::{Point, Span, gap_after, gap_before, number_of, point};
+use crate::union_find::UnionFind;
 
 pub(crate) struct Block {
     pub(crate) id: BlockId,
@@ -36,7 +36,7 @@ pub(super) fn blocks(function: &Function, flow: &Flow, indexes: &SlotIndexes) ->
     let mut ranked = frequencies.clone();
     ranked.sort_unstable_by(f32::total_cmp);
     let size_cost = ranked.get(ranked.len() / 2).copied().unwrap_or_default();
-    let mut bundles = Partition::new(2 * function.block_count());
+    let mut bundles = UnionFind::new(2 * function.block_count());
     for &block in function.layout() {
         for edge in &function[block].successors {
             bundles.join(2 * block.index() + 1, 2 * edge.block.index());

@@ -4,7 +4,7 @@ use dagmir_mir::machine::{Opcode, PhysReg, RegClass, SubRegIndex};
 use dagmir_mir::{Function, InstrId, VReg};
 use smallvec::SmallVec;
 
-use super::problem::Partner;
+use super::problem::CopyPartner;
 use super::{Assigner, Home, Piece, PieceId, Stage};
 use crate::point::{Span, input, is_gap};
 
@@ -21,8 +21,10 @@ impl<'a> Assigner<'a> {
         for access in self.accesses(piece).iter().map(|&access| &problem.accesses[access as usize])
         {
             let other = match access.partner {
-                Partner::Physical(reg) => Some(reg),
-                Partner::Access(other) if let Home::Register(reg) = self.homes[other as usize] => {
+                CopyPartner::Physical(reg) => Some(reg),
+                CopyPartner::Access(other)
+                    if let Home::Register(reg) = self.homes[other as usize] =>
+                {
                     let sub = problem.accesses[other as usize].sub;
                     sub.map_or(Some(reg), |index| {
                         problem.registers.machine.sub_register(reg, index)
@@ -151,13 +153,13 @@ impl<'a> Assigner<'a> {
     #[cold]
     pub(super) fn wider_class(&self, piece: &Piece) -> Option<RegClass> {
         let (problem, function, machine) = (self.problem, self.function, self.function.machine());
-        let remakers = problem.remakers(function, piece.reg);
+        let remat_defs = problem.remat_defs(function, piece.reg);
         let suits = |class: RegClass, access: u32| {
             let own = &problem.accesses[access as usize];
-            let remaker = problem
+            let remat_def = problem
                 .value_at(piece.reg, problem.moment(access))
-                .and_then(|value| remakers[value as usize]);
-            let made_in = remaker.and_then(|id| {
+                .and_then(|value| remat_defs[value as usize]);
+            let made_in = remat_def.and_then(|id| {
                 function.subtarget().slot_class(*function.descriptor(id).operands().first()?)
             });
             problem.instrs()[own.number as usize]

@@ -26,7 +26,7 @@ use dagmir_mir::{Function, Run, VReg};
 pub(crate) use blocks::Block;
 pub(crate) use matrix::Matrix;
 use problem::Masks;
-pub(crate) use problem::{Problem, Remakers};
+pub(crate) use problem::{Problem, RematDefs};
 
 use crate::lower::class_of;
 use crate::point::{Span, number_of, output};
@@ -40,31 +40,32 @@ pub(crate) enum Home {
     Register(PhysReg),
     /// In the spill slot, by another form of the instruction.
     Folded,
-    /// Nowhere: the instruction goes, since its result is made again where it is needed.
+    /// Nowhere: the instruction goes, since its result is rematerialised where it is needed.
     Dropped,
 }
 
 /// A span in which a value is in a register.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Stay {
+pub(crate) struct AssignedRange {
     pub(crate) span: Span,
     pub(crate) home: PhysReg,
 }
 
-/// The outcome. A value that is live outside all its stays is in memory, or can be made again.
+/// The outcome. A value that is live outside all its assigned ranges is in memory, or can be
+/// rematerialised.
 pub(crate) struct Assignment {
     /// For each access.
     pub(crate) homes: Vec<Home>,
-    /// For each virtual register, its stays in order.
-    stays_of: Vec<Run>,
-    stays: Vec<Stay>,
+    /// For each virtual register, its assigned ranges in order.
+    ranges_of: Vec<Run>,
+    ranges: Vec<AssignedRange>,
     /// The registers that are not in one place throughout.
     pub(crate) split: Vec<VReg>,
 }
 
 impl Assignment {
-    pub(crate) fn stays(&self, reg: VReg) -> &[Stay] {
-        &self.stays[self.stays_of[reg.index()].range()]
+    pub(crate) fn ranges(&self, reg: VReg) -> &[AssignedRange] {
+        &self.ranges[self.ranges_of[reg.index()].range()]
     }
 }
 
@@ -314,19 +315,21 @@ impl Assigner<'_> {
     fn finish(mut self) -> Assignment {
         self.pieces.retain(|piece| piece.home.is_some());
         self.pieces.sort_by_key(|piece| piece.reg);
-        let mut stays_of = vec![Run::default(); self.function.vregs.len()];
-        let mut stays = Vec::with_capacity(self.spans.len());
+        let mut ranges_of = vec![Run::default(); self.function.vregs.len()];
+        let mut ranges = Vec::with_capacity(self.spans.len());
         for pieces in self.pieces.chunk_by(|a, b| a.reg == b.reg) {
             let own = pieces.iter().filter_map(|piece| Some((self.spans(piece), piece.home?)));
             let run = Run::append(
-                &mut stays,
-                own.flat_map(|(spans, home)| spans.iter().map(move |&span| Stay { span, home })),
+                &mut ranges,
+                own.flat_map(|(spans, home)| {
+                    spans.iter().map(move |&span| AssignedRange { span, home })
+                }),
             );
             if pieces.len() > 1 {
-                stays[run.range()].sort_unstable_by_key(|stay| stay.span.start);
+                ranges[run.range()].sort_unstable_by_key(|range| range.span.start);
             }
-            stays_of[pieces[0].reg.index()] = run;
+            ranges_of[pieces[0].reg.index()] = run;
         }
-        Assignment { homes: self.homes, stays_of, stays, split: self.split }
+        Assignment { homes: self.homes, ranges_of, ranges, split: self.split }
     }
 }

@@ -8,11 +8,11 @@ use dagmir_mir::{BlockFlags, Function, InstrId, Operand, Run, VReg};
 use smallvec::SmallVec;
 
 use super::blocks::{Block, blocks};
-use crate::liveness::{Flow, Mention, Mentions, slot_of};
+use crate::liveness::{Flow, Occurrence, Occurrences, position_of};
 use crate::lower::class_of;
 use crate::point::{self, Point, Span, gap_after, input, number_of, output};
 use crate::registers::{Cell, Registers};
-use crate::{Error, LiveIntervals, Segment, Slot, Value, ValueNumber};
+use crate::{Error, InstrPosition, LiveIntervals, Segment, ValueDef, ValueNumber};
 
 /// A set of the function's register masks. The last bit stands for all that have none of their own.
 pub(super) type Masks = u32;
@@ -21,7 +21,7 @@ pub(super) type Masks = u32;
 const MOST_CALLS_PASSED: usize = 32;
 
 /// For each value of a register, the instruction that can make it again.
-pub(crate) type Remakers = SmallVec<[Option<InstrId>; 4]>;
+pub(crate) type RematDefs = SmallVec<[Option<InstrId>; 4]>;
 
 /// All that one instruction does with one virtual register.
 #[derive(Clone, Copy, Debug)]
@@ -33,11 +33,11 @@ pub(crate) struct Access {
     pub(crate) is_last: bool,
     pub(super) sub: Option<SubRegIndex>,
     /// The other side, if the instruction is a copy.
-    pub(super) partner: Partner,
+    pub(super) partner: CopyPartner,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Partner {
+pub(super) enum CopyPartner {
     None,
     Physical(PhysReg),
     Access(u32),
@@ -48,7 +48,7 @@ pub(super) enum Partner {
 pub(crate) struct Extent {
     pub(crate) spans: Run,
     pub(crate) accesses: Run,
-    /// It has one value, which can be made again.
+    /// It has one value, which can be rematerialised.
     pub(super) is_constant: bool,
     /// It cannot be stored: its class has no store, or there is no room for one after a def.
     pub(super) is_pinned: bool,
@@ -83,7 +83,8 @@ impl<'a> Problem<'a> {
         registers: &'a Registers<'a>,
         flow: Arc<Flow>,
     ) -> Result<Problem<'a>, Error> {
-        let (live, mentions) = LiveIntervals::with_mentions(function, flow.clone(), |_| true)?;
+        let (live, occurrences) =
+            LiveIntervals::with_occurrences(function, flow.clone(), |_| true)?;
         let blocks = blocks(function, &flow, live.indexes());
         let length = |block: &Block| number_of(block.span.end - block.span.start) as usize;
         let places = blocks
@@ -103,8 +104,8 @@ impl<'a> Problem<'a> {
             blocks,
             places,
             extents: Vec::with_capacity(function.vregs.len()),
-            spans: Vec::with_capacity(mentions.len() / 2),
-            accesses: Vec::with_capacity(mentions.len()),
+            spans: Vec::with_capacity(occurrences.len() / 2),
+            accesses: Vec::with_capacity(occurrences.len()),
             fixed: Vec::new(),
             calls: Vec::new(),
             calls_before: Vec::new(),
@@ -113,12 +114,12 @@ impl<'a> Problem<'a> {
             side_entries,
         };
         let partners = problem.scan_instrs(function);
-        problem.add_registers(function, &mentions, partners);
+        problem.add_registers(function, &occurrences, partners);
         Ok(problem)
     }
 
     /// Finds the fixed spans and the calls. Returns the copies, with their physical sides.
-    fn scan_instrs(&mut self, function: &Function) -> Vec<Option<Partner>> {
+    fn scan_instrs(&mut self, function: &Function) -> Vec<Option<CopyPartner>> {
         let Problem { registers, live, blocks, fixed, calls, masks, .. } = self;
         let (machine, instrs) = (registers.machine, live.indexes().numbered_instrs());
         let mut partners = vec![None; instrs.len()];
@@ -147,7 +148,7 @@ impl<'a> Problem<'a> {
                     let physical =
                         operands.iter().take(2).find_map(|operand| operand.as_reg()?.reg.phys());
                     partners[number as usize] =
-                        Some(physical.map_or(Partner::None, Partner::Physical));
+                        Some(physical.map_or(CopyPartner::None, CopyPartner::Physical));
                 }
                 for operand in operands {
                     if operand.is_reg_mask() {
@@ -166,7 +167,7 @@ impl<'a> Problem<'a> {
                     else {
                         continue;
                     };
-                    let at = input(number) + slot_of(operands, operand) as u32;
+                    let at = input(number) + position_of(operands, operand) as u32;
                     for unit @ (_, cell) in units(reg) {
                         if operand.is_def() {
                             let needed = open[..before].iter().filter(|(other, _)| *other == unit);
@@ -205,8 +206,8 @@ impl<'a> Problem<'a> {
     fn add_registers(
         &mut self,
         function: &Function,
-        mentions: &Mentions,
-        mut partners: Vec<Option<Partner>>,
+        occurrences: &Occurrences,
+        mut partners: Vec<Option<CopyPartner>>,
     ) {
         for reg in function.vregs.iter() {
             let range = &self.live.intervals[reg.index()].range;
@@ -222,8 +223,8 @@ impl<'a> Problem<'a> {
             let (first, mut is_pinned) =
                 (self.accesses.len(), !self.registers.is_spillable(class_of(function, reg)));
             let mut rest = &self.spans[spans.range()];
-            for same in mentions.of(reg).chunk_by(|a, b| a.at.number() == b.at.number()) {
-                let has = |role: fn(&Mention) -> bool| same.iter().any(role);
+            for same in occurrences.of(reg).chunk_by(|a, b| a.at.number() == b.at.number()) {
+                let has = |role: fn(&Occurrence) -> bool| same.iter().any(role);
                 let (number, reads, writes) =
                     (same[0].at.number(), has(|m| m.reads), has(|m| m.writes));
                 if !reads && !writes {
@@ -234,12 +235,12 @@ impl<'a> Problem<'a> {
                 }
                 let is_last = rest[0].end <= gap_after(number);
                 let own = self.accesses.len() as u32;
-                let partner = partners[number as usize].unwrap_or(Partner::None);
+                let partner = partners[number as usize].unwrap_or(CopyPartner::None);
                 match (partner, &mut partners[number as usize]) {
-                    (Partner::Access(other), _) => {
-                        self.accesses[other as usize].partner = Partner::Access(own)
+                    (CopyPartner::Access(other), _) => {
+                        self.accesses[other as usize].partner = CopyPartner::Access(own)
                     }
-                    (Partner::None, Some(waiting)) => *waiting = Partner::Access(own),
+                    (CopyPartner::None, Some(waiting)) => *waiting = CopyPartner::Access(own),
                     _ => {}
                 }
                 self.accesses.push(Access {
@@ -259,7 +260,7 @@ impl<'a> Problem<'a> {
                     && !is_last
                     && (input(number) > block.tail || block.side_exit.is_some() && jumps());
             }
-            let is_constant = matches!(range.values(), [value] if self.registers.remaker(function, &self.live, *value).is_some());
+            let is_constant = matches!(range.values(), [value] if self.registers.remat_def(function, &self.live, *value).is_some());
             self.extents.push(Extent {
                 spans,
                 accesses: Run::new(first..self.accesses.len()),
@@ -270,17 +271,17 @@ impl<'a> Problem<'a> {
     }
 
     /// A value that goes on as another has none, since it has to be somewhere on the way.
-    pub(crate) fn remakers(&self, function: &Function, reg: VReg) -> Remakers {
+    pub(crate) fn remat_defs(&self, function: &Function, reg: VReg) -> RematDefs {
         let values = self.live[reg].range.values();
-        let mut remakers: SmallVec<_> = values
+        let mut remat_defs: SmallVec<_> = values
             .iter()
-            .map(|&value| self.registers.remaker(function, &self.live, value))
+            .map(|&value| self.registers.remat_def(function, &self.live, value))
             .collect();
-        if remakers.iter().any(Option::is_some) {
+        if remat_defs.iter().any(Option::is_some) {
             let merged = values.iter().flat_map(|&value| self.inputs_of(function, reg, value));
-            merged.for_each(|input| remakers[input as usize] = None);
+            merged.for_each(|input| remat_defs[input as usize] = None);
         }
-        remakers
+        remat_defs
     }
 
     /// The values that go on as this one. Those of a PHI value end its predecessors. A def after a
@@ -289,9 +290,9 @@ impl<'a> Problem<'a> {
         &self,
         function: &Function,
         reg: VReg,
-        value: Value,
+        value: ValueDef,
     ) -> impl Iterator<Item = ValueNumber> {
-        let start = value.start().filter(|start| start.slot() == Slot::Block);
+        let start = value.start().filter(|start| start.position() == InstrPosition::Block);
         let from = start.map_or(&[][..], |start| {
             self.flow.cfg.predecessors(self.block_at(point::point(start)).id)
         });
@@ -409,7 +410,7 @@ impl<'a> Problem<'a> {
 
     #[inline]
     pub(super) fn copies_physical(&self, access: u32) -> bool {
-        matches!(self.accesses[access as usize].partner, Partner::Physical(_))
+        matches!(self.accesses[access as usize].partner, CopyPartner::Physical(_))
     }
 
     /// The points between the gaps around an access. Terminators have no gaps between them.

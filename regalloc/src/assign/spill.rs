@@ -1,7 +1,7 @@
 //! Sends a piece to memory, all but its accesses.
 //!
 //! Accesses that follow each other in a block, with no call between them, first try to share a
-//! register. A lone one is dropped if it makes a value that can be made again, folded if its
+//! register. A lone one is dropped if it makes a value that can be rematerialised, folded if its
 //! instruction can work on memory, and otherwise gets a register for just that instruction.
 
 use dagmir_mir::machine::Opcode;
@@ -17,7 +17,7 @@ const LAST_GROUPED_GENERATION: u8 = 5;
 impl Assigner<'_> {
     pub(super) fn spill(&mut self, piece: &Piece) {
         let problem = self.problem;
-        let remakers = problem.remakers(self.function, piece.reg);
+        let remat_defs = problem.remat_defs(self.function, piece.reg);
         let (spans, accesses) = (self.spans(piece).to_vec(), self.accesses(piece).to_vec());
         let span_of = |access| {
             point::find(&spans, problem.moment(access), |&span| span).copied().unwrap_or_default()
@@ -47,7 +47,7 @@ impl Assigner<'_> {
             done += group.len();
             let (first, last) = (group[0], group[group.len() - 1]);
             if let [access] = *group
-                && let Some(home) = self.without_register(piece, access, &remakers)
+                && let Some(home) = self.without_register(piece, access, &remat_defs)
             {
                 self.homes[access as usize] = home;
                 continue;
@@ -81,21 +81,21 @@ impl Assigner<'_> {
         &mut self,
         piece: &Piece,
         access: u32,
-        remakers: &[Option<InstrId>],
+        remat_defs: &[Option<InstrId>],
     ) -> Option<Home> {
         let (problem, function) = (self.problem, self.function);
         let own = problem.accesses[access as usize];
         let id = problem.instrs()[own.number as usize]?;
-        let remaker =
-            |at| problem.value_at(piece.reg, at).and_then(|value| remakers[value as usize]);
+        let remat_def =
+            |at| problem.value_at(piece.reg, at).and_then(|value| remat_defs[value as usize]);
         if own.writes
-            && (remaker(output(own.number)).is_some()
+            && (remat_def(output(own.number)).is_some()
                 || function[id].opcode == Opcode::IMPLICIT_DEF)
         {
             return Some(Home::Dropped);
         }
         // A constant stays recognisable, and a dead def needs no store.
-        let is_apart = own.reads && remaker(input(own.number)).is_some()
+        let is_apart = own.reads && remat_def(input(own.number)).is_some()
             || own.writes
                 && (own.is_last || problem.registers.hooks.rematerialize(function, id).is_some());
         if is_apart || self.is_folded[own.number as usize] {

@@ -8,7 +8,7 @@ use super::Checker;
 use super::history::{Name, Place, Time};
 use super::names::adapt;
 use super::proof::{Claim, Flaw, Prover};
-use crate::Error;
+use crate::{Error, Violation};
 
 type Places = SmallVec<[Place; 8]>;
 
@@ -92,11 +92,11 @@ impl Checker<'_> {
                 Err((_, Flaw::Elsewhere)) => {}
             }
         }
-        let why = match flaw {
-            Flaw::Elsewhere => "is not where this reads it",
-            Flaw::Overwritten => "may be overwritten before a call returns a second time",
+        let violation = match flaw {
+            Flaw::Elsewhere => Violation::WrongInput,
+            Flaw::Overwritten => Violation::SlotOverwritten,
         };
-        Err(self.wrong(id, format!("the value of {} {why}", original.reg_text(missing))))
+        Err(self.wrong(id, violation(original.reg_text(missing))))
     }
 
     /// The claims, each with the position of its input; or an input whose operand cannot hold it.

@@ -31,7 +31,7 @@ mod stacked;
 use dagmir_mir::{Cfg, Function, InstrId, verify};
 
 use crate::allocator::prepared;
-use crate::{Error, ErrorKind, Hooks};
+use crate::{Error, ErrorKind, Hooks, Violation};
 use names::Names;
 use proof::Prover;
 
@@ -64,7 +64,7 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn wrong(&self, id: impl Into<Option<InstrId>>, why: impl Into<String>) -> Error {
-        Error::new(self.allocated, id.into(), ErrorKind::Wrong(why.into()))
+    fn wrong(&self, id: impl Into<Option<InstrId>>, violation: Violation) -> Error {
+        Error::new(self.allocated, id.into(), ErrorKind::Wrong(violation))
     }
 }

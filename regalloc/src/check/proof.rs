@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::history::{Content, History, Name, Place, Time};
 use super::returns::Returns;
-use crate::corridors::{Corridors, Leap};
+use crate::bypass::{Bypass, Regions};
 
 /// Just before `time`, `place` holds what `name` stands for.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +34,7 @@ pub(super) struct Prover<'a> {
     allocated: &'a Function,
     cfg: &'a Cfg,
     history: &'a History,
-    corridors: Corridors,
+    regions: Regions,
     returns: Returns<'a>,
     /// The claims that hold, or that will once the present proof succeeds.
     assumed: FxHashMap<Key, u64>,
@@ -56,7 +56,7 @@ impl<'a> Prover<'a> {
             allocated,
             cfg,
             history,
-            corridors: Corridors::new(allocated, cfg, &history.order),
+            regions: Regions::new(allocated, cfg, &history.order),
             returns: Returns::new(original, allocated, cfg, history),
             assumed: FxHashMap::default(),
             added: Vec::new(),
@@ -150,7 +150,7 @@ impl<'a> Prover<'a> {
         if rank == 0 && !matches!((place, name), (Place::Cell(a), Name::Physical(b)) if a == b) {
             return Err(Flaw::Elsewhere);
         }
-        // The gate is untouched too, or leads to a loop by an ordinary edge, so its end will do.
+        // The head is untouched too, or leads to a loop by an ordinary edge, so its end will do.
         let end_of = |rank: u32| history.blocks[rank as usize].end;
         let untouched = |end: u32| {
             let latest = match end as usize {
@@ -159,8 +159,8 @@ impl<'a> Prover<'a> {
             };
             if latest == 0 { 0 } else { history.rank_at(latest) as u32 + 1 }
         };
-        if let Some(Leap { gate, crossed }) = self.corridors.leap(rank as u32, untouched) {
-            self.open.push_back((Claim { time: end_of(gate), ..claim }, input));
+        if let Some(Bypass { head, crossed }) = self.regions.bypass(rank as u32, untouched) {
+            self.open.push_back((Claim { time: end_of(head), ..claim }, input));
             return self.returns.cross(place, end_of(crossed.start - 1)..end_of(crossed.end - 1));
         }
         let flags = self.allocated[block].flags;

@@ -8,7 +8,7 @@ use super::Checker;
 use super::history::{Block, Content, History, Name, Place, Time};
 use super::inputs::Holder;
 use super::names::adapt;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Violation};
 
 struct Recorder<'r, 'a> {
     checker: &'r mut Checker<'a>,
@@ -33,8 +33,8 @@ impl Checker<'_> {
             let origin = recorder.block(block)?;
             let is_new = |edge: &(_, BlockId)| is_in(original, edge.1) && !known.contains(edge);
             if let Some((_, to)) = edges(allocated, block, origin).find(is_new) {
-                let why = format!("a new edge leads to bb.{}", original[to].number);
-                return Err(Error::new(original, None, ErrorKind::Wrong(why)));
+                let violation = Violation::NewEdge(original[to].number);
+                return Err(Error::new(original, None, ErrorKind::Wrong(violation)));
             }
         }
         Ok(recorder.history)
@@ -105,9 +105,7 @@ impl Recorder<'_, '_> {
                 continue;
             }
             if self.rename_up_to_real(&mut expected) != Some(id) {
-                return Err(self
-                    .checker
-                    .wrong(id, "this instruction has moved, or one before it is lost"));
+                return Err(self.checker.wrong(id, Violation::MovedInstr));
             }
             self.real(id);
             // Going on from either has a time of its own, which the way sideways does not pass.
@@ -118,7 +116,7 @@ impl Recorder<'_, '_> {
             }
         }
         if let Some(lost) = self.rename_up_to_real(&mut expected) {
-            let kind = ErrorKind::Wrong("this instruction is lost".into());
+            let kind = ErrorKind::Wrong(Violation::LostInstr);
             return Err(Error::new(original, Some(lost), kind));
         }
         let origin = self.checker.origin(block);
@@ -191,7 +189,7 @@ impl Recorder<'_, '_> {
                 is_on_edge && function.descriptor(id).flags().contains(OpcodeFlags::BRANCH);
             return is_jump
                 .then_some(())
-                .ok_or_else(|| self.checker.wrong(id, "this instruction is new"));
+                .ok_or_else(|| self.checker.wrong(id, Violation::NewInstr));
         };
         let time = self.tick();
         self.give_up(id, RegFlags::KILL);
@@ -212,7 +210,7 @@ impl Recorder<'_, '_> {
             let number = checker.names.constant(template);
             (own, (0..count as u16).map(|cell| Place::Constant(number, cell)).collect())
         } else {
-            return Err(checker.wrong(id, "this instruction is new"));
+            return Err(checker.wrong(id, Violation::NewInstr));
         };
         self.history.write(time, &to, from.into_iter().map(Content::Copy));
         let is_other = |&(reg, is_def): &_| is_def && !function.machine().overlaps(reg, first);

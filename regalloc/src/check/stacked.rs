@@ -9,7 +9,7 @@ use dagmir_mir::{BlockId, InstrId, Operand, RegFlags};
 use smallvec::SmallVec;
 
 use super::Checker;
-use crate::Error;
+use crate::{Error, Violation};
 
 type Stack = SmallVec<[PhysReg; 8]>;
 
@@ -57,7 +57,7 @@ impl Checker<'_> {
     }
 
     fn never_popped(&self, reg: PhysReg, block: BlockId, id: Option<InstrId>) -> Error {
-        let (name, number) = (self.allocated.reg_text(reg), self.allocated[block].number);
-        self.wrong(id, format!("{name} counts as live in bb.{number} after its last read"))
+        let (register, block) = (self.allocated.reg_text(reg), self.allocated[block].number);
+        self.wrong(id, Violation::NeverPopped { register, block })
     }
 }

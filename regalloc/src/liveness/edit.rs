@@ -7,13 +7,13 @@ use dagmir_mir::{BlockId, Function, InstrId, Operand, RegFlags, VReg};
 use rustc_hash::FxHashMap;
 
 use super::build::Context;
-use super::mentions::each_mention;
-use super::{LiveInterval, LiveIntervals, LiveRange, Segment, Slot, SlotIndex, Value};
-use crate::partition::Partition;
+use super::occurrences::each_occurrence;
+use super::{InstrPosition, LiveInterval, LiveIntervals, LiveRange, Segment, SlotIndex, ValueDef};
+use crate::union_find::UnionFind;
 
 /// What [`LiveIntervals::shrink_to_uses`] found.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Shrunk {
+pub struct ShrinkResult {
     /// The instructions that wrote the register, and that now do nothing that is needed.
     pub dead: Vec<InstrId>,
     /// The registers that took over the values which no longer meet the register's first.
@@ -45,7 +45,8 @@ impl LiveIntervals {
                     (segment.start, segment.end) = (moved(segment.start), moved(segment.end));
                 }
                 for value in &mut range.values {
-                    *value = value.start().map(&moved).map_or(Value::Unused, Value::defined_at);
+                    *value =
+                        value.start().map(&moved).map_or(ValueDef::Unused, ValueDef::defined_at);
                 }
             }
         }
@@ -65,12 +66,12 @@ impl LiveIntervals {
 
     /// Cuts the interval of `reg` down to what its remaining operands need, in time that depends
     /// only on the blocks where it was live. Defs that nothing reads are marked `dead`.
-    pub fn shrink_to_uses(&mut self, function: &mut Function, reg: VReg) -> Shrunk {
+    pub fn shrink_to_uses(&mut self, function: &mut Function, reg: VReg) -> ShrinkResult {
         let blocks = self.blocks_near(function, reg);
         self.rebuild(function, reg, &blocks);
         let mut dead = self.mark_dead_defs(function, reg);
         dead.retain(|&id| is_needless(function, id));
-        Shrunk { dead, split_off: self.split_components(function, reg) }
+        ShrinkResult { dead, split_off: self.split_components(function, reg) }
     }
 
     /// Makes the changes to a function that LLVM's analysis makes: it clears the `killed` flags of
@@ -105,16 +106,17 @@ impl LiveIntervals {
     }
 
     fn rebuild(&mut self, function: &Function, reg: VReg, blocks: &[BlockId]) {
-        let (indexes, mut mentions) = (&self.indexes, Vec::new());
+        let (indexes, mut occurrences) = (&self.indexes, Vec::new());
         for &block in blocks {
             for (id, index) in function.instrs(block).filter_map(|id| Some((id, indexes.of(id)?))) {
-                each_mention(function, block, id, index, |mention| {
-                    mentions.extend((mention.reg == reg).then(|| mention.resolved(indexes)));
+                each_occurrence(function, block, id, index, |occurrence| {
+                    occurrences
+                        .extend((occurrence.reg == reg).then(|| occurrence.resolved(indexes)));
                 });
             }
         }
         let context = Context { function, flow: &self.flow, indexes };
-        let mut fresh = self.builder.interval(context, &mentions, self.lanes);
+        let mut fresh = self.builder.interval(context, &occurrences, self.lanes);
         self.intervals.resize(function.vregs.len(), LiveInterval::default());
         let old = &mut self.intervals[reg.index()];
         keep_numbers(&mut fresh.range, &old.range);
@@ -139,23 +141,23 @@ impl LiveIntervals {
 
     /// Values are connected when one flows into a PHI value or is redefined in place by another.
     fn components(&self, range: &LiveRange) -> Vec<usize> {
-        let mut connected = Partition::new(range.values.len());
+        let mut connected = UnionFind::new(range.values.len());
         for (number, value) in range.values.iter().enumerate() {
             let mut join =
                 |end| range.value_before(end).map(|from| connected.join(number, from as usize));
             match *value {
-                Value::Def(at) => drop(join(at)),
-                Value::Phi(at) => {
+                ValueDef::Def(at) => drop(join(at)),
+                ValueDef::Phi(at) => {
                     let block = self.indexes.block_at(at);
                     for &from in block.map_or(&[][..], |block| self.flow.cfg.predecessors(block)) {
                         join(self.indexes.of_block(from).end);
                     }
                 }
-                Value::Unused => {}
+                ValueDef::Unused => {}
             }
         }
         let mut numbers = FxHashMap::default();
-        let component = |(number, value): (usize, &Value)| {
+        let component = |(number, value): (usize, &ValueDef)| {
             let next = numbers.len();
             value.start().map_or(0, |_| *numbers.entry(connected.find(number)).or_insert(next))
         };
@@ -181,8 +183,11 @@ impl LiveIntervals {
                 index = own.unwrap_or(index);
                 let operands = function.operands_mut(id).iter_mut().filter_map(Operand::as_reg_mut);
                 for operand in operands.filter(|operand| operand.reg == reg.into()) {
-                    let slot =
-                        if own.is_some() && operand.reads() { Slot::Block } else { Slot::Register };
+                    let slot = if own.is_some() && operand.reads() {
+                        InstrPosition::Block
+                    } else {
+                        InstrPosition::Register
+                    };
                     if let Some(value) = whole.range.value_at(index.at(slot)) {
                         operand.reg = owner(components[value as usize]).into();
                     }
@@ -226,11 +231,11 @@ fn distribute(
 
 fn keep_numbers(fresh: &mut LiveRange, old: &LiveRange) {
     let known: FxHashMap<_, _> = old.values.iter().map(|value| value.start()).zip(0..).collect();
-    let mut values = smallvec::smallvec![Value::Unused; old.values.len()];
+    let mut values = smallvec::smallvec![ValueDef::Unused; old.values.len()];
     let mut numbers = Vec::new();
     for value in std::mem::replace(&mut fresh.values, values.clone()) {
         let number = known.get(&value.start()).copied().unwrap_or(values.len());
-        values.resize(values.len().max(number + 1), Value::Unused);
+        values.resize(values.len().max(number + 1), ValueDef::Unused);
         values[number] = value;
         numbers.push(number as u32);
     }

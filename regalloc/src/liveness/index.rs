@@ -10,7 +10,7 @@ use slotmap::SecondaryMap;
 
 /// The four moments of an instruction, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Slot {
+pub enum InstrPosition {
     /// Before it, or at the start of a block: `B`.
     Block,
     /// When early-clobber defs are written: `e`.
@@ -23,7 +23,7 @@ pub enum Slot {
 
 /// A moment in a function. It displays as in LLVM, which counts 16 for each instruction: `48r`.
 ///
-/// Above the slot lie 30 bits of fraction, for instructions that are inserted later.
+/// Above the position lie 30 bits of fraction, for instructions that are inserted later.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SlotIndex(u64);
 
@@ -40,21 +40,26 @@ impl SlotIndex {
 
     /// Which moment of its instruction this is.
     #[inline]
-    pub fn slot(self) -> Slot {
-        [Slot::Block, Slot::EarlyClobber, Slot::Register, Slot::Dead][self.0 as usize & 3]
+    pub fn position(self) -> InstrPosition {
+        [
+            InstrPosition::Block,
+            InstrPosition::EarlyClobber,
+            InstrPosition::Register,
+            InstrPosition::Dead,
+        ][self.0 as usize & 3]
     }
 
     /// Another moment of the same instruction.
     #[inline]
-    pub fn at(self, slot: Slot) -> SlotIndex {
-        SlotIndex(self.0 & !3 | slot as u64)
+    pub fn at(self, position: InstrPosition) -> SlotIndex {
+        SlotIndex(self.0 & !3 | position as u64)
     }
 }
 
 impl fmt::Display for SlotIndex {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let position = (self.0 >> 2) as f64 / f64::from(1 << 26);
-        write!(f, "{position}{}", ['B', 'e', 'r', 'd'][self.slot() as usize])
+        let number = (self.0 >> 2) as f64 / f64::from(1 << 26);
+        write!(f, "{number}{}", ['B', 'e', 'r', 'd'][self.position() as usize])
     }
 }
 
@@ -107,7 +112,7 @@ impl SlotIndexes {
         SlotIndexes { numbered, inserted: BTreeMap::new(), of_instr, of_block, layout }
     }
 
-    /// The [`Slot::Block`] moment of an instruction.
+    /// The [`InstrPosition::Block`] moment of an instruction.
     #[inline]
     pub fn of(&self, id: InstrId) -> Option<SlotIndex> {
         self.of_instr.get(id).copied()
@@ -122,14 +127,14 @@ impl SlotIndexes {
     /// The instruction that `index` is a moment of.
     #[inline]
     pub fn instr_at(&self, index: SlotIndex) -> Option<InstrId> {
-        match index.at(Slot::Block) {
+        match index.at(InstrPosition::Block) {
             base if base.0 as u32 == 0 => *self.numbered.get(base.number() as usize)?,
             base => *self.inserted.get(&base)?,
         }
     }
 
     /// The block that holds `index`.
-    pub fn block_at(&self, index: SlotIndex) -> Option<BlockId> {
+    pub(crate) fn block_at(&self, index: SlotIndex) -> Option<BlockId> {
         self.blocks_from(index).first().copied()
     }
 
@@ -154,7 +159,7 @@ impl SlotIndexes {
     /// Gives `id` the index halfway between `after` and the next one, if those are far enough apart.
     pub(super) fn insert(&mut self, id: InstrId, after: SlotIndex) -> Option<SlotIndex> {
         let whole = SlotIndex::numbered(after.number() as usize + 1);
-        let next = self.inserted.range(after.at(Slot::Dead)..whole).next();
+        let next = self.inserted.range(after.at(InstrPosition::Dead)..whole).next();
         let index = SlotIndex(after.0.midpoint(next.map_or(whole, |(&next, _)| next).0) & !3);
         (index > after).then(|| {
             self.inserted.insert(index, Some(id));
@@ -176,7 +181,7 @@ impl SlotIndexes {
         let keys: Vec<_> = inserted.keys().copied().collect();
         let moved = move |index: SlotIndex| {
             let before = keys.partition_point(|&key| key <= index);
-            SlotIndex::numbered(index.number() as usize + before).at(index.slot())
+            SlotIndex::numbered(index.number() as usize + before).at(index.position())
         };
         let mut numbered = vec![None; self.numbered.len() + inserted.len()];
         let whole = (0..).map(SlotIndex::numbered).zip(self.numbered.iter().copied());

@@ -1,11 +1,11 @@
 //! Slot indexes and live intervals, numbered as LLVM numbers them.
 
 mod build;
+mod bypassed;
 mod edit;
 mod index;
 mod interval;
-mod leaps;
-mod mentions;
+mod occurrences;
 mod physical;
 mod pressure;
 mod print;
@@ -19,11 +19,11 @@ use dagmir_mir::{Cfg, Dominators, Function, VReg};
 
 use crate::{Error, ErrorKind};
 use build::{Builder, Context};
-pub use edit::Shrunk;
-pub use index::{Slot, SlotIndex, SlotIndexes};
-pub(crate) use mentions::{Mention, Mentions, slot_of};
+pub use edit::ShrinkResult;
+pub use index::{InstrPosition, SlotIndex, SlotIndexes};
+pub(crate) use occurrences::{Occurrence, Occurrences, position_of};
 pub use pressure::Pressure;
-pub use range::{LiveInterval, LiveRange, Segment, Value, ValueNumber};
+pub use range::{LiveInterval, LiveRange, Segment, ValueDef, ValueNumber};
 
 /// Whether the parts of a register get ranges of their own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -100,32 +100,32 @@ impl LiveIntervals {
     }
 
     /// The registers that are not wanted get empty intervals.
-    pub(crate) fn with_mentions(
+    pub(crate) fn with_occurrences(
         function: &Function,
         flow: Arc<Flow>,
         is_wanted: impl Fn(VReg) -> bool,
-    ) -> Result<(LiveIntervals, Mentions), Error> {
+    ) -> Result<(LiveIntervals, Occurrences), Error> {
         LiveIntervals::analyse(function, Lanes::Whole, flow, is_wanted, limit(function))
     }
 
-    /// After each register, `go_on` is asked with the number of blocks flooded so far.
+    /// After each register, `go_on` is asked with the number of blocks visited so far.
     fn analyse<E>(
         function: &Function,
         lanes: Lanes,
         flow: Arc<Flow>,
         is_wanted: impl Fn(VReg) -> bool,
         go_on: impl Fn(usize) -> Result<(), E>,
-    ) -> Result<(LiveIntervals, Mentions), E> {
-        let (indexes, mentions) = Mentions::gather(function);
+    ) -> Result<(LiveIntervals, Occurrences), E> {
+        let (indexes, occurrences) = Occurrences::gather(function);
         let (context, mut builder) =
             (Context { function, flow: &flow, indexes: &indexes }, Builder::default());
         let mut intervals = Vec::with_capacity(function.vregs.len());
         for reg in function.vregs.iter() {
-            let own = if is_wanted(reg) { mentions.of(reg) } else { &[] };
+            let own = if is_wanted(reg) { occurrences.of(reg) } else { &[] };
             intervals.push(builder.interval(context, own, lanes));
             go_on(builder.visits)?;
         }
-        Ok((LiveIntervals { flow, indexes, intervals, lanes, builder }, mentions))
+        Ok((LiveIntervals { flow, indexes, intervals, lanes, builder }, occurrences))
     }
 
     /// The indexes that the intervals are made of.
@@ -143,7 +143,7 @@ impl LiveIntervals {
 fn limit(function: &Function) -> impl Fn(usize) -> Result<(), Error> {
     /// Each may become a segment, and these take under 2 GB to keep and print.
     const MOST_VISITS: usize = 25_000_000;
-    let most = leaps::ordinary_visits(function) + MOST_VISITS;
+    let most = bypassed::ordinary_visits(function) + MOST_VISITS;
     let kind =
         || ErrorKind::TooLarge("pairs of a block and a register that is live into it", MOST_VISITS);
     move |visits| if visits <= most { Ok(()) } else { Err(Error::new(function, None, kind())) }

@@ -6,7 +6,7 @@ use dagmir_mir::machine::{PhysReg, RegUnit};
 use dagmir_mir::{BlockFlags, Function, InstrId, Operand};
 
 use super::build::{Builder, Context};
-use super::{LiveIntervals, LiveRange, Slot, SlotIndex, slot_of};
+use super::{InstrPosition, LiveIntervals, LiveRange, SlotIndex, position_of};
 
 impl LiveIntervals {
     /// Where a register unit holds a value. A reserved unit is followed only at its defs.
@@ -27,7 +27,7 @@ impl LiveIntervals {
             {
                 let operands = function.operands(id);
                 for operand in operands.iter().filter_map(Operand::as_reg) {
-                    let place = (index.at(slot_of(operands, operand)), block);
+                    let place = (index.at(position_of(operands, operand)), block);
                     match operand.reg.phys().is_some_and(has_unit) {
                         true if operand.is_def() => defs.push(place),
                         true if operand.reads() && !is_reserved => reads.push(place),
@@ -45,7 +45,7 @@ impl LiveIntervals {
     pub fn masks(&self, function: &Function) -> impl Iterator<Item = (SlotIndex, InstrId)> {
         let has_mask = |&id: &InstrId| function.operands(id).iter().any(Operand::is_reg_mask);
         let masked = function.all_instrs().filter(has_mask);
-        masked.filter_map(|id| Some((self.indexes.of(id)?.at(Slot::Register), id)))
+        masked.filter_map(|id| Some((self.indexes.of(id)?.at(InstrPosition::Register), id)))
     }
 
     /// Whether a value with this range could not stay in `reg`, because the function uses that

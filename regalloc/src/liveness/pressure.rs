@@ -22,7 +22,7 @@ impl Pressure {
     }
 
     /// The highest number, and the first moment that has it.
-    pub fn peak(&self) -> Option<(SlotIndex, u32)> {
+    pub(crate) fn peak(&self) -> Option<(SlotIndex, u32)> {
         self.steps.iter().copied().rev().max_by_key(|&(_, count)| count)
     }
 }

@@ -7,7 +7,7 @@ use dagmir_mir::machine::{Machine, PhysReg, RegUnit};
 use dagmir_mir::text::Writer;
 use dagmir_mir::{BlockFlags, Function, LabelKind};
 
-use super::{LiveIntervals, Mentions};
+use super::{LiveIntervals, Occurrences};
 
 impl LiveIntervals {
     /// The units that are live into the function or a landing pad, the virtual registers, the
@@ -20,9 +20,9 @@ impl LiveIntervals {
             let name = machine.register_name(root).to_uppercase();
             let _ = writeln!(out, "{name} {}", self.unit_range(function, unit));
         }
-        let (_, mentions) = Mentions::gather(function);
+        let (_, occurrences) = Occurrences::gather(function);
         let mut mentioned: Vec<_> =
-            function.vregs.iter().filter(|&reg| !mentions.of(reg).is_empty()).collect();
+            function.vregs.iter().filter(|&reg| !occurrences.of(reg).is_empty()).collect();
         mentioned.sort_by_key(|&reg| match function.vregs.label(reg).kind() {
             LabelKind::Number(number) => number,
             LabelKind::Name(_) => u32::MAX,

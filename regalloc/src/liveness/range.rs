@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{Slot, SlotIndex};
+use super::{InstrPosition, SlotIndex};
 
 /// The number of one of a range's values.
 pub type ValueNumber = u32;
@@ -14,7 +14,7 @@ pub type ValueNumber = u32;
 pub struct Segment {
     /// A def, or the start of a block.
     pub start: SlotIndex,
-    /// The last read, the end of a block, or the [`Slot::Dead`] of a def that is not read.
+    /// The last read, the end of a block, or the [`InstrPosition::Dead`] of a def that is not read.
     pub end: SlotIndex,
     /// The value.
     pub value: ValueNumber,
@@ -22,7 +22,7 @@ pub struct Segment {
 
 /// Where a value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value {
+pub enum ValueDef {
     /// An instruction writes it.
     Def(SlotIndex),
     /// Other values meet at the start of a block.
@@ -31,16 +31,20 @@ pub enum Value {
     Unused,
 }
 
-impl Value {
-    pub(super) fn defined_at(index: SlotIndex) -> Value {
-        if index.slot() == Slot::Block { Value::Phi(index) } else { Value::Def(index) }
+impl ValueDef {
+    pub(super) fn defined_at(index: SlotIndex) -> ValueDef {
+        if index.position() == InstrPosition::Block {
+            ValueDef::Phi(index)
+        } else {
+            ValueDef::Def(index)
+        }
     }
 
     /// The moment from which it exists.
     pub fn start(self) -> Option<SlotIndex> {
         match self {
-            Value::Def(index) | Value::Phi(index) => Some(index),
-            Value::Unused => None,
+            ValueDef::Def(index) | ValueDef::Phi(index) => Some(index),
+            ValueDef::Unused => None,
         }
     }
 }
@@ -50,7 +54,7 @@ impl Value {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LiveRange {
     pub(crate) segments: SmallVec<[Segment; 2]>,
-    pub(super) values: SmallVec<[Value; 2]>,
+    pub(super) values: SmallVec<[ValueDef; 2]>,
 }
 
 impl LiveRange {
@@ -62,7 +66,7 @@ impl LiveRange {
 
     /// The values, by number.
     #[inline]
-    pub fn values(&self) -> &[Value] {
+    pub fn values(&self) -> &[ValueDef] {
         &self.values
     }
 
@@ -101,7 +105,8 @@ impl LiveRange {
     /// The defs that nothing reads.
     pub(crate) fn dead_defs(&self) -> impl Iterator<Item = SlotIndex> {
         let is_dead = |segment: &&Segment| {
-            segment.start.slot() != Slot::Block && segment.end == segment.start.at(Slot::Dead)
+            segment.start.position() != InstrPosition::Block
+                && segment.end == segment.start.at(InstrPosition::Dead)
         };
         self.segments.iter().filter(is_dead).map(|segment| segment.start)
     }
@@ -116,9 +121,9 @@ impl fmt::Display for LiveRange {
             write!(f, "[{start},{end}:{value})")?;
         }
         self.values.iter().enumerate().try_for_each(|(number, value)| match value {
-            Value::Def(index) => write!(f, " {number}@{index}"),
-            Value::Phi(index) => write!(f, " {number}@{index}-phi"),
-            Value::Unused => write!(f, " {number}@x"),
+            ValueDef::Def(index) => write!(f, " {number}@{index}"),
+            ValueDef::Phi(index) => write!(f, " {number}@{index}-phi"),
+            ValueDef::Unused => write!(f, " {number}@x"),
         })
     }
 }

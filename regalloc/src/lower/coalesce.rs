@@ -11,11 +11,11 @@ use dagmir_mir::{Function, InstrId, Loops, Operand, Reg, RegFlags, VReg};
 
 use super::{class_of, commute_keeping, side_exit};
 use crate::liveness::Flow;
-use crate::partition::Partition;
 use crate::point::Span;
 use crate::registers::Registers;
-use crate::tagged::Tagged;
-use crate::{Error, LiveIntervals, Slot, SlotIndex};
+use crate::union_find::UnionFind;
+use crate::value_spans::ValueSpans;
+use crate::{Error, InstrPosition, LiveIntervals, SlotIndex};
 
 struct Copy {
     id: InstrId,
@@ -48,16 +48,16 @@ pub(crate) fn coalesce(
             .for_each(|reg| is_wanted[reg.index()] = true);
     }
     let (mut live, _) =
-        LiveIntervals::with_mentions(function, flow.clone(), |reg| is_wanted[reg.index()])?;
+        LiveIntervals::with_occurrences(function, flow.clone(), |reg| is_wanted[reg.index()])?;
     if has_debug {
         forget_dead_debug_operands(function, &live);
     }
     for copy in &mut copies {
-        copy.at = live.indexes().of(copy.id).unwrap_or_default().at(Slot::Register);
+        copy.at = live.indexes().of(copy.id).unwrap_or_default().at(InstrPosition::Register);
         commute_if_better(function, registers, &mut live, copy);
     }
     let (mut groups, mut sets) =
-        (Partition::new(function.vregs.len()), tagged_sets(function, &live, &copies));
+        (UnionFind::new(function.vregs.len()), value_spans(function, &live, &copies));
     copies.sort_by_key(|copy| std::cmp::Reverse(copy.depth));
     for copy in &copies {
         let mut pair = [copy.def, copy.source].map(|reg| groups.find(reg.index()));
@@ -137,8 +137,9 @@ fn forget_dead_debug_operands(function: &mut Function, live: &LiveIntervals) {
                 continue;
             }
             for operand in function.operands_mut(id).iter_mut().filter_map(Operand::as_reg_mut) {
-                let is_dead =
-                    |reg| live[reg as VReg].range.value_at(index.at(Slot::Register)).is_none();
+                let is_dead = |reg| {
+                    live[reg as VReg].range.value_at(index.at(InstrPosition::Register)).is_none()
+                };
                 if operand.reg.virt().is_some_and(is_dead) {
                     *operand = dagmir_mir::RegOperand::new(Reg::NONE, RegFlags::DEBUG);
                 }
@@ -162,7 +163,7 @@ fn commute_if_better(
         return;
     }
     let (Some(other), Some(at)) = (whole(other), live.indexes().of(user)) else { return };
-    let at = at.at(Slot::Register);
+    let at = at.at(InstrPosition::Register);
     let survives = |reg: VReg| live[reg].range.value_at(at).is_some();
     let is_better = operand.tied_def().is_some()
         && whole(tied) == Some(copy.def)
@@ -182,7 +183,7 @@ fn commute_if_better(
 }
 
 /// For each register that a copy names, its segments with their tags.
-fn tagged_sets(function: &Function, live: &LiveIntervals, copies: &[Copy]) -> Vec<Tagged> {
+fn value_spans(function: &Function, live: &LiveIntervals, copies: &[Copy]) -> Vec<ValueSpans> {
     let (machine, mut first_tag, mut tags) =
         (function.machine(), vec![None; function.vregs.len()], Vec::new());
     for copy in copies {
@@ -204,7 +205,7 @@ fn tagged_sets(function: &Function, live: &LiveIntervals, copies: &[Copy]) -> Ve
         }
     }
     let set = |(first, interval): (&Option<u32>, &crate::LiveInterval)| {
-        let Some(first) = first else { return Tagged::default() };
+        let Some(first) = first else { return ValueSpans::default() };
         let segments = interval.range.segments().iter();
         segments
             .map(|segment| (Span::of(segment), tags[(first + segment.value) as usize]))

@@ -112,7 +112,7 @@ impl Lowering<'_> {
             );
             return Origin::Undefined;
         }
-        if let Some(constant) = self.repeat_constant(at, def, &source, location) {
+        if let Some(constant) = self.rematerialize_constant(at, def, &source, location) {
             return constant;
         }
         let mut read = RegOperand::new(source.reg, RegFlags::empty());
@@ -126,7 +126,7 @@ impl Lowering<'_> {
         Origin::Def(id)
     }
 
-    fn repeat_constant(
+    fn rematerialize_constant(
         &mut self,
         at: Position,
         mut def: RegOperand,

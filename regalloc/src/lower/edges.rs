@@ -8,9 +8,9 @@ use super::is_side_entry;
 use crate::Hooks;
 
 #[derive(Default)]
-pub(crate) struct SplitEdges(Vec<Detour>);
+pub(crate) struct SplitEdges(Vec<SplitEdge>);
 
-struct Detour {
+struct SplitEdge {
     from: BlockId,
     block: BlockId,
     to: BlockId,
@@ -45,23 +45,23 @@ impl SplitEdges {
         function[block].live_ins = function[to].live_ins.clone();
         let like = Instr::new(template.opcode());
         let jump = is_named.then(|| template.insert(function, Position::End(block), like));
-        self.0.push(Detour { from, block, to, jump });
+        self.0.push(SplitEdge { from, block, to, jump });
         Some(block)
     }
 
     /// New blocks are at the end of the layout, where only those with a jump can stay.
     pub(super) fn lay_out(&self, function: &mut Function) {
-        let inline = self.0.iter().filter(|detour| detour.jump.is_none());
-        let followers: FxHashMap<_, _> = inline.map(|detour| (detour.from, detour.block)).collect();
+        let inline = self.0.iter().filter(|split| split.jump.is_none());
+        let followers: FxHashMap<_, _> = inline.map(|split| (split.from, split.block)).collect();
         let old = &function.layout()[..function.layout().len() - self.0.len()];
         let paired = old.iter().flat_map(|block| [Some(block), followers.get(block)]).flatten();
-        let last = self.0.iter().filter(|detour| detour.jump.is_some()).map(|detour| &detour.block);
+        let last = self.0.iter().filter(|split| split.jump.is_some()).map(|split| &split.block);
         function.set_layout(paired.chain(last).copied().collect());
     }
 
     pub(crate) fn remove_unused(self, function: &mut Function) {
         let mut is_removed = vec![false; function.block_count()];
-        for Detour { from, block, to, jump } in self.0 {
+        for SplitEdge { from, block, to, jump } in self.0 {
             if function[block].first() == jump {
                 jump.into_iter().for_each(|jump| function.remove(jump));
                 retarget(function, from, block, to);

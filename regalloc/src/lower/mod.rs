@@ -2,13 +2,13 @@
 //!
 //! One walk in dominance order looks through the copies that SSA form makes needless, and turns
 //! ties and the sub-register pseudo instructions into copies. PHIs follow, once all their inputs
-//! are known. Wherever a cheap constant would be copied, it is made again instead.
+//! are known. Wherever a cheap constant would be copied, it is rematerialised instead.
 
 mod coalesce;
 mod copies;
 mod edges;
 mod phis;
-mod second_returns;
+mod returns_twice;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, RegClass, SubRegIndex};
 use dagmir_mir::{
@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 pub(crate) use coalesce::coalesce;
 pub(crate) use edges::SplitEdges;
-pub(crate) use second_returns::protect_second_returns;
+pub(crate) use returns_twice::protect_returns_twice;
 
 use crate::Error;
 use crate::registers::Registers;

@@ -16,19 +16,19 @@ impl Lowering<'_> {
     pub(super) fn lower_phis(&mut self, cfg: &Cfg) -> Result<SplitEdges, Error> {
         let phis = std::mem::take(&mut self.phis);
         let mut edges = SplitEdges::default();
-        let mut detours = FxHashMap::default();
+        let mut splits = FxHashMap::default();
         let blocks: Vec<_> = phis.iter().filter_map(|&phi| self.function[phi].block()).collect();
         let mut rest = &phis[..];
         for same in blocks.chunk_by(|a, b| a == b) {
             let (block, own) = (same[0], rest.split_off(..same.len()).unwrap_or_default());
-            detours.clear();
+            splits.clear();
             for &phi in own {
                 for (source, from) in self.inputs(phi, cfg) {
                     if self.deserves_detour(cfg, &source, from, block)
-                        && !detours.contains_key(&from)
+                        && !splits.contains_key(&from)
                     {
-                        let detour = edges.split(self.function, self.registers.hooks, from, block);
-                        detours.insert(from, detour.unwrap_or(from));
+                        let split = edges.split(self.function, self.registers.hooks, from, block);
+                        splits.insert(from, split.unwrap_or(from));
                     }
                 }
             }
@@ -55,7 +55,7 @@ impl Lowering<'_> {
                 }
                 for (source, from) in self.inputs(phi, cfg) {
                     let at =
-                        self.exit(&source, detours.get(&from).copied().unwrap_or(from), block)?;
+                        self.exit(&source, splits.get(&from).copied().unwrap_or(from), block)?;
                     self.copy(at, RegOperand::new(carrier, RegFlags::DEF), source, None);
                 }
             }

@@ -37,12 +37,12 @@ impl Rewriter<'_> {
         let (problem, reg, machine) =
             (self.problem, operand.reg.virt()?, self.problem.registers.machine);
         let value = problem.value_at(reg, output(number))?;
-        if let Some(stay) =
-            point::find(self.assignment.stays(reg), output(number), |stay| stay.span)
+        if let Some(range) =
+            point::find(self.assignment.ranges(reg), output(number), |range| range.span)
         {
             let home = operand
                 .sub
-                .map_or(Some(stay.home), |index| machine.sub_register(stay.home, index))?;
+                .map_or(Some(range.home), |index| machine.sub_register(range.home, index))?;
             return Some(Operand::reg(home, RegFlags::DEBUG));
         }
         let is_at_start = operand.sub.is_none_or(|index| {

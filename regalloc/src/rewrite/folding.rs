@@ -13,7 +13,7 @@ use crate::{Direction, Template};
 
 pub(crate) enum Fold {
     /// A copy becomes a load into this register, or a store from it.
-    Transfer(Direction, Reg),
+    Copy(Direction, Reg),
     Instr(Template),
 }
 
@@ -47,7 +47,7 @@ pub(crate) fn fold(
         }),
     };
     (is_alike && def.sub.is_none() && source.sub.is_none() && source.reads())
-        .then_some(Fold::Transfer(direction, other))
+        .then_some(Fold::Copy(direction, other))
 }
 
 /// How a debug substitution names the memory that an instruction writes.
@@ -59,13 +59,13 @@ impl Rewriter<'_> {
         let folded = fold(self.function, self.problem.registers, id, reg, slot);
         let template = match folded.expect("the hooks answer the same for every slot") {
             Fold::Instr(template) => template,
-            Fold::Transfer(direction, other) => {
+            Fold::Copy(direction, other) => {
                 let access = other.virt().and_then(|other| self.access(other, number));
                 let home = match access.map(|access| self.assignment.homes[access]) {
                     Some(Home::Register(home)) => Some(home),
                     _ => other.phys(),
                 };
-                self.transfer(
+                self.spill_code(
                     direction,
                     home.expect("one side of a copy is in a register"),
                     reg,

@@ -4,9 +4,9 @@
 mod debug;
 mod folding;
 mod moves;
+mod resolve;
 mod slots;
 mod stacked;
-mod transitions;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{
@@ -15,8 +15,8 @@ use dagmir_mir::{
 use smallvec::SmallVec;
 
 pub(crate) use folding::fold;
+use resolve::{Move, transitions};
 use slots::Slots;
-use transitions::{Move, transitions};
 
 use crate::assign::{Assignment, Block, Home, Problem};
 use crate::lower::class_of;
@@ -191,13 +191,13 @@ impl Rewriter<'_> {
 
     fn add_live_ins(&mut self) {
         for reg in self.function.vregs.iter() {
-            for stay in self.assignment.stays(reg) {
+            for range in self.assignment.ranges(reg) {
                 for (block, _) in self
                     .problem
-                    .fragments(stay.span)
+                    .fragments(range.span)
                     .filter(|(block, part)| part.start == block.span.start)
                 {
-                    self.function[block.id].live_ins.push(stay.home.into());
+                    self.function[block.id].live_ins.push(range.home.into());
                 }
             }
         }

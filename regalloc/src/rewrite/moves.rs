@@ -10,7 +10,7 @@ use dagmir_mir::{
 use smallvec::SmallVec;
 
 use super::Rewriter;
-use super::transitions::{Move, MoveKind};
+use super::resolve::{Move, MoveKind};
 use crate::lower::class_of;
 use crate::{Direction, Template, Transfer};
 
@@ -24,7 +24,7 @@ impl Rewriter<'_> {
         for &Move { reg, ref kind, .. } in moves {
             match *kind {
                 MoveKind::Store(from) => {
-                    self.insert_transfer(Direction::Store, from, reg, self.slots.of(reg), at)
+                    self.insert_spill_code(Direction::Store, from, reg, self.slots.of(reg), at)
                 }
                 MoveKind::Copy { from, to } => copies.push((reg, from, to)),
                 _ => {}
@@ -34,9 +34,9 @@ impl Rewriter<'_> {
         for &Move { reg, ref kind, .. } in moves {
             match kind {
                 MoveKind::Load(to) => {
-                    self.insert_transfer(Direction::Load, *to, reg, self.slots.of(reg), at)
+                    self.insert_spill_code(Direction::Load, *to, reg, self.slots.of(reg), at)
                 }
-                MoveKind::Remake(to, remade) => self.insert_remade(*to, &remade.0, remade.1, at),
+                MoveKind::Remat(to, remat) => self.insert_remat(*to, &remat.0, remat.1, at),
                 _ => {}
             }
         }
@@ -63,16 +63,16 @@ impl Rewriter<'_> {
                     self.problem.registers,
                     class_of(self.function, reg),
                 );
-                self.insert_transfer(Direction::Store, from, reg, slot, at);
+                self.insert_spill_code(Direction::Store, from, reg, slot, at);
                 parked.push((reg, to, slot));
             }
         }
         parked
             .into_iter()
-            .for_each(|(reg, to, slot)| self.insert_transfer(Direction::Load, to, reg, slot, at));
+            .for_each(|(reg, to, slot)| self.insert_spill_code(Direction::Load, to, reg, slot, at));
     }
 
-    pub(super) fn transfer(
+    pub(super) fn spill_code(
         &self,
         direction: Direction,
         home: PhysReg,
@@ -90,7 +90,7 @@ impl Rewriter<'_> {
         template.expect("the hooks can spill all registers of a class, or none")
     }
 
-    fn insert_transfer(
+    fn insert_spill_code(
         &mut self,
         direction: Direction,
         home: PhysReg,
@@ -98,7 +98,7 @@ impl Rewriter<'_> {
         slot: StackSlot,
         at: Position,
     ) {
-        let template = self.transfer(direction, home, reg, slot);
+        let template = self.spill_code(direction, home, reg, slot);
         let flags = if direction == Direction::Store { MemFlags::STORE } else { MemFlags::LOAD };
         let mut like = Instr::new(template.opcode());
         like.memory = self.function.add_memory([slot_access(self.function, slot, flags)]);
@@ -109,7 +109,7 @@ impl Rewriter<'_> {
             .for_each(|operand| operand.flags |= RegFlags::RENAMABLE);
     }
 
-    fn insert_remade(&mut self, home: PhysReg, template: &Template, mut like: Instr, at: Position) {
+    fn insert_remat(&mut self, home: PhysReg, template: &Template, mut like: Instr, at: Position) {
         let sub = template.operands()[0].as_reg().and_then(|def| def.sub);
         let part = sub.and_then(|index| self.problem.registers.machine.sub_register(home, index));
         let def = Operand::reg(part.unwrap_or(home), RegFlags::DEF | RegFlags::RENAMABLE);

@@ -5,17 +5,17 @@ use dagmir_mir::{Function, Properties, StackKind, StackObject, StackSlot, VReg};
 use rustc_hash::FxHashMap;
 
 use crate::ValueNumber;
-use crate::assign::{Problem, Remakers};
+use crate::assign::{Problem, RematDefs};
 use crate::lower::class_of;
 use crate::registers::Registers;
-use crate::tagged::Tagged;
+use crate::value_spans::ValueSpans;
 
 /// Trying every slot would take quadratic time.
 const MOST_TRIED: usize = 64;
 
 pub(super) struct Slots {
-    /// With the values that are made again, and so never stored.
-    of_register: FxHashMap<VReg, (StackSlot, Remakers)>,
+    /// With the values that are rematerialised, and so never stored.
+    of_register: FxHashMap<VReg, (StackSlot, RematDefs)>,
     next_id: u32,
 }
 
@@ -27,10 +27,10 @@ impl Slots {
         // After `setjmp` returns again, a value may be read that had been given up for dead.
         let tried =
             if function.properties.contains(Properties::RETURNS_TWICE) { 0 } else { MOST_TRIED };
-        let mut pools = FxHashMap::<_, Vec<(StackSlot, Tagged)>>::default();
+        let mut pools = FxHashMap::<_, Vec<(StackSlot, ValueSpans)>>::default();
         for (&reg, tag) in spilled.iter().zip(0..) {
             let class = class_of(function, reg);
-            let life: Tagged = problem.spans[problem.extent(reg).spans.range()]
+            let life: ValueSpans = problem.spans[problem.extent(reg).spans.range()]
                 .iter()
                 .map(|&span| (span, tag))
                 .collect();
@@ -47,7 +47,7 @@ impl Slots {
                         slot
                     }
                 };
-            slots.of_register.insert(reg, (slot, problem.remakers(function, reg)));
+            slots.of_register.insert(reg, (slot, problem.remat_defs(function, reg)));
         }
         slots
     }
@@ -66,8 +66,8 @@ impl Slots {
 
     /// Where a value is while it has no register, unless it is nowhere.
     pub(super) fn holding(&self, reg: VReg, value: ValueNumber) -> Option<StackSlot> {
-        let (slot, remakers) = self.of_register.get(&reg)?;
-        remakers[value as usize].is_none().then_some(*slot)
+        let (slot, remat_defs) = self.of_register.get(&reg)?;
+        remat_defs[value as usize].is_none().then_some(*slot)
     }
 
     pub(super) fn of(&self, reg: VReg) -> StackSlot {

@@ -1,16 +1,16 @@
-//! Functions in which many values cross many blocks, so that searches leap.
+//! Functions in which many values cross many blocks, so that searches take bypasses.
 
 use std::fmt::Write;
 
 use dagmir_mir::{Function, Instr, Operand, Position, VReg};
-use dagmir_regalloc::{ErrorKind, Lanes, LiveIntervals, SlotIndex, SpillCounts, Value, check};
+use dagmir_regalloc::{ErrorKind, Lanes, LiveIntervals, SlotIndex, SpillCounts, ValueDef, check};
 use fastrand::Rng;
 
 use crate::generator::{generate, graph};
 use crate::toy::{Toy, allocate, parse};
 
 /// The segments of a register, with what its values are in place of their numbers.
-fn segments(function: &Function, number: u32) -> Vec<(SlotIndex, SlotIndex, Value)> {
+fn segments(function: &Function, number: u32) -> Vec<(SlotIndex, SlotIndex, ValueDef)> {
     let live = LiveIntervals::new(function, Lanes::Whole);
     let is_it = |&reg: &VReg| function.reg_text(reg) == format!("%{number}");
     let range = &live[function.vregs.iter().find(is_it).unwrap()].range;
@@ -21,9 +21,10 @@ fn segments(function: &Function, number: u32) -> Vec<(SlotIndex, SlotIndex, Valu
         .collect()
 }
 
-/// The same register is followed once by itself, and once after so many others that floods leap.
+/// The same register is followed once by itself, and once after so many others that searches take
+/// bypasses.
 #[test]
-fn leaps_change_no_interval() {
+fn bypasses_change_no_interval() {
     const BLOCKS: usize = 150;
     const OTHERS: usize = 100;
     for seed in 0..crate::seeds() / 2 {

@@ -1,6 +1,6 @@
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Function, Instr, InstrId, Operand, Position, VReg};
-use dagmir_regalloc::{Lanes, LiveIntervals, Slot};
+use dagmir_regalloc::{InstrPosition, Lanes, LiveIntervals};
 
 use crate::generator::generate;
 use crate::toy::parse;
@@ -34,7 +34,7 @@ fn values_are_numbered_and_queried() {
     Peak pressure on word: 2 at 32r
     ");
     let [first, second] = [0, 1].map(|index| &live[VReg::from_index(index)].range);
-    let add = live.indexes().of(instr(&function, "ADD")).unwrap().at(Slot::Register);
+    let add = live.indexes().of(instr(&function, "ADD")).unwrap().at(InstrPosition::Register);
     assert_eq!(
         (second.value_before(add), second.value_at(add), first.value_at(add)),
         (Some(1), Some(0), None)
@@ -93,7 +93,7 @@ fn indexes_survive_any_number_of_insertions() {
         assert!(count > 0 || index.to_string() == "104B");
         assert_eq!(live.indexes().instr_at(index), Some(id));
         live.recompute(&function, reg);
-        assert_eq!(live[reg].range.segments()[0].end, index.at(Slot::Register));
+        assert_eq!(live[reg].range.segments()[0].end, index.at(InstrPosition::Register));
     }
     assert!(
         function.all_instrs().map(|id| live.indexes().of(id).unwrap()).is_sorted_by(|a, b| a < b)

@@ -7,7 +7,7 @@ mod returns;
 mod toy;
 
 use dagmir_mir::{Function, Operand};
-use dagmir_regalloc::{ErrorKind, NoHooks, SpillCounts, check};
+use dagmir_regalloc::{ErrorKind, NoHooks, SpillCounts, Violation, check};
 use generator::generate;
 use toy::{Toy, allocate, parse};
 
@@ -92,7 +92,8 @@ fn the_checker_notices_a_register_that_is_killed_but_read_in_a_later_block() {
     check(&function, &allocated, &Toy).unwrap();
     let early = allocated.all_instrs().nth(1).unwrap();
     allocated.operands_mut(early)[0].as_reg_mut().unwrap().flags |= dagmir_mir::RegFlags::KILL;
-    assert!(matches!(check(&function, &allocated, &Toy).unwrap_err().kind, ErrorKind::Wrong(_)));
+    let kind = check(&function, &allocated, &Toy).unwrap_err().kind;
+    assert_eq!(kind, ErrorKind::Wrong(Violation::WrongInput("%0".into())));
 }
 
 #[test]

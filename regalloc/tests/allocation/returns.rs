@@ -69,7 +69,7 @@ fn a_later_round_of_a_loop_does_not_overwrite_what_an_earlier_call_needs() {
 }
 
 #[test]
-fn random_functions_survive_second_returns() {
+fn random_functions_survive_returns_twice() {
     let careless =
         (0..crate::seeds()).filter(|&seed| needs_care(&generate(seed, 1 + seed as usize % 24)));
     assert!(careless.count() as u64 > crate::seeds() / 2);

@@ -6,10 +6,10 @@ use dagmir_mir::{InstrFlags, Run, Type};
 use super::explain::Event;
 use super::{Buffers, Executor, Output, Stop};
 use crate::native::Body;
-use crate::subject::{NONE, ValueInfo};
+use crate::subject::{NONE, ValueData};
 use crate::table::Step;
 use crate::table::op::Op;
-use crate::{Arguments, Item, Value};
+use crate::{Arguments, Item, ValueRef};
 
 /// The flags that hold only for an instruction that computes just what the root does.
 const EXACT_FLAGS: InstrFlags = InstrFlags::NO_UNSIGNED_WRAP
@@ -131,14 +131,14 @@ impl Executor<'_> {
     }
 
     #[inline]
-    fn temporary(&mut self, ty: Type) -> Value {
-        let value = Value(self.own.subject.values.len() as u32);
-        self.own.subject.values.push(ValueInfo::new(ty));
+    fn temporary(&mut self, ty: Type) -> ValueRef {
+        let value = ValueRef(self.own.subject.values.len() as u32);
+        self.own.subject.values.push(ValueData::new(ty));
         self.own.plan.aliases.push(value);
         value
     }
 
-    fn take_from(&mut self, reg: PhysReg, ty: Type) -> Result<Value, Stop> {
+    fn take_from(&mut self, reg: PhysReg, ty: Type) -> Result<ValueRef, Stop> {
         let (value, machine) = (self.temporary(ty), self.machine);
         let output = self.last_output();
         if !machine.descriptor(output.opcode).implicit_defs().contains(&reg) {
@@ -209,7 +209,7 @@ impl Executor<'_> {
     }
 
     /// Flags cannot be copied, so they must be in their register still.
-    fn check_passed(&self, reg: PhysReg, value: Value) -> Result<(), Stop> {
+    fn check_passed(&self, reg: PhysReg, value: ValueRef) -> Result<(), Stop> {
         if self.own.subject.values[value.index()].node == self.root {
             return Err(SELF_USE);
         }
@@ -263,7 +263,8 @@ impl Executor<'_> {
         };
         let start = plan.items.len();
         if let Item::Value(value) = new {
-            let holder = |value: Value| self.table.header.holder(subject.values[value.index()].ty);
+            let holder =
+                |value: ValueRef| self.table.header.holder(subject.values[value.index()].ty);
             if holder(own) != holder(value) {
                 return Err(Stop::Fault("gives a result of the wrong type"));
             }

@@ -6,7 +6,7 @@ use super::{Executor, Stop, ordering};
 use crate::kind::TypeSet;
 use crate::table::Routine;
 use crate::table::op::{Argument, NativeId, ORDERINGS, Op, Place, Record};
-use crate::{Error, FloatPredicate, IntPredicate, Item, Miss};
+use crate::{Error, ErrorKind, FloatPredicate, IntPredicate, Item, NearMiss, NoMatch};
 
 const MOST_SHOWN: usize = 5;
 
@@ -62,26 +62,24 @@ impl Executor<'_> {
         }
         let opcode = self.machine.opcode_name(self.own.subject.nodes[node as usize].opcode);
         let place = accepted.last().map(|rule| rule.place()).unwrap_or_default();
-        let why = match (stop, call) {
+        let cause = match (stop, call) {
             (Some(Stop::Fault(why)), _) => {
                 misses.clear();
-                format!("the rule at {place} {why}")
+                NoMatch::FaultyRule { rule: place, why }
             }
             (Some(Stop::Undefined(rule, why)), _) => {
                 misses.clear();
                 let rule = self.rules.all().get(rule as usize);
-                format!("the rule at {} {why}", rule.map(|rule| rule.place()).unwrap_or_default())
+                NoMatch::FaultyRule { rule: rule.map(|rule| rule.place()).unwrap_or_default(), why }
             }
-            (_, Some(call)) => {
-                format!("the rule at {place} needs `{call}`, for which no rule matches")
-            }
-            _ if misses.is_empty() => "there is no rule for this opcode".into(),
-            _ => "no rule matches".into(),
+            (_, Some(call)) => NoMatch::Helper { rule: place, call },
+            _ if misses.is_empty() => NoMatch::Opcode,
+            _ => NoMatch::Checks,
         };
-        let mut error = self.original.error(node, format!("cannot select `{opcode}`: {why}"));
+        let mut error = self.original.error(node, ErrorKind::CannotSelect { opcode, cause });
         misses.sort_by_key(|&(&progress, &rule, _)| (std::cmp::Reverse(progress), rule));
         error.0.nearest.extend(misses.into_iter().take(MOST_SHOWN).map(|(_, &rule, reason)| {
-            Miss { rule: self.rules.all()[rule as usize].clone(), reason: reason.clone() }
+            NearMiss { rule: self.rules.all()[rule as usize].clone(), reason: reason.clone() }
         }));
         error
     }

@@ -6,7 +6,7 @@ use dagmir_mir::{Function, InstrFlags, MemFlags, MemOperand, Pointer, Run};
 use crate::kind::width;
 use crate::subject::Subject;
 use crate::table::op::REGIONS;
-use crate::{Item, Value};
+use crate::{Item, ValueRef};
 
 /// An instruction of the machine.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(crate) struct Output {
     /// The unchanging memory that it loads from.
     pub(super) region: Option<u8>,
     /// An implicit def that is read, with the value that stands for it.
-    pub(crate) taken: Option<(PhysReg, Value)>,
+    pub(crate) taken: Option<(PhysReg, ValueRef)>,
 }
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ pub(crate) struct Plan {
     /// Runs of the function's memory accesses.
     pub(super) accesses: Vec<Run>,
     /// By value, the one that replaces it, or itself.
-    pub(super) aliases: Vec<Value>,
+    pub(super) aliases: Vec<ValueRef>,
 }
 
 impl Plan {
@@ -46,7 +46,7 @@ impl Plan {
         self.runs.clear();
         self.runs.resize(subject.nodes.len(), Default::default());
         self.aliases.clear();
-        self.aliases.extend((0..subject.values.len() as u32).map(Value));
+        self.aliases.extend((0..subject.values.len() as u32).map(ValueRef));
         self.outputs.clear();
         self.items.clear();
         self.folds.clear();
@@ -55,7 +55,7 @@ impl Plan {
 
     /// The end of a value's chain of replacements, which it shortens on the way.
     #[inline]
-    pub(super) fn find(&mut self, mut value: Value) -> Value {
+    pub(super) fn find(&mut self, mut value: ValueRef) -> ValueRef {
         while self.aliases[value.index()] != value {
             let further = self.aliases[self.aliases[value.index()].index()];
             self.aliases[value.index()] = further;
@@ -66,13 +66,13 @@ impl Plan {
 
     pub(super) fn flatten_aliases(&mut self) {
         for index in 0..self.aliases.len() {
-            self.aliases[index] = self.find(Value(index as u32));
+            self.aliases[index] = self.find(ValueRef(index as u32));
         }
     }
 
     /// The value that stands for `value` in the end.
     #[inline]
-    pub(crate) fn resolve(&self, value: Value) -> Value {
+    pub(crate) fn resolve(&self, value: ValueRef) -> ValueRef {
         self.aliases[value.index()]
     }
 

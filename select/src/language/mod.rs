@@ -273,7 +273,7 @@ impl Context<'_> {
         let line = 1 + unit.line_starts.partition_point(|&start| start <= whole.span.start);
         self.rules.push(Rule { file: unit.name.clone(), line, text: whole.text.clone() });
         let compiled = RuleCompiler::new(self).compile(rule, parameters, number as u32, line)?;
-        shadow::check(&compiled, earlier).map_err(|why| whole.fault(why))?;
+        shadow::check(&compiled, earlier).map_err(|shadowed| whole.fault(shadowed.to_string()))?;
         earlier.push(compiled);
         Ok(())
     }

@@ -3,6 +3,8 @@
 //! It reports no rule that can match. It does not know what Rust functions compute, so it misses
 //! one whose condition only implies an earlier rule's.
 
+use std::fmt;
+
 use dagmir_mir::Type;
 
 use super::Compiled;
@@ -59,7 +61,7 @@ impl Coverage {
     }
 }
 
-pub(super) fn check(rule: &Compiled, earlier: &[Compiled]) -> Result<(), String> {
+pub(super) fn check(rule: &Compiled, earlier: &[Compiled]) -> Result<(), Shadowed> {
     let own = &rule.coverage;
     let asks_no_more =
         |other: &&Compiled| other.coverage.facts.iter().all(|fact| own.facts.contains(fact));
@@ -76,7 +78,18 @@ pub(super) fn check(rule: &Compiled, earlier: &[Compiled]) -> Result<(), String>
     };
     lines.sort_unstable();
     lines.dedup();
-    let by = if lines.len() == 1 { "the rule on line" } else { "the rules on lines" };
-    let lines: Vec<String> = lines.iter().map(usize::to_string).collect();
-    Err(format!("this rule can never match: it is shadowed by {by} {}", lines.join(", ")))
+    Err(Shadowed { lines })
+}
+
+/// The earlier rules on these lines take all that a rule would.
+pub(super) struct Shadowed {
+    lines: Vec<usize>,
+}
+
+impl fmt::Display for Shadowed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let by = if self.lines.len() == 1 { "the rule on line" } else { "the rules on lines" };
+        let lines: Vec<String> = self.lines.iter().map(usize::to_string).collect();
+        write!(f, "this rule can never match: it is shadowed by {by} {}", lines.join(", "))
+    }
 }

@@ -1,15 +1,15 @@
 //! Reads a graph. Values keep their numbers.
 
-use dagmir_dag::{Effect, ErrorKind, Graph, NodeId, Op, Operand, ValueId};
+use dagmir_dag::{Effect, Graph, NodeId, Op, Operand, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{self as mir, Run};
 use smallvec::SmallVec;
 
 pub(crate) use super::write_graph::write;
-use super::{Item, Node, Original, Subject, Value, ValueInfo};
+use super::{Item, Node, Original, Subject, ValueData, ValueRef};
 use crate::kind::is_float;
 use crate::table::Header;
-use crate::{Error, Symbols};
+use crate::{Error, ErrorKind, Malformed, Symbols};
 
 /// The nodes of a subject, as their graph knows them.
 pub(crate) struct Nodes<'a> {
@@ -26,7 +26,7 @@ impl Original for Nodes<'_> {
         self.graph.store().node_text(self.ids[node as usize])
     }
 
-    fn value_name(&self, value: Value) -> String {
+    fn value_name(&self, value: ValueRef) -> String {
         match value.index() < self.graph.store().value_count() {
             true => self.leaf_text(&Operand::Value(ValueId::from_index(value.index()))),
             false => "a temporary".into(),
@@ -37,8 +37,8 @@ impl Original for Nodes<'_> {
         self.graph.store().operand_text(leaf)
     }
 
-    fn error(&self, node: u32, message: String) -> Error {
-        self.graph.error_at(self.ids[node as usize], ErrorKind::Invalid(message)).into()
+    fn error(&self, node: u32, kind: ErrorKind) -> Error {
+        Error::at_node(self.graph, self.ids[node as usize], kind)
     }
 }
 
@@ -54,15 +54,14 @@ pub(crate) fn read(
     subject.values.extend((0..store.value_count()).map(|index| {
         let ty = store[ValueId::from_index(index)].ty;
         let bank = header.banks.iter().position(|bank| bank.1 == is_float(ty));
-        ValueInfo { bank: bank.map(|bank| bank as u8), ..ValueInfo::new(ty) }
+        ValueData { bank: bank.map(|bank| bank as u8), ..ValueData::new(ty) }
     }));
     let (mut ids, mut loads) = (Vec::with_capacity(store.node_count()), Vec::new());
     for &block in graph.blocks() {
         for id in graph.nodes(block) {
             let position = ids.len() as u32;
             ids.push(id);
-            add(graph, symbols, id, subject)
-                .map_err(|why| graph.error_at(id, ErrorKind::Invalid(why)))?;
+            add(graph, symbols, id, subject).map_err(|why| Error::at_node(graph, id, why))?;
             store[id].results().for_each(|value| subject.values[value.index()].node = position);
             if graph.effect(id) == Effect::Writes {
                 subject.limit_loads(&mut loads);
@@ -80,7 +79,7 @@ pub(crate) fn read(
 fn keep(opcode: Opcode, values: impl Iterator<Item = ValueId>, subject: &mut Subject) {
     let items = values.map(|value| {
         subject.values[value.index()].uses += 1;
-        Item::Value(Value(value.index() as u32))
+        Item::Value(ValueRef(value.index() as u32))
     });
     let items = Run::append(&mut subject.items, items);
     subject.nodes.push(Node::kept(opcode, items, true));
@@ -91,7 +90,7 @@ fn add(
     symbols: &dyn Symbols,
     id: NodeId,
     subject: &mut Subject,
-) -> Result<(), String> {
+) -> Result<(), Malformed> {
     let node = &graph.store()[id];
     let opcode = if let Op::Instr(opcode) = node.op { opcode } else { Opcode::COPY };
     let descriptor = graph.store().machine().descriptor(opcode);
@@ -100,10 +99,10 @@ fn add(
         return Ok(());
     }
     if node.glue.is_some() || node.glued_user.is_some() {
-        return Err("a generic node cannot be glued".into());
+        return Err(Malformed::Glued);
     }
     let mut generic = Node::kept(opcode, Run::default(), false);
-    generic.results = node.result_count().try_into().map_err(|_| "there are too many results")?;
+    generic.results = node.result_count().try_into().map_err(|_| Malformed::TooManyResults)?;
     (generic.flags, generic.memory) = (node.flags, node.memory);
     let results = node.results().map(Operand::Value);
     let operands: SmallVec<[Operand; 8]> = results.chain(graph.operands(id)).collect();

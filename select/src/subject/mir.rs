@@ -1,15 +1,15 @@
 //! Reads generic MIR. Values are its virtual registers, and nodes its instructions.
 
-use dagmir_dag::{self as dag, ErrorKind, Site, ValueId};
+use dagmir_dag::{self as dag, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::text::Writer;
 use dagmir_mir::{Element, Function, InstrId, LowType, Operand, RegFlags, Run, Type, VReg};
 
 pub(crate) use super::write_mir::write;
-use super::{EFFECTS, Item, NONE, Node, Original, Subject, Value, ValueInfo, is_ordered};
+use super::{EFFECTS, Item, NONE, Node, Original, Subject, ValueData, ValueRef, is_ordered};
 use crate::kind::is_float;
 use crate::table::Header;
-use crate::{Error, Symbols};
+use crate::{Error, ErrorKind, Malformed, Symbols};
 
 /// What ties a subject to its MIR.
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Original for Mir<'_> {
         self.function.instr_text(self.links.instrs[node as usize])
     }
 
-    fn value_name(&self, value: Value) -> String {
+    fn value_name(&self, value: ValueRef) -> String {
         if value.index() >= self.function.vregs.len() {
             return "a temporary".into();
         }
@@ -56,18 +56,9 @@ impl Original for Mir<'_> {
         text
     }
 
-    fn error(&self, node: u32, message: String) -> Error {
-        error_at(self.function, self.links.instrs[node as usize], message)
+    fn error(&self, node: u32, kind: ErrorKind) -> Error {
+        Error::at_instr(self.function, self.links.instrs[node as usize], kind)
     }
-}
-
-#[cold]
-pub(super) fn error_at(function: &Function, id: InstrId, message: String) -> Error {
-    let kind = ErrorKind::Invalid(message);
-    let mut error = Error::from(dag::Error::in_function(function, function[id].block(), kind));
-    error.0.site = Some(Site { text: function.instr_text(id), line: None, caller: None });
-    error.0.instr = Some(id);
-    error
 }
 
 pub(crate) fn read(
@@ -86,7 +77,7 @@ pub(crate) fn read(
     for &block in function.layout() {
         for id in function.instrs(block) {
             read_instr(function, symbols, id, subject, links)
-                .map_err(|why| error_at(function, id, why))?;
+                .map_err(|why| Error::at_instr(function, id, why))?;
         }
         subject.limit_loads(&mut links.loads);
     }
@@ -117,7 +108,7 @@ fn read_registers(function: &Function, header: &Header, subject: &mut Subject) {
             None => of_class,
         };
         let bank = bank.map(|bank| bank as u8);
-        ValueInfo { class, bank, ..ValueInfo::new(ty.unwrap_or(Type::Untyped)) }
+        ValueData { class, bank, ..ValueData::new(ty.unwrap_or(Type::Untyped)) }
     }));
 }
 
@@ -144,7 +135,7 @@ fn read_instr(
     id: InstrId,
     subject: &mut Subject,
     links: &mut Links,
-) -> Result<(), String> {
+) -> Result<(), Malformed> {
     let (instr, operands) = (&function[id], function.operands(id));
     if instr.is_debug() {
         links.debug.push(id);
@@ -158,7 +149,7 @@ fn read_instr(
         index,
     ) {
         NONE => Ok(()),
-        _ => Err("this register is defined twice, and selection needs SSA form".to_owned()),
+        _ => Err(Malformed::DefinedTwice),
     };
     links.instrs.push(id);
 
@@ -168,7 +159,7 @@ fn read_instr(
         (node.flags, node.memory) = (instr.flags, instr.memory);
         for def in operands.iter().map_while(|operand| operand.as_reg().filter(|reg| reg.is_def()))
         {
-            node.results = node.results.checked_add(1).ok_or("there are too many results")?;
+            node.results = node.results.checked_add(1).ok_or(Malformed::TooManyResults)?;
             def.reg.virt().map_or(Ok(()), |reg| define(subject, reg))?;
         }
         let operands = operands.iter().map(|operand| match operand.as_reg() {
@@ -191,7 +182,7 @@ fn read_instr(
                 defines = true;
             } else {
                 subject.values[reg.index()].uses += 1;
-                subject.items.push(Item::Value(Value(reg.index() as u32)));
+                subject.items.push(Item::Value(ValueRef(reg.index() as u32)));
                 links.has_kills |= operand.flags.contains(RegFlags::KILL);
             }
         }

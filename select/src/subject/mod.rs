@@ -12,14 +12,14 @@ use dagmir_mir::machine::{
 use dagmir_mir::{AddressKind, Constant, Element, Function, InstrFlags, Reg, Run, Symbol, Type};
 
 use crate::kind::width;
-use crate::{Error, FloatPredicate, IntPredicate, Kind, Linkage, Symbols};
+use crate::{Error, ErrorKind, FloatPredicate, IntPredicate, Kind, Linkage, Malformed, Symbols};
 
 /// Stands for no node.
 pub(crate) const NONE: u32 = u32::MAX;
 
 /// A value of the function that is being selected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Value(pub(crate) u32);
+pub struct ValueRef(pub(crate) u32);
 
 /// A block, a stack object or an address in the function that is being selected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub struct Leaf {
 #[non_exhaustive]
 pub enum Item {
     /// The result of an instruction.
-    Value(Value),
+    Value(ValueRef),
     /// A number, sign-extended from its type. A true `i1` is 1.
     Int(i64),
     /// A block, a stack object or an address.
@@ -50,7 +50,7 @@ pub enum Item {
     Class(RegClass),
     /// A value that an instruction finds in a physical register.
     #[non_exhaustive]
-    In(PhysReg, Value),
+    In(PhysReg, ValueRef),
     /// A physical register that an instruction also reads.
     #[non_exhaustive]
     ImplicitUse(PhysReg),
@@ -59,7 +59,7 @@ pub enum Item {
     ImplicitDef(PhysReg),
 }
 
-impl Value {
+impl ValueRef {
     #[inline]
     pub(crate) fn index(self) -> usize {
         self.0 as usize
@@ -69,7 +69,7 @@ impl Value {
 impl Item {
     /// The value that an instruction with this operand reads or defines.
     #[inline]
-    pub(crate) fn value(self) -> Option<Value> {
+    pub(crate) fn value(self) -> Option<ValueRef> {
         match self {
             Item::Value(value) | Item::In(_, value) => Some(value),
             _ => None,
@@ -111,7 +111,7 @@ impl Node {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct ValueInfo {
+pub(crate) struct ValueData {
     pub(crate) ty: Type,
     /// The class that it has before selection.
     pub(crate) class: Option<RegClass>,
@@ -122,10 +122,10 @@ pub(crate) struct ValueInfo {
     pub(crate) uses: u32,
 }
 
-impl ValueInfo {
+impl ValueData {
     #[inline]
-    pub(crate) fn new(ty: Type) -> ValueInfo {
-        ValueInfo { ty, class: None, bank: None, node: NONE, uses: 0 }
+    pub(crate) fn new(ty: Type) -> ValueData {
+        ValueData { ty, class: None, bank: None, node: NONE, uses: 0 }
     }
 }
 
@@ -140,7 +140,7 @@ pub(crate) struct LeafInfo {
 pub(crate) struct Subject {
     pub(crate) nodes: Vec<Node>,
     pub(crate) items: Vec<Item>,
-    pub(crate) values: Vec<ValueInfo>,
+    pub(crate) values: Vec<ValueData>,
     pub(crate) leaves: Vec<LeafInfo>,
 }
 
@@ -148,9 +148,9 @@ pub(crate) struct Subject {
 pub(crate) trait Original {
     fn shell(&self) -> &Function;
     fn node_text(&self, node: u32) -> String;
-    fn value_name(&self, value: Value) -> String;
+    fn value_name(&self, value: ValueRef) -> String;
     fn leaf_text(&self, leaf: &Operand) -> String;
-    fn error(&self, node: u32, message: String) -> Error;
+    fn error(&self, node: u32, kind: ErrorKind) -> Error;
 }
 
 /// The flags of the opcodes that a load cannot be moved past.
@@ -176,7 +176,7 @@ impl Subject {
     }
 
     #[inline]
-    pub(crate) fn info(&self, item: Item) -> Option<&ValueInfo> {
+    pub(crate) fn info(&self, item: Item) -> Option<&ValueData> {
         let Item::Value(value) = item else { return None };
         self.values.get(value.index())
     }
@@ -191,7 +191,7 @@ impl Subject {
 
     /// The number that a value is, if it is a constant.
     #[inline]
-    pub(crate) fn constant(&self, value: Value) -> Option<i64> {
+    pub(crate) fn constant(&self, value: ValueRef) -> Option<i64> {
         let node = &self.nodes[self.definition(Item::Value(value))? as usize];
         match (node.opcode, &self.items[node.items.range()]) {
             (Opcode::G_CONSTANT, &[_, Item::Int(number)]) => Some(number),
@@ -207,15 +207,15 @@ impl Subject {
         mut node: Node,
         descriptor: Descriptor<'_>,
         operands: impl ExactSizeIterator<Item = Operand>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Malformed> {
         let (flags, results) = (descriptor.flags(), usize::from(node.results));
         let is_fixed = !flags.contains(OpcodeFlags::VARIADIC);
         let slots = if is_fixed { descriptor.operands() } else { &[] };
         if is_fixed && (operands.len(), results) != (slots.len(), descriptor.def_count()) {
             let (defs, given) = (descriptor.def_count(), operands.len() - results);
             return Err(match results == defs {
-                true => format!("the number of operands is {given}, not {}", slots.len() - defs),
-                false => format!("the number of results is {results}, not {defs}"),
+                true => Malformed::OperandCount { expected: slots.len() - defs, found: given },
+                false => Malformed::ResultCount { expected: defs, found: results },
             });
         }
         let (first, mut groups) = (self.items.len(), [None; 8]);
@@ -230,14 +230,15 @@ impl Subject {
                     if let Some(group) = group {
                         let other = *groups[group % 8].get_or_insert(info.ty);
                         if other != info.ty {
-                            return Err(format!("`{other}` and `{}` must be one type", info.ty));
+                            return Err(Malformed::TypeMismatch(other, info.ty));
                         }
                     }
-                    Item::Value(Value(value.index() as u32))
+                    Item::Value(ValueRef(value.index() as u32))
                 }
-                _ if position < results => return Err("a result must be a virtual register".into()),
-                _ => (self.leaf((shell, symbols), node.opcode, kind, operand, groups[0]))
-                    .map_err(|what| format!("operand {} should be {what}", position - results))?,
+                _ if position < results => return Err(Malformed::ResultNotVirtual),
+                _ => (self.leaf((shell, symbols), node.opcode, kind, operand, groups[0])).map_err(
+                    |expected| Malformed::Operand { position: position - results, expected },
+                )?,
             };
             self.items.push(item);
         }
@@ -345,17 +346,17 @@ fn check_widths(
     node: &Node,
     first: Option<Type>,
     second: Option<Type>,
-) -> Result<(), &'static str> {
+) -> Result<(), Malformed> {
     let bits = |ty: Option<Type>| ty.and_then(width);
     let (small, large, complaint) = match node.opcode {
-        Opcode::G_TRUNC => (bits(first), bits(second), "a truncation cannot widen its value"),
+        Opcode::G_TRUNC => (bits(first), bits(second), Malformed::WideningTruncation),
         Opcode::G_SEXT | Opcode::G_ZEXT | Opcode::G_ANYEXT => {
-            (bits(second), bits(first), "an extension cannot narrow its value")
+            (bits(second), bits(first), Malformed::NarrowingExtension)
         }
         Opcode::G_LOAD | Opcode::G_SEXTLOAD | Opcode::G_ZEXTLOAD | Opcode::G_STORE => {
             let low = shell.memory(node.memory).first().and_then(|access| access.ty);
             let Some(Element::Scalar(size)) = low.map(|low| low.element) else { return Ok(()) };
-            (Some(size), bits(first), "an access cannot be wider than its value")
+            (Some(size), bits(first), Malformed::WideAccess)
         }
         _ => return Ok(()),
     };

@@ -1,14 +1,14 @@
 //! Carries a plan out on a graph.
 
-use dagmir_dag::{Effect, ErrorKind, Graph, Marks, Node, NodeId, Op, Operand, ValueId};
+use dagmir_dag::{Effect, Graph, Marks, Node, NodeId, Op, Operand, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{self as mir, Type};
 use smallvec::SmallVec;
 
-use super::{EFFECTS, Item, Subject, Value};
-use crate::Error;
+use super::{EFFECTS, Item, Subject, ValueRef};
 use crate::execute::{Output, Plan};
 use crate::table::Header;
+use crate::{Error, ErrorKind};
 
 struct Writer<'a> {
     graph: &'a mut Graph,
@@ -18,8 +18,6 @@ struct Writer<'a> {
     first_temporary: usize,
     temporaries: Vec<Option<ValueId>>,
 }
-
-type Trouble = &'static str;
 
 pub(crate) fn write(
     graph: &mut Graph,
@@ -34,25 +32,23 @@ pub(crate) fn write(
     for (index, &id) in ids.iter().enumerate().filter(|&(index, _)| subject.nodes[index].is_generic)
     {
         let written = writer.replace(index, id);
-        written.map_err(|why| writer.graph.error_at(id, ErrorKind::Invalid(why.into())))?;
+        written.map_err(|kind| Error::at_node(writer.graph, id, kind))?;
     }
     graph.map_types(|ty| header.holder(ty));
     Ok(())
 }
 
 impl Writer<'_> {
-    /// A value of the graph can be named before its node is replaced, as it forwards to its heir.
-    fn value(&self, value: Value) -> Result<ValueId, Trouble> {
+    /// A value of the graph can be named before its node is replaced, as it forwards to the new one.
+    fn value(&self, value: ValueRef) -> Result<ValueId, ErrorKind> {
         let index = self.plan.resolve(value).index();
         match index.checked_sub(self.first_temporary) {
             None => Ok(ValueId::from_index(index)),
-            Some(temporary) => {
-                self.temporaries[temporary].ok_or("this reads a value that no rule has defined")
-            }
+            Some(temporary) => self.temporaries[temporary].ok_or(ErrorKind::UndefinedTemporary),
         }
     }
 
-    fn replace(&mut self, index: usize, id: NodeId) -> Result<(), Trouble> {
+    fn replace(&mut self, index: usize, id: NodeId) -> Result<(), ErrorKind> {
         // Instructions that only compute stay free to move, whatever their descriptors say.
         let least = match self.plan.folds_of(index) {
             [] => self.graph.effect(id),
@@ -66,7 +62,7 @@ impl Writer<'_> {
             self.graph.move_attachments(id, last);
         }
         for old in self.graph.store()[id].results() {
-            let new = self.value(Value(old.index() as u32))?;
+            let new = self.value(ValueRef(old.index() as u32))?;
             self.graph.replace_uses(old, new);
         }
         self.graph.remove(id);
@@ -79,7 +75,7 @@ impl Writer<'_> {
         output: &Output,
         origin: NodeId,
         effect: Effect,
-    ) -> Result<NodeId, Trouble> {
+    ) -> Result<NodeId, ErrorKind> {
         let (descriptor, plan) =
             (self.graph.store().machine().descriptor(output.opcode), self.plan);
         let (defs, uses) = plan.items[output.items.range()].split_at(descriptor.def_count());
@@ -100,13 +96,13 @@ impl Writer<'_> {
                     surplus.push(reg);
                 }
                 Item::ImplicitUse(reg) => surplus.push(reg),
-                _ => operands.push(self.subject.plain(item).ok_or(NO_CLOBBERS)?),
+                _ => operands.push(self.subject.plain(item).ok_or(ErrorKind::ClobberInGraph)?),
             }
         }
         surplus.retain(|reg| !descriptor.implicit_uses().contains(reg));
         operands.extend(surplus.into_iter().map(register));
 
-        let mut results: SmallVec<[Option<Value>; 4]> =
+        let mut results: SmallVec<[Option<ValueRef>; 4]> =
             defs.iter().map(|def| def.value()).collect();
         if let Some((reg, value)) = output.taken {
             results.extend(
@@ -114,7 +110,7 @@ impl Writer<'_> {
             );
             results.push(Some(value));
         }
-        let type_of = |value: &Option<Value>| {
+        let type_of = |value: &Option<ValueRef>| {
             value.map_or(Type::Untyped, |it| self.subject.values[it.index()].ty)
         };
         let types: SmallVec<[Type; 4]> = results.iter().map(type_of).collect();
@@ -143,5 +139,3 @@ impl Writer<'_> {
         Ok(new)
     }
 }
-
-const NO_CLOBBERS: Trouble = "its rule has a `clobber`, which a DAG has no way to say";

@@ -5,11 +5,11 @@ use dagmir_mir::{
     Function, Instr, InstrId, Operand, Position, Properties, Reg, RegFlags, RegOperand, Type, VReg,
 };
 
-use super::mir::{Links, error_at};
-use super::{Item, Subject, Value};
-use crate::Error;
+use super::mir::Links;
+use super::{Item, Subject, ValueRef};
 use crate::execute::{Output, Plan};
 use crate::table::Header;
+use crate::{Error, ErrorKind};
 
 struct Rewriter<'a> {
     function: &'a mut Function,
@@ -54,11 +54,15 @@ impl Rewriter<'_> {
             if last_good == Some(info.ty) || self.class_of(info.ty).is_some() {
                 last_good = Some(info.ty);
             } else if self.plan.is_live.get(info.node as usize) == Some(&true) {
-                let why = match info.ty {
-                    Type::Untyped => "the rules know no register of this type and bank".into(),
-                    ty => format!("no register class on this CPU holds `{ty}`"),
+                let kind = match info.ty {
+                    Type::Untyped => ErrorKind::UnknownBank,
+                    ty => ErrorKind::NoClass(ty),
                 };
-                return Err(error_at(self.function, self.links.instrs[info.node as usize], why));
+                return Err(Error::at_instr(
+                    self.function,
+                    self.links.instrs[info.node as usize],
+                    kind,
+                ));
             }
         }
         Ok(())
@@ -83,7 +87,7 @@ impl Rewriter<'_> {
 
     /// A temporary gets its register when it is first named.
     #[inline]
-    fn register(&mut self, value: Value) -> VReg {
+    fn register(&mut self, value: ValueRef) -> VReg {
         let index = self.plan.resolve(value).index();
         if let Some(reg) = self.links.registers[index] {
             return reg;
@@ -98,7 +102,7 @@ impl Rewriter<'_> {
             for operand in self.function.operands_mut(id) {
                 let Operand::Reg(read) = operand else { continue };
                 let Some(reg) = read.reg.virt() else { continue };
-                let value = Value(reg.index() as u32);
+                let value = ValueRef(reg.index() as u32);
                 if self.plan.is_live.get(self.subject.values[reg.index()].node as usize)
                     != Some(&false)
                 {
@@ -135,7 +139,7 @@ impl Rewriter<'_> {
             for operand in self.function.operands_mut(id).iter_mut().filter_map(Operand::as_reg_mut)
             {
                 if let Some(reg) = operand.reg.virt() {
-                    let value = plan.resolve(Value(reg.index() as u32));
+                    let value = plan.resolve(ValueRef(reg.index() as u32));
                     operand.reg = VReg::from_index(value.index()).into();
                     operand.flags -= RegFlags::KILL;
                 }

@@ -7,7 +7,7 @@ use super::Header;
 use super::op::{Argument, Jump, NativeId, Place, Record};
 use crate::kind::TypeSet;
 
-pub(super) type Trouble = &'static str;
+pub(super) type Corruption = &'static str;
 
 pub(super) struct Reader<'a> {
     pub(super) bytes: &'a [u8],
@@ -17,7 +17,7 @@ pub(super) struct Reader<'a> {
 
 pub(super) trait Field: Sized {
     fn write(&self, out: &mut Vec<u8>);
-    fn read(from: &mut Reader<'_>) -> Result<Self, Trouble>;
+    fn read(from: &mut Reader<'_>) -> Result<Self, Corruption>;
     fn show(&self, header: &Header) -> String;
 }
 
@@ -26,7 +26,7 @@ impl Field for u8 {
         out.push(*self);
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<u8, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<u8, Corruption> {
         let byte = *from.bytes.get(from.offset).ok_or("the table ends too early")?;
         from.offset += 1;
         Ok(byte)
@@ -47,7 +47,7 @@ impl Field for u64 {
         out.push(rest as u8);
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<u64, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<u64, Corruption> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
             let byte = u8::read(from)?;
@@ -73,7 +73,7 @@ macro_rules! numbers {
                 ($number as u64).write(out);
             }
 
-            fn read(from: &mut Reader<'_>) -> Result<Self, Trouble> {
+            fn read(from: &mut Reader<'_>) -> Result<Self, Corruption> {
                 let ($n, $m) = (u64::read(from)?, from.machine);
                 $read.ok_or(concat!($what, " is out of range"))
             }
@@ -128,7 +128,7 @@ impl Field for Place {
         out.push(self.node.0 << 4 | self.operand);
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Place, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Place, Corruption> {
         u8::read(from).map(|byte| Place { node: Record(byte >> 4), operand: byte & 15 })
     }
 
@@ -145,7 +145,7 @@ impl Field for Jump {
         out.extend(self.0.to_le_bytes());
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Jump, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Jump, Corruption> {
         let bytes = [u8::read(from)?, u8::read(from)?, u8::read(from)?, u8::read(from)?];
         Ok(Jump(u32::from_le_bytes(bytes)))
     }
@@ -163,7 +163,7 @@ impl Field for Argument {
         }
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Argument, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Argument, Corruption> {
         match bool::read(from)? {
             false => Place::read(from).map(Argument::At),
             true => i64::read(from).map(Argument::Int),
@@ -184,7 +184,7 @@ impl<A: Field, B: Field> Field for (A, B) {
         self.1.write(out);
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Self, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Self, Corruption> {
         Ok((A::read(from)?, B::read(from)?))
     }
 
@@ -199,7 +199,7 @@ impl<T: Field> Field for Box<[T]> {
         self.iter().for_each(|element| element.write(out));
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Self, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Self, Corruption> {
         (0..u64::read(from)?).map(|_| T::read(from)).collect()
     }
 
@@ -214,7 +214,7 @@ impl Field for Box<str> {
         Box::<[u8]>::from(self.as_bytes()).write(out);
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Self, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Self, Corruption> {
         let bytes = Box::<[u8]>::read(from)?;
         str::from_utf8(&bytes).map(Box::from).map_err(|_| "a name is not UTF-8")
     }
@@ -229,7 +229,7 @@ impl Field for TypeSet {
         self.iter().collect::<Box<[Type]>>().write(out);
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Self, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Self, Corruption> {
         Ok(Box::<[Type]>::read(from)?.into_iter().collect())
     }
 
@@ -243,7 +243,7 @@ impl Field for Box<TypeSet> {
         TypeSet::write(self, out);
     }
 
-    fn read(from: &mut Reader<'_>) -> Result<Self, Trouble> {
+    fn read(from: &mut Reader<'_>) -> Result<Self, Corruption> {
         TypeSet::read(from).map(Box::new)
     }
 

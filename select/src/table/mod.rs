@@ -14,7 +14,7 @@ use dagmir_mir::machine::Machine;
 
 use crate::Native;
 use crate::native::STANDARD;
-use code::{Field, Reader, Trouble};
+use code::{Corruption, Field, Reader};
 use op::{Line, Op, Record};
 
 const MAGIC: &[u8] = b"dmt\x01";
@@ -39,12 +39,44 @@ pub struct Table {
 
 /// Why some bytes are no [`Table`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("byte {offset} of the match table: {why}")]
+#[error("byte {offset} of the match table: {kind}")]
 pub struct TableError {
     /// Where the fault is.
     pub offset: usize,
     /// What it is.
-    pub why: String,
+    pub kind: TableErrorKind,
+}
+
+/// The kinds of [`TableError`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum TableErrorKind {
+    /// The bytes do not start as a table's do.
+    #[error("this is no match table of version 1")]
+    BadMagic,
+    /// It was compiled for another machine.
+    #[error("this table is for {found}, not {expected}")]
+    WrongMachine {
+        /// The name of the machine that was given.
+        expected: String,
+        /// The name in the table.
+        found: String,
+    },
+    /// It calls a [`Native`] that was not given.
+    #[error("there is no function `{0}`")]
+    UnknownNative(String),
+    /// It has more rules than any that is compiled.
+    #[error("a table has at most {MOST_RULES} rules")]
+    TooManyRules,
+    /// It breaks a rule of the format.
+    #[error("{0}")]
+    Corrupt(&'static str),
+}
+
+impl From<Corruption> for TableErrorKind {
+    fn from(why: Corruption) -> TableErrorKind {
+        TableErrorKind::Corrupt(why)
+    }
 }
 
 #[derive(Clone)]
@@ -132,14 +164,15 @@ impl Header {
         out
     }
 
-    fn read(from: &mut Reader<'_>, natives: &[Native]) -> Result<Header, String> {
+    fn read(from: &mut Reader<'_>, natives: &[Native]) -> Result<Header, TableErrorKind> {
         if !from.bytes.starts_with(MAGIC) {
-            return Err("this is no match table of version 1".into());
+            return Err(TableErrorKind::BadMagic);
         }
         from.offset = MAGIC.len();
         let name = Box::<str>::read(from)?;
         if *name != *from.machine.name() {
-            return Err(format!("this table is for {name}, not {}", from.machine.name()));
+            let expected = from.machine.name().into();
+            return Err(TableErrorKind::WrongMachine { expected, found: name.into() });
         }
         let mut header = Header { pointer: Type::read(from)?, ..Header::new(from.machine) };
         for (ty, holder) in Box::<[(Type, Type)]>::read(from)? {
@@ -148,11 +181,11 @@ impl Header {
         header.banks = Box::<[_]>::read(from)?.into();
         for name in Box::<[Box<str>]>::read(from)? {
             let found = natives.iter().chain(STANDARD).find(|native| *native.name == *name);
-            header.natives.push(*found.ok_or(format!("there is no function `{name}`"))?);
+            header.natives.push(*found.ok_or(TableErrorKind::UnknownNative(name.into()))?);
         }
         header.rule_count = u32::read(from)?;
         if header.rule_count as usize > MOST_RULES {
-            return Err(format!("a table has at most {MOST_RULES} rules"));
+            return Err(TableErrorKind::TooManyRules);
         }
         Ok(header)
     }
@@ -177,7 +210,7 @@ impl Table {
         natives: &[Native],
     ) -> Result<Table, TableError> {
         let from = &mut Reader { bytes, offset: 0, machine };
-        Table::read(from, natives).map_err(|why| TableError { offset: from.offset, why })
+        Table::read(from, natives).map_err(|kind| TableError { offset: from.offset, kind })
     }
 
     /// Its bytes. They name the machine's parts by number, so they go with one description.
@@ -195,7 +228,7 @@ impl Table {
     }
 
     /// If it fails, the reader is at the fault.
-    fn read(from: &mut Reader<'_>, natives: &[Native]) -> Result<Table, String> {
+    fn read(from: &mut Reader<'_>, natives: &[Native]) -> Result<Table, TableErrorKind> {
         let header = Header::read(from, natives)?;
         let mut routines = Vec::new();
         for left in (0..u32::read(from)?).rev() {
@@ -228,7 +261,7 @@ impl Table {
 }
 
 /// The operations, with their jumps as positions, and their offsets.
-fn read_lines(from: &mut Reader<'_>, count: u32) -> Result<(Vec<Line>, Vec<usize>), Trouble> {
+fn read_lines(from: &mut Reader<'_>, count: u32) -> Result<(Vec<Line>, Vec<usize>), Corruption> {
     let (mut lines, mut offsets) = (Vec::new(), Vec::new());
     for _ in 0..count {
         offsets.push(from.offset);

@@ -4,7 +4,7 @@ use dagmir_mir::machine::{Feature, Opcode, PhysReg, RegClass, SubRegIndex, Targe
 use dagmir_mir::{InstrFlags, Reg, Type};
 
 use super::Header;
-use super::code::{Field, Reader, Trouble};
+use super::code::{Corruption, Field, Reader};
 use crate::kind::TypeSet;
 
 /// A routine can record this many instructions less one, and name this many operands of each.
@@ -78,7 +78,7 @@ macro_rules! operations {
                 }
             }
 
-            pub(super) fn read(code: u8, from: &mut Reader<'_>) -> Result<Op, Trouble> {
+            pub(super) fn read(code: u8, from: &mut Reader<'_>) -> Result<Op, Corruption> {
                 match code {
                     $($code => Ok(Op::$name { $($field: Field::read(from)?),* }),)*
                     _ => Err("there is no such operation"),

@@ -5,7 +5,7 @@
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 
-use super::code::Trouble;
+use super::code::Corruption;
 use super::op::{Argument, FRAME, Jump, Line, NativeId, Op, Place, REGIONS, Record};
 use super::{DEEPEST_CALLS, Header, REJECT, Routine, Scope, Signature, Step};
 use crate::Native;
@@ -40,7 +40,7 @@ pub(super) fn routine(
     signature: Signature,
     is_main: bool,
     lines: Vec<Line>,
-) -> Result<Routine, (usize, Trouble)> {
+) -> Result<Routine, (usize, Corruption)> {
     let mut first = State {
         operands: [None; FRAME],
         scope: Scope { end: lines.len() as u32, progress: 0 },
@@ -83,20 +83,20 @@ pub(super) fn past_tries(steps: &[Step], position: u32) -> u32 {
     }
 }
 
-fn require(holds: bool, otherwise: Trouble) -> Result<(), Trouble> {
+fn require(holds: bool, otherwise: Corruption) -> Result<(), Corruption> {
     holds.then_some(()).ok_or(otherwise)
 }
 
 impl State {
-    fn recorded(&self, node: Record) -> Result<u8, Trouble> {
+    fn recorded(&self, node: Record) -> Result<u8, Corruption> {
         self.operands[node.index()].ok_or("this instruction has not been recorded")
     }
 
-    fn has(&self, at: Place) -> Result<(), Trouble> {
+    fn has(&self, at: Place) -> Result<(), Corruption> {
         require(at.operand < self.recorded(at.node)?, "this operand is not known to exist")
     }
 
-    fn add_locals(&mut self, first: u8, count: usize) -> Result<(), Trouble> {
+    fn add_locals(&mut self, first: u8, count: usize) -> Result<(), Corruption> {
         let end = usize::from(first) + count;
         require(first == self.recorded(Record::LOCALS)? && end <= FRAME, "locals go in order")?;
         self.operands[Record::LOCALS.index()] = Some(end as u8);
@@ -105,7 +105,7 @@ impl State {
 }
 
 impl Validator<'_> {
-    fn line(&mut self, position: u32, line: &Line, mut state: State) -> Result<(), Trouble> {
+    fn line(&mut self, position: u32, line: &Line, mut state: State) -> Result<(), Corruption> {
         require(!line.is_negated || line.op.can_be_negated(), "this cannot be negated")?;
         require(line.op.is_action() == state.height.is_some(), "checks come before actions")?;
         let next = position + 1;
@@ -157,7 +157,7 @@ impl Validator<'_> {
         state
     }
 
-    fn cases(&mut self, next: u32, cases: Vec<(State, Jump)>) -> Result<(), Trouble> {
+    fn cases(&mut self, next: u32, cases: Vec<(State, Jump)>) -> Result<(), Corruption> {
         let first = cases.first().map(|case| case.1);
         require(first == Some(Jump(next)), "a switch's first case follows it")?;
         for (position, &(mut state, Jump(start))) in cases.iter().enumerate() {
@@ -169,11 +169,16 @@ impl Validator<'_> {
         Ok(())
     }
 
-    fn native(&self, id: NativeId) -> Result<Native, Trouble> {
+    fn native(&self, id: NativeId) -> Result<Native, Corruption> {
         self.header.natives.get(id.0 as usize).copied().ok_or("a function is out of range")
     }
 
-    fn call(&self, id: NativeId, arguments: &[Argument], state: &State) -> Result<Native, Trouble> {
+    fn call(
+        &self,
+        id: NativeId,
+        arguments: &[Argument],
+        state: &State,
+    ) -> Result<Native, Corruption> {
         let native = self.native(id)?;
         let is_whole = arguments.len() == native.parameters.len() && arguments.len() <= FRAME;
         require(is_whole, "this function takes another number of arguments")?;
@@ -185,7 +190,7 @@ impl Validator<'_> {
         Ok(native)
     }
 
-    fn check(&self, op: &Op, state: &mut State) -> Result<(), Trouble> {
+    fn check(&self, op: &Op, state: &mut State) -> Result<(), Corruption> {
         match *op {
             Op::Record { node, from } => {
                 state.has(from)?;
@@ -231,7 +236,7 @@ impl Validator<'_> {
     }
 
     /// How many operands it pops, and pushes.
-    fn action(&mut self, op: &Op, state: &mut State) -> Result<(usize, usize), Trouble> {
+    fn action(&mut self, op: &Op, state: &mut State) -> Result<(usize, usize), Corruption> {
         let (machine, has_built) = (self.header.machine, state.has_built);
         let amends = |pushes| require(has_built, "nothing has been built").map(|()| (0, pushes));
         Ok(match *op {

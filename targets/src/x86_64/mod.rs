@@ -4,7 +4,7 @@ mod convention;
 mod folds;
 mod hooks;
 mod immediates;
-mod polish;
+mod peephole;
 mod pseudos;
 mod regalloc;
 mod rules;

@@ -4,7 +4,7 @@
 
 use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass};
 use dagmir_mir::{BlockId, Function, InstrId, Operand, Reg, RegFlags, StackSlot};
-use dagmir_regalloc::{Frame, Hooks, Template, Transfer, repeatable};
+use dagmir_regalloc::{Frame, Hooks, Template, Transfer, trivial_remat};
 
 use super::*;
 
@@ -19,7 +19,7 @@ impl Hooks for Allocation {
     }
 
     fn transfer(&self, request: &Transfer<'_>) -> Option<Template> {
-        let (store, load) = transfer_opcodes(request)?;
+        let (store, load) = spill_opcodes(request)?;
         let (register, address) = ([request.operand()], address(request.slot));
         let operands = request.pick([&address[..], &register], [&register, &address[..]]).concat();
         Some(with_implicit_operands(request.pick(store, load), operands))
@@ -57,13 +57,13 @@ impl Hooks for Allocation {
         Some(Template::new(JMP_1, [Operand::Block(to, Default::default())]))
     }
 
-    /// Zeroing by `xor` writes the flags, so it waits until [`Hooks::polish`] knows where it can.
+    /// Zeroing by `xor` writes the flags, so it waits until [`Hooks::peephole`] knows where it can.
     fn rematerialize(&self, function: &Function, id: InstrId) -> Option<Template> {
         match (function[id].opcode, function.operands(id)) {
             (MOV32r0, [def, Operand::Reg(flags), ..]) if flags.flags.contains(RegFlags::DEAD) => {
                 Some(Template::new(MOV32ri, [*def, Operand::Imm(0)]))
             }
-            _ => repeatable(function, id, &[RIP]),
+            _ => trivial_remat(function, id, &[RIP]),
         }
     }
 
@@ -91,8 +91,8 @@ impl Hooks for Allocation {
         machine().class_members(class::RFP80)
     }
 
-    fn polish(&self, function: &mut Function) {
-        polish::polish(function);
+    fn peephole(&self, function: &mut Function) {
+        peephole::run(function);
     }
 
     fn refusal(&self, function: &Function) -> Option<&'static str> {
@@ -119,7 +119,7 @@ fn with_implicit_operands(opcode: Opcode, explicit: Vec<Operand>) -> Template {
 }
 
 /// The store and the load.
-fn transfer_opcodes(request: &Transfer<'_>) -> Option<(Opcode, Opcode)> {
+fn spill_opcodes(request: &Transfer<'_>) -> Option<(Opcode, Opcode)> {
     let (machine, has) = (machine(), |feature| request.subtarget.has(feature));
     let is = |class| machine.class_contains(class, request.reg);
     let is_extended = !is(class::VR128) && !is(class::VR256);

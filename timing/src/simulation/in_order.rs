@@ -1,7 +1,7 @@
 //! A pipeline that issues in program order. An operation that must wait holds up all after it.
 
 use super::pipes::Pipes;
-use super::{Cycle, Deadlock, Outcome, Passage, Renamer, Seq, value_arrival};
+use super::{Cycle, Deadlock, Outcome, Renamer, Seq, StageCycles, value_arrival};
 use crate::OperationFlags as Flags;
 use crate::program::{Program, Step};
 
@@ -25,7 +25,7 @@ struct Pipeline<'p> {
 pub(super) fn simulate(
     program: &Program,
     total: Seq,
-    mut timeline: Vec<Passage>,
+    mut timeline: Vec<StageCycles>,
 ) -> Result<Outcome, Deadlock> {
     // A value that is read was written in this iteration or the last, but for chains of PHIs.
     let ring = (program.steps.len() * 2 + 256).next_power_of_two();
@@ -47,8 +47,8 @@ pub(super) fn simulate(
         pipeline.issue(seq, step, position);
         let executed = pipeline.now.max(issued + Cycle::from(step.latency));
         end = end.max(executed);
-        if let Some(passage) = timeline.get_mut(seq as usize) {
-            *passage = Passage { dispatched: issued, issued, executed, retired: executed };
+        if let Some(stages) = timeline.get_mut(seq as usize) {
+            *stages = StageCycles { dispatched: issued, issued, executed, retired: executed };
         }
     }
     Ok(Outcome { total_cycles: end + 1, pressure: pipeline.pipes.pressure, timeline })

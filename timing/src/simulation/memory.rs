@@ -8,11 +8,11 @@ use super::{Cycle, Seq};
 use crate::OperationFlags as Flags;
 
 /// A store, a barrier, or a run of loads. They are numbered from 1.
-pub(super) type BatchId = u32;
+pub(super) type MemoryGroupId = u32;
 
 #[derive(Clone, Copy, Default)]
-struct Batch {
-    id: BatchId,
+struct MemoryGroup {
+    id: MemoryGroupId,
     unissued: u32,
     /// When its issued members will all have finished.
     end: Cycle,
@@ -21,19 +21,19 @@ struct Batch {
 }
 
 pub(super) struct Memory {
-    /// A ring. Every batch after an unfinished one is in the reorder buffer.
-    batches: Vec<Batch>,
-    newest: BatchId,
-    last_load: BatchId,
-    last_store: BatchId,
-    load_barrier: BatchId,
-    store_barrier: BatchId,
+    /// A ring. Every group after an unfinished one is in the reorder buffer.
+    groups: Vec<MemoryGroup>,
+    newest: MemoryGroupId,
+    last_load: MemoryGroupId,
+    last_store: MemoryGroupId,
+    load_barrier: MemoryGroupId,
+    store_barrier: MemoryGroupId,
 }
 
 /// What an access must wait for.
 pub(super) struct Admission {
-    pub(super) batch: BatchId,
-    /// How many batches will wake it.
+    pub(super) group: MemoryGroupId,
+    /// How many groups will wake it.
     pub(super) waits: u32,
     pub(super) not_before: Cycle,
 }
@@ -41,15 +41,8 @@ pub(super) struct Admission {
 impl Memory {
     /// `ring` is a power of two, above the number of operations in flight.
     pub(super) fn new(ring: usize) -> Memory {
-        let batches = vec![Batch::default(); ring];
-        Memory {
-            batches,
-            newest: 0,
-            last_load: 0,
-            last_store: 0,
-            load_barrier: 0,
-            store_barrier: 0,
-        }
+        let groups = vec![MemoryGroup::default(); ring];
+        Memory { groups, newest: 0, last_load: 0, last_store: 0, load_barrier: 0, store_barrier: 0 }
     }
 
     #[inline]
@@ -65,14 +58,14 @@ impl Memory {
                 (0, false),
             ]
         };
-        let mut admission = Admission { batch: self.last_load, waits: 0, not_before: 0 };
+        let mut admission = Admission { group: self.last_load, waits: 0, not_before: 0 };
         for (id, to_end) in earlier {
             match self.find(id) {
-                Some(batch) if batch.unissued > 0 => {
-                    waits.push(&mut batch.waiters, seq, to_end.into());
+                Some(group) if group.unissued > 0 => {
+                    waits.push(&mut group.waiters, seq, to_end.into());
                     admission.waits += 1;
                 }
-                Some(batch) if to_end => admission.not_before = batch.end,
+                Some(group) if to_end => admission.not_before = group.end,
                 _ => {}
             }
         }
@@ -81,15 +74,15 @@ impl Memory {
         if may_join && let Some(run) = self.find(self.last_load).filter(|run| run.unissued > 0) {
             run.unissued += 1;
         } else {
-            admission.batch = self.open_batch(flags);
+            admission.group = self.open_group(flags);
         }
         admission
     }
 
-    fn open_batch(&mut self, flags: Flags) -> BatchId {
+    fn open_group(&mut self, flags: Flags) -> MemoryGroupId {
         self.newest += 1;
         let id = self.newest;
-        *self.place_of(id) = Batch { id, unissued: 1, ..Batch::default() };
+        *self.place_of(id) = MemoryGroup { id, unissued: 1, ..MemoryGroup::default() };
         for (latest, kind) in [
             (&mut self.last_load, Flags::LOAD),
             (&mut self.last_store, Flags::STORE),
@@ -103,23 +96,23 @@ impl Memory {
         id
     }
 
-    /// Notes that a member has issued. If it was the last, gives the batch's waiters and its end.
+    /// Notes that a member has issued. If it was the last, gives the group's waiters and its end.
     #[inline]
-    pub(super) fn issue(&mut self, id: BatchId, end: Cycle) -> Option<(WaitList, Cycle)> {
-        let batch = self.place_of(id);
-        batch.unissued -= 1;
-        batch.end = batch.end.max(end);
-        (batch.unissued == 0).then(|| (std::mem::take(&mut batch.waiters), batch.end))
+    pub(super) fn issue(&mut self, id: MemoryGroupId, end: Cycle) -> Option<(WaitList, Cycle)> {
+        let group = self.place_of(id);
+        group.unissued -= 1;
+        group.end = group.end.max(end);
+        (group.unissued == 0).then(|| (std::mem::take(&mut group.waiters), group.end))
     }
 
     #[inline]
-    fn find(&mut self, id: BatchId) -> Option<&mut Batch> {
-        Some(self.place_of(id)).filter(|batch| id != 0 && batch.id == id)
+    fn find(&mut self, id: MemoryGroupId) -> Option<&mut MemoryGroup> {
+        Some(self.place_of(id)).filter(|group| id != 0 && group.id == id)
     }
 
     #[inline]
-    fn place_of(&mut self, id: BatchId) -> &mut Batch {
-        let mask = self.batches.len() - 1;
-        &mut self.batches[id as usize & mask]
+    fn place_of(&mut self, id: MemoryGroupId) -> &mut MemoryGroup {
+        let mask = self.groups.len() - 1;
+        &mut self.groups[id as usize & mask]
     }
 }

@@ -21,7 +21,7 @@ pub(crate) type Cycle = u64;
 
 /// The cycles in which one execution of an operation reached each stage.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Passage {
+pub struct StageCycles {
     /// It entered the pipeline.
     pub dispatched: u64,
     /// It got its inputs and its pipes.
@@ -37,7 +37,7 @@ pub(crate) struct Outcome {
     /// For each step and pipe, the cycles for which the one held the other.
     pub(crate) pressure: Vec<u64>,
     /// The first executions.
-    pub(crate) timeline: Vec<Passage>,
+    pub(crate) timeline: Vec<StageCycles>,
 }
 
 /// The step that can never issue.
@@ -45,7 +45,7 @@ pub(crate) struct Deadlock(pub(crate) usize);
 
 /// Runs `total` steps, and records the first `recorded`.
 pub(crate) fn simulate(program: &Program, total: Seq, recorded: Seq) -> Result<Outcome, Deadlock> {
-    let timeline = vec![Passage::default(); recorded as usize];
+    let timeline = vec![StageCycles::default(); recorded as usize];
     match program.model.reorder_buffer {
         _ if total == 0 => Ok(Outcome { total_cycles: 0, pressure: Vec::new(), timeline }),
         0 => in_order::simulate(program, total, timeline),

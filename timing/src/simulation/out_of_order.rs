@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::memory::{BatchId, Memory};
+use super::memory::{Memory, MemoryGroupId};
 use super::pipes::Pipes;
 use super::rename::Dependence;
 use super::waits::{WaitList, Waits};
-use super::{Cycle, Deadlock, Outcome, Passage, Renamer, Seq, value_arrival};
+use super::{Cycle, Deadlock, Outcome, Renamer, Seq, StageCycles, value_arrival};
 use crate::OperationFlags as Flags;
 use crate::model::{Model, members};
 use crate::program::{Program, Step};
@@ -16,14 +16,14 @@ const NEVER: Cycle = Cycle::MAX;
 
 /// An operation in flight.
 #[derive(Clone, Copy, Default)]
-struct Flight {
+struct InFlight {
     step: u32,
     /// How many of the operations that it waits for have yet to issue.
     unknowns: u32,
     /// How many reads wait for it. Each brings it one place forward in the order of issue.
     users: u32,
     waiters: WaitList,
-    batch: BatchId,
+    group: MemoryGroupId,
     is_eliminated: bool,
     /// When the inputs that are known so far will be there.
     ready: Cycle,
@@ -58,7 +58,7 @@ struct Pipeline<'p> {
     model: &'p Model,
     now: Cycle,
     /// A ring, which also remembers some retired operations.
-    flights: Vec<Flight>,
+    flights: Vec<InFlight>,
     dispatched: Seq,
     retired: Seq,
     next_step: usize,
@@ -74,13 +74,13 @@ struct Pipeline<'p> {
     queues: Vec<Queue>,
     /// The queues that are not empty.
     active: Vec<usize>,
-    timeline: Vec<Passage>,
+    timeline: Vec<StageCycles>,
 }
 
 pub(super) fn simulate(
     program: &Program,
     total: Seq,
-    timeline: Vec<Passage>,
+    timeline: Vec<StageCycles>,
 ) -> Result<Outcome, Deadlock> {
     let mut pipeline = Pipeline::new(program, total, timeline);
     loop {
@@ -97,7 +97,7 @@ pub(super) fn simulate(
 }
 
 impl<'p> Pipeline<'p> {
-    fn new(program: &'p Program<'p>, total: Seq, timeline: Vec<Passage>) -> Pipeline<'p> {
+    fn new(program: &'p Program<'p>, total: Seq, timeline: Vec<StageCycles>) -> Pipeline<'p> {
         const REMEMBERED: u32 = 32;
         let model = program.model;
         let ring = (model.reorder_buffer + REMEMBERED).min(total + 1).next_power_of_two() as usize;
@@ -118,7 +118,7 @@ impl<'p> Pipeline<'p> {
             program,
             model,
             now: 0,
-            flights: vec![Flight::default(); ring],
+            flights: vec![InFlight::default(); ring],
             dispatched: 0,
             retired: 0,
             next_step: 0,
@@ -136,7 +136,7 @@ impl<'p> Pipeline<'p> {
     }
 
     #[inline(always)]
-    fn flight(&mut self, seq: Seq) -> &mut Flight {
+    fn flight(&mut self, seq: Seq) -> &mut InFlight {
         let mask = self.flights.len() - 1;
         &mut self.flights[seq as usize & mask]
     }
@@ -161,7 +161,7 @@ impl<'p> Pipeline<'p> {
     fn retire(&mut self) -> bool {
         let first = self.retired;
         while self.retired < self.dispatched && self.retired - first < self.model.retire_width {
-            let Flight { step, executed, is_eliminated, .. } = *self.flight(self.retired);
+            let InFlight { step, executed, is_eliminated, .. } = *self.flight(self.retired);
             if executed >= self.now {
                 break;
             }
@@ -174,8 +174,8 @@ impl<'p> Pipeline<'p> {
                     self.room.files[write.file].0 -= write.taken;
                 }
             }
-            if let Some(passage) = self.timeline.get_mut(self.retired as usize) {
-                passage.retired = self.now;
+            if let Some(stages) = self.timeline.get_mut(self.retired as usize) {
+                stages.retired = self.now;
             }
             self.retired += 1;
         }
@@ -243,7 +243,7 @@ impl<'p> Pipeline<'p> {
     #[inline]
     fn issue(&mut self, seq: Seq) {
         let now = self.now;
-        let Flight { step: position, mut waiters, batch, .. } = *self.flight(seq);
+        let InFlight { step: position, mut waiters, group, .. } = *self.flight(seq);
         let step = &self.program.steps[position as usize];
         let executed = now + Cycle::from(step.latency);
         self.finish(seq, executed);
@@ -253,8 +253,8 @@ impl<'p> Pipeline<'p> {
         while let Some((waiter, delay)) = self.waits.pop(&mut waiters) {
             self.wake(waiter, now + Cycle::from(delay));
         }
-        if batch != 0
-            && let Some((mut waiters, end)) = self.memory.issue(batch, executed)
+        if group != 0
+            && let Some((mut waiters, end)) = self.memory.issue(group, executed)
         {
             while let Some((waiter, to_end)) = self.waits.pop(&mut waiters) {
                 self.wake(waiter, if to_end == 0 { now } else { end });
@@ -267,8 +267,8 @@ impl<'p> Pipeline<'p> {
         let issued = self.now;
         let flight = self.flight(seq);
         (flight.issued, flight.executed) = (issued, executed);
-        if let Some(passage) = self.timeline.get_mut(seq as usize) {
-            (passage.issued, passage.executed) = (issued, executed);
+        if let Some(stages) = self.timeline.get_mut(seq as usize) {
+            (stages.issued, stages.executed) = (issued, executed);
         }
     }
 
@@ -345,13 +345,13 @@ impl<'p> Pipeline<'p> {
         let (seq, now) = (self.dispatched, self.now);
         self.dispatched += 1;
         self.room.reorder_buffer -= self.places_of(step);
-        if let Some(passage) = self.timeline.get_mut(seq as usize) {
-            passage.dispatched = now;
+        if let Some(stages) = self.timeline.get_mut(seq as usize) {
+            stages.dispatched = now;
         }
         let position = self.next_step as u32;
-        let mut flight = Flight { step: position, executed: NEVER, ..Flight::default() };
+        let mut flight = InFlight { step: position, executed: NEVER, ..InFlight::default() };
         if step.flags.contains(Flags::MOVE) && self.eliminate(step) {
-            *self.flight(seq) = Flight { is_eliminated: true, ..flight };
+            *self.flight(seq) = InFlight { is_eliminated: true, ..flight };
             return self.finish(seq, now);
         }
 
@@ -359,7 +359,7 @@ impl<'p> Pipeline<'p> {
         self.room.enter(step, self.program);
         if step.flags.intersects(Flags::LOAD | Flags::STORE) {
             let admission = self.memory.admit(seq, step.flags, &mut self.waits);
-            flight.batch = admission.batch;
+            flight.group = admission.group;
             flight.unknowns += admission.waits;
             flight.ready = flight.ready.max(admission.not_before);
         }
@@ -388,7 +388,7 @@ impl<'p> Pipeline<'p> {
     }
 
     #[inline(always)]
-    fn find_inputs(&mut self, seq: Seq, step: &Step, flight: &mut Flight) {
+    fn find_inputs(&mut self, seq: Seq, step: &Step, flight: &mut InFlight) {
         let Pipeline { flights, waits, renamer, now, retired, .. } = self;
         let mask = flights.len() - 1;
         let mut depend = |Dependence { on, write, advance, .. }| {

@@ -2,7 +2,7 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dagmir::mir::Function;
-use dagmir::timing::{self, BlockTiming, OperationTiming, Options, Passage};
+use dagmir::timing::{self, BlockTiming, OperationTiming, Options, StageCycles};
 use serde_json::{Value, json};
 
 use crate::input::Input;
@@ -83,7 +83,7 @@ fn function_json(function: &Function, timing: &timing::Timing) -> String {
             figures.split_at(figures.rfind(TIMELINE_KEY).map_or(0, |at| at + TIMELINE_KEY.len()));
         out.extend([comma(position), before]);
         for (position, passage) in block.timeline.iter().enumerate() {
-            let Passage { dispatched, issued, executed, retired } = passage;
+            let StageCycles { dispatched, issued, executed, retired } = passage;
             let _ = write!(
                 out,
                 r#"{}{{"dispatched":{dispatched},"executed":{executed},"issued":{issued},"retired":{retired}}}"#,

@@ -1,5 +1,5 @@
-//! The loops that are *tidy*: their blocks stand together, the header first, and control enters
-//! them by one ordinary edge from an earlier block.
+//! The loops that are *contiguous*: their blocks stand together, the header first, and control
+//! enters them by one ordinary edge from an earlier block.
 
 use dagmir_mir::{BlockFlags, BlockId, Cfg, Dominators, Function, Loops};
 
@@ -16,20 +16,20 @@ pub(super) struct Loop {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Nests {
+pub(super) struct LoopForest {
     loops: Vec<Loop>,
-    /// For each block, the innermost tidy loop that holds it.
+    /// For each block, the innermost contiguous loop that holds it.
     innermost: Vec<Option<u32>>,
 }
 
-impl Nests {
+impl LoopForest {
     pub(super) fn new(
         function: &Function,
         cfg: &Cfg,
         order: &[BlockId],
         places: &[Option<u32>],
-    ) -> Nests {
-        let (loops, mut nests) = (Loops::new(cfg, &Dominators::new(cfg)), Nests::default());
+    ) -> LoopForest {
+        let (loops, mut forest) = (Loops::new(cfg, &Dominators::new(cfg)), LoopForest::default());
         // For each block and the loop that it may head: the first place, the end, and the size.
         let mut extents: Vec<_> = (0..order.len() as u32).map(|own| (own, own + 1, 1)).collect();
         for &block in cfg.reverse_postorder().iter().rev() {
@@ -41,7 +41,7 @@ impl Nests {
         }
         let mut open: Option<u32> = None;
         for ((&block, own), (first, end, size)) in order.iter().zip(0..).zip(extents) {
-            while let Some(done) = open.map(|at| nests.at(at)).filter(|open| open.end <= own) {
+            while let Some(done) = open.map(|at| forest.at(at)).filter(|open| open.end <= own) {
                 open = done.parent;
             }
             let from = cfg.predecessors(block).iter().filter_map(|from| places[from.index()]);
@@ -52,11 +52,11 @@ impl Nests {
                 && let (Some(entrance), None) = (entrances.next(), entrances.next())
                 && entrance < first
             {
-                open = Some(nests.add(entrance, first, end, open));
+                open = Some(forest.add(entrance, first, end, open));
             }
-            nests.innermost.push(open);
+            forest.innermost.push(open);
         }
-        nests
+        forest
     }
 
     fn at(&self, number: u32) -> Loop {

@@ -15,13 +15,13 @@ use dagmir_mir::{
 use super::{class_of, is_side_entry, side_exit};
 use crate::liveness::Flow;
 use crate::registers::Registers;
-use crate::{Error, ErrorKind, LiveIntervals, LiveRange, Slot, SlotIndex, Value};
+use crate::{Error, ErrorKind, InstrPosition, LiveIntervals, LiveRange, SlotIndex, ValueDef};
 
 /// The copies come to the calls in a loop times the values that change in it.
 const MOST_COPIES: usize = 1_000_000;
 
 /// An instruction that may return twice.
-struct Fork {
+struct ReturnsTwice {
     id: InstrId,
     block: BlockId,
     /// Where the second return arrives.
@@ -30,11 +30,11 @@ struct Fork {
     needs: SlotIndex,
     /// Nothing earlier in the layout can follow it.
     horizon: SlotIndex,
-    /// The least horizon of this and the later forks.
+    /// The least horizon of this and the later sites.
     least_horizon: SlotIndex,
 }
 
-pub(crate) fn protect_second_returns(
+pub(crate) fn protect_returns_twice(
     function: &mut Function,
     registers: &Registers<'_>,
     flow: &Arc<Flow>,
@@ -45,17 +45,18 @@ pub(crate) fn protect_second_returns(
     if !function.properties.contains(Properties::RETURNS_TWICE) {
         return Ok(());
     }
-    let (live, _) = LiveIntervals::with_mentions(function, flow.clone(), |_| true)?;
-    let (forks, mut copies) = (forks(function, flow, &live), Vec::new());
+    let (live, _) = LiveIntervals::with_occurrences(function, flow.clone(), |_| true)?;
+    let (sites, mut copies) = (sites(function, flow, &live), Vec::new());
     for (reg, interval) in live.iter() {
         let Some(last_def) = last_stored_def(function, registers, &live, reg) else { continue };
         for segment in interval.range.segments() {
-            let later = forks[forks.partition_point(|fork| fork.needs < segment.start)..].iter();
+            let later = sites[sites.partition_point(|site| site.needs < segment.start)..].iter();
             let inside =
-                later.take_while(|fork| fork.needs < segment.end && fork.least_horizon < last_def);
-            let exposed = inside.filter(|fork| fork.horizon < last_def);
-            let is_result = |fork: &Fork| live.indexes().instr_at(segment.start) == Some(fork.id);
-            copies.extend(exposed.filter(|fork| !is_result(fork)).map(|fork| (fork, reg)));
+                later.take_while(|site| site.needs < segment.end && site.least_horizon < last_def);
+            let exposed = inside.filter(|site| site.horizon < last_def);
+            let is_result =
+                |site: &ReturnsTwice| live.indexes().instr_at(segment.start) == Some(site.id);
+            copies.extend(exposed.filter(|site| !is_result(site)).map(|site| (site, reg)));
         }
         if copies.len() > MOST_COPIES {
             let kind =
@@ -63,16 +64,16 @@ pub(crate) fn protect_second_returns(
             return Err(Error::new(function, None, kind));
         }
     }
-    for (fork, reg) in copies {
+    for (site, reg) in copies {
         // A landing pad takes the register as it is at the call, so there it must stay live.
-        let stays = enters_pad(function, &live, fork, &live[reg].range)
+        let stays = enters_pad(function, &live, site, &live[reg].range)
             .then(|| Operand::reg(reg, RegFlags::IMPLICIT));
         let (copy, like) =
             (function.vregs.create(function.vregs.class(reg)), Instr::new(Opcode::COPY));
-        function.insert(Position::Before(fork.id), like, &[Operand::def(copy), Operand::read(reg)]);
+        function.insert(Position::Before(site.id), like, &[Operand::def(copy), Operand::read(reg)]);
         let back: Vec<_> =
             [Operand::def(reg), Operand::read(copy)].into_iter().chain(stays).collect();
-        function.insert(fork.arrival, like, &back);
+        function.insert(site.arrival, like, &back);
     }
     Ok(())
 }
@@ -88,8 +89,8 @@ fn builtin_setjmp(function: &Function, flow: &Flow, block: BlockId) -> Option<In
     })
 }
 
-/// The forks in the order of their `needs`.
-fn forks(function: &Function, flow: &Flow, live: &LiveIntervals) -> Vec<Fork> {
+/// The sites in the order of their `needs`.
+fn sites(function: &Function, flow: &Flow, live: &LiveIntervals) -> Vec<ReturnsTwice> {
     let start = |block| live.indexes().of_block(block).start;
     // For each block, the start of the first in the layout that can follow it.
     let (mut earliest, mut pending) = (vec![None; function.block_count()], Vec::<BlockId>::new());
@@ -102,29 +103,30 @@ fn forks(function: &Function, flow: &Flow, live: &LiveIntervals) -> Vec<Fork> {
             }
         }
     }
-    let fork = |id: InstrId, arrival, needs: Option<SlotIndex>| {
-        let (block, own) = (function[id].block()?, live.indexes().of(id)?.at(Slot::Register));
+    let site = |id: InstrId, arrival, needs: Option<SlotIndex>| {
+        let (block, own) =
+            (function[id].block()?, live.indexes().of(id)?.at(InstrPosition::Register));
         let horizon = earliest[block.index()].map_or(own, |earliest| own.min(earliest));
         let needs = needs.unwrap_or(own);
-        Some(Fork { id, block, arrival, needs, horizon, least_horizon: horizon })
+        Some(ReturnsTwice { id, block, arrival, needs, horizon, least_horizon: horizon })
     };
     let returns = |&id: &InstrId| {
         function.descriptor(id).flags() & (OpcodeFlags::CALL | OpcodeFlags::TERMINATOR)
             == OpcodeFlags::CALL
     };
-    let mut forks = Vec::new();
+    let mut sites = Vec::new();
     for &block in function.layout() {
         let builtin = builtin_setjmp(function, flow, block);
-        forks.extend(
-            builtin.and_then(|id| fork(id, function.after_phis(block), Some(start(block)))),
+        sites.extend(
+            builtin.and_then(|id| site(id, function.after_phis(block), Some(start(block)))),
         );
         let calls = function.instrs(block).filter(returns);
-        forks.extend(calls.filter_map(|id| fork(id, Position::After(id), None)));
+        sites.extend(calls.filter_map(|id| site(id, Position::After(id), None)));
     }
-    for at in (1..forks.len()).rev() {
-        forks[at - 1].least_horizon = forks[at - 1].horizon.min(forks[at].least_horizon);
+    for at in (1..sites.len()).rev() {
+        sites[at - 1].least_horizon = sites[at - 1].horizon.min(sites[at].least_horizon);
     }
-    forks
+    sites
 }
 
 /// The last def of `reg` in the layout, unless the register never goes to memory.
@@ -136,15 +138,20 @@ fn last_stored_def(
 ) -> Option<SlotIndex> {
     let values = live[reg].range.values();
     let is_constant =
-        matches!(values, [value] if registers.remaker(function, live, *value).is_some());
-    let defs = values.iter().filter(|value| matches!(value, Value::Def(_)));
+        matches!(values, [value] if registers.remat_def(function, live, *value).is_some());
+    let defs = values.iter().filter(|value| matches!(value, ValueDef::Def(_)));
     let last = defs.filter_map(|value| value.start()).max();
     last.filter(|_| !is_constant && registers.is_spillable(class_of(function, reg)))
 }
 
-fn enters_pad(function: &Function, live: &LiveIntervals, fork: &Fork, range: &LiveRange) -> bool {
-    let mut pads = function[fork.block].successors.iter().map(|edge| edge.block);
+fn enters_pad(
+    function: &Function,
+    live: &LiveIntervals,
+    site: &ReturnsTwice,
+    range: &LiveRange,
+) -> bool {
+    let mut pads = function[site.block].successors.iter().map(|edge| edge.block);
     let needs = |pad| range.value_at(live.indexes().of_block(pad).start).is_some();
     pads.any(|to| is_side_entry(function, to) && needs(to))
-        && side_exit(function, fork.block) == Some(fork.id)
+        && side_exit(function, site.block) == Some(site.id)
 }

@@ -1,6 +1,6 @@
-//! Lets a flood cross a [corridor](crate::corridors) without visiting its blocks.
+//! Lets a search cross a [region](crate::bypass) without visiting its blocks.
 //!
-//! Another flood may still visit them, and finds there what the gate ends with.
+//! Another search may still visit them, and finds there what the head ends with.
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
@@ -10,26 +10,26 @@ use dagmir_mir::{BlockId, Function};
 
 use super::SlotIndex;
 use super::build::Context;
-use crate::corridors::{Corridors, Leap};
+use crate::bypass::{Bypass, Regions};
 
-/// How many blocks are flooded before any flood leaps. Ordinary code stays far below this.
+/// How many blocks are visited before any search bypasses one. Ordinary code stays far below this.
 #[inline]
 pub(super) fn ordinary_visits(function: &Function) -> usize {
     16 * (function.instr_count() + function.block_count())
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Leaps {
-    corridors: Option<Corridors>,
-    /// The stretches that the current range has leapt over, which are disjoint: under the end of
-    /// each, its start and its gate.
+pub(super) struct Bypassed {
+    regions: Option<Regions>,
+    /// The stretches that the current range has bypassed, which are disjoint: under the end of
+    /// each, its start and its head.
     crossed: BTreeMap<SlotIndex, (SlotIndex, BlockId)>,
 }
 
-impl Leaps {
-    /// The gate from which `block` gets its value, if there is a leap to one. `last_write` gives the
-    /// last write before an index.
-    pub(super) fn leap(
+impl Bypassed {
+    /// The head from which `block` gets its value, if there is a bypass to one. `last_write` gives
+    /// the last write before an index.
+    pub(super) fn bypass(
         &mut self,
         context: Context<'_>,
         block: BlockId,
@@ -37,8 +37,7 @@ impl Leaps {
     ) -> Option<BlockId> {
         let Context { function, flow, indexes } = context;
         let layout = indexes.layout();
-        let corridors =
-            self.corridors.get_or_insert_with(|| Corridors::new(function, &flow.cfg, layout));
+        let regions = self.regions.get_or_insert_with(|| Regions::new(function, &flow.cfg, layout));
         let place = |index| indexes.place_at(index) as u32;
         let start = |place: u32| {
             place.checked_sub(1).map_or(SlotIndex::default(), |before| {
@@ -46,10 +45,10 @@ impl Leaps {
             })
         };
         let untouched = |end| last_write(start(end)).map_or(0, |write| place(write) + 1);
-        let Leap { gate, crossed } =
-            corridors.leap(place(indexes.of_block(block).start), untouched)?;
-        let gate = layout[gate as usize];
-        let (mut first, mut last) = ((start(crossed.start), gate), start(crossed.end));
+        let Bypass { head, crossed } =
+            regions.bypass(place(indexes.of_block(block).start), untouched)?;
+        let head = layout[head as usize];
+        let (mut first, mut last) = ((start(crossed.start), head), start(crossed.end));
         // Stretches that overlap hold the same value.
         while let Some((&end, &other)) = self.crossed.range((Excluded(first.0), Unbounded)).next()
             && other.0 < last
@@ -58,18 +57,18 @@ impl Leaps {
             (first, last) = (if other.0 < first.0 { other } else { first }, last.max(end));
         }
         self.crossed.insert(last, first);
-        Some(gate)
+        Some(head)
     }
 
-    /// The gate whose value is at `index`, if a flood has leapt over that.
-    pub(super) fn gate_over(&self, index: SlotIndex) -> Option<BlockId> {
-        let (_, &(start, gate)) = self.crossed.range((Excluded(index), Unbounded)).next()?;
-        (start <= index).then_some(gate)
+    /// The head whose value is at `index`, if a search has bypassed that.
+    pub(super) fn head_over(&self, index: SlotIndex) -> Option<BlockId> {
+        let (_, &(start, head)) = self.crossed.range((Excluded(index), Unbounded)).next()?;
+        (start <= index).then_some(head)
     }
 
-    /// Takes out one of the stretches, with its gate.
+    /// Takes out one of the stretches, with its head.
     #[inline]
     pub(super) fn pop(&mut self) -> Option<(Range<SlotIndex>, BlockId)> {
-        self.crossed.pop_first().map(|(end, (start, gate))| (start..end, gate))
+        self.crossed.pop_first().map(|(end, (start, head))| (start..end, head))
     }
 }

@@ -6,7 +6,7 @@ use crate::point::Span;
 
 /// Spans, each with a tag. Those with one tag may be added on top of each other.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tagged {
+pub(crate) struct ValueSpans {
     settled: Sorted,
     /// What a large set has gained lately. Putting each in its place at once would be quadratic.
     recent: Option<Box<Sorted>>,
@@ -16,24 +16,24 @@ pub(crate) struct Tagged {
 const LARGE: usize = 1024;
 
 /// The spans must be disjoint, and come in order.
-impl FromIterator<(Span, u32)> for Tagged {
-    fn from_iter<I: IntoIterator<Item = (Span, u32)>>(spans: I) -> Tagged {
-        Tagged { settled: Sorted(spans.into_iter().collect()), recent: None }
+impl FromIterator<(Span, u32)> for ValueSpans {
+    fn from_iter<I: IntoIterator<Item = (Span, u32)>>(spans: I) -> ValueSpans {
+        ValueSpans { settled: Sorted(spans.into_iter().collect()), recent: None }
     }
 }
 
-impl Tagged {
+impl ValueSpans {
     pub(crate) fn len(&self) -> usize {
         self.lists().map(|list| list.0.len()).sum()
     }
 
     /// Whether spans with different tags meet. This is quickest if `other` is the smaller.
-    pub(crate) fn clashes(&self, other: &Tagged) -> bool {
+    pub(crate) fn clashes(&self, other: &ValueSpans) -> bool {
         self.lists().any(|own| other.lists().any(|theirs| own.clashes(theirs)))
     }
 
     /// Adds a set that does not clash.
-    pub(crate) fn absorb(&mut self, other: &Tagged) {
+    pub(crate) fn absorb(&mut self, other: &ValueSpans) {
         let size = self.settled.0.len();
         let list =
             if size < LARGE { &mut self.settled } else { self.recent.get_or_insert_default() };

@@ -7,7 +7,7 @@ use dagmir_mir::{Function, InstrId, Operand, Reg, RegFlags, RegOperand};
 
 use super::*;
 
-pub(super) fn polish(function: &mut Function) {
+pub(super) fn run(function: &mut Function) {
     for position in 0..function.layout().len() {
         let block = function.layout()[position];
         let mut live_ins =

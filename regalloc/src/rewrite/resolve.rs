@@ -1,16 +1,17 @@
 //! Works out the stores, copies and reloads that take a split register from piece to piece.
 //!
-//! Outside its stays, a value must be in its slot. Stays that run into each other form a *web*,
-//! which is entered by defs and reloads, and left at *exits*. The slot is right at every exit if
-//! each exit stores, and also if each def that can reach one does. Each web takes the cheaper way.
+//! Outside its assigned ranges, a value must be in its slot. Ranges that run into each other form a
+//! *web*, which is entered by defs and reloads, and left at *exits*. The slot is right at every
+//! exit if each exit stores, and also if each def that can reach one does. Each web takes the
+//! cheaper way.
 
 use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{Function, Instr, InstrId, Properties, VReg};
 use rustc_hash::FxHashMap;
 
-use crate::assign::{Assignment, Home, Problem, Stay};
-use crate::partition::Partition;
+use crate::assign::{AssignedRange, Assignment, Home, Problem};
 use crate::point::{self, Point, gap_after, gap_before, is_gap, number_of, output};
+use crate::union_find::UnionFind;
 use crate::{Template, ValueNumber};
 
 pub(super) struct Move {
@@ -27,7 +28,7 @@ pub(super) enum MoveKind {
     },
     Load(PhysReg),
     /// The template still has the def of the instruction that it repeats.
-    Remake(PhysReg, Box<(Template, Instr)>),
+    Remat(PhysReg, Box<(Template, Instr)>),
 }
 
 /// The moves in the order of their gaps, and the registers that need a slot.
@@ -38,10 +39,16 @@ pub(super) fn transitions(
 ) -> (Vec<Move>, Vec<VReg>) {
     let (mut moves, mut spilled) = (Vec::new(), Vec::new());
     for &reg in &assignment.split {
-        let (first, remakers) = (moves.len(), problem.remakers(function, reg));
-        let mut planner =
-            Planner { function, problem, assignment, reg, remakers: &remakers, moves: &mut moves };
-        let webs = planner.follow_stays();
+        let (first, remat_defs) = (moves.len(), problem.remat_defs(function, reg));
+        let mut planner = Planner {
+            function,
+            problem,
+            assignment,
+            reg,
+            remat_defs: &remat_defs,
+            moves: &mut moves,
+        };
+        let webs = planner.follow_ranges();
         planner.place_stores(webs);
         let homes = &assignment.homes[problem.extent(reg).accesses.range()];
         let uses_slot = |one: &Move| matches!(one.kind, MoveKind::Store(_) | MoveKind::Load(_));
@@ -58,7 +65,7 @@ struct Planner<'a> {
     problem: &'a Problem<'a>,
     assignment: &'a Assignment,
     reg: VReg,
-    remakers: &'a [Option<InstrId>],
+    remat_defs: &'a [Option<InstrId>],
     moves: &'a mut Vec<Move>,
 }
 
@@ -72,7 +79,7 @@ struct Candidate {
 
 #[derive(Default)]
 struct Webs {
-    parts: Partition,
+    parts: UnionFind,
     defs: Vec<Candidate>,
     exits: Vec<Candidate>,
 }
@@ -83,15 +90,15 @@ impl Planner<'_> {
     }
 
     /// Adds the copies and reloads, and finds the webs.
-    fn follow_stays(&mut self) -> Webs {
-        let (problem, stays) = (self.problem, self.assignment.stays(self.reg));
+    fn follow_ranges(&mut self) -> Webs {
+        let (problem, ranges) = (self.problem, self.assignment.ranges(self.reg));
         let (mut webs, mut at_bundle) = (Webs::default(), FxHashMap::default());
         let mut accesses =
             problem.accesses[problem.extent(self.reg).accesses.range()].iter().peekable();
-        let (mut part, mut previous) = (0, None::<Stay>);
-        for (place, &stay) in stays.iter().enumerate() {
-            let Stay { span, home } = stay;
-            let adjacent = previous.replace(stay).filter(|before| before.span.end == span.start);
+        let (mut part, mut previous) = (0, None::<AssignedRange>);
+        for (place, &range) in ranges.iter().enumerate() {
+            let AssignedRange { span, home } = range;
+            let adjacent = previous.replace(range).filter(|before| before.span.end == span.start);
             match adjacent.map(|before| before.home) {
                 _ if !is_gap(span.start) => part = webs.parts.add(),
                 Some(from) if from != home => {
@@ -128,32 +135,33 @@ impl Planner<'_> {
             }
             let block = problem.block_at(span.end - 1);
             if span.end < block.span.end
-                && stays.get(place + 1).is_none_or(|next| next.span.start != span.end)
+                && ranges.get(place + 1).is_none_or(|next| next.span.start != span.end)
             {
-                // A stay that ends within an instruction only reads there, and can store before it.
+                // A range that ends within an instruction only reads there, and can store before
+                // it.
                 let gap = if is_gap(span.end) { span.end } else { gap_before(number_of(span.end)) }
                     .min(block.tail);
-                let from =
-                    point::find(stays, gap - 1, |stay| stay.span).map_or(home, |stay| stay.home);
+                let from = point::find(ranges, gap - 1, |range| range.span)
+                    .map_or(home, |range| range.home);
                 webs.exits.extend(self.candidate(part, gap, from, span.end));
             }
         }
         webs
     }
 
-    /// Nothing if the register is dead at `at`, or holds a value that can be made again.
+    /// Nothing if the register is dead at `at`, or holds a value that can be rematerialised.
     fn candidate(&self, part: usize, gap: Point, from: PhysReg, at: Point) -> Option<Candidate> {
         let value = self
             .problem
             .value_at(self.reg, at)
-            .filter(|&value| self.remakers[value as usize].is_none())?;
+            .filter(|&value| self.remat_defs[value as usize].is_none())?;
         Some(Candidate { part, gap, from, value })
     }
 
     fn bring_back(&mut self, gap: Point, home: PhysReg) {
-        let remaker =
-            self.problem.value_at(self.reg, gap).and_then(|value| self.remakers[value as usize]);
-        let remade = remaker.and_then(|id| {
+        let remat_def =
+            self.problem.value_at(self.reg, gap).and_then(|value| self.remat_defs[value as usize]);
+        let remat = remat_def.and_then(|id| {
             Some((
                 self.problem.registers.hooks.rematerialize(self.function, id)?,
                 self.function[id],
@@ -161,7 +169,7 @@ impl Planner<'_> {
         });
         self.add(
             gap,
-            remade.map_or(MoveKind::Load(home), |remade| MoveKind::Remake(home, remade.into())),
+            remat.map_or(MoveKind::Load(home), |remat| MoveKind::Remat(home, remat.into())),
         );
     }
 

@@ -2,13 +2,13 @@
 
 /// Numbers that are joined into groups.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Partition {
+pub(crate) struct UnionFind {
     parents: Vec<u32>,
 }
 
-impl Partition {
-    pub(crate) fn new(count: usize) -> Partition {
-        Partition { parents: (0..count as u32).collect() }
+impl UnionFind {
+    pub(crate) fn new(count: usize) -> UnionFind {
+        UnionFind { parents: (0..count as u32).collect() }
     }
 
     /// A new number, alone in its group.

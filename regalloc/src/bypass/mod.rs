@@ -1,24 +1,24 @@
-//! Runs of blocks that a backward search can cross in one step.
+//! Region bypassing: single-entry runs of blocks that a backward search can cross in one step.
 //!
-//! Take the blocks in some order. Those between a *gate* and an *end* are a *corridor* if control
-//! enters them and the end only through the gate, and can get from each of them to the end by way of
-//! them and the gate. What is needed at the end, and written in neither, is then needed all along
-//! the corridor and comes from the gate. Without this, `n` values in `n` blocks cost `n²`.
+//! Take the blocks in some order. Those between a *head* and an *end* are a *region* if control
+//! enters them and the end only through the head, and can get from each of them to the end by way
+//! of them and the head. What is needed at the end, and written in neither, is then needed all
+//! along the region and comes from the head. Without this, `n` values in `n` blocks cost `n²`.
 //!
-//! The same holds of a whole [loop](nests) without a write, if the value is needed anywhere in it.
+//! The same holds of a whole [loop](loops) without a write, if the value is needed anywhere in it.
 
-mod nests;
+mod loops;
 
 use std::ops::Range;
 
 use dagmir_mir::{BlockId, Cfg, Function};
 
-use nests::Nests;
+use loops::LoopForest;
 
-/// A shorter corridor is crossed as quickly block by block.
+/// A shorter region is crossed as quickly block by block.
 const SHORTEST: u32 = 8;
 
-/// What some blocks ask of a corridor that holds them.
+/// What some blocks ask of a region that holds them.
 #[derive(Clone, Copy, Debug)]
 struct Bounds {
     latest_gate: u32,
@@ -41,26 +41,26 @@ impl Bounds {
 }
 
 /// One step of a search.
-pub(crate) struct Leap {
+pub(crate) struct Bypass {
     /// The search goes on from the end of this block.
-    pub(crate) gate: u32,
-    /// All these blocks need what the gate ends with, and pass it on.
+    pub(crate) head: u32,
+    /// All these blocks need what the head ends with, and pass it on.
     pub(crate) crossed: Range<u32>,
 }
 
 /// Blocks are known here by their places in the order.
 #[derive(Clone, Debug)]
-pub(crate) struct Corridors {
+pub(crate) struct Regions {
     /// For each block, what its predecessors ask.
     entries: Vec<Bounds>,
     /// For each `k`, what each aligned run of `2^k` blocks asks.
     runs: Vec<Vec<Bounds>>,
-    nests: Nests,
+    loops: LoopForest,
 }
 
-impl Corridors {
+impl Regions {
     /// Edges from and to blocks that are not in `order` do not count.
-    pub(crate) fn new(function: &Function, cfg: &Cfg, order: &[BlockId]) -> Corridors {
+    pub(crate) fn new(function: &Function, cfg: &Cfg, order: &[BlockId]) -> Regions {
         let mut places = vec![None; function.block_count()];
         order.iter().zip(0..).for_each(|(block, place)| places[block.index()] = Some(place));
         let successors = |place: u32| {
@@ -92,25 +92,25 @@ impl Corridors {
             (runs.len() > 1).then(|| runs.chunks_exact(2).map(|two| two[0].and(two[1])).collect())
         };
         let runs = std::iter::successors(Some(singles), doubled).collect();
-        Corridors { entries, runs, nests: Nests::new(function, cfg, order, &places) }
+        Regions { entries, runs, loops: LoopForest::new(function, cfg, order, &places) }
     }
 
     /// A long step back from the start of a block, if one is found. For a place, `untouched` gives
     /// the first from which no block up to just before that place has a write.
-    pub(crate) fn leap(&self, from: u32, untouched: impl Fn(u32) -> u32) -> Option<Leap> {
-        let Some(around) = self.nests.widest(from, |it| untouched(it.end) <= it.first) else {
-            let gate = self.gate(from, self.entries[from as usize], untouched(from))?;
-            return Some(Leap { gate, crossed: gate + 1..from });
+    pub(crate) fn bypass(&self, from: u32, untouched: impl Fn(u32) -> u32) -> Option<Bypass> {
+        let Some(around) = self.loops.widest(from, |it| untouched(it.end) <= it.first) else {
+            let head = self.head(from, self.entries[from as usize], untouched(from))?;
+            return Some(Bypass { head, crossed: head + 1..from });
         };
         let entry = Bounds::entered_from(around.entrance);
-        Some(match self.gate(around.first, entry, untouched(around.first)) {
-            Some(gate) => Leap { gate, crossed: gate + 1..around.end },
-            None => Leap { gate: around.entrance, crossed: around.first..around.end },
+        Some(match self.head(around.first, entry, untouched(around.first)) {
+            Some(head) => Bypass { head, crossed: head + 1..around.end },
+            None => Bypass { head: around.entrance, crossed: around.first..around.end },
         })
     }
 
-    /// The gate of a long corridor that leads to `end`, not before `floor`.
-    fn gate(&self, end: u32, entry: Bounds, mut floor: u32) -> Option<u32> {
+    /// The head of a long region that leads to `end`, not before `floor`.
+    fn head(&self, end: u32, entry: Bounds, mut floor: u32) -> Option<u32> {
         const MOST_TRIES: usize = 4;
         for _ in 0..MOST_TRIES {
             let fits = |bounds: Bounds| floor <= bounds.latest_gate && bounds.earliest_end <= end;

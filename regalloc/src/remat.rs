@@ -1,4 +1,4 @@
-//! Which instructions can be repeated in place of a reload.
+//! Which instructions can be rematerialised in place of a reload.
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{Function, InstrId, MemFlags, MemOperand, Operand, Pointer};
@@ -6,8 +6,8 @@ use dagmir_mir::{Function, InstrId, MemFlags, MemOperand, Operand, Pointer};
 use crate::Template;
 
 /// A copy of `id`, if its opcode is rematerializable and its result depends on nothing that can
-/// change. It may read constant registers and those in `steady`, such as the program counter.
-pub fn repeatable(function: &Function, id: InstrId, steady: &[PhysReg]) -> Option<Template> {
+/// change. It may read constant registers and those in `invariant`, such as the program counter.
+pub fn trivial_remat(function: &Function, id: InstrId, invariant: &[PhysReg]) -> Option<Template> {
     let (instr, flags) = (&function[id], function.descriptor(id).flags());
     let effects = OpcodeFlags::MAY_STORE | OpcodeFlags::SIDE_EFFECTS | OpcodeFlags::NOT_DUPLICABLE;
     let is_candidate = flags.contains(OpcodeFlags::REMATERIALIZABLE) && !flags.intersects(effects);
@@ -15,7 +15,7 @@ pub fn repeatable(function: &Function, id: InstrId, steady: &[PhysReg]) -> Optio
         return None;
     }
     let (def, inputs) = function.operands(id).split_first()?;
-    let is_steady = |reg| function.machine().is_constant(reg) || steady.contains(&reg);
+    let is_invariant = |reg| function.machine().is_constant(reg) || invariant.contains(&reg);
     let accesses = function.memory(instr.memory);
     // After allocation, a def of a part also names the whole register.
     let is_whole = |operand: &Operand| {
@@ -29,13 +29,13 @@ pub fn repeatable(function: &Function, id: InstrId, steady: &[PhysReg]) -> Optio
         })
     };
     let inputs = inputs.iter().filter(|operand| !is_whole(operand));
-    let is_repeatable = def.as_reg()?.is_def()
+    let is_trivial = def.as_reg()?.is_def()
         && inputs.clone().filter_map(Operand::as_reg).all(|input| {
-            !input.is_def() && (input.reg.is_none() || input.reg.phys().is_some_and(is_steady))
+            !input.is_def() && (input.reg.is_none() || input.reg.phys().is_some_and(is_invariant))
         })
         && (!flags.contains(OpcodeFlags::MAY_LOAD) || !accesses.is_empty())
         && accesses.iter().all(|access| never_changes(function, access));
-    is_repeatable.then(|| Template::new(instr.opcode, [def].into_iter().chain(inputs).copied()))
+    is_trivial.then(|| Template::new(instr.opcode, [def].into_iter().chain(inputs).copied()))
 }
 
 fn never_changes(function: &Function, access: &MemOperand) -> bool {
