@@ -8,7 +8,6 @@ packages=(
   qemu-user gdb chromium shellcheck clang-tidy-22
 )
 command -v npm >/dev/null || packages+=(npm)
-python3 -c "import ensurepip" 2>/dev/null || packages+=(python3-venv)
 for arch in arm64 armhf riscv64; do
   packages+=("libc6-dev-$arch-cross" "libgcc-12-dev-$arch-cross" "libstdc++-12-dev-$arch-cross")
 done

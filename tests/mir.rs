@@ -42,7 +42,7 @@ fn the_way_a_file_is_saved_does_not_matter() {
     }
 }
 
-/// `scripts/mir-round-trip.sh` checks that `llc` reads the same from these as from what is printed.
+/// `cargo xtask check round-trip` checks that `llc` reads the same from these as from what is printed.
 #[test]
 fn other_spellings_are_read_and_verify() {
     insta::glob!("mir/spellings/*.mir", |path| {

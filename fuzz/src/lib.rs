@@ -1,4 +1,4 @@
-//! What each fuzz target does with its input. `scripts/fuzz.sh` runs them.
+//! What each fuzz target does with its input. `cargo xtask fuzz` runs them.
 
 #[path = "../../tests/support/babble.rs"]
 mod babble;

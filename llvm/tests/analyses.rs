@@ -1,7 +1,7 @@
 //! Holds register effects against BOLT, and timing models and descriptors against llvm-mca.
 //!
 //! Both see every opcode, with seeded operands. `DAGMIR_MIR=FOLDER` adds every distinct instruction
-//! of the MIR files in that folder, such as the one that `scripts/check-timing.py --work` fills.
+//! of the MIR files in that folder, such as the one that `cargo xtask check timing --work` fills.
 
 mod common;
 

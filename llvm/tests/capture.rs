@@ -1,5 +1,5 @@
-//! What `capture` and `clock` print, and what they refuse. `scripts/parity.sh` checks that what
-//! `capture` prints is right.
+//! What `capture` and `clock` print, and what they refuse. `cargo xtask check parity` checks that
+//! what `capture` prints is right.
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

@@ -23,5 +23,5 @@ pub(crate) fn assert_is_committed(export: &[&str], path: &str) {
     let committed = std::fs::read_to_string(format!("../{path}")).unwrap();
     let fresh = llvm(export, "");
     let difference = fresh.lines().zip(committed.lines()).find(|(fresh, old)| fresh != old);
-    assert!(fresh == committed, "{path} is stale: run scripts/export-targets\n{difference:#?}");
+    assert!(fresh == committed, "{path} is stale: run cargo xtask export-targets\n{difference:#?}");
 }

@@ -1,0 +1,39 @@
+//! Writes the generated files of `mir/` and `targets/`.
+
+use std::path::Path;
+
+use anyhow::Result;
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use crate::arch::Arch;
+use crate::process::Run;
+use crate::{files, mca};
+
+pub(crate) fn run() -> Result<()> {
+    let sh = Shell::new()?;
+    sh.change_dir(files::root());
+    cmd!(sh, "cargo build --quiet --package dagmir-llvm").quiet().run()?;
+    let exporter = files::target().join("debug/dagmir-llvm");
+    let export = |file: &Path, arguments: &[&str]| -> Result<()> {
+        let text = cmd!(sh, "{exporter} {arguments...}").text()?;
+        // Touching a file that has not changed would rebuild its crate.
+        if sh.read_file(file).ok().as_ref() != Some(&text) {
+            sh.write_file(file, text)?;
+        }
+        Ok(())
+    };
+
+    export("mir/src/machine/description/standard.target".as_ref(), &["export", "standard"])?;
+    export("targets/src/x86_64/folds.in".as_ref(), &["folds"])?;
+    for arch in Arch::value_variants() {
+        let target = arch.family();
+        export(format!("targets/src/{target}/machine.target").as_ref(), &["export", target])?;
+    }
+    for arch in Arch::CPUS {
+        for model in mca::models(arch)? {
+            export(&model, &["model", arch.family(), &files::stem(&model)])?;
+        }
+    }
+    Ok(())
+}
