@@ -6,7 +6,7 @@ use dagmir::dag::{DagFile, Error, Function};
 fn outcome(name: &str, function: Result<Function, Error>) -> String {
     let emitted = function.and_then(|function| {
         let mut emitter = Target::of(function.machine()).emitter();
-        // Only the second time can every node take a short way, and explaining takes none.
+        // Only the second time can every node take the fast path, which explaining never does.
         let [first, second] = [(); 2].map(|()| emitter.emit(&function));
         let explained = emitter.explain(&function).map(|(explained, _)| explained);
         let texts = [&first, &second, &explained].map(|one| one.as_ref().map(ToString::to_string));

@@ -1,7 +1,7 @@
 //! A function as DAGs: everything that emission starts from.
 
 use std::ops::Index;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use dagmir_core::Signature;
 use dagmir_mir::machine::{Machine, OpcodeFlags, PhysReg, RegClass};
@@ -28,7 +28,8 @@ pub struct Function {
     pub(crate) frame: Frame,
     pub(crate) items: Vec<Item>,
     pub(crate) pools: Pools,
-    pub(crate) flow: Arc<Flow>,
+    /// Worked out when it is first asked for.
+    pub(crate) flow: OnceLock<Arc<Flow>>,
 }
 
 /// What follows from the blocks' successors.
@@ -39,7 +40,7 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    pub(crate) fn of(shell: &mir::Function) -> Arc<Flow> {
+    fn of(shell: &mir::Function) -> Arc<Flow> {
         let cfg = Cfg::new(shell);
         Arc::new(Flow { dominators: Dominators::new(&cfg), cfg })
     }
@@ -127,8 +128,6 @@ pub struct Dag {
     pub(crate) nodes: Run,
     pub(crate) debug_values: Run,
     pub(crate) debug_labels: Run,
-    /// Whether its nodes from the oldest on make a sound schedule.
-    pub(crate) is_sorted: bool,
     pub(crate) schedule: Option<Schedule>,
 }
 
@@ -221,13 +220,13 @@ impl Function {
     /// The predecessors of its blocks.
     #[inline]
     pub fn cfg(&self) -> &Cfg {
-        &self.flow.cfg
+        &self.flow().cfg
     }
 
     /// Which of its blocks dominate which.
     #[inline]
     pub fn dominators(&self) -> &Dominators {
-        &self.flow.dominators
+        &self.flow().dominators
     }
 
     /// Its DAGs, and the few other things that fill blocks, in the order of emission.
@@ -259,6 +258,17 @@ impl Function {
     pub fn needs_lowering(&self) -> bool {
         self.frame.signature.is_some()
             || self.pools.nodes.iter().any(|node| matches!(node.op, Op::Abi(_)))
+    }
+
+    #[inline]
+    fn flow(&self) -> &Flow {
+        self.flow.get_or_init(|| Flow::of(&self.shell))
+    }
+
+    /// The nodes of all its DAGs, by their indices.
+    #[inline]
+    pub fn nodes(&self) -> &[Node] {
+        &self.pools.nodes
     }
 
     /// The number of nodes in all its DAGs.

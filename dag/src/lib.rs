@@ -18,7 +18,7 @@ mod step;
 mod text;
 
 pub use build::{
-    Block, Builder, Draft, Expansion, Input, Inputs, NodeRef, Slot, Spelled, Table, Value,
+    Block, Builder, Draft, Expansion, Input, Inputs, Interned, NodeRef, Slot, Table, Value,
 };
 pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};

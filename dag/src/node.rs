@@ -108,20 +108,6 @@ impl Op {
             _ => OpcodeFlags::empty(),
         }
     }
-
-    /// A dense number for side tables, or zero for what cannot be emitted. The instructions come
-    /// last, in their own order.
-    #[inline]
-    pub fn number(self) -> usize {
-        match self {
-            Op::Abi(_) => 0,
-            Op::CopyToReg => 1,
-            Op::CopyFromReg => 2,
-            Op::TokenFactor => 3,
-            Op::MergeValues => 4,
-            Op::Instr(opcode) => 5 + opcode.index(),
-        }
-    }
 }
 
 /// A node. Its operands and results are read through the [`Function`](crate::Function).
@@ -147,7 +133,6 @@ pub struct Node {
     pub memory: Run,
     pub(crate) operands: Run,
     pub(crate) results: Run,
-    pub(crate) kind: u32,
 }
 
 impl Node {
@@ -165,16 +150,7 @@ impl Node {
             memory: Run::default(),
             operands: Run::default(),
             results: Run::default(),
-            kind: 0,
         }
-    }
-
-    /// The [number](Op::number) of its operation. It is zero instead if there is more to the node:
-    /// attachments, `nomerge`, or a convergence token that it is glued to.
-    #[inline]
-    #[doc(hidden)]
-    pub fn kind(&self) -> usize {
-        self.kind as usize
     }
 
     /// The number of its results.
@@ -230,10 +206,6 @@ bitflags::bitflags! {
         const ATTACHMENTS = 1 << 5;
         /// [Debug values](crate::Function::debug_values_after) wait for it.
         const DEBUG_VALUES = 1 << 6;
-        /// One of its memory accesses is a load.
-        const LOADS = 1 << 7;
-        /// One of its memory accesses is a store.
-        const STORES = 1 << 8;
     }
 }
 
@@ -312,24 +284,9 @@ pub struct ValueInfo {
     /// The node that produces it.
     pub node: NodeId,
     pub(crate) uses: Run,
-    pub(crate) destination: Reg,
-    pub(crate) has_other_destinations: bool,
 }
 
 impl ValueInfo {
-    /// The first virtual register that a `CopyToReg` takes it to, in use order. Failing that it is
-    /// the first physical one, or else none.
-    #[inline]
-    pub fn destination(&self) -> Reg {
-        self.destination
-    }
-
-    /// Whether more than one `CopyToReg` takes it to a virtual register.
-    #[inline]
-    pub fn has_other_destinations(&self) -> bool {
-        self.has_other_destinations
-    }
-
     /// How many operands it fills. Debug values do not count.
     #[inline]
     pub fn use_count(&self) -> usize {

@@ -1,16 +1,13 @@
 //! Puts DAGs together, and works out what follows from their edges.
 
 use dagmir_core::Signature;
-use dagmir_mir::machine::Opcode;
-use dagmir_mir::{
-    self as mir, BlockId, Constant, InstrFlags, Label, LabelKind, MemFlags, Reg, Run, Symbol, Type,
-};
+use dagmir_mir::{BlockId, Constant, Label, LabelKind, Run, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 use crate::function::{Origin, Pools};
 use crate::{
-    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Op, Operand, SignatureId, Use,
-    ValueId, ValueInfo,
+    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Operand, SignatureId, Use, ValueId,
+    ValueInfo,
 };
 
 /// Where in each pool a DAG begins.
@@ -38,13 +35,7 @@ impl Pools {
     /// Adds a node with no operands yet.
     pub(crate) fn add_node(&mut self, mut node: Node, origin: Origin, types: &[Type]) -> NodeId {
         let id = NodeId::from_index(self.nodes.len());
-        let values = types.iter().map(|&ty| ValueInfo {
-            ty,
-            node: id,
-            uses: Run::default(),
-            destination: Reg::NONE,
-            has_other_destinations: false,
-        });
+        let values = types.iter().map(|&ty| ValueInfo { ty, node: id, uses: Run::default() });
         node.results = Run::append(&mut self.values, values);
         self.nodes.push(node);
         self.order.push(id);
@@ -99,53 +90,23 @@ impl Pools {
     }
 
     /// Makes a DAG of everything that was added since `start`.
-    pub(crate) fn close_dag(
-        &mut self,
-        start: DagStart,
-        block: BlockId,
-        shell: &mir::Function,
-    ) -> Result<Dag, Flaw> {
+    pub(crate) fn close_dag(&mut self, start: DagStart, block: BlockId) -> Result<Dag, Flaw> {
         let dag = Dag {
             block,
             nodes: Run::new(start.node..self.nodes.len()),
             debug_values: Run::new(start.debug_value..self.debug_values.len()),
             debug_labels: Run::new(start.debug_label..self.debug_labels.len()),
-            is_sorted: false,
             schedule: None,
         };
-        self.sum_up_nodes(&dag, shell);
         self.link_uses(&dag, start.value);
         self.link_debug_values(&dag);
         self.link_glue(&dag)?;
-        let is_sorted = dag.nodes().all(|id| {
-            let node = &self.nodes[id.index()];
-            self.predecessors(node).all(|earlier| earlier < id)
-                && node.glue.is_none_or(|glue| glue.index() + 1 == id.index())
-                && !node.marks.contains(Marks::DEAD)
-        });
-        if !is_sorted {
+        let is_sorted =
+            |id: NodeId| self.predecessors(&self.nodes[id.index()]).all(|earlier| earlier < id);
+        if !dag.nodes().all(is_sorted) {
             self.refuse_cycles(&dag)?;
         }
-        Ok(Dag { is_sorted, ..dag })
-    }
-
-    /// Notes in each node what would otherwise take a look elsewhere.
-    fn sum_up_nodes(&mut self, dag: &Dag, shell: &mir::Function) {
-        for index in dag.nodes.range() {
-            let is_token = |glue: NodeId| {
-                self.nodes[glue.index()].op == Op::Instr(Opcode::CONVERGENCECTRL_GLUE)
-            };
-            let reads_token = self.nodes[index].glue.is_some_and(is_token);
-            let node = &mut self.nodes[index];
-            let has_more = reads_token
-                || node.marks.contains(Marks::ATTACHMENTS)
-                || node.flags.contains(InstrFlags::NO_MERGE);
-            node.kind = if has_more { 0 } else { node.op.number() as u32 };
-            let flags: MemFlags =
-                shell.memory(node.memory).iter().map(|access| access.flags).collect();
-            node.marks.set(Marks::LOADS, flags.contains(MemFlags::LOAD));
-            node.marks.set(Marks::STORES, flags.contains(MemFlags::STORE));
-        }
+        Ok(dag)
     }
 
     /// Lists each value's uses, newest user first.
@@ -162,17 +123,6 @@ impl Pools {
         let mut runs =
             values[first_value..].iter_mut().map(|value| &mut value.uses).collect::<Vec<_>>();
         group(all_uses, &mut runs, uses);
-        // The newest comes first in use order, and so is noted last.
-        for copy in nodes[dag.nodes.range()].iter().filter(|node| node.op == Op::CopyToReg) {
-            if let Some((value, to)) = copied(&operands[copy.operands.range()]) {
-                let info = &mut values[value.index()];
-                let had_virtual = info.destination.virt().is_some();
-                info.has_other_destinations |= had_virtual && to.virt().is_some();
-                if !had_virtual || to.virt().is_some() {
-                    info.destination = to;
-                }
-            }
-        }
     }
 
     /// Lists the debug values that wait for each node, oldest first.
@@ -259,24 +209,9 @@ impl Pools {
         for value in self.nodes[id.index()].results() {
             let uses = &mut self.uses[self.values[value.index()].uses.range()];
             uses.sort_by_key(|entry| ranks.get(&entry.user).copied().unwrap_or(usize::MAX));
-            let copies = uses
-                .iter()
-                .map(|at| &self.nodes[at.user.index()])
-                .filter(|user| user.op == Op::CopyToReg);
-            let copies = copies.filter_map(|copy| copied(&self.operands[copy.operands.range()]));
-            let own = copies.filter(|&(source, _)| source == value);
-            if let Some((_, to)) = own.min_by_key(|(_, to)| to.phys().is_some()) {
-                self.values[value.index()].destination = to;
-            }
         }
         self.stated_users.insert(id, users);
     }
-}
-
-/// The value and the register of a `CopyToReg` with these operands.
-fn copied(operands: &[Operand]) -> Option<(ValueId, Reg)> {
-    let [to, from] = operands else { return None };
-    Some((from.as_value()?, to.as_reg().filter(|to| !to.is_none())?))
 }
 
 /// Appends `entries` to `pool` grouped by their key, in order, and points each key's run at them.

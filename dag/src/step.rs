@@ -85,8 +85,7 @@ impl Function {
 
     /// The same, if it has as many steps as nodes, and each step is a node.
     #[inline]
-    #[doc(hidden)]
-    pub fn usual_schedule(&self, dag: &Dag) -> Option<&[NodeId]> {
+    pub fn plain_schedule(&self, dag: &Dag) -> Option<&[NodeId]> {
         let is_usual = matches!(dag.schedule, Some(Schedule::Nodes | Schedule::AsWritten));
         is_usual.then(|| &self.pools.order[dag.nodes.range()])
     }
@@ -99,10 +98,9 @@ impl Dag {
         self.schedule.is_some()
     }
 
-    /// Whether its schedule is its nodes from the oldest on, and that order is sound.
+    /// Whether its schedule is its nodes from the oldest on.
     #[inline]
-    #[doc(hidden)]
-    pub fn is_in_order(&self) -> bool {
-        self.is_sorted & matches!(self.schedule, Some(Schedule::AsWritten))
+    pub fn is_as_written(&self) -> bool {
+        matches!(self.schedule, Some(Schedule::AsWritten))
     }
 }

@@ -5,30 +5,28 @@ use std::hint::select_unpredictable;
 use dagmir_dag::{self as dag, Error, ErrorKind, Node, NodeId, ValueId};
 use dagmir_mir::machine::{Divergence, Machine, Opcode, OpcodeFlags, RegClass, Subtarget};
 use dagmir_mir::{
-    self as mir, BlockId, Dominators, Instr, InstrId, Metadata, Operand, Properties, Reg, RegFlags,
-    Type, VReg,
+    self as mir, BlockId, Instr, InstrId, Metadata, Operand, Properties, Reg, RegFlags, Type, VReg,
 };
 
-use crate::assurance::Assurance;
-use crate::recipe::{LONG, Recipes};
-use crate::{Explanations, Hooks, Result, debug, physical, pool};
+use crate::node::{ConstantPool, GluedReads, PhysicalValues};
+use crate::opcodes::Opcodes;
+use crate::{Explanations, Hooks, Result, debug};
+
+/// Room for operands beyond the estimate, so that a whole instruction can be drafted at the end.
+pub(crate) const SPARE_OPERANDS: usize = 16;
 
 pub(crate) struct Emission<'a> {
     pub(crate) dag: &'a dag::Function,
     pub(crate) machine: &'static Machine,
     pub(crate) subtarget: &'a Subtarget,
     pub(crate) hooks: &'a dyn Hooks,
-    pub(crate) recipes: &'a Recipes,
-    pub(crate) dominators: &'a Dominators,
+    pub(crate) opcodes: &'a Opcodes,
     pub(crate) out: mir::Function,
     pub(crate) entry: Option<BlockId>,
-    /// Whether no instruction takes the short way, which explains nothing, lets a branch go to the
-    /// entry, and leaves some faults to the verifier.
-    pub(crate) is_careful: bool,
     /// The block that instructions go to.
     pub(crate) block: BlockId,
-    /// Whether no node of this DAG can come before its producers.
-    pub(crate) is_in_order: bool,
+    /// Whether this DAG's nodes come in the order of their ids, and so need no ranks.
+    pub(crate) is_as_written: bool,
     /// Whether a node has copied to or from a register of flags.
     pub(crate) copies_flags: bool,
     /// The node that errors show.
@@ -42,7 +40,7 @@ pub(crate) struct Emission<'a> {
 pub(crate) struct Buffers {
     /// By value.
     pub(crate) homes: Vec<Home>,
-    /// By node, its place in its schedule from 1, or zero. Only for a DAG whose order is checked.
+    /// By node, its place in its schedule from 1, or zero. Not for a DAG that is as written.
     pub(crate) ranks: Vec<u32>,
     /// By virtual register. It has stale entries for all that the function has room for.
     pub(crate) defs: Vec<Def>,
@@ -50,12 +48,12 @@ pub(crate) struct Buffers {
     pub(crate) is_unread: Vec<bool>,
     /// The operands of the instruction that is being put together.
     pub(crate) operands: Vec<Operand>,
-    pub(crate) physical: physical::Tracker,
-    pub(crate) pool: pool::Pool,
+    pub(crate) physical: PhysicalValues,
+    pub(crate) glued_reads: GluedReads,
+    pub(crate) pool: ConstantPool,
     pub(crate) debug: debug::State,
     /// By block, twice the serial number of the `PHI` that last expected it, plus one once found.
     pub(crate) phi_marks: Vec<usize>,
-    pub(crate) assurance: Assurance,
 }
 
 impl Buffers {
@@ -101,7 +99,7 @@ impl<'a> Emission<'a> {
     pub(crate) fn new(
         dag: &'a dag::Function,
         hooks: &'a dyn Hooks,
-        recipes: &'a Recipes,
+        opcodes: &'a Opcodes,
         mut buffers: Buffers,
         explanations: Option<Box<Explanations>>,
     ) -> Emission<'a> {
@@ -112,7 +110,7 @@ impl<'a> Emission<'a> {
         let out = dag.shell().with_room(
             dag.value_count(),
             nodes + phis.len() + debug_values + dag.shell().live_ins.len(),
-            dag.operand_count() + 2 * nodes + phi_operands + 4 * debug_values + LONG,
+            dag.operand_count() + 2 * nodes + phi_operands + 4 * debug_values + SPARE_OPERANDS,
         );
         reset(&mut buffers.homes, dag.value_count());
         buffers.defs.resize(buffers.defs.len().max(out.vregs.capacity()), Def::None);
@@ -120,22 +118,15 @@ impl<'a> Emission<'a> {
         buffers.expect_live_ins(&out);
         buffers.pool.reset(dag.constant_count());
         buffers.debug.reset(&out);
-        buffers.assurance.start(&out);
-        let entry = out.layout().first().copied();
-        let is_entry_reached = entry.is_some_and(|entry| !dag.cfg().predecessors(entry).is_empty());
         Emission {
-            is_careful: explanations.is_some()
-                || is_entry_reached
-                || out.properties.intersects(Properties::UNVERIFIED),
             dag,
             machine: dag.machine(),
             subtarget: dag.shell().subtarget(),
             hooks,
-            recipes,
+            opcodes,
             copies_flags: false,
-            is_in_order: false,
-            dominators: dag.dominators(),
-            entry,
+            is_as_written: false,
+            entry: out.layout().first().copied(),
             out,
             block: BlockId::from_index(0),
             node: NodeId::from_index(0),
@@ -165,13 +156,7 @@ impl<'a> Emission<'a> {
     pub(crate) fn note_def(&mut self, reg: Reg, instr: InstrId) {
         let Some(reg) = reg.virt() else { return };
         let def = &mut self.buffers.defs[reg.index()];
-        if let Def::None = def {
-            *def = Def::One(instr);
-            self.buffers.assurance.define_virtual(reg, self.block);
-        } else {
-            *def = Def::Several;
-            self.buffers.assurance.doubt();
-        }
+        *def = if let Def::None = def { Def::One(instr) } else { Def::Several };
     }
 
     /// Takes note of an instruction that was not put together operand by operand.
@@ -236,6 +221,12 @@ impl<'a> Emission<'a> {
     pub(crate) fn settle(&mut self, value: ValueId, reg: VReg) {
         let dies_at_use = self.dag[value].use_count() == 1;
         self.buffers.homes[value.index()] = Home::new(reg.into(), dies_at_use);
+    }
+
+    /// The instruction after `instr` in the current block, or else its first.
+    #[inline]
+    pub(crate) fn instr_after(&self, instr: Option<InstrId>) -> Option<InstrId> {
+        instr.map_or(self.out[self.block].first(), |instr| self.out[instr].next())
     }
 
     #[inline]

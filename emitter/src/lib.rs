@@ -2,45 +2,36 @@
 //!
 //! An [`Emitter`] takes a [`dagmir_dag::Function`] and gives a [`dagmir_mir::Function`] in SSA form.
 //! It knows no target by name: what a description cannot say comes from the target's [`Hooks`].
+//!
+//! To read the source, start at `function.rs`, and go on to `schedule.rs` and `node/`. Those hold
+//! the rules, each a method of one context, `Emission`. `fast/` changes nothing but the speed.
 
-mod assurance;
-mod attachments;
-mod call;
-mod copy;
+mod blame;
+mod constraint;
 mod debug;
-mod def;
-mod demand;
 mod emission;
 mod explain;
-mod fill;
+mod fast;
 mod finish;
+mod function;
 mod hooks;
-mod inline_asm;
-mod instr;
 mod names;
-mod operand;
+mod node;
+mod opcodes;
 mod order;
-mod pattern;
 mod phi;
-mod physical;
-mod plain;
-mod pool;
-mod recipe;
-mod refusal;
 mod schedule;
-mod split;
-mod statepoint;
-mod sub_register;
-mod way;
+mod stack_protector;
 
-use dagmir_dag::{self as dag, Error, ErrorKind, Item, Order, Scheduler};
+use dagmir_dag::{self as dag, Error, ErrorKind, Order, Scheduler};
 use dagmir_mir::machine::Machine;
-use dagmir_mir::{self as mir, Fault, Position, Properties, SavedFlags};
+use dagmir_mir::{self as mir, Fault, Properties, SavedFlags};
 
 use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
+use fast::Templates;
 pub use hooks::{Accepted, Emitted, Extension, Hooks, NoHooks};
-use recipe::Recipes;
+use opcodes::Opcodes;
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -48,24 +39,35 @@ type Result<T = ()> = std::result::Result<T, Error>;
 pub struct Emitter {
     machine: &'static Machine,
     hooks: &'static dyn Hooks,
-    buffers: Option<Buffers>,
-    recipes: Option<Recipes>,
+    buffers: Option<(Buffers, fast::Buffers)>,
+    /// For the subtarget of the last function.
+    tables: Option<(Opcodes, Templates)>,
 }
 
 impl Emitter {
     /// An emitter for `machine`. A machine that needs no hooks takes [`NoHooks`].
     pub fn new(machine: &'static Machine, hooks: &'static dyn Hooks) -> Emitter {
-        Emitter { machine, hooks, buffers: None, recipes: None }
+        Emitter { machine, hooks, buffers: None, tables: None }
     }
 
     /// The machine function for `function`, or the first fault in it.
     ///
     /// A DAG that has no schedule is emitted in source order. The result passes [`mir::verify`].
     pub fn emit(&mut self, function: &dag::Function) -> Result<mir::Function> {
-        // Only explaining finds the first fault for sure, and knows the node behind an instruction.
-        let (emitted, _) =
-            self.run(function, None).or_else(|_| self.run(function, Some(Box::default())))?;
-        Ok(emitted)
+        let fast = self.run(function, None);
+        if !cfg!(debug_assertions)
+            && let Ok((emitted, _)) = fast
+        {
+            return Ok(emitted);
+        }
+        // Only the rules find the first fault for sure, and know the node behind an instruction.
+        let by_rules = self.explain(function).map(|(emitted, _)| emitted);
+        debug_assert_eq!(
+            fast.ok().map(|(emitted, _)| emitted.to_string()),
+            by_rules.as_ref().ok().map(ToString::to_string),
+            "the fast path differs from the rules for\n{function}"
+        );
+        by_rules
     }
 
     /// Like [`Emitter::emit`], and also says where each instruction came from, and why.
@@ -74,6 +76,7 @@ impl Emitter {
         Ok((emitted, *explanations.unwrap_or_default()))
     }
 
+    /// It takes the fast path unless it is to explain.
     fn run(
         &mut self,
         function: &dag::Function,
@@ -89,73 +92,43 @@ impl Emitter {
             Scheduler::new(Order::default()).schedule(&mut function)?;
             return self.run(&function, explanations);
         }
-        let recipes =
-            Recipes::for_subtarget(function.shell().subtarget(), self.hooks, self.recipes.take());
-        let recipes = self.recipes.insert(recipes);
-        let buffers = self.buffers.take().unwrap_or_default();
-        let mut emission = Emission::new(function, self.hooks, recipes, buffers, explanations);
-        let is_assured = emission.function()?;
-        let Emission { out, buffers, explanations, copies_flags, .. } = emission;
-        self.buffers = Some(buffers);
-        if !is_assured && let Err(faults) = mir::verify(&out) {
-            let Fault { kind, block, instr, .. } = faults.faults[0].clone();
-            let explanations = explanations.unwrap_or_default();
-            return Err(refusal::of(
-                function,
-                &out,
-                &explanations,
-                (block, instr),
-                ErrorKind::Unsound(kind),
-            ));
+        let subtarget = function.shell().subtarget();
+        self.tables.take_if(|(opcodes, _)| !opcodes.are_for(subtarget));
+        let new = || (Opcodes::new(subtarget, self.hooks), Templates::new(subtarget));
+        let (opcodes, templates) = &*self.tables.get_or_insert_with(new);
+        let (buffers, mut fast_buffers) = self.buffers.take().unwrap_or_default();
+        let mut emission = Emission::new(function, self.hooks, opcodes, buffers, explanations);
+        let mut is_proven = false;
+        if emission.explanations.is_some() {
+            emission.emit_function()?;
+        } else {
+            (emission, is_proven) = fast::emit_function(emission, templates, &mut fast_buffers)?;
         }
-        let is_checked = copies_flags
-            && !function.frame().lenient
-            && !out.properties.intersects(Properties::UNVERIFIED);
-        if is_checked && let Err((instr, misuse)) = SavedFlags::of(&out) {
-            let (place, explanations) =
-                ((out[instr].block(), Some(instr)), explanations.unwrap_or_default());
-            return Err(refusal::of(
-                function,
-                &out,
-                &explanations,
-                place,
-                ErrorKind::Flags(misuse),
-            ));
-        }
+        check(&emission, is_proven)?;
+        let Emission { out, buffers, explanations, .. } = emission;
+        self.buffers = Some((buffers, fast_buffers));
         Ok((out, explanations))
     }
+}
+
+/// Verifies a finished function, unless that `is_proven` needless, and checks its use of flags.
+fn check(emission: &Emission<'_>, is_proven: bool) -> Result {
+    let Emission { dag, out, explanations, copies_flags, .. } = emission;
+    let blame = |place, kind| blame::node(dag, out, explanations.as_deref(), place, kind);
+    if !is_proven && let Err(faults) = mir::verify(out) {
+        let Fault { kind, block, instr, .. } = faults.faults[0].clone();
+        return Err(blame((block, instr), ErrorKind::Unsound(kind)));
+    }
+    let is_checked =
+        *copies_flags && !dag.frame().lenient && !out.properties.intersects(Properties::UNVERIFIED);
+    if is_checked && let Err((instr, misuse)) = SavedFlags::of(out) {
+        return Err(blame((out[instr].block(), Some(instr)), ErrorKind::Flags(misuse)));
+    }
+    Ok(())
 }
 
 impl std::fmt::Debug for Emitter {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_tuple("Emitter").field(&self.machine.name()).finish()
-    }
-}
-
-impl Emission<'_> {
-    /// Says whether the result is sure to pass the verifier.
-    fn function(&mut self) -> Result<bool> {
-        if let Some(position) = self.out.vregs.classes().iter().position(Option::is_none) {
-            let reg = mir::VReg::from_index(position);
-            let what = format!("what `{}` carries", self.out.reg_text(reg));
-            return Err(Error::in_function(&self.out, None, ErrorKind::NoClass { what }));
-        }
-        self.phis()?;
-        for item in self.dag.items() {
-            self.enter(item.block());
-            match *item {
-                Item::Dag(ref dag) => self.scheduled_dag(dag)?,
-                Item::Literal(block, instr) => {
-                    self.out.place(instr, Position::End(block));
-                    self.assure_literal(instr);
-                    self.note_foreign(instr);
-                    self.buffers.debug.has_lost_count |= self.out[instr].is_debug();
-                }
-                Item::Split { from, to } => self.split(from, to),
-            }
-        }
-        self.leave_all();
-        self.finish()?;
-        Ok(self.is_assured())
     }
 }

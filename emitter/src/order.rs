@@ -68,7 +68,11 @@ impl Emission<'_> {
     #[inline]
     pub(crate) fn check_emitted(&self, earlier: NodeId) -> Result {
         let rank = |id: NodeId| self.buffers.ranks[id.index()];
-        if self.is_in_order || rank(earlier).wrapping_sub(1) < rank(self.node) {
+        let has_come = match self.is_as_written {
+            true => earlier < self.node,
+            false => rank(earlier).wrapping_sub(1) < rank(self.node),
+        };
+        if has_come {
             return Ok(());
         }
         Err(self.fault_with(earlier, ErrorKind::UseBeforeProducer))

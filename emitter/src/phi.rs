@@ -2,7 +2,7 @@
 
 use dagmir_dag::{Error, ErrorKind, Phi};
 use dagmir_mir::machine::{Opcode, TargetFlags};
-use dagmir_mir::{Instr, Operand};
+use dagmir_mir::{BlockId, Instr, Operand, Predecessors};
 
 use crate::Result;
 use crate::emission::{Emission, reset};
@@ -10,10 +10,11 @@ use crate::emission::{Emission, reset};
 impl Emission<'_> {
     pub(crate) fn phis(&mut self) -> Result {
         let phis = &self.dag.frame().phis;
-        if !phis.is_empty() {
-            reset(&mut self.buffers.phi_marks, self.out.block_count());
+        if phis.is_empty() {
+            return Ok(());
         }
-        let mut last = None;
+        reset(&mut self.buffers.phi_marks, self.out.block_count());
+        let (predecessors, mut last) = (Predecessors::new(self.dag.shell()), None);
         for (phi, serial) in phis.iter().zip(1..) {
             // A block's PHIs mostly name its predecessors in the same order.
             let is_like_last = last.replace(phi).is_some_and(|last: &Phi| {
@@ -22,7 +23,7 @@ impl Emission<'_> {
                     && last.inputs.iter().zip(&phi.inputs).all(|(one, other)| one.1 == other.1)
             });
             if !is_like_last
-                && let Some(why) = self.complaint(phi, serial)
+                && let Some(why) = self.complaint(phi, predecessors.of(phi.block), serial)
                 && self.must_verify()
             {
                 return Err(Error::at_phi(self.dag, phi, ErrorKind::BadPhi(why)));
@@ -42,9 +43,8 @@ impl Emission<'_> {
     }
 
     /// What is wrong with the inputs of the `serial`th `PHI`, counted from 1.
-    fn complaint(&mut self, phi: &Phi, serial: usize) -> Option<String> {
+    fn complaint(&mut self, phi: &Phi, predecessors: &[BlockId], serial: usize) -> Option<String> {
         let (marks, function) = (&mut self.buffers.phi_marks, &self.out);
-        let predecessors = self.dag.cfg().predecessors(phi.block);
         if let (&[(_, a), (_, b)], &[c, d]) = (&*phi.inputs, predecessors)
             && (a.min(b), a.max(b)) == (c.min(d), c.max(d))
         {

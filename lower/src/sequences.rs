@@ -1,7 +1,7 @@
 //! The instructions that lowering asks a target for.
 
 use dagmir_core::{CType, Type};
-use dagmir_dag::{Builder, Draft, Input, Slot, Spelled, Value};
+use dagmir_dag::{Builder, Draft, Input, Interned, Slot, Value};
 use dagmir_mir::{MemFlags, MemOperand, Pointer};
 
 use crate::Taken;
@@ -82,9 +82,9 @@ pub enum StackAddress {
 }
 
 /// A load of something that never changes, from a region such as `got` or `constant-pool`.
-pub fn fixed_load(f: &Builder<'_>, bits: u32, region: &str) -> Spelled<MemOperand> {
+pub fn fixed_load(f: &Builder<'_>, bits: u32, region: &str) -> Interned<MemOperand> {
     let flags = MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT;
-    f.spelled([region], |[name]| MemOperand {
+    f.interned([region], |[name]| MemOperand {
         flags,
         pointer: Pointer::Named(name),
         ..MemOperand::load(bits)

@@ -18,7 +18,7 @@ mod verify;
 pub use dagmir_core::Type;
 pub use diff::{Diff, Difference, diff, diff_functions};
 pub use effects::{Effects, RegSet, Role};
-pub use flow::{Cfg, Dominators, Loops};
+pub use flow::{Cfg, Dominators, Loops, Predecessors};
 pub use function::*;
 pub use module::Module;
 pub use saved_flags::{FlagsMisuse, SavedFlags};

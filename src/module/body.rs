@@ -114,7 +114,7 @@ impl<'m, 'a> Body<'m, 'a> {
     pub fn at(&self, line: u32, column: u16) {
         if let Some(location) = self.module.debug.borrow_mut().location(line, column) {
             let node = |[text]: [_; 1]| Some(Metadata(Label::name(text)));
-            self.set_debug_location(self.spelled([&location], node));
+            self.set_debug_location(self.interned([&location], node));
         }
     }
 

@@ -13,20 +13,20 @@ impl Body<'_, '_> {
     pub fn fconstant(&self, number: impl Into<Constant>) -> Value {
         let text = number.into().text;
         let ty = if text.starts_with("float ") { Type::F32 } else { Type::F64 };
-        self.op(Opcode::G_FCONSTANT, ty, self.spelled([&text], |[text]| Operand::Float(text)))
+        self.op(Opcode::G_FCONSTANT, ty, self.interned([&text], |[text]| Operand::Float(text)))
     }
 
     /// A `G_ICMP`, which gives an `i1`.
     #[track_caller]
     pub fn icmp(&self, predicate: IntPredicate, a: Value, b: Value) -> Value {
-        let predicate = self.spelled([&predicate.to_string()], |[text]| Operand::Verbatim(text));
+        let predicate = self.interned([&predicate.to_string()], |[text]| Operand::Verbatim(text));
         self.op(Opcode::G_ICMP, Type::I1, (predicate, a, b))
     }
 
     /// A `G_FCMP`, which gives an `i1`.
     #[track_caller]
     pub fn fcmp(&self, predicate: FloatPredicate, a: Value, b: Value) -> Value {
-        let predicate = self.spelled([&predicate.to_string()], |[text]| Operand::Verbatim(text));
+        let predicate = self.interned([&predicate.to_string()], |[text]| Operand::Verbatim(text));
         self.op(Opcode::G_FCMP, Type::I1, (predicate, a, b))
     }
 

@@ -111,7 +111,7 @@ impl Pipeline {
             if self.has_work(pass, &function) {
                 function = self.apply(pass, function, context)?;
                 if self.options.verify_each {
-                    timed(context, "verify", || verify(&mut function))?;
+                    timed(context, "verify", || verify(&function))?;
                 }
             }
         }
@@ -248,7 +248,7 @@ impl Pipeline {
 }
 
 /// The emitter itself checks the DAGs that it is given.
-fn verify(function: &mut Form<'_>) -> Result<(), Error> {
+fn verify(function: &Form<'_>) -> Result<(), Error> {
     match function {
         Form::Graph(graph) => Ok(graph.verify()?),
         Form::Dags(_) => Ok(()),

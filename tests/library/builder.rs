@@ -250,10 +250,10 @@ fn text_of_another_function_is_an_error() {
         let access =
             |[name]: [_; 1]| MemOperand { pointer: Pointer::Named(name), ..MemOperand::load(32) };
         let mut loose = None;
-        let float = f.spelled(["double 1.0"], |[text]| *loose.insert(Operand::Float(text)));
+        let float = f.interned(["double 1.0"], |[text]| *loose.insert(Operand::Float(text)));
         let location =
-            f.spelled(["DILocation(line: 1)"], |[text]| Some(Metadata(Label::name(text))));
-        strangers = Some((float, loose.unwrap(), f.spelled(["got"], access), location));
+            f.interned(["DILocation(line: 1)"], |[text]| Some(Metadata(Label::name(text))));
+        strangers = Some((float, loose.unwrap(), f.interned(["got"], access), location));
     });
     let (float, loose, access, location) = strangers.unwrap();
     let mistakes: [&dyn Fn(&Builder); 4] = [
@@ -265,7 +265,7 @@ fn text_of_another_function_is_an_error() {
     let messages = mistakes.map(|mistake| {
         let built = build(|f| {
             // With as many symbols of its own, the others are in range.
-            f.spelled(["a", "b", "c"], drop);
+            f.interned(["a", "b", "c"], drop);
             mistake(f);
             f.unreachable();
         });

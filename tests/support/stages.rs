@@ -50,7 +50,7 @@ pub(crate) fn dag_function(function: &dag::Function, rules: Option<&Rules>) -> b
 fn emit(function: &dag::Function) -> bool {
     let target = Target::of(function.machine());
     let mut emitter = target.emitter();
-    // Explaining takes no short way. Emitting once teaches the emitter to take them all.
+    // Explaining goes by the rules alone. Emitting once fills the fast path's templates.
     let first = emitter.emit(function).map(|emitted| emitted.to_string());
     match (emitter.explain(function), emitter.emit(function)) {
         (Ok((explained, explanations)), Ok(emitted)) => {

@@ -4,7 +4,7 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{BlockId, InstrFlags, MemFlags, MemOperand, Type};
 use smallvec::SmallVec;
 
-use super::{Builder, Inputs, NodeRef, Spelled, State, Value};
+use super::{Builder, Inputs, Interned, NodeRef, State, Value};
 use crate::{Effect, ErrorKind, Marks, Node, NodeId, Op, Operand};
 
 /// All that makes two pure nodes equal.
@@ -51,7 +51,7 @@ impl<'b, 'a> Draft<'b, 'a> {
 
     /// Describes one of its accesses to memory. Without one, LLVM assumes the worst.
     #[track_caller]
-    pub fn memory(mut self, access: impl Into<Spelled<MemOperand>>) -> Self {
+    pub fn memory(mut self, access: impl Into<Interned<MemOperand>>) -> Self {
         let access = access.into();
         match self.builder.can_have_access(&access) {
             true => self.accesses.push(access.inner),

@@ -6,8 +6,8 @@ use dagmir_mir::machine::{
 use dagmir_mir::{self as mir, BlockId, JumpTableId, Reg, StackSlot};
 use smallvec::SmallVec;
 
-use super::spelled::text_of;
-use super::{Builder, Spelled};
+use super::interned::text_of;
+use super::{Builder, Interned};
 use crate::{ErrorKind, NodeId, Operand, ValueId};
 
 /// A value that a [`Builder`] has made.
@@ -141,7 +141,7 @@ inputs! {
     Block => |block| Input::own(block.tag, Operand::Leaf(mir::Operand::Block(block.id, TargetFlags(0))));
     Table => |table| Input::own(table.tag, Operand::Leaf(mir::Operand::JumpTable(table.id, TargetFlags(0))));
     Slot => |slot| Input::own(slot.tag, Operand::Leaf(mir::Operand::Stack(slot.id)));
-    Spelled<mir::Operand> => |leaf| Input::leaf(leaf.tag, Operand::Leaf(leaf.inner));
+    Interned<mir::Operand> => |leaf| Input::leaf(leaf.tag, Operand::Leaf(leaf.inner));
     mir::Operand => |leaf| Input::leaf(None, Operand::Leaf(leaf));
     RegClass => |class| Input::leaf(None, Operand::Class(class));
     Reg => |reg| mir::Operand::read(reg).into();

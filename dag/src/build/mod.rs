@@ -5,7 +5,7 @@ mod check;
 mod draft;
 mod flow;
 mod input;
-mod spelled;
+mod interned;
 
 use std::cell::{Cell, RefCell};
 use std::panic::Location;
@@ -24,7 +24,7 @@ use typed_arena::Arena;
 pub use abi::Expansion;
 pub use draft::Draft;
 pub use input::{Block, Input, Inputs, NodeRef, Slot, Table, Value};
-pub use spelled::Spelled;
+pub use interned::Interned;
 
 use crate::graph::{PhiInput, Place};
 use crate::{
@@ -335,7 +335,7 @@ impl Builder<'_> {
 
     fn address(&self, kind: AddressKind, name: &str) -> Input {
         let flags = Default::default();
-        self.spelled([&spell(name)], |[name]| mir::Operand::Address {
+        self.interned([&spell(name)], |[name]| mir::Operand::Address {
             kind,
             name,
             offset: 0,
@@ -412,8 +412,8 @@ impl Builder<'_> {
 impl Builder<'_> {
     /// Sets the `DILocation` of the nodes that are added from here on.
     #[track_caller]
-    pub fn set_debug_location(&self, location: impl Into<Spelled<Option<Metadata>>>) {
-        let Spelled { tag, inner } = location.into();
+    pub fn set_debug_location(&self, location: impl Into<Interned<Option<Metadata>>>) {
+        let Interned { tag, inner } = location.into();
         let location = match inner {
             Some(node) => self.own_metadata(tag, node),
             None => None,
@@ -424,8 +424,8 @@ impl Builder<'_> {
     /// Says that a `DILocalVariable` has this value from here on. That keeps nothing alive: where
     /// the value is gone, a debugger shows the variable as optimised out.
     #[track_caller]
-    pub fn debug_value(&self, variable: impl Into<Spelled<Metadata>>, value: Value) {
-        let Spelled { tag, inner } = variable.into();
+    pub fn debug_value(&self, variable: impl Into<Interned<Metadata>>, value: Value) {
+        let Interned { tag, inner } = variable.into();
         let Some(variable) = self.own_metadata(tag, inner) else { return };
         let Some(value) = self.own(value) else { return };
         let state = &mut *self.state.borrow_mut();
@@ -445,12 +445,12 @@ impl Builder<'_> {
 
     /// Says that a `DILocalVariable` lives in `slot` throughout the function.
     #[track_caller]
-    pub fn debug_slot(&self, variable: impl Into<Spelled<Metadata>>, slot: Slot) {
+    pub fn debug_slot(&self, variable: impl Into<Interned<Metadata>>, slot: Slot) {
         let location = self.state.borrow().location;
         let Some(location) = location else {
             return self.fail("a variable needs a source location");
         };
-        let Spelled { tag, inner } = variable.into();
+        let Interned { tag, inner } = variable.into();
         let Some(variable) = self.own_metadata(tag, inner) else { return };
         if self.is_own(slot.tag, "stack slot") && self.state.borrow().error.is_none() {
             let shell = &mut self.state.borrow_mut().graph.store.shell;

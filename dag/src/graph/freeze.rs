@@ -37,7 +37,6 @@ impl Graph {
     /// The function as DAGs, with no schedule yet. It must [verify](Graph::verify).
     pub fn freeze(mut self) -> Result<Function, Error> {
         self.remove_dead_nodes();
-        self.refresh_flow();
         let old = &mut self.store.pools;
         let pools = Pools {
             constants: std::mem::take(&mut old.constants),
@@ -86,7 +85,7 @@ impl Freezer<'_> {
             graph.nodes(block).for_each(|id| self.node(id));
             state.debug_values.iter().for_each(|value| self.debug_value(value, block));
             self.pools.debug_labels.extend(&state.debug_labels);
-            let dag = self.pools.close_dag(start, block, &self.shell);
+            let dag = self.pools.close_dag(start, block);
             let dag =
                 dag.map_err(|(kind, ..)| Error::in_function(&self.shell, Some(block), kind))?;
             let dag = (!dag.nodes.is_empty() || dag.has_debug_info()).then_some(Item::Dag(dag));

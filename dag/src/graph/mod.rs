@@ -21,7 +21,7 @@ use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Metadata, Successor, Sy
 
 pub use effect::Effect;
 
-use crate::function::{Flow, Origin, Pools};
+use crate::function::{Origin, Pools};
 use crate::{
     DebugLabel, DebugValue, Error, ErrorKind, Frame, Function, Item, Node, NodeId, Op, Operand,
     ValueId,
@@ -43,7 +43,6 @@ pub struct Graph {
     /// The order in which blocks are emitted.
     pub(crate) order: Vec<BlockId>,
     pub(crate) phis: Vec<PhiNode>,
-    is_flow_stale: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -234,7 +233,7 @@ impl Graph {
 /// Editing.
 impl Graph {
     pub(crate) fn new(shell: mir::Function) -> Graph {
-        let (flow, blocks) = (Flow::of(&shell), vec![BlockState::default(); shell.block_count()]);
+        let (flow, blocks) = (Default::default(), vec![BlockState::default(); shell.block_count()]);
         let store = Function {
             shell,
             frame: Frame::default(),
@@ -243,11 +242,12 @@ impl Graph {
             flow,
         };
         let (links, values, order, phis) = Default::default();
-        Graph { store, links, values, blocks, order, phis, is_flow_stale: true }
+        Graph { store, links, values, blocks, order, phis }
     }
 
     /// The blocks, stack objects and other tables, to be changed.
     pub fn shell_mut(&mut self) -> &mut mir::Function {
+        self.store.flow.take();
         &mut self.store.shell
     }
 
@@ -359,7 +359,7 @@ impl Graph {
     }
 
     pub(crate) fn add_block(&mut self) -> BlockId {
-        self.is_flow_stale = true;
+        self.store.flow.take();
         self.blocks.push(BlockState::default());
         self.store.shell.add_block()
     }
@@ -459,12 +459,6 @@ impl Graph {
 
     fn register_of(&self, value: ValueId) -> Option<VReg> {
         self.values[value.index()].register
-    }
-
-    fn refresh_flow(&mut self) {
-        if std::mem::take(&mut self.is_flow_stale) {
-            self.store.flow = Flow::of(self.shell());
-        }
     }
 }
 

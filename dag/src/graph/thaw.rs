@@ -41,7 +41,6 @@ impl Graph {
             blocks: vec![BlockState::default(); function.shell.block_count()],
             order: Vec::new(),
             phis: Vec::new(),
-            is_flow_stale: false,
             store: function,
         };
         graph.link_items(items)?;

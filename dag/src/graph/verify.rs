@@ -8,8 +8,7 @@ use crate::{Error, ErrorKind, Site, ValueId};
 impl Graph {
     /// Checks that each value is there wherever it is read, and that each `PHI` is fed once by each
     /// predecessor of its block.
-    pub fn verify(&mut self) -> Result<(), Error> {
-        self.refresh_flow();
+    pub fn verify(&self) -> Result<(), Error> {
         self.verify_phis()?;
         let mut is_seen = vec![false; self.links.len()];
         for id in self.all_nodes() {

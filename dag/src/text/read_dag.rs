@@ -234,7 +234,7 @@ impl<'s> FunctionReader<'s> {
             self.resolve_node(id(position), self.open.nodes[position].operands)?;
         }
         self.resolve_debug_values()?;
-        match self.pools.close_dag(start, block, &self.text.function) {
+        match self.pools.close_dag(start, block) {
             Ok(dag) if dag.nodes.is_empty() && !dag.has_debug_info() && steps.is_none() => {}
             Ok(mut dag) => {
                 if let Some(steps) = steps {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::file::{Piece, read_barred_line};
 use super::read_dag::OpenDag;
-use crate::function::{Flow, Pools};
+use crate::function::Pools;
 use crate::pools::Flaw;
 use crate::{Error, Frame, Function, Item, Phi, Placeholder};
 
@@ -87,7 +87,7 @@ pub(super) fn read(source: &str, piece: &Piece<'_>) -> Result<Function, Error> {
         }
         shell.set_layout(layout);
     }
-    let function = Function { flow: Flow::of(&shell), shell, frame, items, pools };
+    let function = Function { flow: Default::default(), shell, frame, items, pools };
     match flaw {
         None => Ok(function),
         Some((block, (kind, node, other))) => {

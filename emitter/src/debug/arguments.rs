@@ -1,11 +1,11 @@
 //! The debug values that say where the parameters are on entry.
 
 use dagmir_dag::{DebugValue, Location};
-use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use dagmir_mir::machine::Opcode;
 use dagmir_mir::{BlockId, InstrId, Operand, Position, Reg, VReg};
 use rustc_hash::FxHashMap;
 
-use super::form::debug_read;
+use super::dbg_value::debug_read;
 use crate::emission::Emission;
 use crate::finish::virtual_read;
 
@@ -42,8 +42,6 @@ impl Emission<'_> {
     /// Describes a register after its def. One that has none is not described.
     fn describe_virtual(&mut self, value: &DebugValue, reg: Reg) {
         let Some(def) = self.sole_def(reg) else { return };
-        let is_terminator = self.out.descriptor(def).flags().contains(OpcodeFlags::TERMINATOR);
-        self.buffers.assurance.doubt_if(is_terminator || self.out[def].is_phi());
         if self.buffers.debug.uses_instr_refs {
             let expression = self.argument_expression(value);
             self.start_list(value, expression);

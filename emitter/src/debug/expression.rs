@@ -23,7 +23,7 @@ impl Emission<'_> {
 
     /// The expression that is only its first location.
     #[inline]
-    pub(super) fn first_argument(&mut self) -> Expression {
+    fn first_argument(&mut self) -> Expression {
         *self
             .buffers
             .debug
@@ -40,6 +40,11 @@ impl Emission<'_> {
     pub(super) fn referring_expression(&mut self, value: &DebugValue) -> Expression {
         if value.flags.contains(DebugFlags::LIST) {
             return value.expression;
+        }
+        if !value.flags.contains(DebugFlags::INDIRECT)
+            && self.out.expression(value.expression).is_empty()
+        {
+            return self.first_argument();
         }
         self.changed(value.expression, |ops| {
             if value.flags.contains(DebugFlags::INDIRECT) {

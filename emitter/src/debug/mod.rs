@@ -2,10 +2,10 @@
 
 mod anchors;
 mod arguments;
+mod dbg_instr_ref;
+mod dbg_value;
 mod expression;
-mod form;
 mod place;
-mod references;
 
 use dagmir_mir::{self as mir, Operand, Position, Properties};
 
@@ -28,7 +28,7 @@ pub(crate) struct State {
     /// The values that follow no node directly: the order, the position in the DAG and the place.
     remaining: Vec<(u32, u32, Position)>,
     /// By virtual register, what it refers to, once it has been traced.
-    references: Vec<Option<Option<references::Reference>>>,
+    references: Vec<Option<Option<dbg_instr_ref::Reference>>>,
     operands: Vec<Operand>,
     expression: Vec<mir::ExpressionOp>,
 }

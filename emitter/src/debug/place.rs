@@ -137,10 +137,7 @@ impl Emission<'_> {
             let locations = match self.out[instr].opcode {
                 Opcode::DBG_VALUE => self.out.operands_mut(instr).get_mut(..1),
                 Opcode::DBG_VALUE_LIST => self.out.operands_mut(instr).get_mut(2..),
-                _ => {
-                    self.buffers.assurance.doubt_if(self.out[instr].is_debug());
-                    continue;
-                }
+                _ => continue,
             };
             locations.unwrap_or_default().fill(Operand::reg(Reg::NONE, RegFlags::DEBUG));
             self.out.place(instr, Position::Before(terminator));

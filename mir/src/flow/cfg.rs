@@ -1,13 +1,12 @@
 //! Predecessors, and the order in which forward analyses visit blocks.
 
+use super::Predecessors;
 use crate::{BlockId, Function};
 
 /// The control-flow graph, seen from the side that blocks do not record.
 #[derive(Clone, Debug)]
 pub struct Cfg {
-    /// For each block and one more, where its predecessors start.
-    starts: Vec<u32>,
-    predecessors: Vec<BlockId>,
+    predecessors: Predecessors,
     order: Vec<BlockId>,
     /// For each block, its place in `order`.
     ranks: Vec<Option<u32>>,
@@ -19,21 +18,13 @@ impl Cfg {
     /// Reads the successors of the blocks in the layout.
     pub fn new(function: &Function) -> Cfg {
         let count = function.block_count();
-        let edges = || {
-            let out_of =
-                |&from: &BlockId| function[from].successors.iter().map(move |to| (from, to.block));
-            function.layout().iter().flat_map(out_of)
-        };
-        let mut starts = vec![0; count + 2];
-        edges().for_each(|(_, to)| starts[to.index() + 2] += 1);
-        (1..starts.len()).for_each(|block| starts[block] += starts[block - 1]);
-        let mut predecessors = vec![BlockId::from_index(0); starts[count + 1] as usize];
-        for (from, to) in edges() {
-            predecessors[starts[to.index() + 1] as usize] = from;
-            starts[to.index() + 1] += 1;
-        }
         let (order, preorder) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let mut cfg = Cfg { starts, predecessors, order, ranks: vec![None; count], preorder };
+        let mut cfg = Cfg {
+            predecessors: Predecessors::new(function),
+            order,
+            ranks: vec![None; count],
+            preorder,
+        };
         cfg.search(function);
         cfg
     }
@@ -42,7 +33,8 @@ impl Cfg {
         let Some(&entry) = function.layout().first() else { return };
         self.ranks[entry.index()] = Some(0);
         self.preorder.push((entry, 0));
-        let mut path = vec![(0, function[entry].successors.iter())];
+        let mut path = Vec::with_capacity(self.ranks.len());
+        path.push((0, function[entry].successors.iter()));
         while let Some((place, successors)) = path.last_mut() {
             let place = *place;
             if let Some(next) = successors.find(|next| self.ranks[next.block.index()].is_none()) {
@@ -63,8 +55,7 @@ impl Cfg {
     /// The blocks that list `block` as a successor, in layout order.
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
-        let (start, end) = (self.starts[block.index()], self.starts[block.index() + 1]);
-        &self.predecessors[start as usize..end as usize]
+        self.predecessors.of(block)
     }
 
     /// The reachable blocks, each before its successors unless the edge closes a cycle.

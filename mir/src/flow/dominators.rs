@@ -64,6 +64,11 @@ fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
     let (mut shortcuts, mut least, mut path) = (parents.clone(), semi.clone(), Vec::new());
     for place in (1..parents.len()).rev() {
         let predecessors = cfg.predecessors(cfg.preorder[place].0);
+        // Most blocks have only their parent.
+        if predecessors.len() == 1 {
+            (semi[place], least[place]) = (parents[place], parents[place]);
+            continue;
+        }
         for from in predecessors.iter().filter_map(|from| places[from.index()]) {
             let mut top = from;
             while top > place && shortcuts[top] > place {

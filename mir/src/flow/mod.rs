@@ -4,7 +4,9 @@
 mod cfg;
 mod dominators;
 mod loops;
+mod predecessors;
 
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use loops::Loops;
+pub use predecessors::Predecessors;

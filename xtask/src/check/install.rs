@@ -76,7 +76,7 @@ fn as_library(sh: &Shell) -> Result<()> {
     sh.write_file("src/main.rs", program)?;
     ensure!(cmd!(sh, "cargo run --quiet").read()?.contains("riscv64"), "the library does not run");
     let tree = cmd!(sh, "cargo tree --edges features").read()?;
-    let unwanted = Regex::new(r#".*(clap|rayon|indicatif|insta|x86_64|aarch64|"arm"|amdgcn).*"#)?;
+    let unwanted = Regex::new(r#".*(clap|indicatif|insta|x86_64|aarch64|"arm"|amdgcn).*"#)?;
     if let Some(line) = unwanted.find(&tree) {
         bail!("one target brings this in:\n{}", line.as_str());
     }

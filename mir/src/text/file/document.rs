@@ -45,7 +45,7 @@ pub(super) fn read(
     let (head, body) = Head::read(source, span.clone(), function)?;
     let spelled = match body {
         Body::InPlace(body) => return head.with_body(Scanner::new(source, body), lines),
-        Body::Spelled(spelled) => spelled,
+        Body::Interned(spelled) => spelled,
     };
     // The scanner reads in place, so it gets a copy of the document with the plain body after it.
     let copy = format!("{}\n{}", &source[span.clone()], spelled.text);
@@ -72,7 +72,7 @@ enum Body<'s> {
     /// The lines below a `|`.
     InPlace(Range<usize>),
     /// Any other string.
-    Spelled(Scalar<'s>),
+    Interned(Scalar<'s>),
 }
 
 impl<'s> Head<'s> {
@@ -99,7 +99,7 @@ impl<'s> Head<'s> {
                 "body" => {
                     body = match yaml.literal_lines() {
                         Some(lines) => Body::InPlace(lines),
-                        None => Body::Spelled(yaml.scalar()?),
+                        None => Body::Interned(yaml.scalar()?),
                     }
                 }
                 "frameInfo" => frame_info(source, yaml, function)?,

@@ -4,14 +4,14 @@ use super::yaml::indentation;
 use crate::text::lines;
 
 /// A value that YAML can spell in several ways.
-pub(super) trait Spelled: Sized {
+pub(super) trait Interned: Sized {
     /// What errors call it.
     const KIND: &str;
 
     fn read(text: &str) -> Option<Self>;
 }
 
-impl Spelled for bool {
+impl Interned for bool {
     const KIND: &str = "`true` or `false`";
 
     fn read(text: &str) -> Option<bool> {
@@ -28,7 +28,7 @@ impl Spelled for bool {
 
 macro_rules! spelled_integers {
     ($($ty:ty),*) => {$(
-        impl Spelled for $ty {
+        impl Interned for $ty {
             const KIND: &str = "a number";
 
             fn read(text: &str) -> Option<$ty> {
@@ -56,7 +56,7 @@ fn integer(text: &str) -> Option<i128> {
 /// A number of bytes. Unlike other numbers, LLVM reads it in decimal even after a zero.
 pub(super) struct Alignment(pub(super) u64);
 
-impl Spelled for Alignment {
+impl Interned for Alignment {
     const KIND: &str = "an alignment";
 
     fn read(text: &str) -> Option<Alignment> {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use memchr::memchr;
 use smallvec::SmallVec;
 
-use super::scalar::{self, Spelled};
+use super::scalar::{self, Interned};
 use crate::text::{ParseError, ParseErrorKind, UnknownName};
 
 /// A position before a value.
@@ -224,7 +224,7 @@ impl<'s> Yaml<'s> {
     }
 
     /// Takes a number or a boolean.
-    pub(super) fn parsed<T: Spelled>(&mut self) -> Result<T, ParseError> {
+    pub(super) fn parsed<T: Interned>(&mut self) -> Result<T, ParseError> {
         let Scalar { text, span } = self.scalar()?;
         T::read(&text).ok_or_else(|| {
             let found = if text.is_empty() { "nothing".to_owned() } else { format!("`{text}`") };

@@ -1,4 +1,4 @@
-//! All that a [plain](crate::plain) instruction needs to know about one operand.
+//! All that a [plain](super::plain) instruction needs to know about one operand.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -8,12 +8,12 @@ use dagmir_mir::machine::{Machine, RegClass, SlotKind};
 use dagmir_mir::{Operand, Reg, RegFlags, VRegs};
 
 use crate::Accepted;
-use crate::demand::Demand;
+use crate::constraint::Constraint;
 
 /// By class, after an entry for no class, what a register is narrowed to in order to fit.
-pub(crate) type Narrowings = Arc<[Option<RegClass>]>;
+pub(super) type Narrowings = Arc<[Option<RegClass>]>;
 
-pub(crate) fn narrowings(machine: &Machine, wanted: Option<RegClass>) -> Narrowings {
+pub(super) fn narrowings(machine: &Machine, wanted: Option<RegClass>) -> Narrowings {
     let narrowed = |class| match wanted {
         Some(wanted) => machine.narrowed(class, wanted, VRegs::NARROWING_FLOOR),
         None => Some(class),
@@ -21,7 +21,7 @@ pub(crate) fn narrowings(machine: &Machine, wanted: Option<RegClass>) -> Narrowi
     [None].into_iter().chain(machine.classes().map(narrowed)).collect()
 }
 
-pub(crate) struct Pattern {
+pub(super) struct OperandTemplate {
     /// Empty where no value can stand without more ado.
     narrowings: Narrowings,
     /// The least and the greatest of some numbers that are fine here.
@@ -40,10 +40,10 @@ pub(crate) struct Pattern {
 
 const NO_NUMBERS: (i64, i64) = (1, 0);
 
-impl Pattern {
+impl OperandTemplate {
     /// For an operand that no node fills.
-    pub(crate) fn fixed() -> Pattern {
-        Pattern {
+    pub(super) fn fixed() -> OperandTemplate {
+        OperandTemplate {
             small: 0,
             narrowings: Narrowings::default(),
             fine: NO_NUMBERS,
@@ -56,40 +56,43 @@ impl Pattern {
         }
     }
 
-    pub(crate) fn of_use(demand: &Demand, narrowings: impl FnOnce() -> Narrowings) -> Pattern {
-        let takes_register = demand.kind != SlotKind::Immediate;
-        let takes_value = takes_register && !demand.is_optional_def;
-        Pattern {
+    pub(super) fn of_use(
+        constraint: &Constraint,
+        narrowings: impl FnOnce() -> Narrowings,
+    ) -> OperandTemplate {
+        let takes_register = constraint.kind != SlotKind::Immediate;
+        let takes_value = takes_register && !constraint.is_optional_def;
+        OperandTemplate {
             narrowings: if takes_value { narrowings() } else { Narrowings::default() },
-            fine: match demand.accepted {
-                _ if !demand.takes_leaf => NO_NUMBERS,
+            fine: match constraint.accepted {
+                _ if !constraint.takes_leaf => NO_NUMBERS,
                 None => (i64::MIN, i64::MAX),
                 Some(Accepted::Between(least, greatest)) => (least, greatest),
                 Some(Accepted::OneOf(&[first, ..])) => (first, first),
                 Some(_) => NO_NUMBERS,
             },
-            small: match demand.accepted {
-                Some(Accepted::OneOf(numbers)) if demand.takes_leaf => {
+            small: match constraint.accepted {
+                Some(Accepted::OneOf(numbers)) if constraint.takes_leaf => {
                     (0..16).filter(|bit| numbers.contains(bit)).map(|bit| 1 << bit).sum()
                 }
                 _ => 0,
             },
-            kill: demand.kill,
+            kill: constraint.kill,
             takes_register,
-            takes_address: demand.takes_leaf,
-            takes_stack_object: demand.blank.tied_def().is_none(),
-            ..Pattern::fixed()
+            takes_address: constraint.takes_leaf,
+            takes_stack_object: constraint.blank.tied_def().is_none(),
+            ..OperandTemplate::fixed()
         }
     }
 
     /// Remembers a physical register that has been found to be right here.
-    pub(crate) fn admit(&self, reg: Reg, is_reserved: bool) {
+    pub(super) fn admit(&self, reg: Reg, is_reserved: bool) {
         if is_reserved { &self.last_reserved } else { &self.last_unreserved }.set(reg);
     }
 
     /// Completes `blank` with a value's register, if that is virtual and fits once it is narrowed.
     #[inline(always)]
-    pub(crate) fn fill_value(
+    pub(super) fn fill_value(
         &self,
         blank: &mut Operand,
         reg: Reg,
@@ -106,7 +109,7 @@ impl Pattern {
     /// Completes `blank` with a leaf, if that serves as it is. Of the registers that need a def,
     /// only one that `is_defined` does.
     #[inline(always)]
-    pub(crate) fn fill_leaf(
+    pub(super) fn fill_leaf(
         &self,
         blank: &mut Operand,
         leaf: &dag::Operand,

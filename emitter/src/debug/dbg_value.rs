@@ -12,29 +12,7 @@ pub(super) fn debug_read(reg: impl Into<Reg>) -> Operand {
 
 impl Emission<'_> {
     #[inline(never)]
-    pub(super) fn debug_instr(&mut self, value: &DebugValue, position: Position) {
-        let is_bare = value.flags.is_empty() && self.out.expression(value.expression).is_empty();
-        let ([location], true) = (self.dag.locations(value), is_bare && !self.is_careful) else {
-            self.any_debug_instr(value, position);
-            return;
-        };
-        match self.location_operand(location) {
-            Operand::Reg(read) if self.buffers.debug.uses_instr_refs && !read.reg.is_none() => {
-                let (expression, place) = (self.first_argument(), self.early_reference(read.reg));
-                let operands =
-                    [Operand::Metadata(value.variable), Operand::Expression(expression), place];
-                let instr = Instr::at(Opcode::DBG_INSTR_REF, value.debug_location);
-                self.out.insert(position, instr, &operands);
-                self.buffers.assurance.doubt_if(value.debug_location.is_none());
-                self.buffers.debug.open_refs[self.block.index()] +=
-                    u32::from(place.as_reg().is_some());
-            }
-            location => _ = self.plain_value(value, location, position),
-        }
-    }
-
-    #[inline(never)]
-    fn any_debug_instr(&mut self, value: &DebugValue, position: Position) -> InstrId {
+    pub(super) fn debug_instr(&mut self, value: &DebugValue, position: Position) -> InstrId {
         let locations = self.dag.locations(value);
         let is_slot = |at: &Location| matches!(at, Location::Leaf(Operand::Stack(_)));
         let is_computed = |at: &Location| {
@@ -88,7 +66,6 @@ impl Emission<'_> {
             Operand::Metadata(value.variable),
             Operand::Expression(value.expression),
         ];
-        self.buffers.assurance.doubt_if(value.debug_location.is_none());
         self.out.insert(position, Instr::at(Opcode::DBG_VALUE, value.debug_location), &operands)
     }
 
@@ -122,7 +99,6 @@ impl Emission<'_> {
     }
 
     pub(super) fn end_list(&mut self, opcode: Opcode, value: &DebugValue, at: Position) -> InstrId {
-        self.buffers.assurance.doubt_if(value.debug_location.is_none());
         let state = &mut self.buffers.debug;
         let instr = self.out.insert(at, Instr::at(opcode, value.debug_location), &state.operands);
         if opcode == Opcode::DBG_INSTR_REF

@@ -4,7 +4,7 @@ use dagmir_dag::{self as dag, ErrorKind, Marks, Node, Op};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{Instr, InstrFlags, InstrId, Operand, RegFlags};
 
-use crate::def::Shape;
+use super::create_vregs::Shape;
 use crate::emission::{Emission, count};
 use crate::{Emitted, Result};
 
@@ -40,13 +40,13 @@ impl Emission<'_> {
         opcode: Opcode,
         list: &mut Vec<Operand>,
     ) -> Result {
-        let recipe = self.recipes.get(opcode);
-        let flags = recipe.flags;
+        let info = self.opcodes.get(opcode);
+        let flags = info.flags;
         if flags.contains(OpcodeFlags::GENERIC) {
             return Err(self.fault(ErrorKind::NotSelected));
         }
         list.clear();
-        let Shape { def_count, stand_ins, uses } = self.add_defs(node, opcode, recipe, list)?;
+        let Shape { def_count, stand_ins, uses } = self.add_defs(node, opcode, info, list)?;
         let (operands, fixed_end) = (self.dag.operands(node), stand_ins + uses.len());
         let Some(fixed) = operands.get(stand_ins..fixed_end) else {
             return Err(self.wrong_operand_count(flags, fixed_end));
@@ -59,20 +59,20 @@ impl Emission<'_> {
 
         let has_mask = operands.len() > fixed_end
             && self.add_surplus(node, flags, fixed_end, list, &mut explicit_end)?;
-        let first_physical_def = if recipe.is_regular { explicit_end } else { 0 };
-        if !recipe.is_regular {
+        let first_physical_def = if info.is_regular { explicit_end } else { 0 };
+        if !info.is_regular {
             self.complete_stack_map(opcode, def_count, list)?;
         }
         let has_physical_results = (def_count..node.result_count())
             .any(|at| node.result(at).is_some_and(|value| self.dag[value].use_count() > 0));
         if has_physical_results
             || node.glued_user.is_some()
-            || !recipe.is_regular
+            || !info.is_regular
             || flags.contains(OpcodeFlags::CALL)
         {
             self.note_call(flags);
-            self.find_needed(node, recipe, def_count)?;
-            self.mark_live_defs(recipe, list, first_physical_def, has_mask);
+            self.find_needed(node, info, def_count)?;
+            self.mark_live_defs(info, list, first_physical_def, has_mask);
         }
         if let Some(glue) = node.glue {
             self.add_convergence_token(&self.dag[glue], list)?;
@@ -80,23 +80,14 @@ impl Emission<'_> {
 
         let instr = self.append_instruction(node, opcode, def_count, list);
         self.note_overwritten(instr, u64::MAX);
-        self.assure_opcode(instr, recipe);
-        self.assure_accesses(node, recipe);
-        self.assure_physical_defs(instr);
-        if opcode.is_standard() && !recipe.is_regular || flags.contains(OpcodeFlags::VARIADIC_DEFS)
-        {
-            self.assure_shape(instr);
-        }
         if node.marks.contains(Marks::ATTACHMENTS) {
             self.attach_to_main(instr);
         }
         if has_physical_results {
-            self.read_physical_results(node, recipe.implicit_defs, def_count)?;
+            self.read_physical_results(node, info.implicit_defs, def_count)?;
         }
         if flags.contains(OpcodeFlags::POST_ISEL_HOOK) {
             self.adjust(node, instr)?;
-            // The hook may have taken back the defs that the mask led to.
-            self.buffers.assurance.doubt_if(has_mask);
         }
         Ok(())
     }
@@ -121,7 +112,6 @@ impl Emission<'_> {
                     self.free_operand(node, operand, position)?
                 }
                 (_, Some(reg)) => {
-                    self.assure_read(reg);
                     list.push(Operand::reg(reg, RegFlags::IMPLICIT));
                     continue;
                 }

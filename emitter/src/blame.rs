@@ -7,10 +7,10 @@ use crate::Explanations;
 
 /// Shows the node or the `PHI` at fault, and the instruction that it became.
 #[cold]
-pub(crate) fn of(
+pub(crate) fn node(
     function: &dag::Function,
     emitted: &mir::Function,
-    explanations: &Explanations,
+    explanations: Option<&Explanations>,
     place: (Option<BlockId>, Option<InstrId>),
     kind: ErrorKind,
 ) -> Error {
@@ -21,7 +21,10 @@ pub(crate) fn of(
         emitted[instr].is_phi()
             && emitted.operands(instr).first() == Some(&Operand::def(phi.result))
     };
-    let error = match (explanations.origin(instr), function.frame().phis.iter().rfind(defines)) {
+    let error = match (
+        explanations.and_then(|it| it.origin(instr)),
+        function.frame().phis.iter().rfind(defines),
+    ) {
         (Some(node), _) => Error::at_nodes(function, block, [node], kind),
         (_, Some(phi)) => return Error::at_phi(function, phi, kind),
         _ => Error::in_function(emitted, Some(block), kind),

@@ -7,14 +7,14 @@ use rustc_hash::FxHashMap;
 use crate::emission::{Emission, reset};
 
 #[derive(Default)]
-pub(crate) struct Pool {
+pub(crate) struct ConstantPool {
     /// By constant.
     entry_of: Vec<Option<PoolIndex>>,
     /// The entries whose every byte is defined, which constants of other types can share.
     with_bytes: FxHashMap<Vec<u8>, Vec<PoolIndex>>,
 }
 
-impl Pool {
+impl ConstantPool {
     pub(crate) fn reset(&mut self, constants: usize) {
         reset(&mut self.entry_of, constants);
         self.with_bytes = FxHashMap::default();

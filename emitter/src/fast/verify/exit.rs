@@ -11,6 +11,7 @@ pub(super) struct Exit {
     listed: [Option<BlockId>; 2],
     /// A bit for each of those that control is not yet known to go to.
     unreached: u8,
+    pub(super) first: Option<InstrId>,
     pub(super) last: Option<InstrId>,
     stops: bool,
     /// Whether a terminator is other than a direct branch, so that any successor may be reached.

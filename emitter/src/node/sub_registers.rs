@@ -1,4 +1,4 @@
-//! The five opcodes that work on parts and classes of registers.
+//! `EXTRACT_SUBREG`, `INSERT_SUBREG`, `SUBREG_TO_REG` and `COPY_TO_REGCLASS`.
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Node, ValueId};
 use dagmir_mir::machine::{Opcode, PhysReg, RegClass, SubRegIndex};
@@ -30,9 +30,8 @@ impl Emission<'_> {
             source.sub = Some(index);
         } else if let Some(reg) = reg.phys() {
             source.reg = self.physical_part(reg, index)?.into();
-            self.assure_read(source.reg);
         }
-        let destination = self.dag[value].destination().virt();
+        let destination = self.virtual_destinations(value).next();
         let to = match destination {
             Some(destination) => destination,
             None => self.fresh(class?),
@@ -70,13 +69,13 @@ impl Emission<'_> {
         index: SubRegIndex,
     ) -> Result<VReg> {
         let found = self.class_of(reg)?;
-        let demand = move |this: &Self| {
+        let reason = move |this: &Self| {
             format!("operand 0 must have a part `{}`", this.machine.sub_reg_index_name(index))
         };
         if let Some(wanted) = self.machine.with_sub_register(found, index)
             && self.out.vregs.narrow(self.machine, reg, wanted, VRegs::NARROWING_FLOOR)
         {
-            self.explain_narrowing(reg, found, demand);
+            self.explain_narrowing(reg, found, reason);
             return Ok(reg);
         }
         let general = match *operand {
@@ -88,7 +87,7 @@ impl Emission<'_> {
         let instr = self.append_copy(copy, reg, node.debug_location);
         self.explain_copy(instr, |this| {
             let class = this.machine.class_name(found);
-            format!("{}, and too few registers of `{class}` have one", demand(this))
+            format!("{}, and too few registers of `{class}` have one", reason(this))
         });
         Ok(copy)
     }
@@ -101,7 +100,7 @@ impl Emission<'_> {
         let fits = |&reg: &VReg| {
             self.out.vregs.class(reg).is_some_and(|has| self.machine.is_subclass_eq(has, class))
         };
-        let destination = self.dag[value].destination().virt().filter(fits);
+        let destination = self.virtual_destinations(value).next().filter(fits);
         let to = destination.unwrap_or_else(|| self.fresh(class));
 
         let rest = match (opcode, *rest) {
@@ -131,7 +130,6 @@ impl Emission<'_> {
         // Unlike any other, this use kills even in a node that is emitted twice.
         if from.as_value().is_some_and(|from| !self.buffers.homes[from.index()].kill.is_empty()) {
             source.flags |= RegFlags::KILL;
-            self.buffers.assurance.doubt_if(node.marks.contains(dag::Marks::CLONED));
         }
         let operands = [Operand::def(to), Operand::Reg(source)];
         self.append_def(Opcode::COPY, node.debug_location, &operands);
@@ -139,61 +137,16 @@ impl Emission<'_> {
         Ok(())
     }
 
-    pub(crate) fn reg_sequence(&mut self, node: &Node, list: &mut Vec<Operand>) -> Result {
-        let operands = self.dag.operands(node);
-        let Some((class, (pairs, []))) =
-            operands.split_first().map(|(class, rest)| (class, rest.as_chunks()))
-        else {
-            return Err(self.fault(ErrorKind::EvenRegSequence { found: operands.len() }));
-        };
-        if pairs.is_empty() {
-            return Err(self.operand_count("at least 3 operands".into()));
-        }
-        let (value, stated) = (self.only_result(node)?, self.stated_class(class, 0)?);
-        let to = self.fresh(self.allocatable(stated)?);
-        list.clear();
-        list.push(Operand::def(to));
-
-        let mut class = stated;
-        for ([part, index], position) in pairs.iter().zip((1..).step_by(2)) {
-            let index = self.index(index, position + 1)?;
-            let input = self.register_operand(node, part, position)?;
-            list.extend([Operand::Reg(input), Operand::SubRegIndex(index)]);
-            // For an undefined part, LLVM asks a second register for its class, and leaves it.
-            let asked = match *part {
-                dag::Operand::Value(part) => self.home(part)?.reg,
-                _ => input.reg,
-            };
-            let Some(asked) = asked.virt() else { continue };
-            let inner = self.class_of(asked)?;
-            match self.machine.matching_super_class(class, inner, index) {
-                Some(narrower) if narrower != class => {
-                    self.out.vregs.set_class(to, narrower);
-                    self.explain_narrowing(to, class, |this| {
-                        let index = this.machine.sub_reg_index_name(index);
-                        format!("its part `{index}` is in `{}`", this.machine.class_name(inner))
-                    });
-                    class = narrower;
-                }
-                Some(_) => {}
-                None => drop(self.class_with_part(stated, index)?),
-            }
-        }
-        self.append_def(Opcode::REG_SEQUENCE, node.debug_location, list);
-        self.settle_first(value, to);
-        Ok(())
-    }
-
     /// Users go on reading the first result of these opcodes, even after a clone.
     #[inline]
-    fn settle_first(&mut self, value: ValueId, reg: VReg) {
+    pub(super) fn settle_first(&mut self, value: ValueId, reg: VReg) {
         if self.buffers.homes[value.index()].reg.is_none() {
             self.settle(value, reg);
         }
     }
 
     #[inline]
-    fn index(&self, operand: &dag::Operand, position: usize) -> Result<SubRegIndex> {
+    pub(super) fn index(&self, operand: &dag::Operand, position: usize) -> Result<SubRegIndex> {
         let numbered = || self.machine.sub_reg_index_at(operand.as_integer()?.try_into().ok()?);
         match *operand {
             dag::Operand::Leaf(Operand::SubRegIndex(index)) => Ok(index),
@@ -201,14 +154,14 @@ impl Emission<'_> {
         }
     }
 
-    fn stated_class(&self, operand: &dag::Operand, position: usize) -> Result<RegClass> {
+    pub(super) fn stated_class(&self, operand: &dag::Operand, position: usize) -> Result<RegClass> {
         match *operand {
             dag::Operand::Class(class) => Ok(class),
             _ => Err(self.operand_kind(position, "a register class")),
         }
     }
 
-    fn allocatable(&self, class: RegClass) -> Result<RegClass> {
+    pub(super) fn allocatable(&self, class: RegClass) -> Result<RegClass> {
         self.machine.allocatable_subclass(class).ok_or_else(|| {
             let name = self.machine.class_name(class);
             self.fault(ErrorKind::Invalid(format!(
@@ -218,7 +171,7 @@ impl Emission<'_> {
     }
 
     #[inline]
-    fn class_with_part(&self, class: RegClass, index: SubRegIndex) -> Result<RegClass> {
+    pub(super) fn class_with_part(&self, class: RegClass, index: SubRegIndex) -> Result<RegClass> {
         let found = self.machine.with_sub_register(class, index);
         found.ok_or_else(|| self.no_part(self.machine.class_name(class).into(), index))
     }

@@ -6,35 +6,38 @@ use super::Builder;
 use crate::ErrorKind;
 
 /// A leaf, an access or a metadata node for a [`Builder`]. One that holds no [`Symbol`] converts
-/// to it, and [`Builder::spelled`] makes the others.
+/// to it, and [`Builder::interned`] makes the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Spelled<T> {
+pub struct Interned<T> {
     /// The builder that its symbols are from.
     pub(super) tag: Option<u32>,
     pub(super) inner: T,
 }
 
-impl<T> From<T> for Spelled<T> {
-    fn from(inner: T) -> Spelled<T> {
-        Spelled { tag: None, inner }
+impl<T> From<T> for Interned<T> {
+    fn from(inner: T) -> Interned<T> {
+        Interned { tag: None, inner }
     }
 }
 
 impl Builder<'_> {
     /// What `make` gives with a symbol for each piece of MIR text, such as
-    /// `f.spelled(["double 1.0"], |[text]| Operand::Float(text))`. It is for this function alone.
-    pub fn spelled<T, const N: usize>(
+    /// `f.interned(["double 1.0"], |[text]| Operand::Float(text))`. It is for this function alone.
+    pub fn interned<T, const N: usize>(
         &self,
         texts: [&str; N],
         make: impl FnOnce([Symbol; N]) -> T,
-    ) -> Spelled<T> {
+    ) -> Interned<T> {
         let symbols = texts.map(|text| self.state.borrow_mut().graph.shell_mut().intern(text));
-        Spelled { tag: Some(self.tag), inner: make(symbols) }
+        Interned { tag: Some(self.tag), inner: make(symbols) }
     }
 
-    /// What `read` gives for the text of a symbol in one of this function's operands.
+    /// What `read` gives for the text of a symbol in one of this function's operands. Another
+    /// function's symbol may have any text.
     pub fn with_text<T>(&self, symbol: Symbol, read: impl FnOnce(&str) -> T) -> T {
-        read(&self.state.borrow().graph.shell()[symbol])
+        let state = self.state.borrow();
+        let shell = state.graph.shell();
+        read(if symbol.index() < shell.symbol_count() { &shell[symbol] } else { "" })
     }
 
     /// Whether symbols that came with this tag are the function's own.
@@ -57,7 +60,7 @@ impl Builder<'_> {
         Some(node)
     }
 
-    pub(super) fn can_have_access(&self, access: &Spelled<MemOperand>) -> bool {
+    pub(super) fn can_have_access(&self, access: &Interned<MemOperand>) -> bool {
         let MemOperand { pointer, target_flags, sync_scope, metadata, .. } = access.inner;
         let name = match pointer {
             Pointer::Unknown => None,

@@ -1,15 +1,12 @@
-//! What an opcode demands of one explicit operand.
+//! What an opcode asks of one explicit operand.
 
-use std::cell::Cell;
-
-use dagmir_dag::{Marks, Node};
 use dagmir_mir::machine::{Machine, RegClass, Slot, SlotKind, Subtarget};
-use dagmir_mir::{Operand, Reg, RegFlags, RegOperand, Type};
+use dagmir_mir::{Operand, Reg, RegFlags, RegOperand};
 
 use crate::Accepted;
 
 #[derive(Clone)]
-pub(crate) struct Demand {
+pub(crate) struct Constraint {
     pub(crate) kind: SlotKind,
     pub(crate) class: Option<RegClass>,
     /// The class for a register that is made for it.
@@ -22,31 +19,16 @@ pub(crate) struct Demand {
     pub(crate) blank: RegOperand,
     /// What the last use of a value gets here: nothing where it is tied.
     pub(crate) kill: RegFlags,
-    /// For a def, the class of the last result, which the next is likely to share.
-    pub(crate) last_class: Cell<(ResultKey, Option<RegClass>)>,
 }
 
-/// All that a result's class depends on beside its slot: its type, and whether it is divergent.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct ResultKey(u32);
-
-impl ResultKey {
-    #[inline(always)]
-    pub(crate) fn of(ty: Type, node: &Node) -> ResultKey {
-        ResultKey(
-            (ty.index() as u32) << u8::BITS | u32::from((node.marks & Marks::DIVERGENT).bits()),
-        )
-    }
-}
-
-impl Demand {
-    pub(crate) fn new(subtarget: &Subtarget, slot: Slot, is_def: bool) -> Demand {
+impl Constraint {
+    pub(crate) fn new(subtarget: &Subtarget, slot: Slot, is_def: bool) -> Constraint {
         let class = subtarget.slot_class(slot);
         let mut blank = RegOperand::new(Reg::NONE, RegFlags::empty());
         blank.flags.set(RegFlags::DEF, is_def);
         blank.flags.set(RegFlags::EARLY_CLOBBER, is_def && slot.is_early_clobber());
         blank.set_tied_def(slot.tied_to().filter(|_| !is_def));
-        Demand {
+        Constraint {
             kind: slot.kind(),
             class,
             allocatable: class.and_then(|class| subtarget.machine().allocatable_subclass(class)),
@@ -55,7 +37,6 @@ impl Demand {
             accepted: None,
             blank,
             kill: if slot.tied_to().is_some() { RegFlags::empty() } else { RegFlags::KILL },
-            last_class: Cell::default(),
         }
     }
 

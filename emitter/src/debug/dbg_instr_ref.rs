@@ -7,7 +7,7 @@ use dagmir_mir::{Instr, InstrId, Operand, Reg, Substitution};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::form::debug_read;
+use super::dbg_value::debug_read;
 use crate::emission::{Emission, reset};
 
 /// An instruction's number, and the position of one of its operands.

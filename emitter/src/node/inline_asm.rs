@@ -55,8 +55,6 @@ impl Emission<'_> {
         let instr = self.out.append(self.block, instr, &self.buffers.operands);
         self.note_foreign(instr);
         self.note_overwritten(instr, u64::MAX);
-        self.assure_shape(instr);
-        self.assure_physical_defs(instr);
         if AsmGroup::aligns_stack(&self.buffers.operands) {
             self.out.properties |= Properties::HAS_CALLS;
         }

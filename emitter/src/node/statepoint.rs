@@ -29,9 +29,21 @@ impl Emission<'_> {
                 let why = "a statepoint needs a pointer in a register for each of its results";
                 return Err(self.fault(ErrorKind::Invalid(why.into())));
             }
+            Opcode::STATEPOINT => return self.check_relocations(operands),
             _ => {}
         }
         Ok(())
+    }
+
+    /// A pointer and its relocation share a register, so they have one width.
+    fn check_relocations(&self, operands: &[Operand]) -> Result {
+        let class = |operand: &Operand| self.out.vregs.class(operand.as_reg()?.reg.virt()?);
+        let tied =
+            |pointer: &Operand| class(pointer).zip(class(&operands[pointer.as_reg()?.tied_def()?]));
+        operands
+            .iter()
+            .filter_map(tied)
+            .try_for_each(|(from, to)| self.check_widths(from, to, None))
     }
 }
 

@@ -7,7 +7,6 @@ use crate::emission::Emission;
 
 impl Emission<'_> {
     pub(crate) fn split(&mut self, from: BlockId, to: BlockId) {
-        self.buffers.assurance.doubt();
         self.buffers.debug.has_lost_count = true;
         let mut next = self.out.first_terminator(from).map(|exit| self.start_of_exit(exit));
         while let Some(instr) = next {

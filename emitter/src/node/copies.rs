@@ -8,28 +8,7 @@ use crate::Result;
 use crate::emission::{Emission, Home};
 
 impl Emission<'_> {
-    #[inline(always)]
     pub(crate) fn copy_to_reg(&mut self, node: &Node) -> Result {
-        // Nearly all have a value that is in a virtual register, or that has just been left in this one.
-        if let [to, from] = self.dag.operands(node)
-            && let dag::Operand::Leaf(Operand::Reg(to)) = to
-            && let &dag::Operand::Value(value) = from
-            && node.result_count() == 0
-        {
-            let source = self.buffers.homes[value.index()].reg;
-            if source.virt().is_some() && source == to.reg
-                || self.buffers.physical.has_just_held(to.reg, value)
-            {
-                return Ok(());
-            } else if source.virt().is_some() && !to.reg.is_none() {
-                return self.copy_into(node, from, source, to.reg);
-            }
-        }
-        self.any_copy_to_reg(node)
-    }
-
-    #[cold]
-    pub(crate) fn any_copy_to_reg(&mut self, node: &Node) -> Result {
         let [to, from] = self.exactly(node)?;
         let to = self.named_register(to, 0)?;
         if node.result_count() > 0 {
@@ -53,18 +32,22 @@ impl Emission<'_> {
         if source == to { Ok(()) } else { self.copy_into(node, from, source, to) }
     }
 
-    #[inline(never)]
-    fn copy_into(&mut self, node: &Node, from: &dag::Operand, source: Reg, to: Reg) -> Result {
-        match (from.as_value(), source.virt()) {
-            (Some(value), Some(source)) => self.check_fits(value, source, to)?,
-            _ => self.assure_read(source),
+    #[inline(always)]
+    pub(crate) fn copy_into(
+        &mut self,
+        node: &Node,
+        from: &dag::Operand,
+        source: Reg,
+        to: Reg,
+    ) -> Result {
+        if let (Some(value), Some(source)) = (from.as_value(), source.virt()) {
+            self.check_fits(value, source, to)?;
         }
         let instr = self.append_copy(to, source, node.debug_location);
-        [to, source].into_iter().for_each(|reg| self.note_copy_of(reg));
+        self.note_copy_of(to);
+        self.note_copy_of(source);
         if let Some(to) = to.phys() {
-            let footprint = self.machine.footprint(to);
-            self.note_overwritten(instr, footprint);
-            self.buffers.assurance.define_physical(to, footprint);
+            self.note_overwritten(instr, self.machine.footprint(to));
         }
         Ok(())
     }
@@ -80,28 +63,8 @@ impl Emission<'_> {
         class.map_or(Ok(()), |class| self.check_widths(self.class_of(from)?, class, Some(ty)))
     }
 
-    #[inline(always)]
-    pub(crate) fn copy_from_reg(&mut self, node: &Node) -> Result {
-        if let [dag::Operand::Leaf(Operand::Reg(from))] = self.dag.operands(node)
-            && node.result_count() == 1
-            && self.is_known_read(from.reg)
-            && let Some(home) = self.buffers.homes.get_mut(node.result_indices().start)
-        {
-            *home = Home::new(from.reg, false);
-            return Ok(());
-        }
-        self.any_copy_from_reg(node)
-    }
-
-    /// Whether `reg` is virtual, and reading it here tells nothing new.
-    #[inline(always)]
-    fn is_known_read(&self, reg: Reg) -> bool {
-        self.buffers.is_unread.get(reg.virtual_index()) == Some(&false)
-            && self.is_defined_above(reg)
-    }
-
     #[inline(never)]
-    pub(crate) fn any_copy_from_reg(&mut self, node: &Node) -> Result {
+    pub(crate) fn copy_from_reg(&mut self, node: &Node) -> Result {
         let from = match self.dag.operands(node) {
             // Of two conditions that inline assembly gives, LLVM makes the second use the first.
             [from, dag::Operand::Value(_)] if self.dag.frame().lenient => from,
@@ -118,9 +81,8 @@ impl Emission<'_> {
     }
 
     #[inline(always)]
-    fn note_read(&mut self, reg: VReg, value: ValueId) {
+    pub(crate) fn note_read(&mut self, reg: VReg, value: ValueId) {
         self.buffers.homes[value.index()] = Home::new(reg.into(), false);
-        self.assure_virtual_read(reg);
         if self.buffers.is_unread.get(reg.index()).is_some_and(|&is| is) {
             self.note_live_in_read(reg, value);
         }
@@ -175,7 +137,7 @@ impl Emission<'_> {
             return Ok(from.into());
         }
 
-        let class = match dag[value].destination().virt() {
+        let class = match self.virtual_destinations(value).next() {
             Some(destination) => self.out.vregs.class(destination),
             None => self.preferred_class(node, value).or(own),
         };
@@ -188,7 +150,6 @@ impl Emission<'_> {
             let reg = self.machine.register_name(from);
             return Err(self.fault(ErrorKind::Invalid(format!("`${reg}` cannot hold `{ty}`"))));
         }
-        self.assure_read(from.into());
         let to = self.fresh(class);
         let instr = self.append_copy(to, from, node.debug_location);
         self.note_copy_of(from.into());
@@ -207,13 +168,13 @@ impl Emission<'_> {
 
     /// The class that suits the value's type and as many of its users as possible.
     fn preferred_class(&self, node: &Node, value: ValueId) -> Option<RegClass> {
-        let demands = self.dag.uses(value).iter().filter_map(|at| {
+        let constraints = self.dag.uses(value).iter().filter_map(|at| {
             let Op::Instr(opcode) = self.dag[at.user].op else { return None };
-            let recipe = self.recipes.get(opcode);
-            recipe.uses.get(at.position as usize)?.allocatable
+            let info = self.opcodes.get(opcode);
+            info.uses.get(at.position as usize)?.allocatable
         });
         let of_type = self.legal_class(self.dag[value].ty, node.divergence());
-        let meet = |so_far, demand| self.machine.meet(so_far, demand).unwrap_or(so_far);
-        of_type.into_iter().chain(demands).reduce(meet)
+        let meet = |so_far, constraint| self.machine.meet(so_far, constraint).unwrap_or(so_far);
+        of_type.into_iter().chain(constraints).reduce(meet)
     }
 }

@@ -1,0 +1,226 @@
+//! The fast path: a second way to emit the commonest nodes, and a cheap proof that the result verifies.
+//!
+//! Nothing outside this folder depends on it. It gives exactly what the rules give, and falls back
+//! on them for any node that needs a decision. Debug builds emit every function both ways, and
+//! compare. `docs/performance.md` has what each half gains.
+
+mod call;
+mod copies;
+mod dispatch;
+mod operand_template;
+mod operands;
+mod plain;
+mod survey;
+mod template;
+mod verify;
+
+use std::mem::take;
+
+use dagmir_dag::{Dag, ErrorKind, Item, Node, NodeId, Op, Step};
+use dagmir_mir::machine::Opcode;
+use dagmir_mir::{Properties, Reg};
+
+use self::survey::{Destination, Kind, Survey};
+pub(crate) use self::template::Templates;
+use self::template::{ResultKey, Template};
+use self::verify::{BlockSet, Dominance, Verifier};
+use crate::Result;
+use crate::emission::Emission;
+
+/// An emission, with what the fast path keeps beside it.
+struct FastPath<'a> {
+    rules: Emission<'a>,
+    templates: &'a Templates,
+    dominance: Dominance<'a>,
+    destinations: Vec<Destination>,
+    verifier: Verifier,
+}
+
+/// Its memory, between functions.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    survey: Survey,
+    block_sets: Vec<BlockSet>,
+    destinations: Vec<Destination>,
+    verifier: Verifier,
+}
+
+/// Emits a function, and says whether the result is sure to pass the verifier. A fault need not be
+/// the first.
+pub(crate) fn emit_function<'a>(
+    mut rules: Emission<'a>,
+    templates: &'a Templates,
+    buffers: &mut Buffers,
+) -> Result<(Emission<'a>, bool)> {
+    let Emission { dag, entry, ref out, .. } = rules;
+    buffers.survey.take(dag, &mut buffers.destinations);
+    let dominance = entry.map(|entry| Dominance::of(dag, entry, &mut buffers.block_sets));
+    let spares_entry = |dominance: &Dominance<'_>| {
+        matches!(dominance, Dominance::Sets(_))
+            || entry.is_some_and(|entry| dag.cfg().predecessors(entry).is_empty())
+    };
+    // Templates do not see a branch to the entry or a convergence token, and leave some faults
+    // to the verifier.
+    let is_odd =
+        buffers.survey.has_convergence_tokens || out.properties.intersects(Properties::UNVERIFIED);
+    let Some(dominance) = dominance.filter(|dominance| !is_odd && spares_entry(dominance)) else {
+        return rules.emit_function().map(|()| (rules, false));
+    };
+    let (destinations, verifier) = (take(&mut buffers.destinations), take(&mut buffers.verifier));
+    let mut this = FastPath { rules, templates, dominance, destinations, verifier };
+    let is_proven = this.emit_items(&buffers.survey.kinds)?;
+    (buffers.destinations, buffers.verifier) = (this.destinations, this.verifier);
+    if let Dominance::Sets(sets) = this.dominance {
+        buffers.block_sets = sets;
+    }
+    Ok((this.rules, is_proven))
+}
+
+impl<'a> FastPath<'a> {
+    #[inline(never)]
+    fn emit_items(&mut self, kinds: &[Kind]) -> Result<bool> {
+        let dag = self.rules.dag;
+        self.verifier.start(dag);
+        self.rules.start()?;
+        for item in dag.items() {
+            self.enter(item.block());
+            match item {
+                Item::Dag(one) => self.emit_dag(one, item, kinds)?,
+                _ => self.emit_by_rules(item)?,
+            }
+        }
+        self.leave_all();
+        self.rules.finish()?;
+        Ok(self.is_proven())
+    }
+
+    #[inline(always)]
+    fn emit_dag(&mut self, dag: &Dag, item: &Item, kinds: &[Kind]) -> Result {
+        let function = self.rules.dag;
+        // In an unreachable block, an instruction may read its own def.
+        let is_reachable =
+            matches!(self.dominance, Dominance::Sets(_)) || function.cfg().is_reachable(dag.block);
+        let Some(order) = function.plain_schedule(dag).filter(|_| is_reachable) else {
+            return self.emit_by_rules(item);
+        };
+        if !dag.is_as_written() || dag.has_debug_info() {
+            return self.emit_other_dag(dag, order, kinds);
+        }
+        self.rules.start_dag(dag, true)?;
+        let nodes = order.iter().zip(function.nodes_of(dag)).zip(&kinds[dag.node_indices()]);
+        self.emit_nodes(nodes.map(|((&id, node), &kind)| (id, node, kind)), |_, _| ())
+    }
+
+    #[inline(never)]
+    fn emit_other_dag(&mut self, dag: &Dag, order: &[NodeId], kinds: &[Kind]) -> Result {
+        let function = self.rules.dag;
+        let nodes = order.iter().map(|&id| (id, &function[id], kinds[id.index()]));
+        self.rules.start_dag(dag, dag.is_as_written())?;
+        if !dag.has_debug_info() {
+            return self.emit_nodes(nodes, |_, _| ());
+        }
+        let mut before = self.rules.mark();
+        self.emit_nodes(
+            nodes,
+            #[inline(always)]
+            |rules, node| {
+                rules.place_after_node(dag, node, before);
+                before = rules.mark();
+            },
+        )?;
+        self.rules.place_remaining(dag);
+        self.verify_debug_values(dag);
+        Ok(())
+    }
+
+    /// `follow` is given each node once it has been emitted. Looking up the next one's template
+    /// beforehand shortens the wait after a jump that was not predicted.
+    #[inline(always)]
+    fn emit_nodes<'n>(
+        &mut self,
+        mut nodes: impl Iterator<Item = (NodeId, &'n Node, Kind)>,
+        mut follow: impl FnMut(&mut Emission<'a>, &Node),
+    ) -> Result {
+        let templates = self.templates;
+        let Some((mut id, mut node, kind)) = nodes.next() else { return Ok(()) };
+        let mut template = templates.get(kind, node, &self.rules);
+        let mut emit = template.emit;
+        for (next_id, next, kind) in nodes {
+            let upcoming = templates.get(kind, next, &self.rules);
+            let emit_next = upcoming.emit;
+            self.rules.node = id;
+            emit(self, node, template)?;
+            follow(&mut self.rules, node);
+            (id, node, emit, template) = (next_id, next, emit_next, upcoming);
+        }
+        self.rules.node = id;
+        emit(self, node, template)?;
+        follow(&mut self.rules, node);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn emit_by_rules(&mut self, item: &Item) -> Result {
+        let before = self.rules.out[item.block()].last();
+        self.rules.emit_item(item)?;
+        let function = self.rules.dag;
+        // A second `COPY_TO_REGCLASS` kills its operand again.
+        let is_followed = |step| match step {
+            Step::Node(_) => true,
+            Step::Clone(id) => function[id].op != Op::Instr(Opcode::COPY_TO_REGCLASS),
+            _ => false,
+        };
+        match item {
+            Item::Dag(dag) if function.schedule(dag).all(is_followed) => {
+                self.verify_after(before, true);
+                self.verify_debug_values(dag);
+            }
+            &Item::Literal(_, instr) => self.verify_literal(instr),
+            _ => self.verifier.defer(),
+        }
+        Ok(())
+    }
+
+    /// For a node of no particular kind.
+    fn emit_other(&mut self, node: &Node) -> Result {
+        let id = self.rules.node;
+        if self.rules.is_as_written && !survey::follows_its_edges(id.index(), node) {
+            return Err(self.rules.fault(ErrorKind::UseBeforeProducer));
+        }
+        self.by_rules(node)
+    }
+
+    /// Leaves a node to the rules.
+    #[inline(never)]
+    fn by_rules(&mut self, node: &Node) -> Result {
+        let before = self.rules.out[self.rules.block].last();
+        self.rules.emit_node(node)?;
+        self.verify_node(node, before);
+        Ok(())
+    }
+
+    /// The same, and has the template remember what they have found to be right.
+    #[cold]
+    fn fall_back(&mut self, node: &Node, template: &Template) -> Result {
+        self.by_rules(node)?;
+        let (rules, info) = (&self.rules, self.rules.opcodes.get(template.opcode));
+        if let (Some(def), Some(value)) = (info.defs.first(), node.result(0)) {
+            let ty = rules.dag[value].ty;
+            let class = rules.def_class(def, ty, node)?;
+            let fits = def.class.is_none_or(|wanted| rules.machine.is_subclass_eq(class, wanted));
+            // The next function must not inherit what only a lenient one lets pass.
+            let is_strict = rules.result_class(def, ty, node).is_none_or(|own| {
+                rules.machine.meet(own, class).is_some() || rules.widths_agree(own, class, Some(ty))
+            });
+            if fits && is_strict {
+                template.last_class.set((ResultKey::of(ty, node), Some(class)));
+            }
+        }
+        for (operand, own) in rules.dag.operands(node).iter().zip(&template.uses) {
+            if let Some(reg) = operand.as_reg().and_then(Reg::phys) {
+                own.admit(reg.into(), self.templates.is_reserved(reg));
+            }
+        }
+        Ok(())
+    }
+}
