@@ -124,6 +124,7 @@ fn allocate(function: &mir::Function, target: Target) {
         let checked = regalloc::check(function, &allocated, target.allocation);
         checked.unwrap_or_else(|error| panic!("{error}\n{function}\n{allocated}"));
         dagmir::passes::refuse_pseudos(&allocated, target.allocation.pseudos()).unwrap();
-        assert_eq!(allocated.stage(), mir::Stage::Allocated, "{allocated}");
+        // A stray `frame-setup` counts as a prologue.
+        assert!(allocated.stage() >= mir::Stage::Allocated, "{allocated}");
     }
 }
