@@ -1,7 +1,6 @@
 //! Function attributes in the IR module, which is MIR's only place for a function's processor.
 
-use std::borrow::Cow;
-
+use memchr::memchr_iter;
 use rustc_hash::FxHashMap;
 
 use super::{MirFile, Piece, ir};
@@ -49,27 +48,46 @@ pub fn ir_with_processors<'f>(
         Some([before, &attributes(subtarget), after].concat())
     };
     // Groups are shared between functions, and win over what stands in a heading.
-    let bare = ir_without_attribute(&ir_without_attribute(ir, "target-cpu"), "target-features");
-    Some(
-        bare.split_inclusive('\n')
-            .map(|line| with_processor(line).map_or(Cow::from(line), Cow::from))
-            .collect(),
-    )
+    Some(change_attributes(ir, |line| {
+        let bare =
+            without_attribute(without_attribute(line.into(), "target-cpu"), "target-features");
+        with_processor(&bare).unwrap_or(bare)
+    }))
 }
 
 /// An IR module in which no function has this string attribute.
 pub fn ir_without_attribute(ir: &str, key: &str) -> String {
-    let key = format!("\"{key}\"=\"");
-    let without = |line: &str| {
-        let has_attributes = group_of(line).is_some() || Heading::of(line).is_some();
-        let (before, rest) = line.split_once(&key).filter(|_| has_attributes)?;
-        let rest = [before, rest.split_once('"')?.1].concat();
-        // A group cannot be empty, but need not be defined.
-        let is_empty = group_of(&rest)
-            .is_some_and(|(_, list)| list.split_whitespace().collect::<String>() == "{}");
-        Some(if is_empty { String::new() } else { rest })
+    change_attributes(ir, |line| without_attribute(line.into(), key))
+}
+
+/// Changes the lines that have attributes of functions, which are few of a module's.
+fn change_attributes(ir: &str, change: impl Fn(&str) -> String) -> String {
+    let (mut changed, mut copied) = (String::with_capacity(ir.len()), 0);
+    let mut start = 0;
+    for end in memchr_iter(b'\n', ir.as_bytes()).map(|at| at + 1).chain([ir.len()]) {
+        let line = &ir[start..end];
+        let may_have_some = matches!(line.trim_ascii_start().as_bytes(), [b'a' | b'd', ..]);
+        if may_have_some && (group_of(line).is_some() || Heading::of(line).is_some()) {
+            changed.extend([&ir[copied..start], &change(line)]);
+            copied = end;
+        }
+        start = end;
+    }
+    changed + &ir[copied..]
+}
+
+fn without_attribute(line: String, key: &str) -> String {
+    let around = line.split_once(&format!("\"{key}\"=\""));
+    let Some((before, (_, after))) =
+        around.and_then(|(before, rest)| Some((before, rest.split_once('"')?)))
+    else {
+        return line;
     };
-    ir.split_inclusive('\n').map(|line| without(line).map_or(Cow::from(line), Cow::from)).collect()
+    let rest = [before, after].concat();
+    // A group cannot be empty, but need not be defined.
+    let is_empty = group_of(&rest)
+        .is_some_and(|(_, list)| list.split_whitespace().collect::<String>() == "{}");
+    if is_empty { String::new() } else { rest }
 }
 
 /// The functions that have an attribute such as `noreturn`, as the IR spells them.
