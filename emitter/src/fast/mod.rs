@@ -2,7 +2,7 @@
 //!
 //! Nothing outside this folder depends on it. It gives exactly what the rules give, and falls back
 //! on them for any node that needs a decision. Debug builds emit every function both ways, and
-//! compare. `docs/performance.md` has what each half gains.
+//! compare. `docs/performance.md` has what it gains.
 
 mod call;
 mod copies;
