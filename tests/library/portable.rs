@@ -122,13 +122,15 @@ fn malformed_nodes_are_refused() {
         "t0: i32 = Address @g\nt1 = Return t0",
         "t0: i32 = LoadConstant 1\nt1 = Return t0",
         "t0 = Jump 1",
+        "t0: i32 = Argument 0\nt1 = Return t0\nt2 = Call void() @g",
+        "t0: i32 = Argument 0\nt1: glue = CopyToReg %0, t0\nt2 = Return t0, t1",
     ];
     let refusal = |body: String| {
         let function = crate::parse("portable", &body);
         let outcome = Pipeline::new(aarch64::target()).run(function, Pass::Lower..=Pass::Emit, &());
         outcome.unwrap_err().to_string()
     };
-    let signed = bodies.map(|body| format!("signature int(int)\nbb.0:\n{body}"));
+    let signed = bodies.map(|body| format!("signature int(int)\nregisters %0:_\nbb.0:\n{body}"));
     let all = signed.into_iter().chain(["bb.0:\nt0 = Return".into()]).map(refusal);
     insta::assert_snapshot!(all.collect::<Vec<_>>().join("\n"));
 }
@@ -154,4 +156,32 @@ fn a_graph_can_be_edited() {
     let mut pipeline = Pipeline::new(x86_64::target());
     pipeline.options.verify_each = true;
     pipeline.run(function, Pass::Lower..=Pass::Regalloc, &()).unwrap();
+}
+
+fn on_x86_64(body: &str) -> String {
+    let mut pipeline = Pipeline::new(x86_64::target());
+    let emitted = pipeline.run(crate::parse("portable", body), Pass::Lower..=Pass::Emit, &());
+    emitted.unwrap().into_mir().unwrap().to_string()
+}
+
+#[test]
+fn effects_keep_the_order_of_the_file_whatever_their_ranks() {
+    let text = on_x86_64(
+        "signature void()\nbb.0:\nt0 = Call void() &first {order 2}\nt1 = Call void() &second\n\
+         t2 = Call void() &third {order 1}\nt3 = Return",
+    );
+    assert!(
+        ["&first", "&second", "&third"].map(|name| text.find(name).unwrap()).is_sorted(),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_phi_that_only_a_debug_value_reads_has_its_inputs_type() {
+    let text = on_x86_64(
+        "signature void(double)\nregisters %v:_, %w:_\nbb.0:\nsuccessors: %bb.1\nx: f64 = Argument 0\n\
+         t0 = CopyToReg %v, x\nbb.1:\n%w = PHI %v, %bb.0\nt1 = Return\n\
+         debug-value !7, !DIExpression(), %w {order 4, debug-location !12}",
+    );
+    assert!(text.contains("%w:fr64 = PHI"), "{text}");
 }

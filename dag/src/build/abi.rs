@@ -100,6 +100,10 @@ impl Graph {
             };
             let node = graph.store[id];
             let (Op::Abi(op), true) = (node.op, graph.is_linked(id)) else { continue };
+            if node.glue.or(node.glued_user).is_some() {
+                let why = "this node becomes several instructions, so it cannot be glued";
+                return Err(graph.error_at(id, crate::ErrorKind::Invalid(why.into())));
+            }
             (cursor.node, *current) = (id, graph.block_of(id));
             let inputs = graph.store.operands(&node).iter().map(|&it| Input::own(builder.tag, it));
             let operands: SmallVec<[Input; 8]> = inputs.collect();

@@ -8,8 +8,8 @@ use dagmir_mir::{self as mir, BlockId, Type, VReg};
 
 use super::{BlockState, Effect, Graph, Link, PhiInput, PhiNode, Place, State, ValueState};
 use crate::{
-    Error, ErrorKind, Function, Item, Location, Marks, NodeId, Op, Operand, Order, Phi, Scheduler,
-    Step, ValueId,
+    Dag, Error, ErrorKind, Function, Item, Location, Marks, NodeId, Op, Operand, Order, Phi,
+    Scheduler, Step, ValueId,
 };
 
 /// What the nodes do with a virtual register.
@@ -28,7 +28,11 @@ struct Traffic {
 impl Graph {
     /// The graph of a function. Its schedules, and the nodes that nothing needs, are lost.
     pub fn thaw(mut function: Function) -> Result<Graph, Error> {
+        // Where no chain orders two effects, the file does, and not their ranks in the source.
+        let ranks: Vec<u32> =
+            function.pools.nodes.iter_mut().map(|node| std::mem::take(&mut node.order)).collect();
         Scheduler::new(Order::Source).schedule(&mut function)?;
+        function.pools.nodes.iter_mut().zip(ranks).for_each(|(node, rank)| node.order = rank);
         let (items, phis) =
             (std::mem::take(&mut function.items), std::mem::take(&mut function.frame.phis));
         let unlinked = Link::new(BlockId::from_index(0), State::Removed);
@@ -51,7 +55,8 @@ impl Graph {
     }
 
     fn link_items(&mut self, items: Vec<Item>) -> Result<(), Error> {
-        let layout = self.shell().layout().iter().copied();
+        let (layout, has_abi_nodes) =
+            (self.shell().layout().iter().copied(), self.store.needs_lowering());
         let mut is_listed = vec![false; self.blocks.len()];
         let is_new = |block: &BlockId| !std::mem::replace(&mut is_listed[block.index()], true);
         self.order = items.iter().map(Item::block).chain(layout).filter(is_new).collect();
@@ -89,8 +94,24 @@ impl Graph {
             if let Some(id) = dag.nodes().find(is_left_out) {
                 return Err(self.error_at(id, ErrorKind::NeverScheduled));
             }
+            if has_abi_nodes && let Some(id) = self.effect_after_terminator(&dag) {
+                let why = "only another branch can follow a branch or a return: move this above it, or to another block";
+                return Err(self.error_at(id, ErrorKind::Invalid(why.into())));
+            }
         }
         Ok(())
+    }
+
+    /// The scheduler would move it above the terminator, where it happens on every path.
+    fn effect_after_terminator(&self, dag: &Dag) -> Option<NodeId> {
+        let ends = |id: &NodeId| {
+            self.store[*id].op.flags(self.store.machine()).contains(OpcodeFlags::TERMINATOR)
+        };
+        let acts = |id: NodeId| {
+            matches!(self.store[id].op, Op::Instr(_) | Op::Abi(_))
+                && self.effect(id) == Effect::Writes
+        };
+        dag.nodes().skip_while(|id| !ends(id)).find(|id| !ends(id) && acts(*id))
     }
 
     /// A node's own effect, or more if its file has it in the chain.
@@ -117,7 +138,9 @@ impl Graph {
         let mut pending: Vec<&Phi> =
             phis.iter().filter(|phi| is_read(&traffic[phi.result.index()])).collect();
         while let Some(phi) = pending.pop() {
-            let ty = *traffic[phi.result.index()].ty.get_or_insert(Type::Untyped);
+            // A debug value reads no particular type.
+            let fed = phi.inputs.iter().find_map(|(input, _)| traffic[input.index()].ty);
+            let ty = *traffic[phi.result.index()].ty.get_or_insert(fed.unwrap_or(Type::Untyped));
             for &(input, _) in &phi.inputs {
                 let input = (&mut traffic[input.index()], phi_of[input.index()]);
                 pending.extend(input.1.filter(|_| !is_read(input.0)));
