@@ -187,10 +187,18 @@ impl Pipeline {
             (Pass::Lower, Form::Dags(dags)) => dags.needs_lowering(),
             // Without rules, the emitter names a type that it has no class for.
             (Pass::Select, Form::Graph(graph)) => {
-                graph.has_generic_nodes() || has_rules() && graph.needs_selection()
+                if has_rules() {
+                    graph.needs_selection()
+                } else {
+                    graph.has_generic_nodes()
+                }
             }
             (Pass::Select, Form::Dags(dags)) => {
-                Selector::is_needed(dags) && (has_rules() || dags.has_generic_nodes())
+                if has_rules() {
+                    Selector::is_needed(dags)
+                } else {
+                    dags.has_generic_nodes()
+                }
             }
             (Pass::Schedule, Form::Dags(dags)) => {
                 self.options.reschedule.is_some() || !dags.is_scheduled()

@@ -1,6 +1,6 @@
 //! The fast path: a second way to emit the commonest nodes, and a cheap proof that the result verifies.
 //!
-//! Nothing outside this folder depends on it. It gives exactly what the rules give, and falls back
+//! The rules know nothing of this folder. It gives exactly what they give, and falls back
 //! on them for any node that needs a decision. Debug builds emit every function both ways, and
 //! compare. `docs/performance.md` has what it gains.
 

@@ -133,10 +133,10 @@ impl<'s> Program<'s> {
                 self.write_mir(output, || self.map_mir(|function| Ok(self.print(&function))))
             }
             _ => {
-                let returns_twice = ReturnsTwice::of_ir(self.ir());
+                let returns_twice = (last > Pass::Select).then(|| ReturnsTwice::of_ir(self.ir()));
                 self.write_mir(output, || {
                     self.map_mir_with_lines(|mut function, lines| {
-                        if last > Pass::Select {
+                        if let Some(returns_twice) = &returns_twice {
                             returns_twice.mark(&mut function);
                         }
                         Ok(self.print(&self.mir_of(self.run(function, last..=last, lines)?)?))
