@@ -21,6 +21,9 @@ pub enum Error {
     /// A machine function does not verify.
     #[error(transparent)]
     Faults(#[from] dagmir_mir::Faults),
+    /// A pseudo instruction cannot be expanded.
+    #[error("in @{}: {}\n    {}", dagmir_mir::text::spell(&.0.function), .0, .0.text)]
+    Pseudo(#[from] dagmir_passes::Unexpanded),
     /// Registers cannot be allocated.
     #[error(transparent)]
     Allocation(#[from] dagmir_regalloc::Error),

@@ -66,6 +66,26 @@ pub struct Frame {
     pub argument_values: Vec<DebugValue>,
 }
 
+/// The passes that a function still has to go through before it can be emitted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// It has a signature or an [`Op::Abi`] node.
+    pub lowering: bool,
+    /// A node has a `G_*` opcode.
+    pub selection: bool,
+}
+
+impl Needs {
+    pub(crate) fn of<'n>(function: &Function, nodes: impl Iterator<Item = &'n Node>) -> Needs {
+        let mut needs = Needs { lowering: function.frame.signature.is_some(), selection: false };
+        for node in nodes {
+            needs.lowering |= matches!(node.op, Op::Abi(_));
+            needs.selection |= node.op.flags(function.machine()).contains(OpcodeFlags::GENERIC);
+        }
+        needs
+    }
+}
+
 /// A register that takes its value from whichever block ran before.
 #[derive(Clone, Debug)]
 pub struct Phi {
@@ -248,16 +268,9 @@ impl Function {
         self.dags().all(Dag::is_scheduled)
     }
 
-    /// Whether any node has a `G_*` opcode.
-    pub fn has_generic_nodes(&self) -> bool {
-        let machine = self.machine();
-        self.pools.nodes.iter().any(|node| node.op.flags(machine).contains(OpcodeFlags::GENERIC))
-    }
-
-    /// Whether it has a signature or an [`Op::Abi`] node.
-    pub fn needs_lowering(&self) -> bool {
-        self.frame.signature.is_some()
-            || self.pools.nodes.iter().any(|node| matches!(node.op, Op::Abi(_)))
+    /// What keeps its nodes from being emitted.
+    pub fn needs(&self) -> Needs {
+        Needs::of(self, self.pools.nodes.iter())
     }
 
     #[inline]

@@ -4,9 +4,11 @@
 //! [`Pseudos`]. `docs/pseudos.md` lists what the built-in targets expand.
 
 mod cursor;
+mod error;
 mod pseudos;
 mod select;
 
 pub use cursor::Cursor;
-pub use pseudos::{NoPseudos, Pseudos, Unexpanded, expand_pseudos, refuse_pseudos};
+pub use error::{Unexpanded, UnexpandedKind};
+pub use pseudos::{NoPseudos, Pseudos, expand_pseudos, refuse_pseudos};
 pub use select::Select;

@@ -9,6 +9,7 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{Function, InstrId, Operand, Properties};
 
 use crate::select::{Select, expand_selects};
+use crate::{Unexpanded, UnexpandedKind};
 
 /// A target's part in expanding pseudo instructions before allocation.
 ///
@@ -42,25 +43,6 @@ pub struct NoPseudos;
 
 impl Pseudos for NoPseudos {}
 
-/// An instruction that has to be replaced before allocation, and is not.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("`{opcode}` {why}")]
-pub struct Unexpanded {
-    /// The instruction.
-    pub instr: InstrId,
-    /// The name of its opcode.
-    pub opcode: &'static str,
-    why: String,
-}
-
-impl Unexpanded {
-    /// `why` goes on from the name of the opcode.
-    pub fn new(function: &Function, instr: InstrId, why: impl Into<String>) -> Unexpanded {
-        let opcode = function.machine().opcode_name(function[instr].opcode);
-        Unexpanded { instr, opcode, why: why.into() }
-    }
-}
-
 /// The function with no pseudo that has to go before allocation. It must verify, and be at
 /// [`Stage::Selected`](dagmir_mir::Stage::Selected). Other instructions keep their handles, and the
 /// same function always gives the same new ones.
@@ -88,11 +70,7 @@ pub fn expand_pseudos<'f>(
     expand_selects(&mut function, target)?;
     let left = pending(&function, target).next();
     match left {
-        Some(id) => {
-            let why = "is a pseudo instruction that has to be expanded before allocation, \
-                and nothing here expands it";
-            Err(Unexpanded::new(&function, id, why))
-        }
+        Some(id) => Err(Unexpanded::new(&function, id, UnexpandedKind::NoExpansion)),
         None => Ok(Cow::Owned(function)),
     }
 }
@@ -100,8 +78,8 @@ pub fn expand_pseudos<'f>(
 /// Fails on a function that is past [`expand_pseudos`], and still has something for it to do. An
 /// assembler would leave that out.
 pub fn refuse_pseudos(function: &Function, target: &dyn Pseudos) -> Result<(), Unexpanded> {
-    let why = "had to be expanded before allocation, and cannot be now";
-    pending(function, target).next().map_or(Ok(()), |id| Err(Unexpanded::new(function, id, why)))
+    let refuse = |id| Err(Unexpanded::new(function, id, UnexpandedKind::TooLate));
+    pending(function, target).next().map_or(Ok(()), refuse)
 }
 
 fn pending(function: &Function, target: &dyn Pseudos) -> impl Iterator<Item = InstrId> {

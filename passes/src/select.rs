@@ -15,7 +15,7 @@ use dagmir_mir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::{Cursor, Pseudos, Unexpanded};
+use crate::{Cursor, Pseudos, Unexpanded, UnexpandedKind};
 
 /// How a pseudo instruction chooses the value of its first operand.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -222,11 +222,8 @@ fn live_after_selects(
             let tracked =
                 live.iter().filter(|&&reg| reserved.iter().all(|&it| !machine.overlaps(it, reg)));
             if let Some(&reg) = tracked.clone().find(|&&reg| !machine.is_uncopyable_register(reg)) {
-                let name = machine.register_name(reg);
-                let why = format!(
-                    "needs a branch, which `${name}` cannot cross: copy it to a virtual register"
-                );
-                return Err(Unexpanded::new(function, id, why));
+                let kind = UnexpandedKind::LiveAcrossBranch(machine.register_name(reg));
+                return Err(Unexpanded::new(function, id, kind));
             }
             found.push(tracked.map(|&reg| reg.into()).collect());
         }

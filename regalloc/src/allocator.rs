@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use dagmir_mir::machine::{Machine, OpcodeFlags};
+use dagmir_mir::machine::Machine;
 use dagmir_mir::{Function, InstrFlags, InstrId, Properties, ReturnsTwice, Stage, verify};
 use dagmir_passes::expand_pseudos;
 
@@ -116,9 +116,7 @@ impl<'h> Allocator<'h> {
             return refuse(None, "the function is marked as one that does not verify");
         }
         if let Err(wrong) = function.expect_stage(&[Stage::Selected]) {
-            let is_generic =
-                |&id: &_| function.descriptor(id).flags().contains(OpcodeFlags::GENERIC);
-            return Err(Error::new(function, function.all_instrs().find(is_generic), wrong.into()));
+            return Err(Error::new(function, function.first_generic_instr(), wrong.into()));
         }
         let is_bundled = |&id: &InstrId| function[id].flags.contains(InstrFlags::BUNDLED);
         if let Some(id) = function.all_instrs().find(is_bundled) {

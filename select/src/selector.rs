@@ -1,7 +1,6 @@
 //! Selects functions.
 
 use dagmir_dag::{self as dag, ErrorKind, Graph};
-use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{self as mir, Properties};
 
 use crate::execute::{self, Buffers};
@@ -26,7 +25,7 @@ impl Selector {
     /// Whether a function has generic nodes, or registers that only rules can give a class.
     pub fn is_needed(function: &dag::Function) -> bool {
         let registers = &function.shell().vregs;
-        function.has_generic_nodes() || registers.iter().any(|reg| registers.class(reg).is_none())
+        function.needs().selection || registers.iter().any(|reg| registers.class(reg).is_none())
     }
 
     /// Replaces a graph's generic nodes, and drops those that nothing needs. Other nodes stay, and
@@ -63,12 +62,11 @@ impl Selector {
         symbols: &dyn Symbols,
     ) -> Result<(), Error> {
         self.check_machine(function)?;
-        let is_generic = |id| function.descriptor(id).flags().contains(OpcodeFlags::GENERIC);
         let lacks_class = |reg| function.vregs.class(reg).is_none();
         let is_due = !function.properties.contains(Properties::SELECTED)
             && (function.properties.contains(Properties::LEGALIZED)
                 || function.vregs.iter().any(lacks_class));
-        let has_work = is_due || function.all_instrs().any(is_generic);
+        let has_work = is_due || function.first_generic_instr().is_some();
         if !has_work || function.properties.contains(Properties::FAILED_ISEL) {
             return Ok(());
         }

@@ -20,25 +20,29 @@
 //! # Ok::<(), dagmir::Error>(())
 //! ```
 
+mod form;
 mod pass;
+mod passes;
 mod processor;
+mod run;
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use dagmir_dag::{Order, Scheduler};
+use dagmir_dag::Order;
 use dagmir_emitter::Emitter;
-use dagmir_mir as mir;
 use dagmir_mir::machine::Subtarget;
-use dagmir_regalloc::{self as regalloc, Allocator};
+use dagmir_regalloc::Allocator;
 use dagmir_select::{Linkage, Rules, Selector};
 use dagmir_targets::Target;
 
-pub use pass::{Form, Pass};
+pub use form::Form;
+pub use passes::Pass;
 pub use processor::{ir_for_target, processor};
 
 use crate::Error;
+use run::Run;
 
 /// What passes ask about the module around a function. `()` gives the answers that are always safe.
 pub trait Context {
@@ -57,7 +61,8 @@ pub trait Context {
         true
     }
 
-    /// Hears how long a pass, or a check, has taken for one function.
+    /// Hears how long a pass, or work between passes, has taken for one function. No time is
+    /// reported twice.
     fn record(&self, _name: &'static str, _spent: Duration) {}
 }
 
@@ -99,133 +104,19 @@ impl Pipeline {
         Pipeline { subtarget: Some(subtarget.clone()), ..Pipeline::new(target) }
     }
 
-    /// Runs those of `passes` that have something to do for the function.
+    /// Runs those of `passes` that have something to do for the function. MIR is verified first.
     pub fn run<'f>(
         &mut self,
         function: impl Into<Form<'f>>,
         passes: RangeInclusive<Pass>,
         context: &dyn Context,
     ) -> Result<Form<'f>, Error> {
-        let mut function = function.into();
-        for &pass in Pass::ALL.iter().filter(|pass| passes.contains(pass)) {
-            if self.has_work(pass, &function) {
-                function = self.apply(pass, function, context)?;
-                if self.options.verify_each {
-                    timed(context, "verify", || verify(&function))?;
-                }
-            }
-        }
-        Ok(function)
+        let chosen = Pass::ALL.iter().copied().filter(|pass| passes.contains(pass));
+        Run::new(self, context).passes(function.into(), chosen)
     }
 
-    fn apply<'f>(
-        &mut self,
-        pass: Pass,
-        function: Form<'f>,
-        context: &dyn Context,
-    ) -> Result<Form<'f>, Error> {
-        let (target, name, linkage) =
-            (self.target, pass.name(), |name: &str| context.linkage(name));
-        match pass {
-            // Needs SSA form. Leaves no ABI node, and no function without a processor.
-            Pass::Lower => timed(context, name, || {
-                let convention = target
-                    .convention
-                    .ok_or_else(|| Error::unsupported(target, "calling convention"))?;
-                let mut graph = function.into_graph()?;
-                if graph.shell().machine().is_portable() {
-                    graph.set_subtarget(self.subtarget()?)?;
-                }
-                Ok(dagmir_lower::lower(graph, convention, &|name| linkage(name) == Linkage::Local)?
-                    .into())
-            }),
-            // Leaves no generic opcode, and only types that registers hold.
-            Pass::Select => {
-                if self.selector.is_none() {
-                    timed(context, "rules", || self.selector().map(drop))?;
-                }
-                let selector = self.selector()?;
-                timed(context, name, || match function {
-                    Form::Mir(mut function) => Ok(selector
-                        .select_mir(&mut function, &linkage)
-                        .map(|()| function.into())?),
-                    other => {
-                        let mut graph = other.into_graph()?;
-                        Ok(selector.select(&mut graph, &linkage).map(|()| graph.into())?)
-                    }
-                })
-            }
-            // Leaves DAGs with chains, copies between blocks, and a schedule each.
-            Pass::Schedule => timed(context, name, || {
-                let mut function = function.into_dags()?;
-                match self.options.reschedule {
-                    Some(order) => Scheduler::new(order).reschedule(&mut function)?,
-                    None => Scheduler::new(Order::Source).schedule(&mut function)?,
-                }
-                Ok(function.into())
-            }),
-            // Leaves machine instructions in SSA form.
-            Pass::Emit => {
-                let emitter = self.emitter();
-                Ok(Form::Mir(timed(context, name, || match function {
-                    Form::Dags(function) => emitter.emit(&function),
-                    other => emitter.emit(&other.into_dags()?),
-                })?))
-            }
-            // Leaves no virtual register and no pseudo instruction.
-            Pass::Regalloc => Ok(self.allocate(&function.into_mir()?, context)?.into()),
-        }
-    }
-
-    fn has_work(&self, pass: Pass, function: &Form<'_>) -> bool {
-        let has_rules = || self.selector.is_some() || self.target.rules.is_some();
-        match (pass, function) {
-            (Pass::Select | Pass::Regalloc, Form::Mir(_)) | (Pass::Regalloc, _) => true,
-            (_, Form::Mir(_)) => false,
-            (Pass::Lower, _) if function.shell().machine().is_portable() => true,
-            (Pass::Lower, Form::Graph(graph)) => graph.needs_lowering(),
-            (Pass::Lower, Form::Dags(dags)) => dags.needs_lowering(),
-            // Without rules, the emitter names a type that it has no class for.
-            (Pass::Select, Form::Graph(graph)) => {
-                if has_rules() {
-                    graph.needs_selection()
-                } else {
-                    graph.has_generic_nodes()
-                }
-            }
-            (Pass::Select, Form::Dags(dags)) => {
-                if has_rules() {
-                    Selector::is_needed(dags)
-                } else {
-                    dags.has_generic_nodes()
-                }
-            }
-            (Pass::Schedule, Form::Dags(dags)) => {
-                self.options.reschedule.is_some() || !dags.is_scheduled()
-            }
-            (Pass::Schedule | Pass::Emit, _) => true,
-        }
-    }
-
-    fn allocate(
-        &mut self,
-        function: &mir::Function,
-        context: &dyn Context,
-    ) -> Result<mir::Function, Error> {
-        timed(context, "verify", || mir::verify(function))?;
-        let keep_frame_pointer = context.may_need_frame_pointer(function.name());
-        let allocated = timed(context, Pass::Regalloc.name(), || {
-            let allocator = self
-                .allocator
-                .get_or_insert_with(|| self.target.allocator().for_module(context.ir()));
-            allocator.allocate(function, regalloc::Options { keep_frame_pointer, verify: false })
-        })?;
-        if self.options.check_allocation || self.options.verify_each {
-            timed(context, "check", || {
-                regalloc::check(function, &allocated, self.target.allocation)
-            })?;
-        }
-        Ok(allocated)
+    fn has_rules(&self) -> bool {
+        self.selector.is_some() || self.target.rules.is_some()
     }
 
     fn subtarget(&mut self) -> Result<&Subtarget, Error> {
@@ -253,22 +144,6 @@ impl Pipeline {
     pub fn emitter(&mut self) -> &mut Emitter {
         self.emitter.get_or_insert_with(|| self.target.emitter())
     }
-}
-
-/// The emitter itself checks the DAGs that it is given.
-fn verify(function: &Form<'_>) -> Result<(), Error> {
-    match function {
-        Form::Graph(graph) => Ok(graph.verify()?),
-        Form::Dags(_) => Ok(()),
-        Form::Mir(function) => Ok(mir::verify(function)?),
-    }
-}
-
-fn timed<T>(context: &dyn Context, name: &'static str, work: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    let result = work();
-    context.record(name, start.elapsed());
-    result
 }
 
 impl fmt::Debug for Pipeline {

@@ -1,43 +1,67 @@
-//! The passes, and what a function is between them.
+//! How a pass is described.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::str::FromStr;
 
-use dagmir_dag::{self as dag, Graph};
-use dagmir_mir as mir;
 use dagmir_mir::text::UnknownName;
 
-/// A step of the [`Pipeline`](super::Pipeline). They are ordered as they run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Pass {
-    /// Gives a function its target, and replaces calls, returns and arguments with instructions.
-    Lower,
-    /// Replaces generic nodes or instructions with the target's.
-    Select,
-    /// Orders the nodes of each DAG.
-    Schedule,
-    /// Turns scheduled DAGs into machine instructions.
-    Emit,
-    /// Expands pseudo instructions, and gives physical registers.
-    Regalloc,
+use super::run::Run;
+use super::{Form, Pass, Pipeline};
+use crate::Error;
+
+/// All that the pipeline knows about a pass.
+pub(super) struct Entry {
+    pub(super) name: &'static str,
+    pub(super) takes: Takes,
+    /// Whether what it makes of sound input is sure to verify.
+    pub(super) is_trusted: bool,
+    /// It is asked before MIR has been verified.
+    pub(super) has_work: fn(&Pipeline, &Form<'_>) -> bool,
+    pub(super) run: for<'f> fn(&mut Run<'_>, Form<'f>) -> Result<Form<'f>, Error>,
 }
 
-impl Pass {
-    /// All, in order.
-    pub const ALL: &[Pass] =
-        &[Pass::Lower, Pass::Select, Pass::Schedule, Pass::Emit, Pass::Regalloc];
+/// The functions that a pass works on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Takes {
+    /// A graph, or DAGs.
+    Nodes,
+    Mir,
+    Either,
+}
 
+/// Makes [`Pass`] of a list of entries, each named after its variant.
+macro_rules! passes {
+    ($($(#[$doc:meta])* $pass:ident { $($fields:tt)* },)*) => {
+        /// A step of the [`Pipeline`](super::Pipeline). They are ordered as they run.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Pass {
+            $($(#[$doc])* $pass,)*
+        }
+
+        impl Pass {
+            /// All, in order.
+            pub const ALL: &[Pass] = &[$(Pass::$pass),*];
+
+            pub(super) fn entry(self) -> Entry {
+                match self {
+                    $(Pass::$pass => Entry { $($fields)* },)*
+                }
+            }
+        }
+    };
+}
+
+pub(super) use passes;
+
+impl Pass {
     /// Its name for `--stop-after` and `--time-passes`.
     pub fn name(self) -> &'static str {
-        match self {
-            Pass::Lower => "lower",
-            Pass::Select => "select",
-            Pass::Schedule => "schedule",
-            Pass::Emit => "emit",
-            Pass::Regalloc => "regalloc",
-        }
+        self.entry().name
+    }
+
+    /// Whether it works on machine functions. The others skip them.
+    pub fn takes_mir(self) -> bool {
+        self.entry().takes != Takes::Nodes
     }
 }
 
@@ -49,80 +73,5 @@ impl FromStr for Pass {
         all.clone()
             .find(|pass| pass.name() == name)
             .ok_or_else(|| UnknownName::new("pass", name, all.map(Pass::name)))
-    }
-}
-
-/// A function, in one of the three forms that passes work on.
-#[derive(Clone, Debug)]
-pub enum Form<'f> {
-    /// One editable graph, for lowering and selection.
-    Graph(Graph),
-    /// A DAG for each block, for scheduling and emission. Emission does not copy a borrowed one.
-    Dags(Cow<'f, dag::Function>),
-    /// Machine instructions.
-    Mir(mir::Function),
-}
-
-impl Form<'_> {
-    /// The function as a graph, unless it has been emitted.
-    pub fn into_graph(self) -> Result<Graph, dag::Error> {
-        match self {
-            Form::Graph(graph) => Ok(graph),
-            other => Graph::thaw(other.into_dags()?),
-        }
-    }
-
-    /// The function as DAGs, unless it has been emitted.
-    pub fn into_dags(self) -> Result<dag::Function, dag::Error> {
-        match self {
-            Form::Graph(graph) => graph.freeze(),
-            Form::Dags(function) => Ok(function.into_owned()),
-            Form::Mir(function) => Err(mismatch(&function, "has been emitted already")),
-        }
-    }
-
-    /// The machine function, if it has been emitted.
-    pub fn into_mir(self) -> Result<mir::Function, dag::Error> {
-        match self {
-            Form::Mir(function) => Ok(function),
-            other => Err(mismatch(other.shell(), "has not been emitted yet")),
-        }
-    }
-
-    /// Its name, processor and blocks.
-    pub(super) fn shell(&self) -> &mir::Function {
-        match self {
-            Form::Graph(graph) => graph.shell(),
-            Form::Dags(function) => function.shell(),
-            Form::Mir(function) => function,
-        }
-    }
-}
-
-fn mismatch(function: &mir::Function, why: impl fmt::Display) -> dag::Error {
-    dag::Error::in_function(function, None, dag::ErrorKind::Invalid(format!("this function {why}")))
-}
-
-impl From<Graph> for Form<'_> {
-    fn from(graph: Graph) -> Self {
-        Form::Graph(graph)
-    }
-}
-
-impl From<dag::Function> for Form<'_> {
-    fn from(function: dag::Function) -> Self {
-        Form::Dags(Cow::Owned(function))
-    }
-}
-
-impl<'f> From<&'f dag::Function> for Form<'f> {
-    fn from(function: &'f dag::Function) -> Self {
-        Form::Dags(Cow::Borrowed(function))
-    }
-}
-
-impl From<mir::Function> for Form<'_> {
-    fn from(function: mir::Function) -> Self {
-        Form::Mir(function)
     }
 }

@@ -197,7 +197,10 @@ fn odd_names_survive_mir_and_json() {
 fn passes_are_timed() {
     let (_, text) = run(&["emit", "-", "--reschedule", "--time-passes", "-o", "out"], SUM);
     let shape = text.replace(char::is_numeric, "");
-    assert_eq!(shape, "{\"parse_ns\": , \"schedule_ns\": , \"emit_ns\": , \"print_ns\": }\n");
+    assert_eq!(
+        shape,
+        "{\"parse_ns\": , \"skip_ns\": , \"schedule_ns\": , \"emit_ns\": , \"print_ns\": }\n"
+    );
 }
 
 #[test]
@@ -284,8 +287,8 @@ fn a_portable_file_needs_a_target_and_stops_after_any_pass() {
     for pass in ["lower", "select", "schedule"] {
         assert_eq!(run(&["emit", "-"], &after(pass)).1, after("emit"), "{pass}");
     }
-    assert_eq!(
-        run(&["regalloc", "-", "--keep-frame-pointer"], &after("emit")).1,
-        after("regalloc")
-    );
+    for pass in ["emit", "pseudos"] {
+        let allocated = run(&["regalloc", "-", "--keep-frame-pointer"], &after(pass)).1;
+        assert_eq!(allocated, after("regalloc"), "{pass}");
+    }
 }

@@ -11,6 +11,7 @@ mod module;
 mod mutate;
 mod mutations;
 mod opcodes;
+mod pipeline;
 mod portable;
 mod properties;
 #[path = "../support/random.rs"]
@@ -20,6 +21,7 @@ mod scheduler;
 mod stage;
 #[path = "../support/stages.rs"]
 mod stages;
+mod thawing;
 
 use dagmir::Target;
 use dagmir::dag::{DagFile, Function};

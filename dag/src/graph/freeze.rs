@@ -1,33 +1,40 @@
-//! Turns a graph into one DAG for each block.
+//! Turns a graph into one DAG for each block, or for each stretch of it between barriers.
 //!
-//! A value that another block reads gets a register, with a `CopyToReg` after its node and a
-//! `CopyFromReg` in each block that reads it. Each load is chained after the last effect, and each
+//! A value that another DAG reads gets a register, with a `CopyToReg` after its node and a
+//! `CopyFromReg` in each DAG that reads it. Each load is chained after the last effect, and each
 //! effect after those loads.
+
+use std::iter::successors;
 
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Run, Symbol, Type, VReg};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Effect, Graph, read};
+use super::{Barrier, Effect, Graph, read};
 use crate::function::{Origin, Pools};
 use crate::{
-    DebugFlags, DebugValue, Error, Frame, Function, Item, Location, Marks, Node, NodeId, Op,
-    Operand, Phi, ValueId,
+    DebugFlags, DebugLabel, DebugValue, Error, Frame, Function, Item, Location, Marks, Node,
+    NodeId, Op, Operand, Phi, ValueId,
 };
 
 struct Freezer<'g> {
     graph: &'g Graph,
     shell: mir::Function,
     pools: Pools,
-    /// By value of the graph, the register that carries it to other blocks.
+    /// By value of the graph, the register that carries it to other DAGs.
     registers: Vec<Option<VReg>>,
-    /// By value of the graph, the block that has last needed it, and what it is there.
-    local: Vec<Option<(BlockId, ValueId)>>,
+    /// By value of the graph, what it is in the DAG that has last needed it.
+    local: Vec<Option<ValueId>>,
     /// The names that registers have.
     names: FxHashSet<Symbol>,
     /// By node of the graph.
     nodes: Vec<Option<NodeId>>,
+    /// By block, the first node of the graph that is in no DAG yet.
+    next: Vec<Option<NodeId>>,
+    items: Vec<Item>,
+    /// The index of the current DAG's first node.
+    first_node: usize,
     /// The last node of the current DAG that writes, and those since then that read.
     last_write: Option<NodeId>,
     reads: Vec<NodeId>,
@@ -61,6 +68,9 @@ impl Graph {
             registers: vec![None; self.values.len()],
             local: vec![None; self.values.len()],
             nodes: vec![None; self.links.len()],
+            next: self.blocks.iter().map(|block| block.first).collect(),
+            items: Vec::new(),
+            first_node: 0,
             last_write: None,
             reads: Vec::new(),
         };
@@ -71,29 +81,20 @@ impl Graph {
 impl Freezer<'_> {
     fn function(mut self, frame: Frame) -> Result<Function, Error> {
         let (graph, phis) = (self.graph, self.phis());
-        for id in graph.all_nodes() {
-            let values = graph.operands(id).filter_map(|operand| operand.as_value());
-            for value in values.filter(|&value| graph.home_of(value) != graph.block_of(id)) {
-                self.register(value);
-            }
-        }
-        let mut items = Vec::new();
+        self.find_shared_values();
+        let mut barriers = graph.barriers.iter().filter(|it| graph.is_linked(it.node)).peekable();
         for &block in graph.blocks() {
-            let (state, start) = (&graph.blocks[block.index()], self.pools.next_dag());
-            self.last_write = None;
-            self.reads.clear();
-            graph.nodes(block).for_each(|id| self.node(id));
-            state.debug_values.iter().for_each(|value| self.debug_value(value, block));
-            self.pools.debug_labels.extend(&state.debug_labels);
-            let dag = self.pools.close_dag(start, block);
-            let dag =
-                dag.map_err(|(kind, ..)| Error::in_function(&self.shell, Some(block), kind))?;
-            let dag = (!dag.nodes.is_empty() || dag.has_debug_info()).then_some(Item::Dag(dag));
-            let [before, after] = state.other_items.clone();
-            items.extend(before.into_iter().chain(dag).chain(after));
+            // A `split` joins two blocks, so the barriers of all are passed in the file's order.
+            while let Some(own) = self.next_barrier(block) {
+                while let Some(barrier) = barriers.next_if(|it| it.node.index() <= own.index()) {
+                    self.pass(barrier)?;
+                }
+            }
+            let state = &graph.blocks[block.index()];
+            self.dag(block, None, &state.debug_values, &state.debug_labels)?;
         }
         self.classify_unused_registers();
-        let Freezer { shell, pools, .. } = self;
+        let Freezer { shell, pools, items, .. } = self;
         Ok(Function {
             shell,
             frame: Frame { phis, ..frame },
@@ -101,6 +102,66 @@ impl Freezer<'_> {
             pools,
             flow: graph.store.flow.clone(),
         })
+    }
+
+    /// Gives a register to each value that another DAG reads.
+    fn find_shared_values(&mut self) {
+        let graph = self.graph;
+        let (mut barriers_before, mut count) = (vec![0u32; graph.links.len()], 0);
+        for id in graph.all_nodes() {
+            count += u32::from(graph.is_barrier(id));
+            barriers_before[id.index()] = count;
+            for value in graph.operands(id).filter_map(|operand| operand.as_value()) {
+                let is_behind_barrier = barriers_before[graph.store[value].node.index()] != count
+                    && !graph.is_register(value);
+                if is_behind_barrier || graph.home_of(value) != graph.block_of(id) {
+                    self.register(value);
+                }
+            }
+        }
+    }
+
+    fn next_barrier(&self, block: BlockId) -> Option<NodeId> {
+        let graph = self.graph;
+        let first = self.next[block.index()].filter(|_| !graph.barriers.is_empty());
+        successors(first, |id| graph.links[id.index()].next).find(|&id| graph.is_barrier(id))
+    }
+
+    /// Adds the DAG that a barrier ends, and its line.
+    fn pass(&mut self, barrier: &Barrier) -> Result<(), Error> {
+        let block = self.graph.block_of(barrier.node);
+        self.dag(block, Some(barrier.node), &barrier.debug_values, &barrier.debug_labels)?;
+        self.next[block.index()] = self.graph.links[barrier.node.index()].next;
+        // Its block may have been split since.
+        self.items.extend(match barrier.item {
+            Some(Item::Literal(_, instr)) => Some(Item::Literal(block, instr)),
+            Some(Item::Split { to, .. }) => Some(Item::Split { from: block, to }),
+            _ => None,
+        });
+        Ok(())
+    }
+
+    /// Adds a DAG of a block's next nodes, up to `end`.
+    fn dag(
+        &mut self,
+        block: BlockId,
+        end: Option<NodeId>,
+        debug_values: &[DebugValue],
+        debug_labels: &[DebugLabel],
+    ) -> Result<(), Error> {
+        let (graph, start) = (self.graph, self.pools.next_dag());
+        (self.first_node, self.last_write) = (self.pools.nodes.len(), None);
+        self.reads.clear();
+        let nodes = successors(self.next[block.index()], |id| graph.links[id.index()].next);
+        nodes.take_while(|&id| Some(id) != end).for_each(|id| self.node(id));
+        debug_values.iter().for_each(|value| self.debug_value(value, block));
+        self.pools.debug_labels.extend(debug_labels);
+        let dag = self.pools.close_dag(start, block);
+        let dag = dag.map_err(|(kind, ..)| Error::in_function(&self.shell, Some(block), kind))?;
+        if !dag.nodes.is_empty() || dag.has_debug_info() {
+            self.items.push(Item::Dag(dag));
+        }
+        Ok(())
     }
 
     fn phis(&mut self) -> Vec<Phi> {
@@ -169,7 +230,7 @@ impl Freezer<'_> {
 
     fn node(&mut self, id: NodeId) {
         let (graph, old) = (self.graph, &self.graph.store[id]);
-        let (block, effect) = (graph.block_of(id), graph.effect(id));
+        let effect = graph.effect(id);
         let operands: SmallVec<[Operand; 8]> = (graph.operands(id))
             .map(|operand| match operand {
                 Operand::Value(value) => Operand::Value(self.local_value(value, id)),
@@ -212,7 +273,7 @@ impl Freezer<'_> {
             self.classify(reg, value);
         }
         for (value, result) in old.results().zip(self.pools.nodes[new.index()].results()) {
-            self.local[value.index()] = Some((block, result));
+            self.local[value.index()] = Some(result);
             if let Some(name) = graph.name_of(value) {
                 self.pools.set_name(result, name);
             }
@@ -238,11 +299,14 @@ impl Freezer<'_> {
         ))
     }
 
+    fn in_this_dag(&self, value: ValueId) -> Option<ValueId> {
+        let node_of = |local: &ValueId| self.pools.values[local.index()].node;
+        self.local[value.index()].filter(|local| node_of(local).index() >= self.first_node)
+    }
+
     fn local_value(&mut self, value: ValueId, user: NodeId) -> ValueId {
-        let (store, block) = (&self.graph.store, self.graph.block_of(user));
-        if let Some((_, local)) =
-            self.local[value.index()].filter(|(known_in, _)| *known_in == block)
-        {
+        let store = &self.graph.store;
+        if let Some(local) = self.in_this_dag(value) {
             return local;
         }
         let marks = store[store[value].node].marks & Marks::DIVERGENT;
@@ -253,7 +317,7 @@ impl Freezer<'_> {
             &[read(reg)],
             user,
         );
-        self.local[value.index()] = Some((block, local));
+        self.local[value.index()] = Some(local);
         local
     }
 
@@ -272,11 +336,9 @@ impl Freezer<'_> {
             }
         }
         let after = self.graph.store.pools.debug_after[old.after.range()].iter();
-        let after = after.filter(|&&node| self.graph.block_of(node) == block);
-        let after = Run::append(
-            &mut self.pools.debug_after,
-            after.filter_map(|node| self.nodes[node.index()]),
-        );
+        let after = after.filter_map(|node| self.nodes[node.index()]);
+        let after = after.filter(|node| node.index() >= self.first_node);
+        let after = Run::append(&mut self.pools.debug_after, after);
         let mut new = DebugValue { after, ..*old };
         if old.flags.is_empty() && self.pools.locations[old.locations.range()] == [Location::Lost] {
             (new.flags, new.locations) = (DebugFlags::UNDEFINED, Run::default());
@@ -290,8 +352,7 @@ impl Freezer<'_> {
         let (node, is_register) = (&graph.store[graph.store[value].node], graph.is_register(value));
         // Waiting for a `CopyFromReg`, which has no order, would place the value too early.
         let is_computed_here = !is_register && graph.home_of(value) == block;
-        let local = self.local[value.index()]
-            .filter(|&(known_in, _)| is_computed_here && known_in == block);
+        let local = self.in_this_dag(value).filter(|_| is_computed_here);
         let own = graph.register_of(value).filter(|_| is_register);
         let carried = self.registers[value.index()].or(own).filter(|_| graph.reaches(value, block));
         let constant = match (node.op, graph.store.operands(node)) {
@@ -299,9 +360,6 @@ impl Freezer<'_> {
             _ => None,
         };
         let leaf = carried.map(mir::Operand::read).or(constant.map(mir::Operand::Imm));
-        local
-            .map(|(_, local)| Location::Value(local))
-            .or(leaf.map(Location::Leaf))
-            .unwrap_or(Location::Lost)
+        local.map(Location::Value).or(leaf.map(Location::Leaf)).unwrap_or(Location::Lost)
     }
 }

@@ -16,20 +16,21 @@ use std::cell::Cell;
 use std::iter::successors;
 
 use dagmir_core::Signature;
-use dagmir_mir::machine::{OpcodeFlags, Subtarget};
+use dagmir_mir::machine::Subtarget;
 use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Metadata, Successor, Symbol, Type, VReg};
 
 pub use effect::Effect;
 
 use crate::function::{Origin, Pools};
 use crate::{
-    DebugLabel, DebugValue, Error, ErrorKind, Frame, Function, Item, Node, NodeId, Op, Operand,
-    ValueId,
+    DebugLabel, DebugValue, Error, ErrorKind, Frame, Function, Item, Needs, Node, NodeId, Op,
+    Operand, ValueId,
 };
 
 /// A function in SSA form, whose nodes can be added, removed and replaced.
 ///
-/// [`Graph::build`] and [`Graph::thaw`] make one, and [`Graph::freeze`] turns it into DAGs.
+/// [`Graph::build`] and [`Graph::thaw`] make one, and [`Graph::freeze`] turns it into DAGs. A
+/// file's `mir` or `split` line is an [`Op::TokenFactor`] here, with the effect of a write.
 #[derive(Clone, Debug)]
 pub struct Graph {
     /// It has no DAGs and no `PHI`s: its pools hold every node that there has been.
@@ -43,6 +44,8 @@ pub struct Graph {
     /// The order in which blocks are emitted.
     pub(crate) order: Vec<BlockId>,
     pub(crate) phis: Vec<PhiNode>,
+    /// In the order of the file, which is that of their nodes' indices.
+    barriers: Vec<Barrier>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,8 +79,18 @@ pub(crate) struct BlockState {
     last: Option<NodeId>,
     pub(crate) debug_values: Vec<DebugValue>,
     debug_labels: Vec<DebugLabel>,
-    /// What a file had beside the block's nodes: before them, and after them.
-    other_items: [Vec<Item>; 2],
+}
+
+/// Where a file's `mir` or `split` line ends a DAG.
+#[derive(Clone, Debug)]
+struct Barrier {
+    /// A `TokenFactor` that writes, so no effect moves past it.
+    node: NodeId,
+    /// The line. The block that a `split` fills has a barrier without one.
+    item: Option<Item>,
+    /// Those of the DAG that it ends.
+    debug_values: Vec<DebugValue>,
+    debug_labels: Vec<DebugLabel>,
 }
 
 /// Where in the user's source something was made.
@@ -173,16 +186,9 @@ impl Graph {
         }
     }
 
-    /// Whether it has a signature or an [`Op::Abi`] node.
-    pub fn needs_lowering(&self) -> bool {
-        self.store.frame.signature.is_some()
-            || self.all_nodes().any(|id| matches!(self.store[id].op, Op::Abi(_)))
-    }
-
-    /// Whether any node has a `G_*` opcode.
-    pub fn has_generic_nodes(&self) -> bool {
-        let machine = self.store.machine();
-        self.all_nodes().any(|id| self.store[id].op.flags(machine).contains(OpcodeFlags::GENERIC))
+    /// What keeps its nodes from being emitted.
+    pub fn needs(&self) -> Needs {
+        Needs::of(&self.store, self.all_nodes().map(|id| &self.store[id]))
     }
 
     /// Whether it has generic nodes, or any value a type that no register holds.
@@ -192,7 +198,7 @@ impl Graph {
             let ty = self.store[value].ty;
             ty != Type::Untyped && subtarget.type_class(ty, Default::default()).is_none()
         };
-        self.has_generic_nodes()
+        self.needs().selection
             || self.phis.iter().any(|phi| is_homeless(phi.result))
             || self.all_nodes().any(|id| self.store[id].results().any(is_homeless))
     }
@@ -206,6 +212,10 @@ impl Graph {
     #[inline]
     pub(crate) fn is_linked(&self, node: NodeId) -> bool {
         self.links[node.index()].state == State::Linked
+    }
+
+    fn is_barrier(&self, node: NodeId) -> bool {
+        self.barriers.binary_search_by_key(&node.index(), |barrier| barrier.node.index()).is_ok()
     }
 
     /// Whether a value is an argument register or a `PHI`, and not the result of a node.
@@ -241,8 +251,8 @@ impl Graph {
             pools: Pools::default(),
             flow,
         };
-        let (links, values, order, phis) = Default::default();
-        Graph { store, links, values, blocks, order, phis }
+        let (links, values, order, phis, barriers) = Default::default();
+        Graph { store, links, values, blocks, order, phis, barriers }
     }
 
     /// The blocks, stack objects and other tables, to be changed.

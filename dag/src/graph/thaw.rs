@@ -6,9 +6,11 @@
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{self as mir, BlockId, Type, VReg};
 
-use super::{BlockState, Effect, Graph, Link, PhiInput, PhiNode, Place, State, ValueState};
+use super::{
+    Barrier, BlockState, Effect, Graph, Link, PhiInput, PhiNode, Place, State, ValueState,
+};
 use crate::{
-    Dag, Error, ErrorKind, Function, Item, Location, Marks, NodeId, Op, Operand, Order, Phi,
+    Dag, Error, ErrorKind, Function, Item, Location, Marks, Node, NodeId, Op, Operand, Order, Phi,
     Scheduler, Step, ValueId,
 };
 
@@ -45,6 +47,7 @@ impl Graph {
             blocks: vec![BlockState::default(); function.shell.block_count()],
             order: Vec::new(),
             phis: Vec::new(),
+            barriers: Vec::new(),
             store: function,
         };
         graph.link_items(items)?;
@@ -56,24 +59,20 @@ impl Graph {
 
     fn link_items(&mut self, items: Vec<Item>) -> Result<(), Error> {
         let (layout, has_abi_nodes) =
-            (self.shell().layout().iter().copied(), self.store.needs_lowering());
+            (self.shell().layout().iter().copied(), self.store.needs().lowering);
         let mut is_listed = vec![false; self.blocks.len()];
         let is_new = |block: &BlockId| !std::mem::replace(&mut is_listed[block.index()], true);
         self.order = items.iter().map(Item::block).chain(layout).filter(is_new).collect();
         for item in items {
-            let (block, state) = (item.block(), &mut self.blocks[item.block().index()]);
+            let block = item.block();
             let Item::Dag(dag) = item else {
-                state.other_items[usize::from(state.first.is_some())].push(item);
+                if let Item::Split { to, .. } = item {
+                    self.add_barrier(to, None);
+                }
+                self.add_barrier(block, Some(item));
                 continue;
             };
-            if !state.other_items[1].is_empty() {
-                let why = "in a function with generic nodes, no DAG can follow another and a `mir` or `split` line";
-                return Err(Error::in_function(
-                    self.shell(),
-                    Some(block),
-                    ErrorKind::Invalid(why.into()),
-                ));
-            }
+            let state = &mut self.blocks[block.index()];
             state.debug_values.extend(self.store.debug_values(&dag));
             state.debug_labels.extend(self.store.debug_labels(&dag));
             dag.nodes().for_each(|id| self.links[id.index()].block = block);
@@ -100,6 +99,15 @@ impl Graph {
             }
         }
         Ok(())
+    }
+
+    fn add_barrier(&mut self, block: BlockId, item: Option<Item>) {
+        let at = (block, Place { line: 0, caller: None });
+        let node = self.append(at, Node::new(Op::TokenFactor), Effect::Writes, &[], &[]);
+        let state = &mut self.blocks[block.index()];
+        let (debug_values, debug_labels) =
+            (std::mem::take(&mut state.debug_values), std::mem::take(&mut state.debug_labels));
+        self.barriers.push(Barrier { node, item, debug_values, debug_labels });
     }
 
     /// The scheduler would move it above the terminator, where it happens on every path.
@@ -213,6 +221,13 @@ impl Graph {
         }
     }
 
+    /// Whether a register has the class that freezing gives a value, so that any other would do.
+    fn is_plain(&self, reg: VReg, value: ValueId) -> bool {
+        let (shell, info) = (self.shell(), &self.store[value]);
+        let usual = shell.subtarget().type_class(info.ty, self.store[info.node].divergence());
+        shell.vregs.class(reg).is_none_or(|class| Some(class) == usual)
+    }
+
     /// By virtual register.
     fn traffic(&self, phis: &[Phi]) -> Vec<Traffic> {
         let (shell, frame) = (self.shell(), &self.store.frame);
@@ -224,6 +239,9 @@ impl Graph {
         }
         let mut pinned: Vec<VReg> =
             frame.placeholders.iter().flat_map(|it| [it.stand_in, it.actual]).collect();
+        let items = || self.barriers.iter().filter_map(|barrier| barrier.item.as_ref());
+        // It moves instructions past others, so the order of nodes does not say what a value reaches.
+        let has_split = items().any(|item| matches!(item, Item::Split { .. }));
         for id in self.all_nodes() {
             let Some(reg) = self.copied_register(id) else {
                 pinned.extend(self.operands(id).filter_map(|operand| operand.as_reg()?.virt()));
@@ -235,10 +253,10 @@ impl Graph {
             traffic.is_pinned |= traffic.ty.is_some() && traffic.ty != ty
                 || read.is_none()
                     && (traffic.writer.replace(id).is_some() || traffic.filled_in.is_some());
+            traffic.is_pinned |= has_split || value.is_some_and(|it| !self.is_plain(reg, it));
             traffic.ty = ty;
         }
-        let literals = self.blocks.iter().flat_map(|block| block.other_items.iter().flatten());
-        let literals = literals.filter_map(|item| match *item {
+        let literals = items().filter_map(|item| match *item {
             Item::Literal(_, instr) => Some(shell.operands(instr)),
             _ => None,
         });

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{BlockFlags, Function, InstrFlags, Operand, Properties};
+use super::{BlockFlags, Function, InstrFlags, InstrId, Operand, Properties};
 use crate::machine::OpcodeFlags;
 
 /// How far a function has come. Stages compare in the order in which it passes them.
@@ -58,7 +58,7 @@ impl Function {
             let mut virtuals = named.filter_map(|operand| operand.reg.virt());
             has_virtual = has_virtual || virtuals.clone().next().is_some();
             has_prologue |= self[id].flags.contains(InstrFlags::FRAME_SETUP);
-            if self.descriptor(id).flags().contains(OpcodeFlags::GENERIC)
+            if self.is_generic(id)
                 || lacks_classes && virtuals.any(|reg| self.vregs.class(reg).is_none())
             {
                 return Stage::Generic;
@@ -81,6 +81,15 @@ impl Function {
     pub fn expect_stage(&self, accepted: &'static [Stage]) -> Result<Stage, WrongStage> {
         let found = self.stage();
         if accepted.contains(&found) { Ok(found) } else { Err(WrongStage { found, accepted }) }
+    }
+
+    /// Its first instruction that has a `G_*` opcode.
+    pub fn first_generic_instr(&self) -> Option<InstrId> {
+        self.all_instrs().find(|&id| self.is_generic(id))
+    }
+
+    fn is_generic(&self, id: InstrId) -> bool {
+        self.descriptor(id).flags().contains(OpcodeFlags::GENERIC)
     }
 
     /// Whether values go from block to block in registers that SSA form would leave to allocation.

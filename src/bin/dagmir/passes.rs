@@ -157,6 +157,11 @@ impl Program<'_> {
                 );
                 Failure::at(self.source, &error.kind, vec![Mark { span, label }])
             }
+            (Error::Pseudo(error), Some(lines)) => {
+                let span = lines.find(None, Some(error.instr)).span.clone();
+                let label = format!("in `{}`", error.function);
+                Failure::at(self.source, error, vec![Mark { span, label }])
+            }
             (Error::Unsupported { what: "rules", .. }, _) => self.passes.no_rules(),
             _ => Failure::new(format_args!("{}: {error}", self.source.name)),
         }

@@ -65,7 +65,11 @@ impl<'s> Program<'s> {
         work: impl Fn(dag::Function) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         self.map_forms(last, |function| {
-            work(function.into_dags().map_err(|error| self.fault(&error))?)
+            let dags = match function {
+                Form::Graph(graph) => self.clock.time("freeze", || graph.freeze()),
+                other => other.into_dags(),
+            };
+            work(dags.map_err(|error| self.fault(&error))?)
         })
     }
 
@@ -119,17 +123,17 @@ impl<'s> Program<'s> {
         function.into_mir().map_err(|error| self.fault(&error))
     }
 
-    /// Writes the program as it is after a pass. MIR goes through that pass alone.
+    /// Writes the program as it is after a pass. MIR is selected only if that is the pass.
     pub(crate) fn write_after(&self, last: Pass, output: &Output) -> Result {
-        match (&self.file, last) {
-            (File::Dag(_), Pass::Lower | Pass::Select | Pass::Schedule) => {
+        match &self.file {
+            File::Dag(_) if last < Pass::Emit => {
                 let mut head = String::new();
                 write_header(&mut head, self.target.machine, self.module_ir().as_deref());
                 let print = |function| Ok(self.clock.time("print", || format!("\n{function}")));
                 output.write([head].into_iter().chain(self.map_dags(last, print)?))
             }
-            (File::Mir(_), Pass::Lower | Pass::Schedule | Pass::Emit) => self.dags().map(drop),
-            (_, Pass::Emit) => {
+            File::Mir(_) if !last.takes_mir() => self.dags().map(drop),
+            _ if last == Pass::Emit => {
                 self.write_mir(output, || self.map_mir(|function| Ok(self.print(&function))))
             }
             _ => {
@@ -139,7 +143,8 @@ impl<'s> Program<'s> {
                         if let Some(returns_twice) = &returns_twice {
                             returns_twice.mark(&mut function);
                         }
-                        Ok(self.print(&self.mir_of(self.run(function, last..=last, lines)?)?))
+                        let passes = last.min(Pass::Pseudos)..=last;
+                        Ok(self.print(&self.mir_of(self.run(function, passes, lines)?)?))
                     })
                 })
             }

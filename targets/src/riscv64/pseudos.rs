@@ -5,7 +5,7 @@
 use dagmir_mir::machine::{Opcode, TargetFlag};
 use dagmir_mir::text::spell;
 use dagmir_mir::{AddressKind, Function, InstrId, Operand};
-use dagmir_passes::{Cursor, Pseudos, Select, Unexpanded};
+use dagmir_passes::{Cursor, Pseudos, Select, Unexpanded, UnexpandedKind};
 
 use super::*;
 
@@ -70,7 +70,8 @@ fn expand_address(
     | Operand::JumpTable(_, flags)
     | Operand::Block(_, flags)) = &mut symbol
     else {
-        return Err(Unexpanded::new(function, id, "takes a symbol, a constant or a jump table"));
+        let kind = UnexpandedKind::Operand("a symbol, a constant or a jump table");
+        return Err(Unexpanded::new(function, id, kind));
     };
     *flags = relocation.value();
     // Functions are expanded apart, and their labels meet in one object file.

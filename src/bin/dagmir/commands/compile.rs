@@ -2,7 +2,6 @@ use std::ffi::OsString;
 use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 
-use dagmir::mir::machine::OpcodeFlags;
 use dagmir::pipeline::Pass;
 use dagmir::{Format, Llc, mir};
 
@@ -69,12 +68,11 @@ impl Compile {
 
 /// Selects a function that has generic instructions, on which `llc` would crash.
 fn without_generics(program: &Program<'_>, function: mir::Function) -> Result<mir::Function> {
-    let is_generic = |id| function.descriptor(id).flags().contains(OpcodeFlags::GENERIC);
     if function.properties.contains(mir::Properties::FAILED_ISEL) {
         let (file, name) = (&program.source.name, function.name());
         return Err(Failure::new(format_args!("{file}: GlobalISel has given up on @{name}")));
     }
-    if !function.all_instrs().any(is_generic) {
+    if function.first_generic_instr().is_none() {
         return Ok(function);
     }
     program.mir_of(program.run(function, Pass::Select..=Pass::Select, None)?)

@@ -5,7 +5,7 @@
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{Function, InstrId, Operand, Reg, SavedFlags, VReg};
-use dagmir_passes::{Cursor, Unexpanded};
+use dagmir_passes::{Cursor, Unexpanded, UnexpandedKind};
 use rustc_hash::FxHashMap;
 
 use super::super::*;
@@ -27,7 +27,7 @@ enum Reading {
 /// `copies` are all those to and from `$eflags`.
 pub(super) fn expand(function: &mut Function, copies: &[InstrId]) -> Result<(), Unexpanded> {
     let saved = SavedFlags::of(function)
-        .map_err(|(id, misuse)| Unexpanded::new(function, id, format!("is wrong: {misuse}")))?;
+        .map_err(|(id, misuse)| Unexpanded::new(function, id, UnexpandedKind::Flags(misuse)))?;
     let mut bytes = Bytes::default();
     for &copy in copies {
         let source = function.operands(copy)[1].as_reg();
@@ -104,7 +104,7 @@ fn restore(
         }
         [_, _, (third, ..), ..] => {
             let why = "is the third branch on flags that were saved, and two are the most";
-            return Err(Unexpanded::new(function, third, why));
+            return Err(Unexpanded::new(function, third, UnexpandedKind::Unsupported(why)));
         }
     }
     Ok(())
@@ -119,7 +119,12 @@ fn readers(function: &Function, copy: InstrId) -> Result<Vec<(InstrId, Reading)>
         if effects.has_use_of(EFLAGS) {
             let why = "reads flags that were saved, and more of them than one condition";
             let reading = reading_of(function, id, writes);
-            found.push((id, reading.ok_or_else(|| Unexpanded::new(function, id, why))?));
+            found.push((
+                id,
+                reading.ok_or_else(|| {
+                    Unexpanded::new(function, id, UnexpandedKind::Unsupported(why))
+                })?,
+            ));
         }
         if writes {
             return Ok(found);
@@ -131,7 +136,7 @@ fn readers(function: &Function, copy: InstrId) -> Result<Vec<(InstrId, Reading)>
         true => Err(Unexpanded::new(
             function,
             copy,
-            "restores flags for another block: restore them there",
+            UnexpandedKind::Unsupported("restores flags for another block: restore them there"),
         )),
         false => Ok(found),
     }

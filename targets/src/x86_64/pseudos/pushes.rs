@@ -5,7 +5,7 @@
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{Function, InstrId, MemFlags, Operand, Reg};
-use dagmir_passes::{Cursor, Unexpanded};
+use dagmir_passes::{Cursor, Unexpanded, UnexpandedKind};
 
 use super::super::*;
 
@@ -37,7 +37,7 @@ pub(super) fn expand(function: &mut Function, opening: InstrId) -> Result<(), Un
     }
     if offset != 0 {
         let why = "says that its call pushes other bytes than its block does";
-        return Err(Unexpanded::new(function, opening, why));
+        return Err(Unexpanded::new(function, opening, UnexpandedKind::Unsupported(why)));
     }
     function.operands_mut(opening)[PUSHED] = Operand::Imm(0);
     Ok(())

@@ -1,0 +1,107 @@
+//! Takes one function through passes, and times and checks each in the same way.
+
+use std::borrow::Cow;
+use std::time::{Duration, Instant};
+
+use dagmir_dag::{self as dag, Graph};
+use dagmir_mir as mir;
+use dagmir_select::Selector;
+
+use super::{Context, Form, Pass, Pipeline};
+use crate::Error;
+
+/// What a pass works with.
+pub(super) struct Run<'a> {
+    pub(super) pipeline: &'a mut Pipeline,
+    pub(super) context: &'a dyn Context,
+    /// When the last pass ended, and how much of the time since then has been recorded apart.
+    lap: (Instant, Duration),
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(pipeline: &'a mut Pipeline, context: &'a dyn Context) -> Run<'a> {
+        Run { pipeline, context, lap: (Instant::now(), Duration::ZERO) }
+    }
+
+    pub(super) fn passes<'f>(
+        &mut self,
+        mut function: Form<'f>,
+        passes: impl Iterator<Item = Pass>,
+    ) -> Result<Form<'f>, Error> {
+        let (verify_each, mut is_sound) = (self.pipeline.options.verify_each, false);
+        for pass in passes {
+            let (entry, is_mir) = (pass.entry(), matches!(function, Form::Mir(_)));
+            if is_mir && !pass.takes_mir() || !(entry.has_work)(self.pipeline, &function) {
+                self.end_lap("skip");
+                continue;
+            }
+            // Passes over nodes check what they meet. Those over MIR take it that it verifies.
+            if is_mir && !is_sound {
+                self.verify(&function)?;
+            }
+            let outcome = (entry.run)(self, function);
+            self.end_lap(entry.name);
+            (function, is_sound) = (outcome?, entry.is_trusted || verify_each);
+            if verify_each {
+                self.verify(&function)?;
+            }
+        }
+        if verify_each && !is_sound {
+            self.verify(&function)?;
+        }
+        Ok(function)
+    }
+
+    /// The function as a graph.
+    pub(super) fn graph(&mut self, function: Form<'_>) -> Result<Graph, dag::Error> {
+        match function {
+            Form::Graph(graph) => Ok(graph),
+            other => self.apart("thaw", |_| other.into_graph()),
+        }
+    }
+
+    /// The function as DAGs.
+    pub(super) fn dags<'f>(
+        &mut self,
+        function: Form<'f>,
+    ) -> Result<Cow<'f, dag::Function>, dag::Error> {
+        match function {
+            Form::Dags(dags) => Ok(dags),
+            other => self.apart("freeze", |_| other.into_dags().map(Cow::Owned)),
+        }
+    }
+
+    /// Records the time of `work` under its own name, and not the current pass's.
+    pub(super) fn apart<T>(
+        &mut self,
+        name: &'static str,
+        work: impl FnOnce(&mut Pipeline) -> T,
+    ) -> T {
+        let start = Instant::now();
+        let result = work(self.pipeline);
+        self.context.record(name, start.elapsed());
+        self.lap.1 += start.elapsed();
+        result
+    }
+
+    fn end_lap(&mut self, name: &'static str) {
+        let (start, apart) = self.lap;
+        self.context.record(name, start.elapsed().saturating_sub(apart));
+        self.lap = (Instant::now(), Duration::ZERO);
+    }
+
+    fn verify(&mut self, function: &Form<'_>) -> Result<(), Error> {
+        self.apart("verify", |pipeline| {
+            match function {
+                Form::Graph(graph) => graph.verify()?,
+                Form::Dags(dags) if dags.needs().lowering || Selector::is_needed(dags) => {
+                    Graph::thaw(dags.as_ref().clone())?;
+                }
+                // Emission has the checks of a schedule, and of each node.
+                Form::Dags(dags) => _ = pipeline.emitter().emit(dags)?,
+                Form::Mir(function) => mir::verify(function)?,
+            }
+            Ok(())
+        })
+    }
+}
