@@ -133,7 +133,7 @@ pub(crate) fn prepared<'f>(
 ) -> Result<Cow<'f, Function>, Error> {
     let mut input = expand_pseudos(function, hooks.pseudos()).map_err(|pseudo| {
         let instr = function.all_instrs().find(|&id| id == pseudo.instr);
-        Error::new(function, instr, pseudo.into())
+        Error::new(function, instr, ErrorKind::Pseudo(Box::new(pseudo)))
     })?;
     if ReturnsTwice::default().is_named_by(function) {
         input.to_mut().properties |= Properties::RETURNS_TWICE;

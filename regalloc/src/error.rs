@@ -34,7 +34,7 @@ pub enum ErrorKind {
     Stage(#[from] WrongStage),
     /// A pseudo instruction would be left for the assembler.
     #[error("cannot allocate registers: {0}")]
-    Pseudo(#[from] Unexpanded),
+    Pseudo(Box<Unexpanded>),
     /// An instruction needs more registers of a class at once than there are.
     #[error("no register of class `{0}` is left for this instruction")]
     OutOfRegisters(String),
