@@ -16,7 +16,7 @@
 //! # Ok::<(), dagmir::Error>(())
 //! ```
 //!
-//! Each stage is also a module of its own: [`dag`], [`lower`], [`select`], [`emitter`], [`mir`],
+//! Each stage is also a module of its own: [`core`], [`dag`], [`lower`], [`select`], [`emitter`], [`mir`],
 //! [`passes`], [`regalloc`] and [`timing`]. A [`pipeline`] runs them in order.
 
 mod error;
@@ -28,7 +28,8 @@ pub mod pipeline;
 mod snapshot;
 pub mod view;
 
-pub use dagmir_core::Signature;
+pub use dagmir_core as core;
+pub use dagmir_core::{Data, Signature};
 pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
 pub use dagmir_lower as lower;
@@ -45,17 +46,17 @@ pub use file::replace_file;
 #[doc(hidden)]
 pub use insta;
 pub use llc::{Format, Llc};
-pub use module::{Body, Data, Module};
+pub use module::{Body, Module};
 #[cfg(feature = "snapshot")]
 pub use snapshot::Snapshot;
 
 /// What nearly every instruction selector needs, beside its target's module.
 pub mod prelude {
+    pub use dagmir_core::scalars::*;
+    pub use dagmir_core::{FloatPredicate, IntPredicate, Type};
     pub use dagmir_dag::{Block, Value};
-    pub use dagmir_mir::Type::{self, F32, F64, I1, I8, I16, I32, I64};
     pub use dagmir_mir::machine::Opcode;
     pub use dagmir_mir::{MemOperand, Reg};
-    pub use dagmir_select::{FloatPredicate, IntPredicate};
     pub use dagmir_targets::convention::CType::{self, *};
 
     #[cfg(feature = "snapshot")]

@@ -103,7 +103,10 @@ fn registers_that_llc_reserves_for_a_module_are_left_alone() {
         let function = &Module::parse(&text, target.machine).unwrap().functions[0];
         let uses_it = |ir| {
             let options = Options { keep_frame_pointer: false, ..Options::default() };
-            let allocated = target.allocator().for_module(ir).allocate(function, options);
+            let allocated = target
+                .allocator()
+                .sparing(target.llvm.unwrap().reserved_for(ir))
+                .allocate(function, options);
             allocated.unwrap().body_text().contains(reserved)
         };
         assert_eq!([uses_it(""), uses_it(ir)], [true, false], "{ir}");

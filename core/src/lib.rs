@@ -1,7 +1,19 @@
 //! What a program is made of before it has a target.
 
+mod constant;
+mod data;
+mod debug;
+mod global;
+mod ids;
+mod predicate;
 mod signature;
+pub mod spelling;
 mod types;
 
+pub use constant::Constant;
+pub use data::{Data, Piece};
+pub use debug::{DebugId, DebugInfo, DebugNode, SourceLocation, Subprogram, Variable};
+pub use global::{FunctionAttributes, Global, GlobalId, GlobalKind, Globals, Linkage, Locality};
+pub use predicate::{FloatPredicate, IntPredicate};
 pub use signature::{CType, Signature};
-pub use types::Type;
+pub use types::{Type, scalars};

@@ -61,12 +61,7 @@ impl CType {
 
     /// Its width.
     pub fn bits(self) -> u32 {
-        match self.exact_type() {
-            Type::I8 => 8,
-            Type::I16 => 16,
-            Type::I32 | Type::F32 => 32,
-            _ => 64,
-        }
+        self.exact_type().scalar_bits().unwrap_or_default()
     }
 
     /// Whether it is an integer that can be negative.

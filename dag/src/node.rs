@@ -1,7 +1,8 @@
 //! Nodes, the values that they produce, and their operands.
 
+use dagmir_core::dense_id;
 use dagmir_mir::machine::{Divergence, Machine, Opcode, OpcodeFlags, RegClass, TargetFlags};
-use dagmir_mir::{self as mir, InstrFlags, Metadata, Reg, Run, Type, VReg, dense_id};
+use dagmir_mir::{self as mir, InstrFlags, Metadata, Reg, Run, Type, VReg};
 
 dense_id! {
     /// A node of one of a function's DAGs.

@@ -15,7 +15,8 @@ use std::sync::{LazyLock, OnceLock};
 use dagmir::dag::{self, DagFile};
 use dagmir::mir::machine::Machine;
 use dagmir::mir::{self, MirFile};
-use dagmir::select::{Linkages, Rules, Selector, Table};
+use dagmir::core::Globals;
+use dagmir::select::{Rules, Selector, Table};
 use dagmir::timing::{Model, Options};
 use dagmir::{Target, aarch64, amdgcn, arm, riscv64, x86_64};
 
@@ -156,7 +157,7 @@ fn select(rules: &Rules) {
     static MIR: LazyLock<mir::Module> = LazyLock::new(|| {
         mir::Module::parse(include_str!("../../tests/select/own.mir"), x86_64::machine()).unwrap()
     });
-    let (mut selector, symbols) = (Selector::new(rules), Linkages::default());
+    let (mut selector, symbols) = (Selector::new(rules), Globals::new());
     selector.start_trace();
     for mut function in DAGS.clone() {
         if selector.select_dag(&mut function, &symbols).map_err(|error| error.to_string()).is_ok() {

@@ -142,7 +142,7 @@ impl Answers {
     fn about_subtarget(&self, what: &str) -> String {
         let Answers { machine, subtarget } = self;
         match what {
-            "types" => words(Type::ALL.iter().filter_map(|&ty| {
+            "types" => words(Type::LISTED.iter().filter_map(|&ty| {
                 let uniform = subtarget.type_class(ty, Divergence::Uniform)?.index();
                 let divergent = id(subtarget.type_class(ty, Divergence::Divergent));
                 Some(format!("{ty}:{uniform}:{divergent}:{}", u8::from(subtarget.is_legal(ty))))

@@ -1,26 +1,22 @@
 //! Replaces each ABI node by what its operands ask for.
 
-use dagmir_core::{CType, Type};
+use dagmir_core::{CType, Globals, Locality, Type};
 use dagmir_dag::{Abi, Builder, Error, Expansion, Graph, Input, Operand, Value};
-use dagmir_mir::{self as mir, AddressKind};
+use dagmir_mir::{self as mir, AddressKind, JumpTableKind};
 
 use crate::call::Caller;
 use crate::{Callee, Convention};
 
-/// How the entries of the tables that [`Abi::JumpThrough`] reads are encoded, in MIR's words.
-pub const JUMP_TABLE_KIND: &str = "label-difference32";
-
-/// Replaces a function's [`Abi`] nodes with its target's instructions. `is_local` says whether
-/// nothing outside the module can take the place of a global, given its name as MIR spells it.
+/// Replaces a function's [`Abi`] nodes with its target's instructions.
 ///
 /// A value may have its C type's exact width where the target holds it in a wider one. It then
 /// passes through a `G_ANYEXT` or a `G_TRUNC`, which is left for selection.
 pub fn lower(
     mut graph: Graph,
     convention: &dyn Convention,
-    is_local: &dyn Fn(&str) -> bool,
+    globals: &Globals,
 ) -> Result<Graph, Error> {
-    let has_usual_tables = graph.shell().jump_tables.kind == JUMP_TABLE_KIND;
+    let has_usual_tables = graph.shell().jump_tables.kind == Some(JumpTableKind::LabelDifference32);
     let mut caller = Caller::new(convention, graph.take_signature());
     let sequences = convention.sequences();
     graph.lower(|f, node| {
@@ -55,7 +51,8 @@ pub fn lower(
             (Abi::Address, &[symbol], Some(Address { kind, name, offset: 0, .. }), [Type::I64])
                 if is_symbol(symbol) =>
             {
-                let is_local = kind == AddressKind::Global && f.with_text(name, is_local);
+                let is_local = kind == AddressKind::Global
+                    && f.with_text(name, |name| globals.locality(name)) == Locality::Local;
                 Some(sequences.address(f, symbol, is_local))
             }
             (Abi::LoadConstant, &[constant], _, &[ty @ (Type::F32 | Type::F64)])
@@ -110,22 +107,20 @@ fn values(f: &Builder<'_>, inputs: &[Input]) -> Option<Vec<Value>> {
 #[cold]
 fn refuse(f: &Builder<'_>, node: Expansion<'_>) -> Option<Value> {
     f.fail(match node.op {
-        Abi::Argument => "`Argument` takes a position, and has one result".into(),
-        Abi::Call(_) => {
-            "`Call` takes a callee and its arguments, and has at most one result".into()
-        }
-        Abi::TailCall(_) => "`TailCall` takes a callee and its arguments, and has no result".into(),
-        Abi::Return => "`Return` takes at most one value, and has no result".into(),
+        Abi::Argument => "`Argument` takes a position, and has one result",
+        Abi::Call(_) => "`Call` takes a callee and its arguments, and has at most one result",
+        Abi::TailCall(_) => "`TailCall` takes a callee and its arguments, and has no result",
+        Abi::Return => "`Return` takes at most one value, and has no result",
         Abi::Address => {
-            "`Address` takes a stack object, or a symbol with no offset, and gives an `i64`".into()
+            "`Address` takes a stack object, or a symbol with no offset, and gives an `i64`"
         }
         Abi::LoadConstant => {
-            "`LoadConstant` takes a constant of the pool, and gives an `f32` or an `f64`".into()
+            "`LoadConstant` takes a constant of the pool, and gives an `f32` or an `f64`"
         }
-        Abi::Jump => "`Jump` takes a block, and has no result".into(),
-        Abi::JumpThrough => format!(
-            "`JumpThrough` takes an index and a `{JUMP_TABLE_KIND}` table, and has no result"
-        ),
+        Abi::Jump => "`Jump` takes a block, and has no result",
+        Abi::JumpThrough => {
+            "`JumpThrough` takes an index and a `label-difference32` table, and has no result"
+        }
     });
     None
 }

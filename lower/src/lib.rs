@@ -10,5 +10,5 @@ mod expand;
 mod sequences;
 
 pub use convention::{Convention, Place, Taken};
-pub use expand::{JUMP_TABLE_KIND, lower};
-pub use sequences::{Call, Callee, Sequences, StackAddress, fixed_load};
+pub use expand::lower;
+pub use sequences::{Call, Callee, Sequences, StackAddress};

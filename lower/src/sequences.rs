@@ -1,8 +1,7 @@
 //! The instructions that lowering asks a target for.
 
 use dagmir_core::{CType, Type};
-use dagmir_dag::{Builder, Draft, Input, Interned, Slot, Value};
-use dagmir_mir::{MemFlags, MemOperand, Pointer};
+use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 
 use crate::Taken;
 
@@ -79,14 +78,4 @@ pub enum StackAddress {
     Outgoing(u32),
     /// At the start of a stack object.
     Slot(Slot),
-}
-
-/// A load of something that never changes, from a region such as `got` or `constant-pool`.
-pub fn fixed_load(f: &Builder<'_>, bits: u32, region: &str) -> Interned<MemOperand> {
-    let flags = MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT;
-    f.interned([region], |[name]| MemOperand {
-        flags,
-        pointer: Pointer::Named(name),
-        ..MemOperand::load(bits)
-    })
 }

@@ -15,7 +15,7 @@ pub mod text;
 mod verify;
 
 #[doc(no_inline)]
-pub use dagmir_core::Type;
+pub use dagmir_core::{Constant, FloatPredicate, Globals, IntPredicate, Locality, Type};
 pub use diff::{Diff, Difference, diff, diff_functions};
 pub use effects::{Effects, RegSet, Role};
 pub use flow::{Cfg, Dominators, Loops, Predecessors};

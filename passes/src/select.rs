@@ -138,10 +138,9 @@ fn cut(
         triangle.add_phi(function, id, &select);
         current = triangle.join;
         let live_ins = live.pop().unwrap_or_default();
-        let frame =
-            (call_frame > 0).then(|| function.intern(&format!("call-frame-size {call_frame}")));
+        let frame = u32::try_from(call_frame).unwrap_or(0);
         for new in [triangle.sides[1], triangle.join] {
-            (function[new].live_ins, function[new].verbatim) = (live_ins.clone(), frame);
+            (function[new].live_ins, function[new].call_frame_size) = (live_ins.clone(), frame);
         }
     }
     (current, last_calling)

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use dagmir_mir::machine::Machine;
-use dagmir_mir::{Function, InstrFlags, InstrId, Properties, ReturnsTwice, Stage, verify};
+use dagmir_mir::machine::{Machine, PhysReg};
+use dagmir_mir::{Function, Globals, InstrFlags, InstrId, Properties, Stage, verify};
 use dagmir_passes::expand_pseudos;
 
 use crate::assign::{Matrix, Problem, assign};
@@ -71,13 +71,10 @@ impl<'h> Allocator<'h> {
         Allocator { info: RegisterInfo::new(machine, hooks), matrix: Matrix::default() }
     }
 
-    /// Leaves alone the registers that `llc` reserves on account of this IR module, for functions
-    /// that go back to it. [`Hooks::reserved_by_ir`] lists them.
+    /// Leaves these registers alone, beside those that the machine and each function reserve.
     #[must_use]
-    pub fn for_module(mut self, ir: &str) -> Allocator<'h> {
-        let rules = self.info.hooks.reserved_by_ir().iter();
-        let met = rules.filter(|(text, _)| ir.contains(text));
-        self.info.spared = met.flat_map(|&(_, registers)| registers).copied().collect();
+    pub fn sparing(mut self, registers: impl IntoIterator<Item = PhysReg>) -> Allocator<'h> {
+        self.info.spared = registers.into_iter().collect();
         self
     }
 
@@ -135,7 +132,7 @@ pub(crate) fn prepared<'f>(
         let instr = function.all_instrs().find(|&id| id == pseudo.instr);
         Error::new(function, instr, ErrorKind::Pseudo(Box::new(pseudo)))
     })?;
-    if ReturnsTwice::default().is_named_by(function) {
+    if function.names_returns_twice(&Globals::new()) {
         input.to_mut().properties |= Properties::RETURNS_TWICE;
     }
     separate_locals(&mut input, hooks);

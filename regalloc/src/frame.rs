@@ -1,6 +1,6 @@
 //! What a function asks of its frame.
 
-use dagmir_mir::{Function, Properties, StackKind, VerbatimValue};
+use dagmir_mir::{Function, Properties, StackKind};
 
 /// What decides whether a function needs a frame pointer or a base pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,12 +18,6 @@ impl Frame {
     pub(crate) fn of(function: &Function, keeps_pointer: bool) -> Frame {
         let has = |properties| function.properties.intersects(properties);
         let objects = function.stack_objects();
-        let stated = function.verbatim().iter().filter_map(|entry| match &entry.value {
-            VerbatimValue::Lines(lines) if entry.key == "frameInfo" => lines
-                .iter()
-                .find_map(|line| line.strip_prefix("maxAlignment:")?.trim().parse().ok()),
-            _ => None,
-        });
         let walks_frame = Properties::FRAME_ADDRESS_TAKEN
             | Properties::CALLS_EH_RETURN
             | Properties::CALLS_UNWIND_INIT
@@ -36,7 +30,7 @@ impl Frame {
             alignment: objects
                 .iter()
                 .map(|object| object.alignment)
-                .chain(stated)
+                .chain(function.frame.max_alignment)
                 .max()
                 .unwrap_or(1),
         }

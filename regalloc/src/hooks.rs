@@ -37,11 +37,6 @@ pub trait Hooks: Sync {
         machine.frame_pointers()
     }
 
-    /// Texts in an IR module, each with the registers that `llc` may reserve because of it.
-    fn reserved_by_ir(&self) -> &[(&str, &[PhysReg])] {
-        &[]
-    }
-
     /// The alignment of the spill slots for `class`.
     fn spill_alignment(&self, machine: &Machine, class: RegClass) -> u32 {
         machine.spill_alignment(class)

@@ -25,7 +25,7 @@ fn strays(function: &Function, hooks: &dyn Hooks) -> Vec<(InstrId, usize, StackS
     let slots = (0..function.stack_objects().len()).map(StackSlot::from_index);
     let sized = slots.filter(|&slot| function[slot].size > 0);
     let mut locals: Vec<_> =
-        sized.filter_map(|slot| Some((local_offset(function, slot)?, slot))).collect();
+        sized.filter_map(|slot| Some((function[slot].local_offset?, slot))).collect();
     if locals.len() < 2 {
         return Vec::new();
     }
@@ -58,12 +58,8 @@ fn strays(function: &Function, hooks: &dyn Hooks) -> Vec<(InstrId, usize, StackS
         let (position, scale, offset) = address(id)?;
         let &(named, start) = bases.get(&function.operands(id)[position].as_reg()?.reg)?;
         let (slot, within) =
-            local_at(local_offset(function, named)?.checked_add(start)?.checked_add(offset)?)?;
+            local_at(function[named].local_offset?.checked_add(start)?.checked_add(offset)?)?;
         (slot != named && within % scale == 0).then_some((id, position, slot, within / scale))
     };
     function.all_instrs().filter(|&id| is_access(id)).filter_map(stray).collect()
-}
-
-fn local_offset(function: &Function, slot: StackSlot) -> Option<i64> {
-    function[slot].verbatim.iter().find(|(key, _)| *key == "local-offset")?.1.parse().ok()
 }

@@ -41,8 +41,8 @@ pub fn trivial_remat(function: &Function, id: InstrId, invariant: &[PhysReg]) ->
 fn never_changes(function: &Function, access: &MemOperand) -> bool {
     let is_constant = match access.pointer {
         Pointer::Stack(slot) => function[slot].immutable,
-        Pointer::Named(name) => matches!(&function[name], "constant-pool" | "got" | "jump-table"),
-        Pointer::Unknown => false,
+        Pointer::Region(_) => true,
+        Pointer::Named(_) | Pointer::Unknown => false,
     };
     !access.is_ordered()
         && (is_constant || access.flags.contains(MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE))

@@ -66,7 +66,7 @@ impl fmt::Display for Kind {
     }
 }
 
-const WORD_COUNT: usize = Type::ALL.len().div_ceil(64);
+const WORD_COUNT: usize = Type::TABLE_LENGTH.div_ceil(64);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct TypeSet([u64; WORD_COUNT]);
@@ -85,7 +85,7 @@ impl TypeSet {
     }
 
     pub(crate) fn iter(self) -> impl Iterator<Item = Type> {
-        Type::ALL.iter().copied().filter(move |&ty| self.contains(ty))
+        Type::LISTED.iter().copied().filter(move |&ty| self.contains(ty))
     }
 
     pub(crate) fn is_empty(self) -> bool {
@@ -117,22 +117,4 @@ impl fmt::Display for TypeSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.iter().map(Type::name).collect::<Vec<_>>().join("|"))
     }
-}
-
-/// The width of a type that is a single number.
-#[inline]
-pub(crate) fn width(ty: Type) -> Option<u32> {
-    Some(match ty {
-        Type::I1 => 1,
-        Type::I8 => 8,
-        Type::I16 | Type::F16 | Type::Bf16 => 16,
-        Type::I32 | Type::F32 => 32,
-        Type::I64 | Type::F64 => 64,
-        Type::I128 | Type::F128 => 128,
-        _ => return None,
-    })
-}
-
-pub(crate) fn is_float(ty: Type) -> bool {
-    (Type::Bf16..=Type::Ppcf128).contains(&ty)
 }

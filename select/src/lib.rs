@@ -10,19 +10,17 @@ mod execute;
 mod kind;
 mod language;
 mod native;
-mod predicate;
 mod rules;
 mod selector;
 mod subject;
-mod symbols;
 mod table;
 
+#[doc(no_inline)]
+pub use dagmir_core::{FloatPredicate, IntPredicate, Locality};
 pub use error::{Error, ErrorKind, Malformed, NearMiss, NoMatch};
 pub use kind::Kind;
 pub use native::{Arguments, Native};
-pub use predicate::{FloatPredicate, IntPredicate};
 pub use rules::{Rule, RuleErrors, RuleSet, Rules};
 pub use selector::Selector;
 pub use subject::{Item, Leaf, ValueRef};
-pub use symbols::{Linkage, Linkages, Symbols};
 pub use table::{Table, TableError, TableErrorKind};

@@ -3,9 +3,8 @@
 use dagmir_mir::Type;
 use dagmir_mir::machine::{Opcode, Subtarget};
 
-use crate::kind::width;
 use crate::subject::Subject;
-use crate::{FloatPredicate, IntPredicate, Item, Kind, Linkage};
+use crate::{FloatPredicate, IntPredicate, Item, Kind, Locality};
 
 /// A Rust function that rules can call by name.
 ///
@@ -138,8 +137,8 @@ impl Arguments<'_> {
         (!node.is_root && !node.loads).then_some((node.opcode, operands))
     }
 
-    /// The linkage of an item that is an address, and its offset from its symbol.
-    pub fn symbol(&self, item: Item) -> Option<(Linkage, i64)> {
+    /// The locality of an item that is an address, and its offset from its symbol.
+    pub fn symbol(&self, item: Item) -> Option<(Locality, i64)> {
         let Item::Leaf(leaf) = item else { return None };
         self.subject.leaves[leaf.index as usize].symbol
     }
@@ -185,11 +184,11 @@ pub(crate) const STANDARD: &[Native] = &[
     Native::predicate("multiple", TWO, |a| a.int(1) != 0 && a.int(0).wrapping_rem(a.int(1)) == 0),
     Native::predicate("power_of_two", ONE, |a| a.int(0).count_ones() == 1),
     Native::predicate("local", &[Kind::Symbol], |a| {
-        matches!(a.symbol(a.item(0)), Some((Linkage::Local, _)))
+        matches!(a.symbol(a.item(0)), Some((Locality::Local, _)))
     }),
     // The global offset table has no entries for the insides of objects.
     Native::predicate("in_got", &[Kind::Symbol], |a| {
-        a.symbol(a.item(0)) == Some((Linkage::Preemptible, 0))
+        a.symbol(a.item(0)) == Some((Locality::Preemptible, 0))
     }),
     Native::renderer("neg", ONE, |a| a.int(0).wrapping_neg()),
     Native::renderer("add", TWO, |a| a.int(0).wrapping_add(a.int(1))),
@@ -209,7 +208,7 @@ pub(crate) const STANDARD: &[Native] = &[
     Native::renderer("trailing_zeros", ONE, |a| a.int(0).trailing_zeros().into()),
     Native::partial("width", &[Kind::Value], |a| {
         a.type_of(a.item(0))
-            .and_then(width)
+            .and_then(Type::scalar_bits)
             .map(i64::from)
             .ok_or("takes the width of what has none")
     }),

@@ -1,12 +1,13 @@
 //! Selects functions.
 
+use dagmir_core::Globals;
 use dagmir_dag::{self as dag, ErrorKind, Graph};
 use dagmir_mir::{self as mir, Properties};
 
 use crate::execute::{self, Buffers};
 use crate::subject::graph::Nodes;
 use crate::subject::mir::{Links, Mir};
-use crate::{Error, Rule, Rules, Symbols, subject};
+use crate::{Error, Rule, Rules, subject};
 
 /// Selects functions by some [`Rules`]. Keep it between functions, and it keeps its buffers.
 pub struct Selector {
@@ -30,10 +31,10 @@ impl Selector {
 
     /// Replaces a graph's generic nodes, and drops those that nothing needs. Other nodes stay, and
     /// every value gets the type that holds it. If no rule matches, nothing has changed.
-    pub fn select(&mut self, graph: &mut Graph, symbols: &dyn Symbols) -> Result<(), Error> {
+    pub fn select(&mut self, graph: &mut Graph, globals: &Globals) -> Result<(), Error> {
         self.check_machine(graph.shell())?;
         let (header, buffers) = (&self.rules.table().header, &mut self.buffers);
-        let nodes = subject::graph::read(graph, symbols, header, &mut buffers.subject)?;
+        let nodes = subject::graph::read(graph, globals, header, &mut buffers.subject)?;
         execute::run(&self.rules, &Nodes { graph, ids: &nodes }, buffers)?;
         subject::graph::write(graph, &nodes, header, &buffers.subject, &buffers.plan)
     }
@@ -42,12 +43,12 @@ impl Selector {
     pub fn select_dag(
         &mut self,
         function: &mut dag::Function,
-        symbols: &dyn Symbols,
+        globals: &Globals,
     ) -> Result<(), Error> {
         self.check_machine(function.shell())?;
         if Selector::is_needed(function) {
             let mut graph = Graph::thaw(function.clone())?;
-            self.select(&mut graph, symbols)?;
+            self.select(&mut graph, globals)?;
             *function = graph.freeze()?;
         }
         Ok(())
@@ -59,7 +60,7 @@ impl Selector {
     pub fn select_mir(
         &mut self,
         function: &mut mir::Function,
-        symbols: &dyn Symbols,
+        globals: &Globals,
     ) -> Result<(), Error> {
         self.check_machine(function)?;
         let lacks_class = |reg| function.vregs.class(reg).is_none();
@@ -72,7 +73,7 @@ impl Selector {
         }
         let Selector { rules, buffers, links } = self;
         let header = &rules.table().header;
-        subject::mir::read(function, symbols, header, &mut buffers.subject, links)?;
+        subject::mir::read(function, globals, header, &mut buffers.subject, links)?;
         execute::run(rules, &Mir { function, links }, buffers)?;
         subject::mir::write(function, header, &buffers.subject, &buffers.plan, links)
     }

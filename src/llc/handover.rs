@@ -7,8 +7,10 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use dagmir_mir::machine::{Opcode, Subtarget};
-use dagmir_mir::text::{ir_has_triple, ir_with_processors, ir_without_attribute, write_ir_module};
-use dagmir_mir::{BlockFlags, BlockId, Function, Module, Operand, Properties, ReturnsTwice, Stage};
+use dagmir_mir::text::{
+    ir_globals, ir_triple, ir_with_processors, ir_without_attribute, write_ir_module,
+};
+use dagmir_mir::{BlockFlags, BlockId, Function, Module, Operand, Properties, Stage};
 use dagmir_passes::{expand_pseudos, refuse_pseudos};
 use dagmir_targets::{LlvmBackEnd, Target};
 
@@ -54,10 +56,10 @@ impl<'a> Handover<'a> {
             Some(ir) => write_ir_module(&mut text, ir),
             None => {}
         }
-        let returns_twice = ReturnsTwice::of_ir(own.unwrap_or_default());
+        let globals = ir_globals(own.unwrap_or_default());
         for function in functions {
             let mut function = self.prepared(function)?;
-            if returns_twice.is_named_by(&function) {
+            if function.names_returns_twice(&globals) {
                 function.to_mut().properties |= Properties::RETURNS_TWICE;
             }
             let _ = write!(text, "{function}");
@@ -120,7 +122,7 @@ impl<'a> Handover<'a> {
     pub(super) fn flags(&self) -> Result<Vec<String>, Error> {
         // Without the second, gdb finds no source for a caller.
         let mut flags = vec!["-relocation-model=pic".into(), "-generate-arange-section".into()];
-        if !self.module.ir.as_deref().is_some_and(ir_has_triple) {
+        if self.module.ir.as_deref().and_then(ir_triple).is_none() {
             flags.push(format!("-mtriple={}", self.llvm.triple));
         }
         flags.extend(self.common_processor().into_iter().flatten());

@@ -2,12 +2,11 @@
 
 use std::ops::Deref;
 
-use dagmir_core::{CType, Signature};
+use dagmir_core::{CType, Global, Signature};
 use dagmir_dag::{Abi, Block, Builder, Input, Slot, Value};
-use dagmir_lower::JUMP_TABLE_KIND;
-use dagmir_mir::{Label, Metadata, Type};
+use dagmir_mir::{JumpTableKind, Metadata, Type};
 
-use super::{Module, Symbol};
+use super::Module;
 
 /// Builds one function of a [`Module`].
 ///
@@ -106,15 +105,18 @@ impl<'m, 'a> Body<'m, 'a> {
     /// is a [`CType::ULong`], and it is for you to check that it is in range.
     #[track_caller]
     pub fn jump_through(&self, index: Value, destinations: &[Block]) {
-        self.abi(Abi::JumpThrough, None, (index, self.jump_table(JUMP_TABLE_KIND, destinations)));
+        self.abi(
+            Abi::JumpThrough,
+            None,
+            (index, self.jump_table(JumpTableKind::LabelDifference32, destinations)),
+        );
     }
 
     /// Says where in the source file the nodes from here on come from. Lines and columns count
     /// from 1. Without a [source file](Module::set_source_file), it does nothing.
     pub fn at(&self, line: u32, column: u16) {
         if let Some(location) = self.module.debug.borrow_mut().location(line, column) {
-            let node = |[text]: [_; 1]| Some(Metadata(Label::name(text)));
-            self.set_debug_location(self.interned([&location], node));
+            self.set_source_location(location);
         }
     }
 
@@ -124,22 +126,22 @@ impl<'m, 'a> Body<'m, 'a> {
     pub fn variable(&self, name: &str, ty: CType, value: Value) {
         self.expect_type(value, ty, self.value_type(ty), "the variable");
         let argument = self.arguments.iter().position(|&argument| argument == value);
-        if let Some(number) = self.module.debug.borrow_mut().variable(name, ty, argument) {
-            self.debug_value(Metadata(Label::number(number)), value);
+        if let Some(node) = self.module.debug.borrow_mut().variable(name, ty, argument) {
+            self.debug_value(Metadata::from(node), value);
         }
     }
 
     /// Tells a debugger that a source variable lives in `slot` throughout the function.
     #[track_caller]
     pub fn variable_in(&self, name: &str, ty: CType, slot: Slot) {
-        if let Some(number) = self.module.debug.borrow_mut().variable(name, ty, None) {
-            self.debug_slot(Metadata(Label::number(number)), slot);
+        if let Some(node) = self.module.debug.borrow_mut().variable(name, ty, None) {
+            self.debug_slot(Metadata::from(node), slot);
         }
     }
 
     #[track_caller]
-    pub(super) fn look_up(&self, name: &str) -> Option<&'m Symbol> {
-        match self.module.symbol(name) {
+    pub(super) fn look_up(&self, name: &str) -> Option<&'m Global> {
+        match self.module.global(name) {
             Ok(symbol) => Some(symbol),
             Err(unknown) => {
                 self.fail(unknown.to_string());

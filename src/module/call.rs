@@ -3,7 +3,7 @@
 use dagmir_core::Signature;
 use dagmir_dag::{Abi, Input, Value};
 
-use super::{Body, Symbol};
+use super::{Body, signature_of};
 
 impl Body<'_, '_> {
     /// Calls one of the module's functions, and gives its result. If it has none, using that is an
@@ -49,7 +49,7 @@ impl Body<'_, '_> {
 
     #[track_caller]
     fn call_named(&self, name: &str, arguments: &[Value], is_tail: bool) -> Value {
-        let Some(Symbol::Function(signature, _)) = self.look_up(name) else {
+        let Some(signature) = self.look_up(name).and_then(signature_of) else {
             self.fail(format!("`{name}` is data, and cannot be called"));
             return self.no_value();
         };

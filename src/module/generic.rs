@@ -1,9 +1,8 @@
 //! Short ways to add the generic nodes whose operands are more than values.
 
+use dagmir_core::{Constant, FloatPredicate, IntPredicate, Type};
 use dagmir_dag::{Block, Value};
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{Constant, Operand, Type};
-use dagmir_select::{FloatPredicate, IntPredicate};
 
 use super::Body;
 
@@ -11,22 +10,19 @@ impl Body<'_, '_> {
     /// A `G_FCONSTANT`, which is a `float` or a `double` as its number is.
     #[track_caller]
     pub fn fconstant(&self, number: impl Into<Constant>) -> Value {
-        let text = number.into().text;
-        let ty = if text.starts_with("float ") { Type::F32 } else { Type::F64 };
-        self.op(Opcode::G_FCONSTANT, ty, self.interned([&text], |[text]| Operand::Float(text)))
+        let number = number.into();
+        self.op(Opcode::G_FCONSTANT, number.ty(), self.immediate(number))
     }
 
     /// A `G_ICMP`, which gives an `i1`.
     #[track_caller]
     pub fn icmp(&self, predicate: IntPredicate, a: Value, b: Value) -> Value {
-        let predicate = self.interned([&predicate.to_string()], |[text]| Operand::Verbatim(text));
         self.op(Opcode::G_ICMP, Type::I1, (predicate, a, b))
     }
 
     /// A `G_FCMP`, which gives an `i1`.
     #[track_caller]
     pub fn fcmp(&self, predicate: FloatPredicate, a: Value, b: Value) -> Value {
-        let predicate = self.interned([&predicate.to_string()], |[text]| Operand::Verbatim(text));
         self.op(Opcode::G_FCMP, Type::I1, (predicate, a, b))
     }
 

@@ -1,10 +1,11 @@
 //! The IR module that goes with the MIR. It holds the data and the debug metadata, but no code.
 
-use dagmir_core::{CType, Signature};
+use dagmir_core::{CType, Data, Global, GlobalKind, Linkage, Piece, Signature};
 use dagmir_lower::Convention;
 use dagmir_mir::text::{quote, spell};
 
-use super::{Module, Symbol};
+use super::metadata::{metadata, reference};
+use super::{Module, signature_of};
 
 /// Position-independent code, and tables for unwinding through it.
 const FLAGS: [&str; 2] = [r#"i32 8, !"PIC Level", i32 2"#, r#"i32 7, !"uwtable", i32 2"#];
@@ -16,16 +17,16 @@ impl Module {
         let mut lines = Vec::new();
         lines
             .extend(self.target.llvm.map(|llvm| format!("target triple = {}", quote(llvm.triple))));
-        lines.extend(self.symbols.0.iter().map(|(name, symbol)| declaration(&spell(name), symbol)));
+        lines.extend(self.globals.iter().map(|(name, global)| declaration(name, global)));
         let [cpu, features] = [self.subtarget.cpu(), self.subtarget.features()].map(quote);
         lines.push(format!(
             r#"attributes #0 = {{ uwtable "target-cpu"={cpu} "target-features"={features} }}"#
         ));
 
         let debug = self.debug.borrow();
-        let mut nodes = debug.nodes().to_vec();
+        let mut nodes = Vec::from_iter(debug.info.nodes().iter().map(metadata));
         let own = self.target.convention.map_or(&[][..], Convention::module_flags);
-        let for_debugging = DEBUG_FLAGS.iter().filter(|_| debug.unit().is_some());
+        let for_debugging = DEBUG_FLAGS.iter().filter(|_| debug.unit.is_some());
         let first_flag = nodes.len();
         nodes.extend(
             FLAGS.iter().chain(own).chain(for_debugging).map(|flag| format!("!{{{flag}}}")),
@@ -33,37 +34,63 @@ impl Module {
         let flags: Vec<String> =
             (first_flag..nodes.len()).map(|number| format!("!{number}")).collect();
         lines.push(format!("!llvm.module.flags = !{{{}}}", flags.join(", ")));
-        lines.extend(debug.unit().map(|unit| format!("!llvm.dbg.cu = !{{!{unit}}}")));
+        lines.extend(debug.unit.map(|unit| format!("!llvm.dbg.cu = !{{{}}}", reference(unit))));
         lines.extend(nodes.iter().enumerate().map(|(number, node)| format!("!{number} = {node}")));
         lines.join("\n") + "\n"
     }
 }
 
-fn declaration(name: &str, symbol: &Symbol) -> String {
-    match symbol {
-        Symbol::Data(None) => format!("@{name} = external global i8"),
-        Symbol::Data(Some(data)) => format!("@{name} = {}", data.definition()),
-        Symbol::Function(signature, None) => format!("declare {}", heading(name, signature)),
-        Symbol::Function(signature, Some(definition)) => format!(
-            "define {}{} #0{} {{ unreachable }}",
-            if definition.is_exported { "" } else { "internal " },
+fn declaration(name: &str, global: &Global) -> String {
+    let linkage = if global.linkage == Linkage::Internal { "internal " } else { "" };
+    match (&global.kind, signature_of(global)) {
+        (GlobalKind::Function(attributes), Some(signature)) if global.is_defined => format!(
+            "define {linkage}{} #0{} {{ unreachable }}",
             heading(name, signature),
-            definition.subprogram.map_or(String::new(), |number| format!(" !dbg !{number}"))
+            attributes
+                .subprogram
+                .map_or(String::new(), |node| format!(" !dbg {}", reference(node)))
         ),
+        (_, Some(signature)) => format!("declare {}", heading(name, signature)),
+        (GlobalKind::Data(Some(data)), _) => format!("@{name} = {linkage}{}", definition(data)),
+        _ => format!("@{name} = external global i8"),
     }
+}
+
+fn definition(data: &Data) -> String {
+    let typed = |piece: &Piece| match piece {
+        Piece::Zeros(count) => (format!("[{count} x i8]"), "zeroinitializer".into()),
+        Piece::Address(symbol) => ("ptr".into(), format!("@{}", spell(symbol))),
+        Piece::Bytes(bytes) => (format!("[{} x i8]", bytes.len()), format!("c{}", quote(bytes))),
+    };
+    let (types, values): (Vec<String>, Vec<String>) = data.pieces().iter().map(typed).unzip();
+    let values: Vec<_> =
+        types.iter().zip(values).map(|(ty, value)| format!("{ty} {value}")).collect();
+    // Only the section of variables can be left out of the file.
+    let kind = if data.is_mutable() || data.is_zeros() { "global" } else { "constant" };
+    format!(
+        "{kind} <{{ {} }}> <{{ {} }}>, align {}",
+        types.join(", "),
+        values.join(", "),
+        data.alignment()
+    )
 }
 
 fn heading(name: &str, signature: &Signature) -> String {
     let named = signature.parameters().iter().copied().map(type_name);
-    let parameters: Vec<&str> = named.chain(signature.is_variadic().then_some("...")).collect();
-    format!("{} @{name}({})", signature.result().map_or("void", type_name), parameters.join(", "))
+    let parameters: Vec<String> =
+        named.chain(signature.is_variadic().then(|| "...".into())).collect();
+    format!(
+        "{} @{name}({})",
+        signature.result().map_or("void".into(), type_name),
+        parameters.join(", ")
+    )
 }
 
-fn type_name(ty: CType) -> &'static str {
+fn type_name(ty: CType) -> String {
     match ty {
-        CType::Pointer => "ptr",
-        CType::Float => "float",
-        CType::Double => "double",
-        _ => ty.exact_type().name(),
+        CType::Pointer => "ptr".into(),
+        CType::Float => "float".into(),
+        CType::Double => "double".into(),
+        _ => ty.exact_type().to_string(),
     }
 }

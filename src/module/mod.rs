@@ -2,29 +2,30 @@
 
 mod body;
 mod call;
-mod data;
 mod debug;
 mod generic;
 mod ir;
+mod metadata;
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::fmt;
 use std::path::Path;
 
-use dagmir_core::Signature;
+use dagmir_core::{
+    Data, FunctionAttributes, Global, GlobalKind, Globals, Linkage, Piece, Signature,
+};
 use dagmir_dag::{self as dag, Graph};
 use dagmir_mir as mir;
 use dagmir_mir::machine::{Machine, Subtarget};
-use dagmir_mir::text::{UnknownName, unquote};
-use dagmir_select::{Linkage, Rules, Selector};
+use dagmir_mir::text::{UnknownName, spell, unquote};
+use dagmir_select::{Rules, Selector};
 use dagmir_targets::Target;
-use indexmap::IndexMap;
 use rayon::prelude::*;
 
 pub use body::Body;
-pub use data::Data;
 
-use crate::pipeline::{Context, Pass, Pipeline, processor};
+use crate::pipeline::{Pass, Pipeline, processor};
 use crate::{Error, Llc};
 
 /// Fewer do not make up for a thread's own tables.
@@ -37,49 +38,15 @@ const NODES_WORTH_A_THREAD: usize = 10_000;
 pub struct Module {
     target: Target,
     subtarget: Subtarget,
-    symbols: Symbols,
+    globals: Globals,
     functions: Vec<dag::Function>,
-    debug: RefCell<debug::DebugInfo>,
+    debug: RefCell<debug::DebugBuilder>,
     /// Takes each function as far as its schedule when it is defined.
     pipeline: Pipeline,
 }
 
-#[derive(Clone, Default)]
-struct Symbols(IndexMap<String, Symbol>);
-
-impl Context for Symbols {
-    fn linkage(&self, spelled: &str) -> Linkage {
-        let symbol = unquote(spelled).ok().and_then(|name| self.0.get(&*name));
-        if symbol.is_some_and(Symbol::is_local) { Linkage::Local } else { Linkage::Preemptible }
-    }
-}
-
-#[derive(Clone)]
-enum Symbol {
-    Function(Signature, Option<Definition>),
-    Data(Option<Data>),
-}
-
-#[derive(Clone, Copy)]
-struct Definition {
-    is_exported: bool,
-    /// The number of its `DISubprogram`.
-    subprogram: Option<u32>,
-}
-
-impl Symbol {
-    fn is_defined(&self) -> bool {
-        matches!(self, Symbol::Function(_, Some(_)) | Symbol::Data(Some(_)))
-    }
-
-    /// Whether nothing outside the module can take its place.
-    fn is_local(&self) -> bool {
-        match self {
-            Symbol::Function(_, definition) => definition.is_some_and(|own| !own.is_exported),
-            Symbol::Data(data) => data.as_ref().is_some_and(|data| !data.is_exported),
-        }
-    }
-}
+/// Code reaches private data with a 32-bit offset.
+const LARGEST_DATA: u64 = 1 << 30;
 
 impl Module {
     /// An empty module for the target's default processor.
@@ -96,7 +63,7 @@ impl Module {
         Ok(Module {
             target,
             subtarget: processor(target, cpu, features)?,
-            symbols: Symbols::default(),
+            globals: Globals::new(),
             functions: Vec::new(),
             debug: RefCell::default(),
             pipeline: Pipeline::new(target),
@@ -127,11 +94,11 @@ impl Module {
         let empty = Module::for_processor(target, cpu, features)?;
         let functions = self.map_functions(
             || Pipeline::for_subtarget(target, &empty.subtarget),
-            |pipeline, function, symbols| {
-                Ok(pipeline.run(function, Pass::Lower..=Pass::Schedule, symbols)?.into_dags()?)
+            |pipeline, function, globals| {
+                Ok(pipeline.run(function, Pass::Lower..=Pass::Schedule, globals)?.into_dags()?)
             },
         )?;
-        Ok(Module { symbols: self.symbols.clone(), functions, debug: self.debug.clone(), ..empty })
+        Ok(Module { globals: self.globals.clone(), functions, debug: self.debug.clone(), ..empty })
     }
 
     /// Turns on debug information for the functions that are defined from here on, which come from
@@ -152,23 +119,35 @@ impl Module {
 
     /// Declares a function that is defined elsewhere, or later.
     pub fn declare(&mut self, name: &str, signature: Signature) -> Result<(), Error> {
-        self.introduce(name, Symbol::Function(signature, None))
+        self.introduce(name, Global::declared(function(signature)))
     }
 
     /// Declares data that is defined elsewhere, or later.
     pub fn declare_data(&mut self, name: &str) -> Result<(), Error> {
-        self.introduce(name, Symbol::Data(None))
+        self.introduce(name, Global::declared(GlobalKind::Data(None)))
     }
 
     /// Defines data. Any symbol whose address it holds must be known already, or be this one.
     pub fn define_data(&mut self, name: &str, data: Data) -> Result<(), Error> {
-        for other in data.symbols().filter(|&other| other != name) {
-            self.symbol(other)?;
+        for piece in data.pieces() {
+            match piece {
+                Piece::Address(other) if other != name => _ = self.global(other)?,
+                _ => {}
+            }
         }
-        if let Some(why) = data.complaint() {
-            return Err(Error::Symbol { name: name.into(), why });
-        }
-        self.introduce(name, Symbol::Data(Some(data)))
+        let why = match (data.size(), data.alignment()) {
+            (size, _) if size > LARGEST_DATA => "is larger than 1 GiB".into(),
+            (_, bytes) if !bytes.is_power_of_two() || bytes > LARGEST_DATA => {
+                format!("cannot be aligned to {bytes} bytes")
+            }
+            _ => {
+                let linkage =
+                    if data.is_exported() { Linkage::External } else { Linkage::Internal };
+                return self
+                    .introduce(name, Global::defined(GlobalKind::Data(Some(data)), linkage));
+            }
+        };
+        Err(Error::Symbol { name: name.into(), why })
     }
 
     /// Defines a function that other modules can call. If that fails, the module stays as it was.
@@ -178,7 +157,7 @@ impl Module {
         signature: Signature,
         body: impl FnOnce(&Body<'_, '_>),
     ) -> Result<&dag::Function, Error> {
-        self.define_function(name, signature, true, body)
+        self.define_function(name, signature, Linkage::External, body)
     }
 
     /// Defines a function that only this module can name.
@@ -188,7 +167,7 @@ impl Module {
         signature: Signature,
         body: impl FnOnce(&Body<'_, '_>),
     ) -> Result<&dag::Function, Error> {
-        self.define_function(name, signature, false, body)
+        self.define_function(name, signature, Linkage::Internal, body)
     }
 
     /// Its functions, in the order of their definitions.
@@ -207,8 +186,8 @@ impl Module {
         let target = self.target;
         let functions = self.map_functions(
             || Pipeline::new(target),
-            |pipeline, function, symbols| {
-                Ok(pipeline.run(function, Pass::Lower..=Pass::Emit, symbols)?.into_mir()?)
+            |pipeline, function, globals| {
+                Ok(pipeline.run(function, Pass::Lower..=Pass::Emit, globals)?.into_mir()?)
             },
         )?;
         Ok(mir::Module { functions, ir: Some(self.ir()) })
@@ -223,32 +202,33 @@ impl Module {
         &mut self,
         name: &str,
         signature: Signature,
-        is_exported: bool,
+        linkage: Linkage,
         body: impl FnOnce(&Body<'_, '_>),
     ) -> Result<&dag::Function, Error> {
         if self.target.convention.is_none() && !self.target.machine.is_portable() {
             return Err(Error::unsupported(self.target, "calling convention"));
         }
-        let before = self.symbols.0.get(name).cloned();
-        let definition = Definition { is_exported, subprogram: None };
-        self.introduce(name, Symbol::Function(signature.clone(), Some(definition)))?;
-        let mark = self.debug.get_mut().open_function();
+        let spelled = spell(name);
+        let before = self.globals.get(&spelled).cloned();
+        self.introduce(name, Global::defined(function(signature.clone()), linkage))?;
+        self.debug.get_mut().open_function(name, linkage);
         let built = Graph::build(name, &self.subtarget, |builder| {
             body(&Body::new(builder, self, &signature))
         });
         match built.map_err(Error::from).and_then(|graph| self.finish(graph)) {
             Ok(function) => {
-                let subprogram = self.debug.get_mut().close_function(name, &signature, is_exported);
-                self.symbols.0[name] =
-                    Symbol::Function(signature, Some(Definition { is_exported, subprogram }));
+                let mut attributes = attributes(signature);
+                attributes.subprogram = self.debug.get_mut().close_function(&attributes);
+                self.globals
+                    .insert(&spelled, Global::defined(GlobalKind::Function(attributes), linkage));
                 self.functions.push(function);
                 Ok(&self.functions[self.functions.len() - 1])
             }
             Err(error) => {
-                self.debug.get_mut().forget_since(mark);
+                self.debug.get_mut().forget_function();
                 match before {
-                    Some(declared) => self.symbols.0[name] = declared,
-                    None => _ = self.symbols.0.pop(),
+                    Some(declared) => _ = self.globals.insert(&spelled, declared),
+                    None => self.globals.pop(),
                 }
                 Err(error)
             }
@@ -257,20 +237,20 @@ impl Module {
 
     fn finish(&mut self, graph: Graph) -> Result<dag::Function, Error> {
         let first = if self.target.machine.is_portable() { Pass::Schedule } else { Pass::Lower };
-        Ok(self.pipeline.run(graph, first..=Pass::Schedule, &self.symbols)?.into_dags()?)
+        Ok(self.pipeline.run(graph, first..=Pass::Schedule, &self.globals)?.into_dags()?)
     }
 
     /// Works on its functions in parallel. The earliest function's error wins.
     fn map_functions<T: Send>(
         &self,
         pipeline: impl Fn() -> Pipeline + Send + Sync,
-        work: impl Fn(&mut Pipeline, &dag::Function, &Symbols) -> Result<T, Error> + Sync,
+        work: impl Fn(&mut Pipeline, &dag::Function, &Globals) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
-        let (functions, symbols) = (&self.functions, &self.symbols);
+        let (functions, globals) = (&self.functions, &self.globals);
         let nodes: usize = functions.iter().map(dag::Function::node_count).sum();
         let share = |functions: &[dag::Function]| -> Result<Vec<T>, Error> {
             let mut own = pipeline();
-            functions.iter().map(|function| work(&mut own, function, symbols)).collect()
+            functions.iter().map(|function| work(&mut own, function, globals)).collect()
         };
         if nodes < 2 * NODES_WORTH_A_THREAD {
             return share(functions);
@@ -281,40 +261,57 @@ impl Module {
         Ok(shares.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 
-    fn introduce(&mut self, name: &str, new: Symbol) -> Result<(), Error> {
-        let why = match (self.symbols.0.get(name), &new) {
+    fn introduce(&mut self, name: &str, new: Global) -> Result<(), Error> {
+        let spelled = spell(name);
+        let old = self.globals.get(&spelled);
+        let why = match (old.map(signature_of), signature_of(&new)) {
             _ if name.is_empty()
                 || name.contains(['\0', '\u{1}', '\n'])
                 || name.starts_with("llvm.") =>
             {
                 "cannot be the name of a symbol".into()
             }
-            (_, Symbol::Function(signature, _))
-                if signature.parameters().len() > Signature::MOST_ARGUMENTS =>
-            {
+            (_, Some(signature)) if signature.parameters().len() > Signature::MOST_ARGUMENTS => {
                 format!("has more than {} parameters", Signature::MOST_ARGUMENTS)
             }
-            (Some(Symbol::Function(old, _)), Symbol::Function(new, _)) if old != new => {
+            (Some(Some(old)), Some(new)) if old != new => {
                 "was declared with another signature".into()
             }
-            (Some(Symbol::Function(..)), Symbol::Data(_)) => "is a function already".into(),
-            (Some(Symbol::Data(_)), Symbol::Function(..)) => "is data already".into(),
-            (Some(old), _) if old.is_defined() && new.is_defined() => "is defined twice".into(),
-            (Some(old), _) if old.is_defined() => return Ok(()),
+            (Some(Some(_)), None) => "is a function already".into(),
+            (Some(None), Some(_)) => "is data already".into(),
+            _ if old.is_some_and(|old| old.is_defined) => match new.is_defined {
+                true => "is defined twice".into(),
+                false => return Ok(()),
+            },
             _ => {
-                self.symbols.0.insert(name.into(), new);
+                self.globals.insert(&spelled, new);
                 return Ok(());
             }
         };
         Err(Error::Symbol { name: name.into(), why })
     }
 
-    fn symbol(&self, name: &str) -> Result<&Symbol, UnknownName> {
-        self.symbols
-            .0
-            .get(name)
-            .ok_or_else(|| UnknownName::new("symbol", name, self.symbols.0.keys()))
+    fn global(&self, name: &str) -> Result<&Global, UnknownName> {
+        self.globals.get(&spell(name)).ok_or_else(|| UnknownName::new("symbol", name, self.names()))
     }
+
+    fn names(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.globals.iter().filter_map(|(spelled, _)| unquote(spelled).ok())
+    }
+}
+
+fn attributes(signature: Signature) -> FunctionAttributes {
+    let mut attributes = FunctionAttributes::default();
+    attributes.signature = Some(signature);
+    attributes
+}
+
+fn function(signature: Signature) -> GlobalKind {
+    GlobalKind::Function(attributes(signature))
+}
+
+fn signature_of(global: &Global) -> Option<&Signature> {
+    global.as_function()?.signature.as_ref()
 }
 
 impl fmt::Display for Module {
@@ -330,7 +327,7 @@ impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Module")
             .field("target", &self.target)
-            .field("symbols", &self.symbols.0.keys())
+            .field("symbols", &Vec::from_iter(self.names()))
             .finish()
     }
 }

@@ -30,11 +30,12 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use dagmir_core::Globals;
 use dagmir_dag::Order;
 use dagmir_emitter::Emitter;
-use dagmir_mir::machine::Subtarget;
+use dagmir_mir::machine::{PhysReg, Subtarget};
 use dagmir_regalloc::Allocator;
-use dagmir_select::{Linkage, Rules, Selector};
+use dagmir_select::{Rules, Selector};
 use dagmir_targets::Target;
 
 pub use form::Form;
@@ -46,14 +47,15 @@ use run::Run;
 
 /// What passes ask about the module around a function. `()` gives the answers that are always safe.
 pub trait Context {
-    /// The linkage of the symbol that MIR spells like this after its `@`, with any quotes.
-    fn linkage(&self, _name: &str) -> Linkage {
-        Linkage::Preemptible
+    /// Its functions and variables.
+    fn globals(&self) -> &Globals {
+        static NONE: Globals = Globals::new();
+        &NONE
     }
 
-    /// The IR module that goes to `llc` with the functions.
-    fn ir(&self) -> &str {
-        ""
+    /// The registers that allocation must leave alone, since `llc` reserves them for this module.
+    fn spared_registers(&self) -> Vec<PhysReg> {
+        Vec::new()
     }
 
     /// Whether `llc` may set up a frame pointer in this function.
@@ -67,6 +69,12 @@ pub trait Context {
 }
 
 impl Context for () {}
+
+impl Context for Globals {
+    fn globals(&self) -> &Globals {
+        self
+    }
+}
 
 /// What a [`Pipeline`] does beyond what is needed.
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,7 +6,7 @@ use dagmir_dag::{Order, Scheduler};
 use dagmir_mir::{Properties, Stage};
 use dagmir_passes::expand_pseudos;
 use dagmir_regalloc as regalloc;
-use dagmir_select::{Linkage, Selector};
+use dagmir_select::Selector;
 
 use super::Form;
 use super::pass::{Entry, Takes, passes};
@@ -31,8 +31,7 @@ passes![
             if graph.shell().machine().is_portable() {
                 graph.set_subtarget(run.pipeline.subtarget()?)?;
             }
-            let is_local = |name: &str| run.context.linkage(name) == Linkage::Local;
-            Ok(dagmir_lower::lower(graph, convention, &is_local)?.into())
+            Ok(dagmir_lower::lower(graph, convention, run.context.globals())?.into())
         },
     },
     /// Needs a lowered graph, or generic MIR. Leaves no `G_*` opcode, and only types that registers
@@ -52,14 +51,13 @@ passes![
             if run.pipeline.selector.is_none() {
                 run.apart("rules", |pipeline| pipeline.selector().map(drop))?;
             }
-            let context = run.context;
-            let linkage = |name: &str| context.linkage(name);
+            let globals = run.context.globals();
             if let Form::Mir(mut function) = function {
-                run.pipeline.selector()?.select_mir(&mut function, &linkage)?;
+                run.pipeline.selector()?.select_mir(&mut function, globals)?;
                 return Ok(function.into());
             }
             let mut graph = run.graph(function)?;
-            run.pipeline.selector()?.select(&mut graph, &linkage)?;
+            run.pipeline.selector()?.select(&mut graph, globals)?;
             Ok(graph.into())
         },
     },
@@ -120,7 +118,7 @@ passes![
             let (function, context) = (function.into_mir()?, run.context);
             let (target, options) = (run.pipeline.target, run.pipeline.options);
             let keep_frame_pointer = context.may_need_frame_pointer(function.name());
-            let new = || target.allocator().for_module(context.ir());
+            let new = || target.allocator().sparing(context.spared_registers());
             let allocator = run.pipeline.allocator.get_or_insert_with(new);
             let allocated = allocator
                 .allocate(&function, regalloc::Options { keep_frame_pointer, verify: false })?;

@@ -2,7 +2,7 @@
 
 use dagmir_lower::Convention;
 use dagmir_mir::machine::Subtarget;
-use dagmir_mir::text::{ir_has_triple, quote};
+use dagmir_mir::text;
 use dagmir_targets::Target;
 
 use crate::Error;
@@ -29,22 +29,6 @@ pub fn processor(target: Target, cpu: &str, features: &str) -> Result<Subtarget,
 
 /// The IR module of a portable program, with the triple and the flags of a target.
 pub fn ir_for_target(ir: &str, target: Target) -> String {
-    let llvm = target.llvm.filter(|_| !ir_has_triple(ir));
-    let mut lines: Vec<String> =
-        llvm.iter().map(|llvm| format!("target triple = {}", quote(llvm.triple))).collect();
-    lines.extend(ir.lines().map(String::from));
-    let number = |line: &str| {
-        line.trim_start().strip_prefix('!')?.split_once('=')?.0.trim().parse::<u32>().ok()
-    };
-    let first_free = ir.lines().filter_map(number).max().map_or(0, |last| u64::from(last) + 1);
-    for (flag, number) in
-        target.convention.map_or(&[][..], Convention::module_flags).iter().zip(first_free..)
-    {
-        // A second definition of a named node adds to the first.
-        lines.extend([
-            format!("!llvm.module.flags = !{{!{number}}}"),
-            format!("!{number} = !{{{flag}}}"),
-        ]);
-    }
-    lines.join("\n") + "\n"
+    let flags = target.convention.map_or(&[][..], Convention::module_flags);
+    text::ir_for_target(ir, target.llvm.map(|llvm| llvm.triple), flags)
 }

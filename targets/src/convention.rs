@@ -3,6 +3,4 @@
 #[doc(no_inline)]
 pub use dagmir_core::CType;
 #[doc(no_inline)]
-pub use dagmir_lower::{
-    Call, Callee, Convention, Place, Sequences, StackAddress, Taken, fixed_load,
-};
+pub use dagmir_lower::{Call, Callee, Convention, Place, Sequences, StackAddress, Taken};

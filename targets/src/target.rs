@@ -3,7 +3,7 @@
 use std::fmt;
 
 use dagmir_emitter::{Emitter, Hooks, NoHooks};
-use dagmir_mir::machine::Machine;
+use dagmir_mir::machine::{Machine, PhysReg};
 use dagmir_mir::text::UnknownName;
 use dagmir_regalloc::Allocator;
 use dagmir_select::{Native, RuleErrors, RuleSet, Rules};
@@ -43,12 +43,26 @@ pub struct LlvmBackEnd {
     pub obstacle: fn(&dagmir_mir::Function, bool) -> Option<&'static str>,
     /// What it is about a function that can make it fail with this message.
     pub diagnosis: fn(&dagmir_mir::Function, &str) -> Option<&'static str>,
+    /// Texts in an IR module, each with the registers that it may reserve because of that.
+    pub reserved_by_ir: &'static [(&'static str, &'static [PhysReg])],
 }
 
 impl LlvmBackEnd {
     /// A back end that takes any function.
     pub fn new(triple: &'static str, selection_pass: &'static str) -> LlvmBackEnd {
-        LlvmBackEnd { triple, selection_pass, obstacle: |_, _| None, diagnosis: |_, _| None }
+        LlvmBackEnd {
+            triple,
+            selection_pass,
+            obstacle: |_, _| None,
+            diagnosis: |_, _| None,
+            reserved_by_ir: &[],
+        }
+    }
+
+    /// The registers to leave alone in functions that go back to `llc` with this IR module.
+    pub fn reserved_for(&self, ir: &str) -> Vec<PhysReg> {
+        let met = self.reserved_by_ir.iter().filter(|(text, _)| ir.contains(text));
+        met.flat_map(|&(_, registers)| registers).copied().collect()
     }
 }
 

@@ -1,6 +1,6 @@
 use dagmir::dag::{Builder, Function};
 use dagmir::mir::machine::{PhysReg, Subtarget};
-use dagmir::mir::{Label, MemFlags, Metadata, Operand, Pointer, Probability, StackObject};
+use dagmir::mir::{MemFlags, Metadata, Operand, Pointer, Probability, StackObject};
 use dagmir::prelude::*;
 use dagmir::x86_64::*;
 
@@ -250,9 +250,8 @@ fn text_of_another_function_is_an_error() {
         let access =
             |[name]: [_; 1]| MemOperand { pointer: Pointer::Named(name), ..MemOperand::load(32) };
         let mut loose = None;
-        let float = f.interned(["double 1.0"], |[text]| *loose.insert(Operand::Float(text)));
-        let location =
-            f.interned(["DILocation(line: 1)"], |[text]| Some(Metadata(Label::name(text))));
+        let float = f.interned([".generic"], |[text]| *loose.insert(Operand::Verbatim(text)));
+        let location = f.interned(["DILocation(line: 1)"], |[text]| Some(Metadata::verbatim(text)));
         strangers = Some((float, loose.unwrap(), f.interned(["got"], access), location));
     });
     let (float, loose, access, location) = strangers.unwrap();

@@ -3,7 +3,6 @@
 use dagmir::dag::{DagFile, Graph, Order, Scheduler};
 use dagmir::pipeline::{Pass, Pipeline};
 use dagmir::prelude::*;
-use dagmir::select::{Linkage, Linkages, Symbols};
 use dagmir::{Target, aarch64, riscv64, x86_64};
 
 fn targets() -> [Target; 3] {
@@ -35,14 +34,6 @@ pub(crate) fn program() -> Module {
     module
 }
 
-struct Ir(Linkages);
-
-impl dagmir::pipeline::Context for Ir {
-    fn linkage(&self, name: &str) -> Linkage {
-        self.0.linkage(name)
-    }
-}
-
 fn split(text: &str) -> DagFile<'_> {
     DagFile::split(text, |name| Ok(Target::named(name)?.machine)).unwrap()
 }
@@ -53,17 +44,17 @@ fn one_function_is_printed_read_back_and_compiled_for_three_targets() {
     let text = module.to_string();
     insta::assert_snapshot!("portable_text", text);
     let file = split(&text);
-    let (function, ir) = (file.function(0).unwrap(), Ir(Linkages::from_ir(&file.ir().unwrap())));
+    let (function, globals) = (file.function(0).unwrap(), file.globals());
     assert!(text.ends_with(&function.to_string()));
     for target in targets() {
         let mut pipeline = Pipeline::new(target);
         pipeline.options.verify_each = true;
-        let emitted = pipeline.run(&function, Pass::Lower..=Pass::Emit, &ir).unwrap();
+        let emitted = pipeline.run(&function, Pass::Lower..=Pass::Emit, globals).unwrap();
         let emitted = emitted.into_mir().unwrap();
         let direct = module.for_target(target).unwrap().emit().unwrap();
         assert_eq!(emitted.canonical_text(), direct.functions[0].canonical_text());
         bodies += &emitted.canonical_text();
-        pipeline.run(emitted, Pass::Regalloc..=Pass::Regalloc, &ir).unwrap();
+        pipeline.run(emitted, Pass::Regalloc..=Pass::Regalloc, globals).unwrap();
     }
     insta::assert_snapshot!("portable_on_three_targets", bodies);
 }

@@ -2,7 +2,7 @@
 
 use dagmir::dag::{Builder, DagFile, Function, Order};
 use dagmir::mir::machine::Subtarget;
-use dagmir::mir::{self, Label, Metadata, Properties};
+use dagmir::mir::{self, Metadata, Properties};
 use dagmir::prelude::*;
 use dagmir::x86_64::*;
 
@@ -71,7 +71,7 @@ fn many_blocks_that_meet_in_one() {
 #[test]
 fn many_debug_values_of_a_long_run_of_copies() {
     survives(|f, x| {
-        let node = Metadata(Label::number(0));
+        let node = Metadata::numbered(0);
         f.add_properties(Properties::DEBUG_INSTR_REF);
         f.set_debug_location(Some(node));
         (0..SIZE).fold(x, |value, _| {
@@ -85,7 +85,7 @@ fn many_debug_values_of_a_long_run_of_copies() {
 fn many_names_and_constants() {
     survives(|f, x| {
         (0..SIZE).fold(x, |sum, step| {
-            let constant = f.constant(mir::Constant::ir(format!("i32 {step}")), 4);
+            let constant = f.constant(mir::Constant::ir(&format!("i32 {step}")), 4);
             f.name("sum", f.op(ADD32rm, I32, (sum, at(RIP, constant))))
         })
     });

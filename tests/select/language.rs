@@ -106,7 +106,7 @@ fn a_damaged_table_is_refused_or_runs_without_a_panic() {
         bytes[at] ^= 1 << random.below(8);
         let Ok(table) = load(&bytes) else { continue };
         loaded += usize::from(!table.to_string().is_empty());
-        let symbols = dagmir::select::Linkages::default();
+        let symbols = dagmir::core::Globals::new();
         let _ = Selector::new(&table.into()).select_mir(&mut function.clone(), &symbols);
     }
     assert!((100..4000).contains(&loaded), "{loaded}");

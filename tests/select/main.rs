@@ -10,9 +10,10 @@ mod mir;
 #[path = "../support/random.rs"]
 mod random;
 
+use dagmir::core::Globals;
 use dagmir::dag::DagFile;
 use dagmir::mir::{Function, MirFile, verify};
-use dagmir::select::{Linkages, Rules, Selector};
+use dagmir::select::{Rules, Selector};
 use dagmir::{Target, aarch64, riscv64, x86_64};
 
 fn built_in(target: Target) -> Selector {
@@ -34,7 +35,7 @@ fn select_dags(selector: &mut Selector, source: &str) -> String {
     let select = |index| {
         let mut function = file.function(index).unwrap();
         let before = function.to_string();
-        if let Err(error) = selector.select_dag(&mut function, &Linkages::default()) {
+        if let Err(error) = selector.select_dag(&mut function, &Globals::new()) {
             assert_eq!(function.to_string(), before);
             assert_eq!(error.kind().to_string(), error.message());
             return format!("{error}\n");
@@ -52,7 +53,7 @@ fn select_mir(selector: &mut Selector, target: Target, source: &str) -> String {
     let select = |index| {
         let mut function = file.function(index, target.machine).unwrap();
         let before = function.to_string();
-        if let Err(error) = selector.select_mir(&mut function, &Linkages::default()) {
+        if let Err(error) = selector.select_mir(&mut function, &Globals::new()) {
             assert_eq!(function.to_string(), before);
             assert_eq!(error.kind().to_string(), error.message());
             return format!("{error}\n");

@@ -1,8 +1,8 @@
 //! Arbitrary calls to the builder, as some bytes choose them.
 
 use dagmir::dag::{Builder, Function, Input, NodeRef};
+use dagmir::mir::Metadata;
 use dagmir::mir::machine::{Machine, Subtarget, TargetFlag};
-use dagmir::mir::{Label, Metadata};
 use dagmir::prelude::*;
 use dagmir::{Target, riscv64, x86_64};
 
@@ -152,13 +152,13 @@ fn babble(f: &Builder, tape: &mut Tape, strangers: &mut Vec<Input>) -> bool {
             2 => values.push(f.phi(block, ty)),
             3 => f.feed(value, undefined),
             4 => values.push(f.name("x", f.live_in(reg, ty))),
-            5 => _ = f.jump_table("block-address", &blocks),
+            5 => _ = f.jump_table(dagmir::mir::JumpTableKind::BlockAddress, &blocks),
             6 if !nodes.is_empty() => values.push(f.read_after(tape.pick(&nodes), reg, ty)),
             7 if !nodes.is_empty() => nodes.push(node.glued_to(tape.pick(&nodes)).add()),
             8 => nodes.push(node.reads(reg, value).add()),
             9 => {
-                f.set_debug_location(Some(Metadata(Label::number(1))));
-                f.debug_value(Metadata(Label::number(0)), value);
+                f.set_debug_location(Some(Metadata::numbered(1)));
+                f.debug_value(Metadata::numbered(0), value);
             }
             10 => values.extend(node.divergent().results([ty, I32])),
             11 => f.successor(block, None),

@@ -3,11 +3,12 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use dagmir::core::Globals;
 use dagmir::dag::{self, DagFile, Order};
 use dagmir::mir::{self, MirFile, RegSet};
 use dagmir::pipeline::{Pass, Pipeline};
 use dagmir::regalloc::{self, Allocator, LiveIntervals};
-use dagmir::select::{Linkages, Rules, Selector};
+use dagmir::select::{Rules, Selector};
 use dagmir::{Target, view};
 
 fn built_in(target: Target) -> Option<&'static Rules> {
@@ -75,7 +76,7 @@ fn emit(function: &dag::Function) -> bool {
 pub(crate) fn mir_file(source: &str, target: Target) -> usize {
     let Ok(file) = MirFile::split(source).map_err(|error| error.to_string()) else { return 0 };
     let target = file.triple().and_then(|triple| Target::named(triple).ok()).unwrap_or(target);
-    let _ = Linkages::from_ir(&file.ir().unwrap_or_default());
+    let _ = file.globals();
     let functions = file
         .functions(target.machine)
         .filter_map(|read| read.map_err(|error| error.to_string()).ok());
@@ -101,7 +102,7 @@ pub(crate) fn mir_function(mut function: mir::Function, target: Target, rules: O
     intervals.annotate(&mut annotated);
     let _ = (intervals.summary(&annotated), intervals.listing(&annotated));
     if let Some(rules) = rules {
-        let selected = Selector::new(rules).select_mir(&mut function, &Linkages::default());
+        let selected = Selector::new(rules).select_mir(&mut function, &Globals::new());
         let _ = (selected.map_err(|error| error.to_string()), function.to_string());
     }
     allocate(&function, target);

@@ -3,10 +3,9 @@
 use dagmir_mir::machine::{
     Machine, PhysReg, RegClass, RegMaskId, SubRegIndex, TargetFlag, TargetFlags,
 };
-use dagmir_mir::{self as mir, BlockId, JumpTableId, Reg, StackSlot};
+use dagmir_mir::{self as mir, BlockId, FloatPredicate, IntPredicate, JumpTableId, Reg, StackSlot};
 use smallvec::SmallVec;
 
-use super::interned::text_of;
 use super::{Builder, Interned};
 use crate::{ErrorKind, NodeId, Operand, ValueId};
 
@@ -148,6 +147,8 @@ inputs! {
     PhysReg => |reg| mir::Operand::read(reg).into();
     SubRegIndex => |index| mir::Operand::SubRegIndex(index).into();
     RegMaskId => |mask| mir::Operand::RegMask(mask).into();
+    IntPredicate => |predicate| mir::Operand::IntPredicate(predicate).into();
+    FloatPredicate => |predicate| mir::Operand::FloatPredicate(predicate).into();
     i64 => |number| mir::Operand::Imm(number).into();
     i32 => |number| i64::from(number).into();
     u32 => |number| i64::from(number).into();
@@ -248,15 +249,19 @@ impl Builder<'_> {
         let Operand::Leaf(leaf) = leaf else { return true };
         match leaf {
             Leaf::Imm(_) | Leaf::SubRegIndex(_) | Leaf::RegMask(_) => true,
+            Leaf::IntPredicate(_) | Leaf::FloatPredicate(_) => true,
+            Leaf::Float { ty, .. } => ty.is_float() && ty.bits() <= Some(64),
             Leaf::Int { bits, .. } => bits > 0,
             Leaf::Reg(operand) => leaf == Leaf::read(operand.reg) && operand.reg.virt().is_none(),
-            Leaf::Block(..) | Leaf::Stack(_) | Leaf::JumpTable(..) => input.is_handle,
-            Leaf::WideInt(text)
-            | Leaf::Float(text)
-            | Leaf::Verbatim(text)
-            | Leaf::Address { name: text, .. } => self.has_symbols(input.tag, [text]),
-            Leaf::Metadata(node) => self.has_symbols(input.tag, text_of(node)),
+            Leaf::Block(..) | Leaf::Stack(_) | Leaf::JumpTable(..) | Leaf::Wide(_) => {
+                input.is_handle
+            }
+            Leaf::Verbatim(text) | Leaf::Address { name: text, .. } => {
+                self.has_symbols(input.tag, [text])
+            }
+            Leaf::Metadata(node) => self.has_metadata(input.tag, node),
             Leaf::Pool { .. }
+            | Leaf::Cfi(_)
             | Leaf::CustomRegMask(_)
             | Leaf::Expression(_)
             | Leaf::InstrRef { .. } => false,

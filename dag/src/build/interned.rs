@@ -1,6 +1,6 @@
 //! Things that hold text, which is kept by the function that they are for.
 
-use dagmir_mir::{self as mir, LabelKind, MemOperand, Metadata, Pointer, Symbol};
+use dagmir_mir::{MemOperand, Metadata, MetadataKind, Pointer, Symbol};
 
 use super::Builder;
 use crate::ErrorKind;
@@ -22,7 +22,7 @@ impl<T> From<T> for Interned<T> {
 
 impl Builder<'_> {
     /// What `make` gives with a symbol for each piece of MIR text, such as
-    /// `f.interned(["double 1.0"], |[text]| Operand::Float(text))`. It is for this function alone.
+    /// `f.interned(["intrinsic(@llvm.trap)"], |[text]| Operand::Verbatim(text))`. It is for this function alone.
     pub fn interned<T, const N: usize>(
         &self,
         texts: [&str; N],
@@ -50,10 +50,18 @@ impl Builder<'_> {
         symbols.into_iter().all(|symbol| tag == Some(self.tag) && symbol.index() < count)
     }
 
+    pub(super) fn has_metadata(&self, tag: Option<u32>, node: Metadata) -> bool {
+        match node.kind() {
+            MetadataKind::Numbered(_) => true,
+            MetadataKind::Verbatim(text) => self.has_symbols(tag, [text]),
+            MetadataKind::Location(_) => false,
+        }
+    }
+
     /// The node, unless it is another function's.
     #[track_caller]
     pub(super) fn own_metadata(&self, tag: Option<u32>, node: Metadata) -> Option<Metadata> {
-        if !self.has_symbols(tag, text_of(node)) {
+        if !self.has_metadata(tag, node) {
             self.fail_with(ErrorKind::Foreign("metadata"));
             return None;
         }
@@ -63,21 +71,11 @@ impl Builder<'_> {
     pub(super) fn can_have_access(&self, access: &Interned<MemOperand>) -> bool {
         let MemOperand { pointer, target_flags, sync_scope, metadata, .. } = access.inner;
         let name = match pointer {
-            Pointer::Unknown => None,
+            Pointer::Unknown | Pointer::Region(_) => None,
             Pointer::Named(name) => Some(name),
             Pointer::Stack(_) => return false,
         };
-        let texts = metadata.into_iter().flatten().filter_map(text_of);
-        self.has_symbols(
-            access.tag,
-            [name, target_flags, sync_scope].into_iter().flatten().chain(texts),
-        )
-    }
-}
-
-pub(super) fn text_of(node: mir::Metadata) -> Option<Symbol> {
-    match node.0.kind() {
-        LabelKind::Name(text) => Some(text),
-        LabelKind::Number(_) => None,
+        self.has_symbols(access.tag, [name, target_flags, sync_scope].into_iter().flatten())
+            && metadata.into_iter().flatten().all(|node| self.has_metadata(access.tag, node))
     }
 }

@@ -11,11 +11,12 @@ use std::cell::{Cell, RefCell};
 use std::panic::Location;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use dagmir_core::{Globals, SourceLocation};
 use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
 use dagmir_mir::text::spell;
 use dagmir_mir::{
-    self as mir, AddressKind, BlockId, Constant, Expression, JumpTableId, LiveIn, Metadata,
-    Probability, Properties, ReturnsTwice, Run, StackObject, Successor, Symbol, Type,
+    self as mir, AddressKind, BlockId, Constant, Expression, JumpTableId, JumpTableKind, LiveIn,
+    Metadata, Probability, Properties, Run, StackObject, Successor, Symbol, Type,
 };
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -95,7 +96,7 @@ impl Graph {
         state.error.take().map_or(Ok(()), Err)?;
         state.link_blocks()?;
         let mut graph = state.graph;
-        ReturnsTwice::default().mark(graph.shell_mut());
+        graph.shell_mut().mark_returns_twice(&Globals::new());
         graph.remove_dead_nodes();
         graph.verify().map(|()| graph)
     }
@@ -353,6 +354,16 @@ impl Builder<'_> {
         Input::leaf(Some(self.tag), Operand::Constant { id, alignment_log2, offset: 0, flags })
     }
 
+    /// A number that keeps its type, such as the operand of a `G_FCONSTANT`.
+    #[track_caller]
+    pub fn immediate(&self, number: impl Into<Constant>) -> Input {
+        let leaf = self.state.borrow_mut().graph.shell_mut().immediate(number.into());
+        if leaf.is_none() {
+            self.fail("an immediate is a single number");
+        }
+        Input::own(self.tag, Operand::Leaf(leaf.unwrap_or(mir::Operand::Imm(0))))
+    }
+
     /// A local object on the stack, with its size and alignment in bytes.
     #[track_caller]
     pub fn stack_slot(&self, size: u64, alignment: u64) -> Slot {
@@ -376,21 +387,20 @@ impl Builder<'_> {
         }
     }
 
-    /// A jump table. `kind` says how its entries are encoded, in MIR's words, such as
-    /// `block-address`, and is the same for all of a function's tables.
+    /// A jump table. `kind` is the same for all of a function's tables.
     #[track_caller]
-    pub fn jump_table(&self, kind: &str, destinations: &[Block]) -> Table {
+    pub fn jump_table(&self, kind: JumpTableKind, destinations: &[Block]) -> Table {
         let own = destinations.iter().filter(|block| self.is_own(block.tag, "block"));
         let blocks = own.map(|block| block.id).collect();
         let mut state = self.state.borrow_mut();
         let all = &mut state.graph.shell_mut().jump_tables;
         let id = JumpTableId::from_index(all.tables.len());
         all.tables.push(blocks);
-        let earlier = std::mem::replace(&mut all.kind, kind.into());
+        let earlier = all.kind.replace(kind);
         drop(state);
-        if destinations.is_empty() || kind.is_empty() {
-            self.fail("a jump table needs a kind and a destination");
-        } else if id.index() > 0 && earlier != kind {
+        if destinations.is_empty() {
+            self.fail("a jump table needs a destination");
+        } else if let Some(earlier) = earlier.filter(|&earlier| earlier != kind) {
             self.fail(format!("this function's jump tables are `{earlier}`, not `{kind}`"));
         }
         Table { tag: self.tag, id }
@@ -419,6 +429,12 @@ impl Builder<'_> {
             None => None,
         };
         self.state.borrow_mut().location = location;
+    }
+
+    /// The same for a place that has no metadata node yet.
+    pub fn set_source_location(&self, location: SourceLocation) {
+        let state = &mut *self.state.borrow_mut();
+        state.location = Some(state.graph.shell_mut().add_location(location));
     }
 
     /// Says that a `DILocalVariable` has this value from here on. That keeps nothing alive: where
@@ -459,13 +475,7 @@ impl Builder<'_> {
                 mir::text::Writer::new(&mut text, shell).metadata(node);
                 text
             });
-            let fields = &mut shell[slot.id].verbatim;
-            fields.retain(|(key, _)| !key.starts_with("debug-info"));
-            fields.extend([
-                ("debug-info-variable", variable),
-                ("debug-info-expression", "!DIExpression()".into()),
-                ("debug-info-location", location),
-            ]);
+            shell[slot.id].debug_info = [variable, "!DIExpression()".into(), location];
         }
     }
 }

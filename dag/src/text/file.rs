@@ -2,10 +2,13 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use dagmir_mir::ReturnsTwice;
+use dagmir_core::Globals;
 use dagmir_mir::machine::{Machine, Subtarget};
-use dagmir_mir::text::{ParseError, ParseErrorKind, Scanner, Token, UnknownName, unquote};
+use dagmir_mir::text::{
+    ParseError, ParseErrorKind, Scanner, Token, UnknownName, ir_globals, unquote,
+};
 use memchr::{memchr_iter, memmem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,7 +24,9 @@ pub struct DagFile<'s> {
     /// The runs of lines of the `ir` section, with their bars.
     ir: Option<Vec<&'s str>>,
     functions: Vec<Piece<'s>>,
-    returns_twice: ReturnsTwice,
+    globals: OnceLock<Globals>,
+    /// Most modules do not have the word, and need not be read to see that.
+    mentions_returns_twice: bool,
 }
 
 /// A function whose first line has been read.
@@ -96,13 +101,16 @@ impl<'s> DagFile<'s> {
             Ok(Piece { name, subtarget, rest: scan.offset()..end_of(index + 1), line })
         });
         let functions = functions.collect::<Result<_, _>>()?;
-        let mut file =
-            DagFile { source, machine, ir, functions, returns_twice: Default::default() };
-        // Most modules do not have the word, and need not be copied out to see that.
-        if file.ir.iter().flatten().any(|run| ReturnsTwice::is_mentioned(run)) {
-            file.returns_twice = ReturnsTwice::of_ir(&file.ir().unwrap_or_default());
-        }
-        Ok(file)
+        let mentions = |run: &&str| memmem::find(run.as_bytes(), b"returns_twice").is_some();
+        let mentions_returns_twice = ir.iter().flatten().any(mentions);
+        Ok(DagFile {
+            source,
+            machine,
+            ir,
+            functions,
+            globals: OnceLock::new(),
+            mentions_returns_twice,
+        })
     }
 
     /// The machine that the file is for.
@@ -118,6 +126,11 @@ impl<'s> DagFile<'s> {
             ir.extend([without_bar(line), "\n"]);
         }
         Some(ir)
+    }
+
+    /// That module's functions and variables, without their types and contents.
+    pub fn globals(&self) -> &Globals {
+        self.globals.get_or_init(|| ir_globals(&self.ir().unwrap_or_default()))
     }
 
     /// The number of functions.
@@ -143,7 +156,9 @@ impl<'s> DagFile<'s> {
     /// Reads the function at `index`, which must be below [`DagFile::len`].
     pub fn function(&self, index: usize) -> Result<Function, Error> {
         let mut function = read_function::read(self.source, &self.functions[index])?;
-        self.returns_twice.mark(&mut function.shell);
+        let none = Globals::new();
+        let globals = if self.mentions_returns_twice { self.globals() } else { &none };
+        function.shell.mark_returns_twice(globals);
         Ok(function)
     }
 

@@ -183,7 +183,7 @@ impl<'s> FunctionReader<'s> {
     }
 
     fn resolve_location(&self, written: Written<'s>) -> Result<Location, ParseError> {
-        use mir::Operand::{Float, Imm, Int, Reg, Stack, WideInt};
+        use mir::Operand::{Float, Imm, Int, Reg, Stack, Wide};
         if matches!(written, Written::Name(name, None) if name.text == "lost" && !self.is_defined(name))
         {
             return Ok(Location::Lost);
@@ -191,7 +191,7 @@ impl<'s> FunctionReader<'s> {
         match self.resolve(written)? {
             Edge::Operand(Operand::Value(value)) => Ok(Location::Value(value)),
             Edge::Operand(Operand::Leaf(
-                leaf @ (Reg(_) | Imm(_) | Int { .. } | WideInt(_) | Float(_) | Stack(_)),
+                leaf @ (Reg(_) | Imm(_) | Int { .. } | Wide(_) | Float { .. } | Stack(_)),
             )) => Ok(Location::Leaf(leaf)),
             _ => {
                 Err(self.complain(written, "a location is a value, a register, a slot or a number"))

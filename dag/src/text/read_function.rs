@@ -220,7 +220,7 @@ impl FunctionReader<'_> {
             "live-in" => self.live_in(start)?,
             "stack" => self.stack_object(start)?,
             "jump-table-kind" => {
-                text.function.jump_tables.kind = text.scan.expect(Token::Word, "a kind")?.into();
+                text.function.jump_tables.kind = Some(text.scan.name("a kind", str::parse)?);
             }
             "jump-table" => self.jump_table(start)?,
             "placeholder" => {
@@ -322,7 +322,7 @@ impl FunctionReader<'_> {
         scan.bump();
         scan.expect_word("=")?;
         let blocks = self.blocks()?;
-        if self.text.function.jump_tables.kind.is_empty() {
+        if self.text.function.jump_tables.kind.is_none() {
             let message =
                 "say first how entries are encoded, as in `jump-table-kind block-address`";
             return Err(self.text.scan.error_from(start, message));

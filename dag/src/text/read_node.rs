@@ -65,7 +65,8 @@ impl<'s> FunctionReader<'s> {
                 "ch" if marks.is_empty() => marks |= Marks::CHAIN,
                 "glue" if !marks.contains(Marks::GLUE) => marks |= Marks::GLUE,
                 word if marks.is_empty() => {
-                    let names = Type::ALL.iter().map(|ty| ty.name()).chain(["ch", "glue"]);
+                    let names =
+                        Type::LISTED.iter().map(|ty| ty.name()).chain(["ch".into(), "glue".into()]);
                     let unknown = || scan.error(span, UnknownName::new("type", word, names));
                     types.push(Type::from_name(word).ok_or_else(unknown)?);
                 }
@@ -182,7 +183,7 @@ impl<'s> FunctionReader<'s> {
     fn constant(&mut self, flags: TargetFlags) -> Result<Operand, ParseError> {
         let target_specific = self.text.scan.bump() == "target-constant";
         self.text.scan.expect_word("(")?;
-        let text = self.text.scan.string("a constant in double quotes")?.into_owned();
+        let text = self.text.scan.string("a constant in double quotes")?;
         self.text.scan.expect_word(",")?;
         self.text.scan.expect_word("align")?;
         let alignment_log2 = self.text.alignment()?.trailing_zeros() as u8;
@@ -196,7 +197,9 @@ impl<'s> FunctionReader<'s> {
         let offset = i32::try_from(self.text.offset()?);
         let offset =
             offset.map_err(|_| self.text.scan.error_from(start, "this offset is too large"))?;
-        let id = self.pools.add_variant(Constant { text, target_specific }, variant);
+        let constant =
+            if target_specific { Constant::target_specific(&text) } else { Constant::ir(&text) };
+        let id = self.pools.add_variant(constant, variant);
         Ok(Operand::Constant { id, alignment_log2, offset, flags })
     }
 

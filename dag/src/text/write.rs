@@ -153,8 +153,8 @@ impl DagWriter<'_> {
             });
             out.text("}\n");
         }
-        if !shell.jump_tables.kind.is_empty() {
-            out.text("  jump-table-kind ").text(&shell.jump_tables.kind).text("\n");
+        if let Some(kind) = shell.jump_tables.kind {
+            out.text("  jump-table-kind ").display(kind).text("\n");
         }
         for (id, blocks) in shell.jump_tables.tables.iter().enumerate() {
             out.text("  jump-table %jump-table.").number(id).text(" = ");
@@ -290,8 +290,10 @@ impl DagWriter<'_> {
         let edges =
             edges.into_iter().filter(|(mark, _)| node.marks.contains(*mark)).map(|(_, word)| word);
         let mut separator = ": ";
-        for word in node.results().map(|value| function[value].ty.name()).chain(edges) {
-            self.out.separate(&mut separator).text(word);
+        for word in
+            node.results().map(|value| function[value].ty.name()).chain(edges.map(Into::into))
+        {
+            self.out.separate(&mut separator).text(&word);
         }
         self.out.text(" = ").words(node.flags.words()).text(function.op_name(node.op));
         if let Some(&mut signature) = { node.op }.signature_mut() {
@@ -406,15 +408,18 @@ impl DagWriter<'_> {
             }
             Operand::Leaf(leaf) => self.leaf(&leaf),
             Operand::TypedReg(reg, ty) => {
-                self.out.text(ty.name()).text(" ").reg(reg);
+                self.out.text(&ty.name()).text(" ").reg(reg);
             }
             Operand::Class(class) => {
                 self.out.text(function.machine().class_name(class));
             }
             Operand::Constant { id, alignment_log2, offset, flags } => {
-                let word =
-                    if function[id].target_specific { "target-constant(" } else { "constant(" };
-                self.out.target_flags(flags).text(word).text(&quote(&function[id].text));
+                let word = if function[id].is_target_specific() {
+                    "target-constant("
+                } else {
+                    "constant("
+                };
+                self.out.target_flags(flags).text(word).text(&quote(function[id].to_string()));
                 self.out.text(", align ").number(1u64 << alignment_log2);
                 if let variant @ 1.. = function.pools.constants[id.index()].1 {
                     self.out.text(", variant ").number(variant);

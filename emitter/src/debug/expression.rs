@@ -1,7 +1,7 @@
 //! The changes that emission makes to debug expressions.
 
 use dagmir_dag::{DebugFlags, DebugValue};
-use dagmir_mir::{Expression, ExpressionOp, Operand};
+use dagmir_mir::{Constant, Expression, ExpressionOp, Operand, Type};
 
 use crate::emission::Emission;
 
@@ -80,18 +80,16 @@ impl Emission<'_> {
             _ if count == 0 => None,
             Operand::Int { bits, value } => Some((u64::from(bits), i128::from(value))),
             Operand::Imm(value) => Some((64, value.into())),
-            Operand::WideInt(text) => self.out[text]
-                .split_once(' ')
-                .and_then(|(ty, value)| Some((ty.get(1..)?.parse().ok()?, value.parse().ok()?))),
+            Operand::Wide(id) => {
+                self.out.wide(id).and_then(|it| Some((it.ty().bits()?.into(), it.signed()?)))
+            }
             _ => None,
         };
         let folded = start.and_then(|start| ops[..count].iter().try_fold(start, converted));
         let Some((bits, value)) = folded else { return leaf };
         *expression = self.changed(*expression, |ops| drop(ops.drain(..count)));
-        match i64::try_from(value) {
-            Ok(value) => Operand::Int { bits: bits as u32, value },
-            Err(_) => Operand::WideInt(self.out.intern(&format!("i{bits} {value}"))),
-        }
+        let number = Type::integer(bits as u32).and_then(|ty| Constant::scalar(ty, value as u128));
+        number.and_then(|number| self.out.immediate(number)).unwrap_or(leaf)
     }
 }
 

@@ -6,6 +6,9 @@ use rustc_hash::FxHashMap;
 
 use crate::emission::{Emission, reset};
 
+/// The bytes of the largest constant that shares an entry with one of another type.
+const LARGEST_SHARED: usize = 128;
+
 #[derive(Default)]
 pub(crate) struct ConstantPool {
     /// By constant.
@@ -26,7 +29,8 @@ impl Emission<'_> {
         let constant = &self.dag[id];
         // A target's own entry keeps the alignment that it was made with.
         let serves = |index: &PoolIndex| {
-            !constant.target_specific || self.out.constants[index.index()].alignment >= alignment
+            !constant.is_target_specific()
+                || self.out.constants[index.index()].alignment >= alignment
         };
         let known = self.buffers.pool.entry_of[id.index()].filter(serves);
         let index = known.unwrap_or_else(|| self.share_or_add(constant));
@@ -39,23 +43,21 @@ impl Emission<'_> {
     fn share_or_add(&mut self, constant: &Constant) -> PoolIndex {
         let entries = &mut self.out.constants;
         let new = PoolIndex::from_index(entries.len());
-        if let Some(found) = constant.bytes() {
-            let alike = self.buffers.pool.with_bytes.entry(found.bytes).or_default();
+        let is_plain = constant.ty().element().scalar_bits().is_some_and(|bits| bits % 8 == 0);
+        if let Some(bytes) =
+            constant.bytes().filter(|bytes| is_plain && bytes.len() <= LARGEST_SHARED)
+        {
+            let alike = self.buffers.pool.with_bytes.entry(bytes.to_vec()).or_default();
             let has_other_type =
-                |index: &&PoolIndex| type_of(&entries[index.index()].constant) != type_of(constant);
+                |index: &&PoolIndex| entries[index.index()].constant.ty() != constant.ty();
             if let Some(&shared) = alike.iter().find(has_other_type) {
                 return shared;
             }
-            if !found.has_undefined_lane {
+            if !constant.has_undefined_lane() {
                 alike.push(new);
             }
         }
         entries.push(PoolEntry { constant: constant.clone(), alignment: 1 });
         new
     }
-}
-
-/// The type of a number or a vector, as its text starts with it.
-fn type_of(constant: &Constant) -> Option<&str> {
-    constant.text.split(if constant.text.starts_with('<') { '>' } else { ' ' }).next()
 }

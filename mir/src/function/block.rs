@@ -17,7 +17,11 @@ pub struct Block {
     pub flags: BlockFlags,
     /// The IR block whose address stands for this block.
     pub ir_address_taken: Option<Symbol>,
-    /// Further attributes, carried as text: `align 16`.
+    /// Its address is a multiple of two to this power.
+    pub alignment_log2: u8,
+    /// The bytes of an outgoing call's arguments that are on the stack on entry.
+    pub call_frame_size: u32,
+    /// Further attributes, carried as text: `bbsections Cold`.
     pub verbatim: Option<Symbol>,
     /// Where control can go next.
     pub successors: SmallVec<[Successor; 2]>,
@@ -82,6 +86,8 @@ spelled_flags! {
         INLINE_ASM_TARGET = 2 "inlineasm-br-indirect-target",
         /// It starts a funclet.
         FUNCLET_ENTRY = 3 "ehfunclet-entry",
+        /// It starts an exception scope.
+        SCOPE_ENTRY = 4 "ehscope-entry",
     }
 }
 

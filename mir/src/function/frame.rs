@@ -1,4 +1,4 @@
-//! Stack objects.
+//! Stack objects, and the sizes of the frame.
 
 use std::borrow::Cow;
 
@@ -28,8 +28,50 @@ pub struct StackObject {
     pub aliased: bool,
     /// The callee-saved register that it holds.
     pub saved_register: Option<PhysReg>,
-    /// Further MIR fields, such as `debug-info-variable`, with their values.
-    pub verbatim: Vec<(&'static str, String)>,
+    /// Whether the epilogue loads that register again.
+    pub is_restored: bool,
+    /// The stack that it lies on.
+    pub stack: StackId,
+    /// Where `llc` has put it in a block of locals that share a base register.
+    pub local_offset: Option<i64>,
+    /// The variable that lives in it, its expression and its location, each as MIR's text or empty.
+    pub debug_info: [String; 3],
+}
+
+/// The sizes of a function's frame in bytes, as far as they are known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FrameInfo {
+    /// How far the prologue moves the stack pointer.
+    pub stack_size: Option<u64>,
+    /// An alignment that the frame must have, whatever its objects are.
+    pub max_alignment: Option<u64>,
+    /// The most that a call puts on the stack.
+    pub max_call_frame_size: Option<u64>,
+}
+
+/// The stack that an object lies on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StackId {
+    /// The ordinary one.
+    Default,
+    /// Lanes of AMDGPU's vector registers.
+    SgprSpill,
+    /// The part whose size grows with the length of vectors.
+    ScalableVector,
+    /// The same for predicates.
+    ScalablePredicateVector,
+    /// WebAssembly's locals.
+    WasmLocal,
+    /// None: it takes no room.
+    NoAlloc,
+}
+
+impl StackId {
+    /// Whether its sizes are multiples of the length of vectors.
+    pub fn is_scalable(self) -> bool {
+        matches!(self, StackId::ScalableVector | StackId::ScalablePredicateVector)
+    }
 }
 
 /// What a stack object is for.
@@ -49,15 +91,17 @@ const KINDS: [(StackKind, &str); 3] = [
     (StackKind::VariableSized, "variable-sized"),
 ];
 
-/// The fields that are carried as text, with the value that means the same as their absence.
-const VERBATIM_FIELDS: [(&str, &str); 6] = [
-    ("stack-id", "default"),
-    ("callee-saved-restored", "true"),
-    ("local-offset", ""),
-    ("debug-info-variable", ""),
-    ("debug-info-expression", ""),
-    ("debug-info-location", ""),
+const STACKS: [(StackId, &str); 6] = [
+    (StackId::Default, "default"),
+    (StackId::SgprSpill, "sgpr-spill"),
+    (StackId::ScalableVector, "scalable-vector"),
+    (StackId::ScalablePredicateVector, "scalable-predicate-vector"),
+    (StackId::WasmLocal, "wasm-local"),
+    (StackId::NoAlloc, "noalloc"),
 ];
+
+const DEBUG_KEYS: [&str; 3] =
+    ["debug-info-variable", "debug-info-expression", "debug-info-location"];
 
 /// The value of one of a stack object's fields.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -101,7 +145,10 @@ impl StackObject {
             immutable: false,
             aliased: false,
             saved_register: None,
-            verbatim: Vec::new(),
+            is_restored: true,
+            stack: StackId::Default,
+            local_offset: None,
+            debug_info: Default::default(),
         }
     }
 
@@ -118,17 +165,25 @@ impl StackObject {
                 found: format!("`{value}`"),
             })
         }
+        fn named<T: Copy>(
+            what: &'static str,
+            value: &str,
+            all: &[(T, &str)],
+        ) -> Result<T, UnknownName> {
+            let found = all.iter().find(|(_, word)| *word == value).map(|found| found.0);
+            found.ok_or_else(|| UnknownName::new(what, value, all.iter().map(|(_, word)| word)))
+        }
         match key {
             "name" if self.fixed => return Err("a fixed stack object has no name".into()),
             "isImmutable" | "isAliased" if !self.fixed => {
                 return Err(format!("only a fixed stack object has `{key}`").into());
             }
             "name" => value.clone_into(&mut self.name),
-            "type" => {
-                let kind = KINDS.iter().find(|(_, word)| *word == value);
-                let unknown = || UnknownName::new("type", value, KINDS.map(|(_, word)| word));
-                self.kind = kind.ok_or_else(unknown)?.0;
-            }
+            "type" => self.kind = named("type", value, &KINDS)?,
+            "stack-id" => self.stack = named("stack", value, &STACKS)?,
+            "callee-saved-restored" => self.is_restored = parsed(value, "`true` or `false`")?,
+            "local-offset" if value.is_empty() => self.local_offset = None,
+            "local-offset" => self.local_offset = Some(parsed(value, "an offset")?),
             "offset" => self.offset = parsed(value, "an offset")?,
             "size" => self.size = parsed(value, "a size")?,
             "alignment" => {
@@ -144,15 +199,10 @@ impl StackObject {
                 self.saved_register = Some(machine.register(value.trim_start_matches('$'))?);
             }
             _ => {
-                let rank = |key: &str| VERBATIM_FIELDS.iter().position(|(known, _)| *known == key);
-                let known = &StackObject::KEYS[1..];
-                let position = rank(key).ok_or_else(|| UnknownName::new("field", key, known))?;
-                let (key, default) = VERBATIM_FIELDS[position];
-                self.verbatim.retain(|(other, _)| *other != key);
-                if value != default {
-                    self.verbatim.push((key, value.to_owned()));
-                    self.verbatim.sort_by_key(|(key, _)| rank(key));
-                }
+                let unknown = || UnknownName::new("field", key, &StackObject::KEYS[1..]);
+                let position =
+                    DEBUG_KEYS.iter().position(|&known| known == key).ok_or_else(unknown)?;
+                value.clone_into(&mut self.debug_info[position]);
             }
         }
         Ok(())
@@ -161,28 +211,27 @@ impl StackObject {
     /// The fields that differ from their defaults, in MIR's order.
     pub fn fields(&self, machine: &Machine) -> Vec<(&'static str, FieldValue<'_>)> {
         let plain = |value: &dyn ToString| FieldValue::Plain(value.to_string().into());
-        let verbatim = self.verbatim.iter().map(|(key, value)| match key.starts_with("debug") {
-            true => (*key, FieldValue::Text(value.into())),
-            false => (*key, FieldValue::Plain(value.into())),
-        });
-        let (stack_id, later): (Vec<_>, Vec<_>) = verbatim.partition(|(key, _)| *key == "stack-id");
-        let early = [
+        let all = [
             (!self.name.is_empty()).then(|| ("name", FieldValue::Text(self.name.as_str().into()))),
             (self.kind != StackKind::Default)
                 .then(|| ("type", plain(&KINDS[self.kind as usize].1))),
             (self.offset != 0).then(|| ("offset", plain(&self.offset))),
             (self.kind != StackKind::VariableSized).then(|| ("size", plain(&self.size))),
             Some(("alignment", plain(&self.alignment))),
-        ];
-        let middle = [
+            (self.stack != StackId::Default)
+                .then(|| ("stack-id", plain(&STACKS[self.stack as usize].1))),
             self.immutable.then(|| ("isImmutable", plain(&true))),
             self.aliased.then(|| ("isAliased", plain(&true))),
             self.saved_register.map(|reg| {
                 let name = format!("${}", machine.register_name(reg));
                 ("callee-saved-register", FieldValue::Text(name.into()))
             }),
+            (!self.is_restored).then(|| ("callee-saved-restored", plain(&false))),
+            self.local_offset.map(|offset| ("local-offset", plain(&offset))),
         ];
-        let early = early.into_iter().flatten();
-        early.chain(stack_id).chain(middle.into_iter().flatten()).chain(later).collect()
+        let debug =
+            DEBUG_KEYS.into_iter().zip(&self.debug_info).filter(|(_, text)| !text.is_empty());
+        let debug = debug.map(|(key, text)| (key, FieldValue::Text(text.into())));
+        all.into_iter().flatten().chain(debug).collect()
     }
 }

@@ -3,38 +3,9 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
+use dagmir_core::{DebugId, dense_id};
+
 use crate::machine::PhysReg;
-
-/// Declares a dense `u32` handle whose `Option` costs nothing extra.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! dense_id {
-    ($(#[$attribute:meta])* $visibility:vis $name:ident) => {
-        $(#[$attribute])*
-        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $visibility struct $name(::std::num::NonZeroU32);
-
-        impl $name {
-            /// The handle for this position in its table.
-            #[inline]
-            $visibility const fn from_index(index: usize) -> Self {
-                $name(::std::num::NonZeroU32::MIN.saturating_add(index as u32))
-            }
-
-            /// The position in its table, for dense side tables.
-            #[inline]
-            $visibility const fn index(self) -> usize {
-                (self.0.get() - 1) as usize
-            }
-        }
-
-        impl ::std::fmt::Debug for $name {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                write!(f, "{}({})", stringify!($name), self.index())
-            }
-        }
-    };
-}
 
 dense_id! {
     /// A virtual register.
@@ -55,6 +26,14 @@ dense_id! {
 dense_id! {
     /// A jump table.
     pub JumpTableId
+}
+dense_id! {
+    /// An immediate of more than 64 bits.
+    pub WideId
+}
+dense_id! {
+    /// A place in the source that a builder has named.
+    pub LocationId
 }
 dense_id! {
     /// A piece of text that a function holds once, spelled as MIR spells it.
@@ -180,7 +159,7 @@ impl From<PhysReg> for Reg {
     }
 }
 
-/// What text calls a thing: a number (`%7`, `!12`), or a name held as a [`Symbol`].
+/// What text calls a thing: a number (`%7`, `t12`), or a name held as a [`Symbol`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(NonZeroU32);
 
@@ -216,7 +195,54 @@ impl Label {
     }
 }
 
-/// A metadata node: a number in the IR module (`!12`), or the text after the `!` of an inline
-/// node such as `!DILocation(line: 0, scope: !4)`.
+/// A metadata node, in four bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Metadata(pub Label);
+pub struct Metadata(Label);
+
+/// The kinds of [`Metadata`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MetadataKind {
+    /// A node of the module: `!12`.
+    Numbered(u32),
+    /// A place in the source, which is written as an inline `!DILocation`.
+    Location(LocationId),
+    /// An inline node of a file, carried as the text after its `!`.
+    Verbatim(Symbol),
+}
+
+/// Locations take the upper half of the names.
+const FIRST_LOCATION: usize = 1 << 30;
+
+impl Metadata {
+    /// The node with this number. Numbers from 2³⁰ on saturate.
+    pub fn numbered(number: u32) -> Metadata {
+        Metadata(Label::number(number))
+    }
+
+    /// The inline node with this text after its `!`.
+    pub fn verbatim(text: Symbol) -> Metadata {
+        Metadata(Label::name(text))
+    }
+
+    pub(super) fn location(id: LocationId) -> Metadata {
+        Metadata(Label::name(Symbol::from_index(FIRST_LOCATION + id.index())))
+    }
+
+    /// What it is.
+    #[inline]
+    pub fn kind(self) -> MetadataKind {
+        match self.0.kind() {
+            LabelKind::Number(number) => MetadataKind::Numbered(number),
+            LabelKind::Name(text) => match text.index().checked_sub(FIRST_LOCATION) {
+                Some(index) => MetadataKind::Location(LocationId::from_index(index)),
+                None => MetadataKind::Verbatim(text),
+            },
+        }
+    }
+}
+
+impl From<DebugId> for Metadata {
+    fn from(node: DebugId) -> Metadata {
+        Metadata::numbered(node.index() as u32)
+    }
+}

@@ -47,6 +47,12 @@ impl MemOperand {
         MemOperand { flags: MemFlags::STORE, ..MemOperand::load(bits) }
     }
 
+    /// A load of `bits` bits from a region that never changes.
+    pub fn fixed_load(bits: u32, region: Region) -> MemOperand {
+        let flags = MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT;
+        MemOperand { flags, pointer: Pointer::Region(region), ..MemOperand::load(bits) }
+    }
+
     /// Whether it is volatile or atomic.
     #[inline]
     pub fn is_ordered(&self) -> bool {
@@ -80,8 +86,30 @@ pub enum Pointer {
     Unknown,
     /// A stack object.
     Stack(StackSlot),
-    /// An IR value (`%ir.p`, `@g`) or a region (`constant-pool`, `got`), carried as text.
+    /// Memory that the compiler lays out.
+    Region(Region),
+    /// An IR value such as `%ir.p` or `@g`, carried as text.
     Named(Symbol),
+}
+
+/// Memory that the compiler lays out, and that never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Region {
+    /// The global offset table.
+    Got,
+    /// The function's constant pool.
+    ConstantPool,
+    /// One of its jump tables.
+    JumpTable,
+}
+
+impl Region {
+    /// Each with its word in MIR and in rules. Match tables store the positions.
+    pub const WORDS: [(Region, &str); 3] = [
+        (Region::Got, "got"),
+        (Region::ConstantPool, "constant-pool"),
+        (Region::JumpTable, "jump-table"),
+    ];
 }
 
 /// How an atomic access orders other accesses.

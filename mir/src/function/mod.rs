@@ -2,7 +2,7 @@
 
 mod block;
 mod body;
-mod constant;
+mod cfi;
 mod draft;
 mod expression;
 mod frame;
@@ -12,38 +12,40 @@ mod instr;
 mod low_type;
 mod memory;
 mod operand;
+mod pool;
 mod properties;
 mod registers;
-mod returns_twice;
 mod stage;
+mod verbatim;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
+use dagmir_core::{Constant, Globals, SourceLocation};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use slotmap::SlotMap;
 
 pub use block::{Block, BlockFlags, BlockLiveIn, Probability, Successor};
 pub use body::Position;
-pub(crate) use constant::scalar_bytes;
-pub use constant::{Constant, ConstantBytes, PoolEntry};
+pub use cfi::Cfi;
 pub(crate) use expression::ENCODINGS;
 pub use expression::{Expression, ExpressionOp};
-pub use frame::{FieldValue, StackKind, StackObject};
+pub use frame::{FieldValue, FrameInfo, StackId, StackKind, StackObject};
 pub use ids::{
-    BlockId, InstrId, JumpTableId, Label, LabelKind, Metadata, PoolIndex, Reg, Run, StackSlot,
-    Symbol, VReg,
+    BlockId, InstrId, JumpTableId, Label, LabelKind, LocationId, Metadata, MetadataKind, PoolIndex,
+    Reg, Run, StackSlot, Symbol, VReg, WideId,
 };
 pub use inline_asm::{AsmGroup, AsmRole};
 pub use instr::{Attachments, CallSite, CalledGlobal, Instr, InstrFlags, Substitution};
 pub use low_type::{Element, LowType};
-pub use memory::{AtomicOrdering, MemFlags, MemOperand, Pointer};
+pub use memory::{AtomicOrdering, MemFlags, MemOperand, Pointer, Region};
 pub use operand::{AddressKind, Operand, RegFlags, RegOperand};
+pub use pool::{JumpTableKind, JumpTables, PoolEntry};
 pub use properties::Properties;
 pub use registers::{VRegDetails, VRegs};
-pub use returns_twice::ReturnsTwice;
 pub use stage::{Stage, WrongStage};
+pub use verbatim::{Verbatim, VerbatimValue};
 
 use crate::machine::{Machine, PhysReg, Subtarget};
 
@@ -65,6 +67,8 @@ pub struct Function {
     pub jump_tables: JumpTables,
     /// Where `dbg-instr-ref`s are redirected.
     pub substitutions: Vec<Substitution>,
+    /// The sizes of its frame.
+    pub frame: FrameInfo,
     subtarget: Subtarget,
     blocks: Vec<Block>,
     layout: Vec<BlockId>,
@@ -81,11 +85,15 @@ pub struct Function {
 struct Tables {
     name: String,
     symbols: IndexSet<Box<str>, FxBuildHasher>,
+    wide: IndexSet<Constant, FxBuildHasher>,
+    locations: IndexSet<SourceLocation, FxBuildHasher>,
     memory: Vec<MemOperand>,
     stack: Vec<StackObject>,
     register_lists: Vec<PhysReg>,
     reserved: Vec<PhysReg>,
     verbatim: Vec<Verbatim>,
+    /// The keys of `machineFunctionInfo` that are `true`.
+    target_facts: Vec<Box<str>>,
     /// The constants for which a file left the alignment to the data layout, each with our guess.
     guessed_alignments: FxHashMap<PoolIndex, u64>,
 }
@@ -99,33 +107,6 @@ pub struct LiveIn {
     pub copy: Option<VReg>,
 }
 
-/// A function's jump tables.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct JumpTables {
-    /// How entries are encoded, in MIR's words, such as `label-difference32`.
-    pub kind: String,
-    /// The destinations of each table, indexed by [`JumpTableId`].
-    pub tables: Vec<Vec<BlockId>>,
-}
-
-/// A key of a function's MIR document that is carried along without being understood.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Verbatim {
-    /// The key. `frameInfo` adds to what [`Properties`] puts there.
-    pub key: String,
-    /// Its YAML.
-    pub value: VerbatimValue,
-}
-
-/// The YAML of a [`Verbatim`] key.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum VerbatimValue {
-    /// What follows the key on its line.
-    Inline(String),
-    /// The lines below the key, without their common indentation.
-    Lines(Vec<String>),
-}
-
 impl Function {
     /// A function with no blocks, in SSA form.
     pub fn new(name: impl Into<String>, subtarget: &Subtarget) -> Function {
@@ -136,6 +117,7 @@ impl Function {
             constants: Vec::new(),
             jump_tables: JumpTables::default(),
             substitutions: Vec::new(),
+            frame: FrameInfo::default(),
             subtarget: subtarget.clone(),
             blocks: Vec::new(),
             layout: Vec::new(),
@@ -161,6 +143,7 @@ impl Function {
             constants: self.constants.clone(),
             jump_tables: self.jump_tables.clone(),
             substitutions: self.substitutions.clone(),
+            frame: self.frame,
             subtarget: self.subtarget.clone(),
             blocks: self.blocks.clone(),
             layout: self.layout.clone(),
@@ -256,6 +239,44 @@ impl Function {
         self.tables.symbols.len()
     }
 
+    /// Gives it [`Properties::RETURNS_TWICE`] if it [names such a function](Function::names_returns_twice).
+    pub fn mark_returns_twice(&mut self, globals: &Globals) {
+        if self.names_returns_twice(globals) {
+            self.properties |= Properties::RETURNS_TWICE;
+        }
+    }
+
+    /// Whether it names `setjmp` or its like, which it may go on to call through any register. The
+    /// second return is an edge that the control-flow graph lacks.
+    pub fn names_returns_twice(&self, globals: &Globals) -> bool {
+        self.tables.symbols.iter().any(|name| globals.returns_twice(name))
+    }
+
+    /// The operand that is this number, unless it is no number.
+    pub fn immediate(&mut self, number: Constant) -> Option<Operand> {
+        let (ty, bits) = (number.ty(), number.ty().scalar_bits()?);
+        Some(match (number.signed().map(i64::try_from), number.bits()) {
+            (Some(Ok(value)), _) => Operand::Int { bits, value },
+            (None, Some(low)) if bits <= 64 => Operand::Float { ty, bits: low as u64 },
+            _ => Operand::Wide(WideId::from_index(self.tables().wide.insert_full(number).0)),
+        })
+    }
+
+    /// The number that an [`Operand::Wide`] stands for, if it is one of this function's.
+    pub fn wide(&self, id: WideId) -> Option<&Constant> {
+        self.tables.wide.get_index(id.index())
+    }
+
+    /// The metadata node for a place in the source.
+    pub fn add_location(&mut self, location: SourceLocation) -> Metadata {
+        Metadata::location(LocationId::from_index(self.tables().locations.insert_full(location).0))
+    }
+
+    /// A place in the source, if it is one of this function's.
+    pub fn location(&self, id: LocationId) -> Option<SourceLocation> {
+        self.tables.locations.get_index(id.index()).copied()
+    }
+
     /// Adds memory accesses, for [`Instr::memory`].
     pub fn add_memory(&mut self, accesses: impl IntoIterator<Item = MemOperand>) -> Run {
         Run::append(&mut self.tables().memory, accesses)
@@ -297,16 +318,6 @@ impl Function {
     /// The stack objects, indexed by [`StackSlot`].
     pub fn stack_objects(&self) -> &[StackObject] {
         &self.tables.stack
-    }
-
-    /// The keys of its MIR document that are only carried along.
-    pub fn verbatim(&self) -> &[Verbatim] {
-        &self.tables.verbatim
-    }
-
-    /// Carries a key of its MIR document along.
-    pub fn add_verbatim(&mut self, verbatim: Verbatim) {
-        self.tables().verbatim.push(verbatim);
     }
 
     pub(crate) fn note_guessed_alignment(&mut self, index: PoolIndex) {

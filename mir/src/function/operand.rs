@@ -1,6 +1,10 @@
 //! The operands of machine instructions.
 
-use super::{BlockId, Expression, JumpTableId, Metadata, PoolIndex, Reg, Run, StackSlot, Symbol};
+use dagmir_core::{FloatPredicate, IntPredicate, Type};
+
+use super::{
+    BlockId, Cfi, Expression, JumpTableId, Metadata, PoolIndex, Reg, Run, StackSlot, Symbol, WideId,
+};
 use crate::machine::{RegMaskId, SubRegIndex, TargetFlags};
 
 /// One operand of a machine instruction.
@@ -17,10 +21,21 @@ pub enum Operand {
         /// The value, sign-extended.
         value: i64,
     },
-    /// An integer that needs more than 64 bits, with its type: `i128 18446744073709551616`.
-    WideInt(Symbol),
-    /// A floating-point immediate, with its type: `double 1.000000e+00`.
-    Float(Symbol),
+    /// A floating-point number of at most 64 bits: `double 1.000000e+00`.
+    Float {
+        /// Its type.
+        ty: Type,
+        /// Its bits.
+        bits: u64,
+    },
+    /// A number that needs more than 64 bits; see [`Function::immediate`](super::Function::immediate).
+    Wide(WideId),
+    /// What a `G_ICMP` asks: `intpred(eq)`.
+    IntPredicate(IntPredicate),
+    /// What a `G_FCMP` asks: `floatpred(oeq)`.
+    FloatPredicate(FloatPredicate),
+    /// A rule for unwinding: `def_cfa_offset 16`.
+    Cfi(Cfi),
     /// A sub-register index: `%subreg.sub_32bit`.
     SubRegIndex(SubRegIndex),
     /// A block: `%bb.1`.
@@ -64,7 +79,7 @@ pub enum Operand {
         /// The position of the operand.
         operand: u32,
     },
-    /// An operand that is carried as text, such as a CFI directive or `intpred(eq)`.
+    /// An operand that is carried as text, such as `intrinsic(@llvm.trap)`.
     Verbatim(Symbol),
 }
 

@@ -36,7 +36,7 @@ stored! {
 }
 
 /// The width of a row of `Classes::minimal`.
-pub(super) const MINIMAL_COLUMNS: usize = Type::ALL.len() + 1;
+pub(super) const MINIMAL_COLUMNS: usize = Type::TABLE_LENGTH + 1;
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -127,7 +127,7 @@ impl Machine {
     /// The types that a member can hold.
     pub fn class_types(&self, class: RegClass) -> impl Iterator<Item = Type> {
         let types = self.class_entry(class).types.of(&self.classes.types);
-        types.iter().map(|&index| Type::ALL[usize::from(index)])
+        types.iter().map(|&index| Type::LISTED[usize::from(index)])
     }
 
     /// Whether a virtual register may have this class.

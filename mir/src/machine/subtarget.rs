@@ -84,7 +84,7 @@ struct Resolved {
     cpu: &'static str,
     features: Box<str>,
     enabled: Box<[bool]>,
-    types: [TypeEntry; Type::ALL.len()],
+    types: [TypeEntry; Type::TABLE_LENGTH],
     slot_classes: Box<[Option<RegClass>]>,
     rounding_registers: &'static [PhysReg],
 }
@@ -121,7 +121,7 @@ impl Subtarget {
         }
 
         let class_of = |raw| RegClass::from_raw(machine.stamp, raw);
-        let mut types = [TypeEntry::default(); Type::ALL.len()];
+        let mut types = [TypeEntry::default(); Type::TABLE_LENGTH];
         for rule in tables.type_rules.iter().filter(|rule| tables.holds(rule.condition, &enabled)) {
             let classes = [rule.class, rule.divergent_class].map(class_of);
             types[usize::from(rule.subject)] = TypeEntry { classes, is_legal: rule.is_legal != 0 };

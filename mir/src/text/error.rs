@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use crate::debug_as_display;
 
+use dagmir_core::spelling::SpellingError;
+
 /// A fault in a text file, with its place.
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[error("line {}: {}", .0.line, .0.kind)]
@@ -76,6 +78,12 @@ pub enum ParseErrorKind {
 impl From<String> for ParseErrorKind {
     fn from(message: String) -> Self {
         ParseErrorKind::Invalid(message)
+    }
+}
+
+impl From<SpellingError> for ParseErrorKind {
+    fn from(error: SpellingError) -> Self {
+        ParseErrorKind::Invalid(error.to_string())
     }
 }
 

@@ -1,22 +1,19 @@
-//! Reading and writing MIR. What is hidden here is shared with the `.dag` format.
+//! Reading and writing MIR, and the parts of it that the `.dag` format shares.
 
 mod error;
 mod file;
+mod ir;
 mod lines;
 mod read;
 mod scanner;
-mod spelling;
 mod write;
 
+#[doc(no_inline)]
+pub use dagmir_core::spelling::{quote, spell, unquote};
 pub use error::{ParseError, ParseErrorKind, UnknownName};
 pub use file::MirFile;
-pub(crate) use file::attributes::ir_functions_with;
+pub use ir::{ir_for_target, ir_globals, ir_triple, ir_with_processors, ir_without_attribute};
 pub use lines::{SourceLine, SourceLines};
-#[doc(hidden)]
-pub use {
-    file::attributes::{ir_has_triple, ir_with_processors, ir_without_attribute},
-    read::Reader,
-    scanner::{Scanner, Token},
-    spelling::{quote, spell, unquote},
-    write::{Writer, write_ir_module},
-};
+pub use read::Reader;
+pub use scanner::{Scanner, Token};
+pub use write::{Writer, write_ir_module};

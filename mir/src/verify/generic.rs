@@ -1,7 +1,6 @@
 //! The types of generic instructions.
 
 use super::{FaultKind, Verifier};
-use crate::function::scalar_bytes;
 use crate::machine::Opcode;
 use crate::{Element, InstrId, LowType, Operand, Properties};
 
@@ -66,9 +65,11 @@ impl Verifier<'_> {
             (Opcode::G_CONSTANT, Operand::Int { bits, .. }) => {
                 (lane == u64::from(bits), "a constant of the result's width")
             }
-            (Opcode::G_FCONSTANT, Operand::Float(text)) => {
-                let bytes = scalar_bytes(&function[text])?.len() as u64;
-                (lane == 8 * bytes, "a constant of the result's width")
+            (Opcode::G_FCONSTANT, Operand::Float { ty, .. }) => {
+                (lane == ty.bits()?.into(), "a constant of the result's width")
+            }
+            (Opcode::G_CONSTANT | Opcode::G_FCONSTANT, Operand::Wide(id)) => {
+                (lane == function.wide(id)?.ty().bits()?.into(), "a constant of the result's width")
             }
             (Opcode::G_LOAD | Opcode::G_STORE, _) => (
                 accessed()?.div_ceil(8) <= bits(ty)?.div_ceil(8),

@@ -86,10 +86,16 @@ impl Verifier<'_> {
             }
             Operand::Pool { index, .. } => (index.index() < function.constants.len(), "a constant"),
             Operand::Address { flags, .. } if !has_flags(flags) => (false, "a target flag"),
-            Operand::Address { name, .. }
-            | Operand::WideInt(name)
-            | Operand::Float(name)
-            | Operand::Verbatim(name) => (has_symbol(name), "a symbol"),
+            Operand::Address { name, .. } | Operand::Verbatim(name) => {
+                (has_symbol(name), "a symbol")
+            }
+            Operand::Wide(id) => (function.wide(id).is_some(), "a wide number"),
+            Operand::Float { ty, .. } => {
+                (ty.is_float() && ty.bits() <= Some(64), "a floating-point type")
+            }
+            Operand::Cfi(cfi) => {
+                (cfi.parts().1.is_none_or(|reg| machine.has_register(reg)), "a register")
+            }
             Operand::RegMask(mask) => (machine.has_reg_mask(mask), "a register mask"),
             _ => return None,
         };

@@ -179,7 +179,7 @@ impl Executor<'_> {
                 format!("the processor {has} the feature `{}`", self.machine.feature_name(feature))
             }
             Op::Type { at, ref types } => {
-                let found = subject.info(item(at)).map_or("no value", |info| info.ty.name());
+                let found = subject.info(item(at)).map_or("no value".into(), |info| info.ty.name());
                 contrast(name(at), found.into(), types.to_string())
             }
             Op::Bank { at, bank } => {

@@ -8,7 +8,6 @@ use dagmir_mir::machine::{Divergence, Machine, Opcode};
 use dagmir_mir::text::spell;
 use dagmir_mir::{Element, Function, MemOperand, Run};
 
-use crate::kind::width;
 use crate::native::Body;
 use crate::subject::{NONE, Node, Original, Subject};
 use crate::table::op::{Argument, FRAME, NativeId, Op, Place, Record};
@@ -301,14 +300,14 @@ impl Executor<'_> {
         let subject = &self.own.subject;
         let low = match self.shell.memory(node.memory) {
             [] if matches!(node.opcode, Opcode::G_LOAD | Opcode::G_STORE) => {
-                return width(subject.info(subject.items[node.items.range().start])?.ty);
+                return subject.info(subject.items[node.items.range().start])?.ty.scalar_bits();
             }
             [only] => only.ty.filter(|low| !low.scalable)?,
             _ => return None,
         };
         let bits = match low.element {
             Element::Scalar(bits) => bits,
-            Element::Pointer(_) => width(self.table.header.pointer)?,
+            Element::Pointer(_) => self.table.header.pointer.scalar_bits()?,
         };
         bits.checked_mul(low.lanes.map_or(1, u32::from))
     }

@@ -1,11 +1,9 @@
 //! What takes the place of each generic node. Nothing changes until a plan is whole.
 
 use dagmir_mir::machine::{Opcode, PhysReg};
-use dagmir_mir::{Function, InstrFlags, MemFlags, MemOperand, Pointer, Run};
+use dagmir_mir::{Function, InstrFlags, MemOperand, Region, Run};
 
-use crate::kind::width;
 use crate::subject::Subject;
-use crate::table::op::REGIONS;
 use crate::{Item, ValueRef};
 
 /// An instruction of the machine.
@@ -103,12 +101,9 @@ impl Plan {
             }
             (Some(region), _) => {
                 let def = self.items[output.items.range()].first();
-                let bits = def.and_then(|&def| width(subject.info(def)?.ty));
-                let access = MemOperand {
-                    flags: MemFlags::LOAD | MemFlags::DEREFERENCEABLE | MemFlags::INVARIANT,
-                    pointer: Pointer::Named(shell.intern(REGIONS[usize::from(region)])),
-                    ..MemOperand::load(bits.unwrap_or(8))
-                };
+                let bits = def.and_then(|&def| subject.info(def)?.ty.scalar_bits());
+                let access =
+                    MemOperand::fixed_load(bits.unwrap_or(8), Region::WORDS[usize::from(region)].0);
                 shell.add_memory([access])
             }
         }

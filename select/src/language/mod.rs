@@ -281,12 +281,12 @@ impl Context<'_> {
     /// A set such as `i8|i16`, whose members can be the names of sets.
     fn types(&self, word: &Word) -> Result<TypeSet> {
         word.text.split('|').try_fold(TypeSet::default(), |all, name| {
-            let found =
-                Type::from_name(name).map(TypeSet::of).or(self.type_names.get(name).copied());
+            let found = Type::listed(name).map(TypeSet::of).or(self.type_names.get(name).copied());
             found.map(|found| all.or(found)).ok_or_else(|| {
                 let mut own: Vec<&str> = self.type_names.keys().map(String::as_str).collect();
                 own.sort_unstable();
-                let known = own.into_iter().chain(Type::ALL.iter().map(|ty| ty.name()));
+                let known =
+                    own.into_iter().map(Into::into).chain(Type::LISTED.iter().map(|ty| ty.name()));
                 word.fault(UnknownName::new("type", name, known))
             })
         })

@@ -8,7 +8,7 @@ use super::shadow::Coverage;
 use super::shape::Shape;
 use super::syntax::{Rule, Term, Word};
 use super::{Compiled, Context, Result, count, duplicate};
-use crate::kind::{TypeSet, width};
+use crate::kind::TypeSet;
 use crate::table::op::{FRAME, Line, Op, Place, Record};
 use crate::{FloatPredicate, IntPredicate, Kind};
 
@@ -287,7 +287,7 @@ impl<'c, 'a> RuleCompiler<'c, 'a> {
 
     fn check_literals(&self) -> Result<()> {
         for (word, value, set) in &self.literals {
-            let can_be = |ty: Type| match width(ty) {
+            let can_be = |ty: Type| match ty.scalar_bits() {
                 Some(1) => matches!(value, 0 | 1),
                 Some(bits @ ..64) => matches!(value >> (bits - 1), 0 | -1),
                 _ => true,

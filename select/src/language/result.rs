@@ -12,7 +12,7 @@ use super::{Fault, Result, count};
 use crate::Kind;
 use crate::kind::TypeSet;
 use crate::native::Body;
-use crate::table::op::{Op, REGIONS, Record};
+use crate::table::op::{Op, Record};
 
 /// The most operands of an instruction, and results of a helper.
 const MOST_OPERANDS: usize = 128;
@@ -288,8 +288,10 @@ impl RuleCompiler<'_, '_> {
             self.actions.push(Op::Relocate { flags: flag.value() });
             return Ok(shape);
         }
-        let integer =
-            |index: SubRegIndex| Type::from_name(&format!("i{}", machine.sub_reg_bits(index)?));
+        let integer = |index: SubRegIndex| {
+            Type::integer(machine.sub_reg_bits(index)?.into())
+                .filter(|ty| Type::LISTED.contains(ty))
+        };
         let (ty, operand, opcode) =
             match (machine.sub_reg_index(&word.text), machine.find_class(&word.text)) {
                 (Ok(index), _) => (integer(index), Op::Index { index }, Opcode::EXTRACT_SUBREG),
@@ -435,7 +437,7 @@ impl RuleCompiler<'_, '_> {
 
 /// The action for a suffix that says more about an instruction: a flag, or what it loads from.
 fn amendment(word: &Word) -> Option<Op> {
-    let region = REGIONS.iter().position(|&region| region == word.text);
+    let region = dagmir_mir::Region::WORDS.iter().position(|region| region.1 == word.text);
     let region = region.map(|region| Op::FixedLoad { region: region as u8 });
     region.or_else(|| InstrFlags::from_word(&word.text).map(|flags| Op::AddFlags { flags }))
 }

@@ -28,8 +28,9 @@ impl Coverage {
     /// A choice among predicates, each of which is known by the type with its number.
     pub(super) fn add_choice(&mut self, path: String, bits: u32) {
         self.paths.push((path, self.sets.len()));
-        self.sets
-            .push((0..32).filter(|bit| bits >> bit & 1 != 0).map(|bit| Type::ALL[bit]).collect());
+        self.sets.push(
+            (0..32).filter(|bit| bits >> bit & 1 != 0).map(|bit| Type::LISTED[bit]).collect(),
+        );
     }
 
     /// Whether this takes all that `later` does once its choices are narrowed to `sets`.

@@ -8,7 +8,7 @@ use dagmir_mir::machine::{Divergence, RegClass, SlotKind};
 use super::syntax::Word;
 use super::{Context, Result, count};
 use crate::Kind;
-use crate::kind::{TypeSet, is_float};
+use crate::kind::TypeSet;
 
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
@@ -118,7 +118,7 @@ pub(super) fn merge(all: &mut [Shape], own: &[Shape], rule: &Word) -> Result<()>
 impl Context<'_> {
     /// The types whose holders are among these.
     pub(super) fn held_in(&self, holds: impl Fn(Type) -> bool) -> TypeSet {
-        Type::ALL.iter().copied().filter(|&ty| holds(self.header.holder(ty))).collect()
+        Type::LISTED.iter().copied().filter(|&ty| holds(self.header.holder(ty))).collect()
     }
 
     /// The types that a class holds. One that it merely could, as some integer registers could
@@ -128,11 +128,11 @@ impl Context<'_> {
             return known;
         }
         let listed: TypeSet = self.machine.class_types(class).collect();
-        let is_for_floats = self.machine.class_types(class).next().is_some_and(is_float);
+        let is_for_floats = self.machine.class_types(class).next().is_some_and(Type::is_float);
         let types = self.held_in(|ty| {
             let own = || self.subtarget.type_class(ty, Divergence::Uniform);
             let overlaps = || own().is_some_and(|own| self.machine.meet(own, class).is_some());
-            listed.contains(ty) && (is_float(ty) == is_for_floats || overlaps())
+            listed.contains(ty) && (ty.is_float() == is_for_floats || overlaps())
         });
         self.fitting.insert(class, types);
         types

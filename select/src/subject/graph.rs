@@ -1,5 +1,6 @@
 //! Reads a graph. Values keep their numbers.
 
+use dagmir_core::Globals;
 use dagmir_dag::{Effect, Graph, NodeId, Op, Operand, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{self as mir, Run};
@@ -7,9 +8,8 @@ use smallvec::SmallVec;
 
 pub(crate) use super::write_graph::write;
 use super::{Item, Node, Original, Subject, ValueData, ValueRef};
-use crate::kind::is_float;
 use crate::table::Header;
-use crate::{Error, ErrorKind, Malformed, Symbols};
+use crate::{Error, ErrorKind, Malformed};
 
 /// The nodes of a subject, as their graph knows them.
 pub(crate) struct Nodes<'a> {
@@ -45,7 +45,7 @@ impl Original for Nodes<'_> {
 /// Gives the graph's node for each of the subject's. One more of those stands for all the `PHI`s.
 pub(crate) fn read(
     graph: &Graph,
-    symbols: &dyn Symbols,
+    globals: &Globals,
     header: &Header,
     subject: &mut Subject,
 ) -> Result<Vec<NodeId>, Error> {
@@ -53,7 +53,7 @@ pub(crate) fn read(
     subject.clear();
     subject.values.extend((0..store.value_count()).map(|index| {
         let ty = store[ValueId::from_index(index)].ty;
-        let bank = header.banks.iter().position(|bank| bank.1 == is_float(ty));
+        let bank = header.banks.iter().position(|bank| bank.1 == ty.is_float());
         ValueData { bank: bank.map(|bank| bank as u8), ..ValueData::new(ty) }
     }));
     let (mut ids, mut loads) = (Vec::with_capacity(store.node_count()), Vec::new());
@@ -61,7 +61,7 @@ pub(crate) fn read(
         for id in graph.nodes(block) {
             let position = ids.len() as u32;
             ids.push(id);
-            add(graph, symbols, id, subject).map_err(|why| Error::at_node(graph, id, why))?;
+            add(graph, globals, id, subject).map_err(|why| Error::at_node(graph, id, why))?;
             store[id].results().for_each(|value| subject.values[value.index()].node = position);
             if graph.effect(id) == Effect::Writes {
                 subject.limit_loads(&mut loads);
@@ -87,7 +87,7 @@ fn keep(opcode: Opcode, values: impl Iterator<Item = ValueId>, subject: &mut Sub
 
 fn add(
     graph: &Graph,
-    symbols: &dyn Symbols,
+    globals: &Globals,
     id: NodeId,
     subject: &mut Subject,
 ) -> Result<(), Malformed> {
@@ -106,5 +106,5 @@ fn add(
     (generic.flags, generic.memory) = (node.flags, node.memory);
     let results = node.results().map(Operand::Value);
     let operands: SmallVec<[Operand; 8]> = results.chain(graph.operands(id)).collect();
-    subject.add_generic((graph.shell(), symbols), generic, descriptor, operands.into_iter())
+    subject.add_generic((graph.shell(), globals), generic, descriptor, operands.into_iter())
 }

@@ -1,5 +1,6 @@
 //! Reads generic MIR. Values are its virtual registers, and nodes its instructions.
 
+use dagmir_core::Globals;
 use dagmir_dag::{self as dag, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::text::Writer;
@@ -7,9 +8,8 @@ use dagmir_mir::{Element, Function, InstrId, LowType, Operand, RegFlags, Run, Ty
 
 pub(crate) use super::write_mir::write;
 use super::{EFFECTS, Item, NONE, Node, Original, Subject, ValueData, ValueRef, is_ordered};
-use crate::kind::is_float;
 use crate::table::Header;
-use crate::{Error, ErrorKind, Malformed, Symbols};
+use crate::{Error, ErrorKind, Malformed};
 
 /// What ties a subject to its MIR.
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl Original for Mir<'_> {
 
 pub(crate) fn read(
     function: &Function,
-    symbols: &dyn Symbols,
+    globals: &Globals,
     header: &Header,
     subject: &mut Subject,
     links: &mut Links,
@@ -76,7 +76,7 @@ pub(crate) fn read(
     read_registers(function, header, subject);
     for &block in function.layout() {
         for id in function.instrs(block) {
-            read_instr(function, symbols, id, subject, links)
+            read_instr(function, globals, id, subject, links)
                 .map_err(|why| Error::at_instr(function, id, why))?;
         }
         subject.limit_loads(&mut links.loads);
@@ -100,7 +100,7 @@ fn read_registers(function: &Function, header: &Header, subject: &mut Subject) {
         }
         let of_class = class.and_then(|class| machine.class_types(class).next());
         let (bank, holds_floats) = match (details.bank, last_bank.1) {
-            (None, _) => (None, Some(of_class.is_some_and(is_float))),
+            (None, _) => (None, Some(of_class.is_some_and(Type::is_float))),
             (_, bank) => (bank, bank.map(|bank| header.banks[bank].1)),
         };
         let ty = match details.ty {
@@ -116,22 +116,18 @@ fn read_registers(function: &Function, header: &Header, subject: &mut Subject) {
 fn type_of(low: LowType, is_float: bool, pointer: Type) -> Option<Type> {
     let element = match (low.element, is_float) {
         (Element::Pointer(_), false) => pointer,
-        (Element::Scalar(64), false) => Type::I64,
-        (Element::Scalar(32), false) => Type::I32,
-        (Element::Scalar(16), false) => Type::I16,
-        (Element::Scalar(64) | Element::Pointer(_), true) => Type::F64,
-        (Element::Scalar(32), true) => Type::F32,
-        (Element::Scalar(bits), false) => Type::from_name(&format!("i{bits}"))?,
-        (Element::Scalar(bits), true) => Type::from_name(&format!("f{bits}"))?,
+        (Element::Pointer(_), true) => Type::F64,
+        (Element::Scalar(bits), false) => Type::integer(bits)?,
+        (Element::Scalar(bits), true) => Type::float(bits)?,
     };
     let Some(lanes) = low.lanes else { return Some(element) };
-    Type::from_name(&format!("{}v{lanes}{element}", if low.scalable { "nx" } else { "" }))
+    if low.scalable { element.scalable_vector(lanes.get()) } else { element.vector(lanes.get()) }
 }
 
 #[inline(always)]
 fn read_instr(
     function: &Function,
-    symbols: &dyn Symbols,
+    globals: &Globals,
     id: InstrId,
     subject: &mut Subject,
     links: &mut Links,
@@ -168,7 +164,7 @@ fn read_instr(
             }
             _ => dag::Operand::Leaf(*operand),
         });
-        subject.add_generic((function, symbols), node, descriptor, operands)?;
+        subject.add_generic((function, globals), node, descriptor, operands)?;
         is_barrier = subject.nodes[index as usize].is_root;
         if flags.contains(OpcodeFlags::MAY_LOAD) && !is_barrier {
             links.loads.push(index);

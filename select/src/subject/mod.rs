@@ -5,14 +5,14 @@ pub(crate) mod mir;
 mod write_graph;
 mod write_mir;
 
+use dagmir_core::Globals;
 use dagmir_dag::Operand;
 use dagmir_mir::machine::{
     Descriptor, Opcode, OpcodeFlags, PhysReg, RegClass, SubRegIndex, TargetFlags,
 };
-use dagmir_mir::{AddressKind, Constant, Element, Function, InstrFlags, Reg, Run, Symbol, Type};
+use dagmir_mir::{AddressKind, Element, Function, InstrFlags, Reg, Run, Type};
 
-use crate::kind::width;
-use crate::{Error, ErrorKind, FloatPredicate, IntPredicate, Kind, Linkage, Malformed, Symbols};
+use crate::{Error, ErrorKind, Kind, Locality, Malformed};
 
 /// Stands for no node.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -132,7 +132,7 @@ impl ValueData {
 #[derive(Clone, Copy)]
 pub(crate) struct LeafInfo {
     pub(crate) operand: Operand,
-    pub(crate) symbol: Option<(Linkage, i64)>,
+    pub(crate) symbol: Option<(Locality, i64)>,
 }
 
 /// A node comes after those whose results it reads, unless they are in another block.
@@ -203,7 +203,7 @@ impl Subject {
     #[inline(always)]
     fn add_generic(
         &mut self,
-        (shell, symbols): (&Function, &dyn Symbols),
+        (shell, globals): (&Function, &Globals),
         mut node: Node,
         descriptor: Descriptor<'_>,
         operands: impl ExactSizeIterator<Item = Operand>,
@@ -236,7 +236,7 @@ impl Subject {
                     Item::Value(ValueRef(value.index() as u32))
                 }
                 _ if position < results => return Err(Malformed::ResultNotVirtual),
-                _ => (self.leaf((shell, symbols), node.opcode, kind, operand, groups[0])).map_err(
+                _ => (self.leaf((shell, globals), node.opcode, kind, operand, groups[0])).map_err(
                     |expected| Malformed::Operand { position: position - results, expected },
                 )?,
             };
@@ -257,7 +257,7 @@ impl Subject {
     #[inline]
     fn leaf(
         &mut self,
-        (shell, symbols): (&Function, &dyn Symbols),
+        (shell, globals): (&Function, &Globals),
         opcode: Opcode,
         kind: Kind,
         operand: Operand,
@@ -265,9 +265,8 @@ impl Subject {
     ) -> Result<Item, String> {
         use dagmir_mir::Operand as Plain;
         let leaf = if let Operand::Leaf(leaf) = operand { Some(leaf) } else { None };
-        let number = |found: Option<i64>| found.map(Item::Int).ok_or_else(|| kind.to_string());
         let of_type = |what: &str| format!("{what} that fits `{}`", ty.unwrap_or(Type::Untyped));
-        let bits = || ty.and_then(width).filter(|&bits| bits <= 64);
+        let bits = || ty.and_then(Type::scalar_bits).filter(|&bits| bits <= 64);
         let symbol = match (kind, leaf) {
             _ if opcode == Opcode::G_CONSTANT => {
                 let found = operand.as_integer().and_then(|value| normal(value, bits()?));
@@ -275,7 +274,9 @@ impl Subject {
             }
             _ if opcode == Opcode::G_FCONSTANT => {
                 let found = match leaf {
-                    Some(Plain::Float(text)) => float_bits(shell, text, bits()),
+                    Some(Plain::Float { ty: own, bits: value }) if own.bits() == bits() => {
+                        bits().and_then(|bits| normal(value as i64, bits))
+                    }
                     _ => None,
                 };
                 return found.map(Item::Int).ok_or_else(|| of_type("a floating-point number"));
@@ -283,25 +284,23 @@ impl Subject {
             (Kind::Int | Kind::Any, Some(Plain::Imm(value) | Plain::Int { value, .. })) => {
                 return Ok(Item::Int(value));
             }
-            (Kind::IntPredicate, Some(Plain::Verbatim(text))) => {
-                return number(IntPredicate::number_of(&shell[text]));
-            }
-            (Kind::FloatPredicate, Some(Plain::Verbatim(text))) => {
-                return number(FloatPredicate::number_of(&shell[text]));
+            (Kind::IntPredicate, Some(Plain::IntPredicate(it))) => return Ok(Item::Int(it as i64)),
+            (Kind::FloatPredicate, Some(Plain::FloatPredicate(it))) => {
+                return Ok(Item::Int(it as i64));
             }
             (Kind::Symbol | Kind::Any, Some(Plain::Address { kind, name, offset, .. })) => {
-                let linkage = match kind {
-                    AddressKind::Global => symbols.linkage(&shell[name]),
-                    AddressKind::External => Linkage::Preemptible,
-                    _ => Linkage::Local,
+                let locality = match kind {
+                    AddressKind::Global => globals.locality(&shell[name]),
+                    AddressKind::External => Locality::Preemptible,
+                    _ => Locality::Local,
                 };
-                Some((linkage, offset))
+                Some((locality, offset))
             }
             (Kind::Symbol, Some(Plain::Pool { .. } | Plain::JumpTable(..))) => {
-                Some((Linkage::Local, 0))
+                Some((Locality::Local, 0))
             }
             (Kind::Symbol, None) if matches!(operand, Operand::Constant { .. }) => {
-                Some((Linkage::Local, 0))
+                Some((Locality::Local, 0))
             }
             (Kind::Block, Some(Plain::Block(..))) | (Kind::Stack, Some(Plain::Stack(_))) => None,
             (Kind::Any, Some(leaf)) if leaf.as_reg().is_none() => None,
@@ -347,7 +346,7 @@ fn check_widths(
     first: Option<Type>,
     second: Option<Type>,
 ) -> Result<(), Malformed> {
-    let bits = |ty: Option<Type>| ty.and_then(width);
+    let bits = |ty: Option<Type>| ty.and_then(Type::scalar_bits);
     let (small, large, complaint) = match node.opcode {
         Opcode::G_TRUNC => (bits(first), bits(second), Malformed::WideningTruncation),
         Opcode::G_SEXT | Opcode::G_ZEXT | Opcode::G_ANYEXT => {
@@ -379,10 +378,4 @@ fn normal(value: i64, bits: u32) -> Option<i64> {
     let extended = value << (64 - bits) >> (64 - bits);
     let fits = extended == value || value >> bits == 0;
     fits.then_some(if bits == 1 { value & 1 } else { extended })
-}
-
-fn float_bits(shell: &Function, text: Symbol, bits: Option<u32>) -> Option<i64> {
-    let bytes = Constant::ir(&shell[text]).bytes()?.bytes;
-    let bits = bits.filter(|&bits| bits as usize == 8 * bytes.len())?;
-    normal(bytes.iter().rev().fold(0, |high, &byte| high << 8 | i64::from(byte)), bits)
 }

@@ -100,7 +100,7 @@ numbers! {
     NativeId, "a function": |own| own.0,
         |n, _| u32::try_from(n).ok().map(NativeId), |h| h.natives[own.0 as usize].name;
     Type, "a type": |own| own.index(),
-        |n, m| id(n, m, |_, index| Type::ALL.get(index).copied()), |_| own;
+        |n, m| id(n, m, |_, index| Type::LISTED.get(index).copied()), |_| own;
     Opcode, "an opcode": |own| own.index(),
         |n, m| id(n, m, Machine::opcode_at), |h| h.machine.opcode_name(own);
     Feature, "a feature": |own| own.index(),

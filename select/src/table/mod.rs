@@ -132,7 +132,7 @@ impl Header {
         Header {
             machine,
             pointer: Type::I64,
-            holders: Type::ALL.to_vec(),
+            holders: Type::LISTED.to_vec(),
             banks: Vec::new(),
             natives: Vec::new(),
             rule_count: 0,
@@ -141,13 +141,13 @@ impl Header {
 
     #[inline]
     pub(crate) fn holder(&self, ty: Type) -> Type {
-        self.holders[ty.index()]
+        self.holders.get(ty.index()).copied().unwrap_or(ty)
     }
 
     /// The bytes of a table with these routines, whose jumps are positions.
     pub(crate) fn encode(&self, routines: Vec<(Signature, Vec<Line>)>) -> Vec<u8> {
         let mut out = MAGIC.to_vec();
-        let held = Type::ALL.iter().map(|&ty| (ty, self.holder(ty))).filter(|(a, b)| a != b);
+        let held = Type::LISTED.iter().map(|&ty| (ty, self.holder(ty))).filter(|(a, b)| a != b);
         let names: Box<[Box<str>]> = self.natives.iter().map(|native| native.name.into()).collect();
         (Box::<str>::from(self.machine.name()), self.pointer).write(&mut out);
         (held.collect::<Box<[_]>>(), Box::<[_]>::from(&self.banks[..])).write(&mut out);

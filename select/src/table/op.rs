@@ -50,9 +50,6 @@ pub(crate) struct Jump(pub(crate) u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct NativeId(pub(crate) u32);
 
-/// Memory that never changes.
-pub(crate) const REGIONS: [&str; 3] = ["got", "constant-pool", "jump-table"];
-
 /// What an `Ordering` check's bits stand for.
 pub(crate) const ORDERINGS: [&str; 7] =
     ["not_atomic", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];

@@ -6,7 +6,7 @@
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 
 use super::code::Corruption;
-use super::op::{Argument, FRAME, Jump, Line, NativeId, Op, Place, REGIONS, Record};
+use super::op::{Argument, FRAME, Jump, Line, NativeId, Op, Place, Record};
 use super::{DEEPEST_CALLS, Header, REJECT, Routine, Scope, Signature, Step};
 use crate::Native;
 use crate::native::Body;
@@ -278,7 +278,7 @@ impl Validator<'_> {
                 (0, 0)
             }
             Op::TakeFrom { .. } => amends(1)?,
-            Op::FixedLoad { region } if usize::from(region) >= REGIONS.len() => {
+            Op::FixedLoad { region } if usize::from(region) >= dagmir_mir::Region::WORDS.len() => {
                 return Err("a region is out of range");
             }
             Op::AddFlags { .. } | Op::MergeMemory {} | Op::FixedLoad { .. } => amends(0)?,

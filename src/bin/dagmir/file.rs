@@ -1,10 +1,11 @@
 //! Tells a `.dag` file from MIR, and finds its target.
 
 use dagmir::Target;
+use dagmir::core::Globals;
 use dagmir::dag::DagFile;
 use dagmir::mir::MirFile;
 use dagmir::mir::machine::Subtarget;
-use dagmir::mir::text::{ir_has_triple, write_ir_module};
+use dagmir::mir::text::{ir_triple, write_ir_module};
 
 use crate::input::Reading;
 use crate::source::Source;
@@ -91,6 +92,13 @@ impl<'s> File<'s> {
         }
     }
 
+    pub(crate) fn globals(&self) -> &Globals {
+        match self {
+            File::Dag(file) => file.globals(),
+            File::Mir(file) => file.globals(),
+        }
+    }
+
     /// The processor of each function. Reading the function reports one that does not exist.
     pub(crate) fn subtargets(&self, target: Target) -> Vec<Subtarget> {
         match self {
@@ -104,7 +112,7 @@ impl<'s> File<'s> {
 
 /// Appends what comes before the functions of a MIR file.
 pub(crate) fn write_mir_head(out: &mut String, ir: Option<&str>, target: Target) {
-    if !ir.is_some_and(ir_has_triple) {
+    if ir.and_then(ir_triple).is_none() {
         out.extend([TARGET_NOTE, target.machine.name(), "\n"]);
     }
     if let Some(ir) = ir {

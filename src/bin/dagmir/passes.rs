@@ -1,16 +1,16 @@
 //! Runs the library's pipeline for a command, and shows its errors in the command's input.
 
-use std::collections::HashSet;
 use std::io::Write;
 use std::ops::RangeInclusive;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use dagmir::mir::machine::Subtarget;
-use dagmir::mir::text::SourceLines;
+use dagmir::core::Globals;
+use dagmir::mir::machine::{PhysReg, Subtarget};
+use dagmir::mir::text::{SourceLines, spell};
 use dagmir::pipeline::{Context, Form, Options, Pass, Pipeline};
-use dagmir::select::{self, Linkage, Linkages, RuleErrors, Rules, Symbols};
-use dagmir::{Error, Target};
+use dagmir::select::{self, RuleErrors, Rules};
+use dagmir::{Error, LlvmBackEnd, Target};
 
 use crate::failure::Mark;
 use crate::input::Reading;
@@ -27,10 +27,9 @@ pub(crate) struct Passes {
     /// What the functions of a portable file get.
     pub(crate) subtarget: Option<Subtarget>,
     pub(crate) is_traced: bool,
-    /// The functions that are sure to need no frame pointer.
-    pub(crate) frameless: HashSet<String>,
-    ir: OnceLock<String>,
-    linkages: OnceLock<Linkages>,
+    /// Whether a function whose attributes ask for no frame pointer gets none.
+    pub(crate) frees_frame_pointer: bool,
+    spared: OnceLock<Vec<PhysReg>>,
     idle: Mutex<Vec<Pipeline>>,
 }
 
@@ -54,16 +53,15 @@ impl Passes {
         let (cpu, features) = reading.processor();
         let subtarget = is_portable.then(|| dagmir::pipeline::processor(target, cpu, features));
         let subtarget = subtarget.transpose().map_err(Failure::new)?;
-        let (is_traced, frameless, ir, linkages, idle) = Default::default();
+        let (is_traced, frees_frame_pointer, spared, idle) = Default::default();
         Ok(Passes {
             target,
             options: reading.options(),
             rules,
             subtarget,
             is_traced,
-            frameless,
-            ir,
-            linkages,
+            frees_frame_pointer,
+            spared,
             idle,
         })
     }
@@ -104,16 +102,18 @@ impl Passes {
 }
 
 impl Context for Program<'_> {
-    fn linkage(&self, name: &str) -> Linkage {
-        self.passes.linkages.get_or_init(|| Linkages::from_ir(Context::ir(self))).linkage(name)
+    fn globals(&self) -> &Globals {
+        self.file.globals()
     }
 
-    fn ir(&self) -> &str {
-        self.passes.ir.get_or_init(|| self.file.ir().unwrap_or_default())
+    fn spared_registers(&self) -> Vec<PhysReg> {
+        let of_ir = |llvm: LlvmBackEnd| llvm.reserved_for(&self.file.ir().unwrap_or_default());
+        self.passes.spared.get_or_init(|| self.target.llvm.map(of_ir).unwrap_or_default()).clone()
     }
 
     fn may_need_frame_pointer(&self, function: &str) -> bool {
-        !self.passes.frameless.contains(function)
+        let attributes = || self.globals().get(&spell(function))?.as_function();
+        !self.passes.frees_frame_pointer || attributes().is_some_and(|it| it.keeps_frame_pointer)
     }
 
     fn record(&self, name: &'static str, spent: Duration) {

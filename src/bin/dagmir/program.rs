@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use dagmir::Target;
 use dagmir::dag::{self, DagFile, write_header};
+use dagmir::mir;
 use dagmir::mir::text::{SourceLines, UnknownName, Writer, ir_with_processors};
-use dagmir::mir::{self, ReturnsTwice};
-use dagmir::pipeline::{Context, Form, Pass, ir_for_target};
+use dagmir::pipeline::{Form, Pass, ir_for_target};
 
 use crate::file::{File, write_mir_head};
 use crate::input::Reading;
@@ -137,17 +137,16 @@ impl<'s> Program<'s> {
                 self.write_mir(output, || self.map_mir(|function| Ok(self.print(&function))))
             }
             _ => {
-                let returns_twice = (last > Pass::Select).then(|| ReturnsTwice::of_ir(self.ir()));
                 self.write_mir(output, || {
                     self.map_mir_with_lines(|mut function, lines| {
-                        if let Some(returns_twice) = &returns_twice {
-                            returns_twice.mark(&mut function);
+                        if last > Pass::Select {
+                            function.mark_returns_twice(self.file.globals());
                         }
                         let passes = last.min(Pass::Pseudos)..=last;
                         Ok(self.print(&self.mir_of(self.run(function, passes, lines)?)?))
                     })
                 })
-            }
+            }),
         }
     }
 

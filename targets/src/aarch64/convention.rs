@@ -1,14 +1,13 @@
 //! The AAPCS64 calling convention.
 
+use dagmir_core::scalars::{F32, F64, I32, I64};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 use dagmir_mir::MemOperand;
-use dagmir_mir::Type::{self, F32, F64, I32, I64};
 use dagmir_mir::machine::{Opcode, PhysReg};
+use dagmir_mir::{Region, Type};
 
 use super::*;
-use crate::convention::{
-    CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken, fixed_load,
-};
+use crate::convention::{CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
 
 pub(super) struct Aapcs64;
 
@@ -116,6 +115,6 @@ impl Sequences for Aapcs64 {
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let ((load, _, bits), (page, offset)) = (accesses(ty), halves(constant));
         let load = f.node(load, (f.op(ADRP, I64, page), offset));
-        load.memory(fixed_load(f, bits, "constant-pool")).result(ty)
+        load.memory(MemOperand::fixed_load(bits, Region::ConstantPool)).result(ty)
     }
 }

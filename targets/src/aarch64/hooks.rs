@@ -3,7 +3,7 @@
 use dagmir_emitter::{Accepted, Emitted, Extension, Hooks};
 use dagmir_mir::Operand::{Imm, Reg, Stack};
 use dagmir_mir::machine::{Opcode, Subtarget};
-use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, RegFlags, RegOperand, VerbatimValue};
+use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, RegFlags, RegOperand};
 
 use super::*;
 
@@ -23,7 +23,8 @@ impl Hooks for Emission {
             (MSRpstatesvcrImm1 | MSRpstatePseudo, _) => adjust_mode_switch(function, instr),
             // The address of a scalable object depends on the vector length.
             (ADDXri | SUBXri, operands @ &[_, Stack(slot), ..])
-                if is_scalable(&function[slot].verbatim) && changes_streaming_mode(function) =>
+                if function[slot].stack.is_scalable()
+                    && function.has_target_fact("hasStreamingModeChanges") =>
             {
                 let operands = [operands, &[Operand::reg(VG, RegFlags::IMPLICIT)]].concat();
                 function.set_operands(instr, &operands);
@@ -73,16 +74,4 @@ fn adjust_mode_switch(function: &mut Function, instr: InstrId) {
         operands.extend([VG, FPMR].map(|reg| Operand::reg(reg, RegFlags::IMPLICIT_DEF)));
     }
     function.set_operands(instr, &operands);
-}
-
-fn is_scalable(fields: &[(&str, String)]) -> bool {
-    fields.iter().any(|(key, value)| *key == "stack-id" && value.starts_with("scalable"))
-}
-
-fn changes_streaming_mode(function: &Function) -> bool {
-    let says_so = |line: &String| line.split_whitespace().eq(["hasStreamingModeChanges:", "true"]);
-    function.verbatim().iter().any(|kept| match &kept.value {
-        VerbatimValue::Lines(lines) => lines.iter().any(says_so),
-        VerbatimValue::Inline(_) => false,
-    })
 }

@@ -25,6 +25,14 @@ pub fn target() -> Target {
         llvm: Some(LlvmBackEnd {
             obstacle,
             diagnosis,
+            reserved_by_ir: &[
+                ("speculative_load_hardening", &[X16]),
+                ("-apple-", &[X18]),
+                ("-windows", &[X18]),
+                ("-android", &[X18]),
+                ("-fuchsia", &[X18]),
+                ("-ohos", &[X18]),
+            ],
             ..LlvmBackEnd::new("aarch64-unknown-linux-gnu", "aarch64-isel")
         }),
         timing: crate::timing::models!("aarch64": "cortex-a55" "neoverse-n1" "neoverse-v2"),

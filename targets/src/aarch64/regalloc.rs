@@ -61,17 +61,6 @@ impl Hooks for Allocation {
         if frame.is_dynamic { &[FP, X19] } else { &[FP] }
     }
 
-    fn reserved_by_ir(&self) -> &[(&str, &[PhysReg])] {
-        &[
-            ("speculative_load_hardening", &[X16]),
-            ("-apple-", &[X18]),
-            ("-windows", &[X18]),
-            ("-android", &[X18]),
-            ("-fuchsia", &[X18]),
-            ("-ohos", &[X18]),
-        ]
-    }
-
     #[rustfmt::skip]
     #[allow(non_upper_case_globals)]
     fn offset_scale(&self, opcode: Opcode) -> Option<i64> {

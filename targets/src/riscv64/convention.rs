@@ -1,14 +1,13 @@
 //! The LP64D calling convention.
 
+use dagmir_core::scalars::{F32, F64, I64};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 use dagmir_mir::MemOperand;
-use dagmir_mir::Type::{self, F32, F64, I64};
 use dagmir_mir::machine::{Opcode, PhysReg, Subtarget};
+use dagmir_mir::{Region, Type};
 
 use super::*;
-use crate::convention::{
-    CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken, fixed_load,
-};
+use crate::convention::{CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
 
 pub(super) struct Lp64d;
 
@@ -122,14 +121,19 @@ impl Sequences for Lp64d {
     fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input) {
         let base = self.address(f, table, true);
         let entry = f.op(ADD, I64, (base, f.op(SLLI, I64, (index, 2))));
-        let distance = f.node(LW, (entry, 0)).memory(fixed_load(f, 32, "jump-table")).result(I64);
+        let distance = f
+            .node(LW, (entry, 0))
+            .memory(MemOperand::fixed_load(32, Region::JumpTable))
+            .result(I64);
         f.node(PseudoBRIND, (f.op(ADD, I64, (base, distance)), 0)).add();
     }
 
     fn address(&self, f: &Builder<'_>, of: Input, is_local: bool) -> Value {
         match is_local {
             true => f.op(PseudoLLA, I64, of),
-            false => f.node(PseudoLGA, of).memory(fixed_load(f, 64, "got")).result(I64),
+            false => {
+                f.node(PseudoLGA, of).memory(MemOperand::fixed_load(64, Region::Got)).result(I64)
+            }
         }
     }
 
@@ -140,6 +144,6 @@ impl Sequences for Lp64d {
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let (load, _, bits) = accesses(ty);
         let load = f.node(load, (self.address(f, constant, true), 0));
-        load.memory(fixed_load(f, bits, "constant-pool")).result(ty)
+        load.memory(MemOperand::fixed_load(bits, Region::ConstantPool)).result(ty)
     }
 }

@@ -20,7 +20,10 @@ pub fn target() -> Target {
         allocation: &regalloc::Allocation,
         convention: Some(&convention::Lp64d),
         rules: Some(&rules::RULES),
-        llvm: Some(LlvmBackEnd::new("riscv64-unknown-linux-gnu", "riscv-isel")),
+        llvm: Some(LlvmBackEnd {
+            reserved_by_ir: &[("alignstack", &[X8, X9])],
+            ..LlvmBackEnd::new("riscv64-unknown-linux-gnu", "riscv-isel")
+        }),
         timing: crate::timing::models!("riscv64": "sifive-u74" "sifive-p670"),
         ..Target::new(machine())
     }

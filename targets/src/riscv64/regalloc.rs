@@ -40,10 +40,6 @@ impl Hooks for Allocation {
         }
     }
 
-    fn reserved_by_ir(&self) -> &[(&str, &[PhysReg])] {
-        &[("alignstack", &[X8, X9])]
-    }
-
     fn offset_scale(&self, opcode: Opcode) -> Option<i64> {
         let integer = [ADDI, LB, LBU, LH, LHU, LW, LWU, LD, SB, SH, SW, SD];
         let float = [FLH, FLW, FLD, FLQ, FSH, FSW, FSD, FSQ, LH_INX, LW_INX, SH_INX, SW_INX];

@@ -1,14 +1,13 @@
 //! The System V calling convention.
 
+use dagmir_core::scalars::{F32, F64, I8, I16, I32, I64};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
-use dagmir_mir::Type::{self, F32, F64, I8, I16, I32, I64};
 use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{MemOperand, Reg};
+use dagmir_mir::{Region, Type};
 
 use super::*;
-use crate::convention::{
-    CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken, fixed_load,
-};
+use crate::convention::{CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
 
 pub(super) struct SystemV;
 
@@ -126,7 +125,7 @@ impl Sequences for SystemV {
     fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input) {
         let base = self.address(f, table, true);
         let entry = f.node(MOVSX64rm32, indexed(base, 4, index, 0));
-        let distance = entry.memory(fixed_load(f, 32, "jump-table")).result(I64);
+        let distance = entry.memory(MemOperand::fixed_load(32, Region::JumpTable)).result(I64);
         f.node(JMP64r, f.op(ADD64rr, I64, (base, distance))).add();
     }
 
@@ -135,7 +134,7 @@ impl Sequences for SystemV {
             return f.op(LEA64r, I64, at(RIP, of));
         }
         let entry = at(RIP, of.flags(flag::X86_GOTPCREL));
-        f.node(MOV64rm, entry).memory(fixed_load(f, 64, "got")).result(I64)
+        f.node(MOV64rm, entry).memory(MemOperand::fixed_load(64, Region::Got)).result(I64)
     }
 
     fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {
@@ -144,6 +143,8 @@ impl Sequences for SystemV {
 
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let (load, _, bits) = accesses(f, ty);
-        f.node(load, at(RIP, constant)).memory(fixed_load(f, bits, "constant-pool")).result(ty)
+        f.node(load, at(RIP, constant))
+            .memory(MemOperand::fixed_load(bits, Region::ConstantPool))
+            .result(ty)
     }
 }

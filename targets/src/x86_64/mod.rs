@@ -28,6 +28,11 @@ pub fn target() -> Target {
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {
             obstacle,
+            // With either, a spill slot may be enough to make a function realign its stack.
+            reserved_by_ir: &[
+                ("override-stack-alignment", &[RBP, RBX]),
+                ("alignstack", &[RBP, RBX]),
+            ],
             ..LlvmBackEnd::new("x86_64-unknown-linux-gnu", "x86-isel")
         }),
         timing: crate::timing::models!("x86_64": "skylake" "alderlake" "znver3" "znver4"),

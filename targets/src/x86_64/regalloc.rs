@@ -44,11 +44,6 @@ impl Hooks for Allocation {
         }
     }
 
-    /// With either, a spill slot may be enough to make a function realign its stack.
-    fn reserved_by_ir(&self) -> &[(&str, &[PhysReg])] {
-        &[("override-stack-alignment", &[RBP, RBX]), ("alignstack", &[RBP, RBX])]
-    }
-
     fn spill_alignment(&self, machine: &Machine, class: RegClass) -> u32 {
         machine.spill_alignment(class).min(STACK_ALIGNMENT)
     }

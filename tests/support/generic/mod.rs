@@ -38,7 +38,7 @@ pub(crate) struct Case {
 }
 
 fn width(ty: Type) -> u32 {
-    ty.name()[1..].parse().unwrap()
+    ty.bits().unwrap()
 }
 
 fn wrap(bits: u64, ty: Type) -> u64 {

@@ -105,8 +105,8 @@ impl Parser<'_> {
     fn types(&mut self) -> Result<Vec<u16>> {
         let mut types = Vec::new();
         while let Some(word) = self.cursor.next_word() {
-            let known = Type::ALL.iter().map(|ty| ty.name());
-            let ty = Type::from_name(word.text);
+            let known = Type::LISTED.iter().map(|ty| ty.name());
+            let ty = Type::listed(word.text);
             let ty = ty.ok_or_else(|| self.cursor.unknown(&word, "type", known))?.index() as u16;
             if !types.contains(&ty) {
                 types.push(ty);

@@ -1,6 +1,5 @@
 //! Whole MIR files: an optional IR module, and then one YAML document for each function.
 
-pub(super) mod attributes;
 mod document;
 mod ir;
 mod scalar;
@@ -14,10 +13,10 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use memchr::{memchr_iter, memmem};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::ir::{Outline, ir_triple};
 use super::{ParseError, ParseErrorKind, SourceLines, lines};
-use crate::Function;
 use crate::machine::{Machine, Subtarget};
-use ir::IrSummary;
+use crate::{Function, Globals};
 use yaml::{Scalar, Yaml, line_end};
 
 /// A MIR file that has been cut into functions, which can then be read on any number of threads.
@@ -27,8 +26,9 @@ pub struct MirFile<'s> {
     ir: Option<&'s str>,
     triple: Option<&'s str>,
     pieces: Vec<Piece<'s>>,
-    // These two wait for their first use, since splitting is work that threads cannot share.
-    summary: OnceLock<IrSummary<'s>>,
+    // These three wait for their first use, since splitting is work that threads cannot share.
+    outline: OnceLock<Outline<'s>>,
+    globals: OnceLock<Globals>,
     first_lines: OnceLock<Vec<usize>>,
     default_cpu: String,
     added_features: String,
@@ -92,9 +92,10 @@ impl<'s> MirFile<'s> {
         Ok(MirFile {
             source,
             ir,
-            triple: ir.and_then(ir::triple),
+            triple: ir.and_then(ir_triple),
             pieces,
-            summary: OnceLock::new(),
+            outline: OnceLock::new(),
+            globals: OnceLock::new(),
             first_lines: OnceLock::new(),
             default_cpu: String::new(),
             added_features: String::new(),
@@ -119,13 +120,9 @@ impl<'s> MirFile<'s> {
         self.triple
     }
 
-    /// The value that the IR gives to a function's string attribute, such as `target-cpu`. It is
-    /// empty if the attribute is there without one.
-    ///
-    /// # Panics
-    /// If `index` is not below [`MirFile::len`].
-    pub fn attribute(&self, index: usize, key: &str) -> Option<&'s str> {
-        self.attribute_of(&self.pieces[index], &format!("\"{key}\""))
+    /// The IR module's functions and variables, without their types and contents.
+    pub fn globals(&self) -> &Globals {
+        self.globals.get_or_init(|| self.outline().globals())
     }
 
     /// The number of functions.
@@ -183,10 +180,26 @@ impl<'s> MirFile<'s> {
         Ok((self.read(piece, machine, Some(&mut lines))?, lines))
     }
 
+    /// Whether these functions would get their processors back from a file with this IR module.
+    pub(super) fn states_processors(ir: Option<&str>, functions: &[(&str, &Subtarget)]) -> bool {
+        let Ok(empty) = MirFile::split("") else { return false };
+        let file = MirFile { ir, triple: ir.and_then(ir_triple), ..empty };
+        let mut unnamed_before = 0;
+        functions.iter().all(|&(name, subtarget)| {
+            let piece =
+                Piece { name: name.to_owned().into(), name_span: 0..0, unnamed_before, span: 0..0 };
+            unnamed_before += usize::from(name.is_empty());
+            file.subtarget(&piece, subtarget.machine()).is_ok_and(|found| found == *subtarget)
+        })
+    }
+
+    fn outline(&self) -> &Outline<'s> {
+        self.outline.get_or_init(|| Outline::new(self.ir.unwrap_or_default()))
+    }
+
     /// `key` includes its quotes.
     fn attribute_of(&self, piece: &Piece<'s>, key: &str) -> Option<&'s str> {
-        let summary = self.summary.get_or_init(|| IrSummary::new(self.ir.unwrap_or_default()));
-        summary.attribute(&piece.name, piece.unnamed_before, key)
+        self.outline().attribute(&piece.name, piece.unnamed_before, key)
     }
 
     /// By function, the number of the line where its document starts.

@@ -11,7 +11,7 @@ use crate::machine::{OpcodeFlags, PhysReg};
 use crate::text::{ParseError, ParseErrorKind, Reader, Scanner, Token, spell};
 use crate::{
     CallSite, CalledGlobal, Constant, Function, InstrId, Label, LiveIn, Operand, PoolEntry,
-    StackObject, Substitution, VReg,
+    StackObject, Substitution, Type, VReg,
 };
 
 /// Reads tables into a function, and keeps what can only be resolved once the body has been read.
@@ -167,20 +167,22 @@ impl<'s> Tables<'s> {
     }
 
     fn constant(&mut self, yaml: &mut Yaml<'s>) -> Result<(), ParseError> {
-        let (mut id, mut alignment, mut constant) = (0, 0u64, Constant::ir(""));
+        let (mut id, mut alignment, mut text, mut is_targets) = (0, 0u64, Cow::from(""), false);
         let span =
             yaml.record(&["id", "value", "alignment", "isTargetSpecific"], 2, |yaml, key| {
                 match key {
                     "id" => id = yaml.parsed()?,
-                    "value" => constant.text = yaml.scalar()?.text.into(),
+                    "value" => text = yaml.scalar()?.text,
                     "alignment" => alignment = yaml.parsed::<Alignment>()?.0,
-                    _ => constant.target_specific = yaml.parsed()?,
+                    _ => is_targets = yaml.parsed()?,
                 }
                 Ok(())
             })?;
+        let constant =
+            if is_targets { Constant::target_specific(&text) } else { Constant::ir(&text) };
         let is_guessed = alignment == 0;
         if is_guessed {
-            alignment = constant.ample_alignment();
+            alignment = ample_alignment(&constant, &text);
         } else if !alignment.is_power_of_two() {
             return Err(yaml.error(span, format!("alignment {alignment} is not a power of two")));
         }
@@ -197,10 +199,8 @@ impl<'s> Tables<'s> {
         let read = yaml.record(&["kind", "entries"], 1, |yaml, key| match (key, yaml) {
             ("kind", yaml) => {
                 let kind = yaml.scalar()?;
-                if kind.text.is_empty() {
-                    return Err(yaml.error(kind.span, "jump tables need a kind"));
-                }
-                self.reader.function.jump_tables.kind = kind.text.into();
+                let known = kind.text.parse().map_err(|unknown| yaml.error(kind.span, unknown))?;
+                self.reader.function.jump_tables.kind = Some(known);
                 Ok(())
             }
             (_, yaml) => yaml.sequence(|yaml| self.jump_table(yaml)),
@@ -293,6 +293,20 @@ impl<'s> Tables<'s> {
         }
         attach_calls(self.source, &mut function, self.calls)?;
         Ok(function)
+    }
+}
+
+/// An alignment that is enough under the usual data layouts.
+fn ample_alignment(constant: &Constant, text: &str) -> u64 {
+    const OF_ANY_SCALAR: u64 = 16;
+    let vector_size = |text: &str| {
+        let (count, element) = text.split_once('>')?.0.split_once(" x ")?;
+        let bits = Type::from_ir_word(element).and_then(Type::bits).unwrap_or(64);
+        count.parse::<u64>().ok()?.checked_mul(bits.div_ceil(8).into())?.checked_next_power_of_two()
+    };
+    match constant.ty().bits() {
+        Some(bits) => bits.div_ceil(8).next_power_of_two().into(),
+        None => text.split('<').skip(1).filter_map(vector_size).fold(OF_ANY_SCALAR, u64::max),
     }
 }
 

@@ -9,8 +9,7 @@ use crate::text::{ParseError, ParseErrorKind, Token, lines, quote, spell, unquot
 use crate::{BlockFlags, BlockId, BlockLiveIn, Probability, Successor, Symbol};
 
 /// Attributes of the form `word value` that are carried as text.
-const VERBATIM_ATTRIBUTES: [&str; 5] =
-    ["ehscope-entry", "align", "bbsections", "bb_id", "call-frame-size"];
+const VERBATIM_ATTRIBUTES: [&str; 2] = ["bbsections", "bb_id"];
 
 impl<'s> Reader<'s> {
     /// Reads `%bb.N`, with or without the block's name.
@@ -121,6 +120,10 @@ impl<'s> Reader<'s> {
             } else if let Some(flag) = BlockFlags::from_word(word) {
                 reader.function[block].flags |= flag;
                 reader.scan.bump();
+            } else if reader.scan.eat_word("align") {
+                reader.function[block].alignment_log2 = reader.alignment()?.trailing_zeros() as u8;
+            } else if reader.scan.eat_word("call-frame-size") {
+                reader.function[block].call_frame_size = reader.scan.integer("a size")?;
             } else if VERBATIM_ATTRIBUTES.contains(&word) {
                 verbatim.push(reader.scan.balanced_until(|scan| scan.peek() == Token::Comma));
             } else {

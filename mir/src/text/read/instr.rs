@@ -8,7 +8,7 @@ use super::Reader;
 use super::register::reg_flag;
 use crate::machine::Opcode;
 use crate::text::{ParseError, Scanner, Token};
-use crate::{Attachments, Instr, InstrFlags, InstrId, Operand, RegFlags, RegOperand};
+use crate::{Attachments, Cfi, Instr, InstrFlags, InstrId, Operand, RegFlags, RegOperand};
 
 type Operands = SmallVec<[Operand; 16]>;
 
@@ -81,7 +81,17 @@ impl Reader<'_> {
             scan.peek() == Token::Comma && scan.peek_second() == Token::Word
         });
         self.scan.eat(Token::Comma);
-        Operand::Verbatim(self.function.intern(text))
+        self.known_cfi(text)
+            .map_or_else(|| Operand::Verbatim(self.function.intern(text)), Operand::Cfi)
+    }
+
+    /// The rarer directives, such as `escape`, are only carried.
+    fn known_cfi(&self, text: &str) -> Option<Cfi> {
+        let mut words = text.split([' ', '\t', ',']).filter(|word| !word.is_empty()).peekable();
+        let (word, reg) = (words.next()?, words.next_if(|word| word.starts_with('$')));
+        let reg = reg.map(|name| self.machine.register(&name[1..])).transpose().ok()?;
+        let offset = words.next().map(str::parse).transpose().ok()?;
+        Cfi::from_parts(word, reg, offset).filter(|_| words.next().is_none())
     }
 
     /// Reads one of the attachments that MIR writes after the operands, if one stands here.

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Reader;
 use crate::text::{ParseError, Scanner, Token};
-use crate::{AtomicOrdering, LowType, MemFlags, MemOperand, Pointer, Run};
+use crate::{AtomicOrdering, LowType, MemFlags, MemOperand, Pointer, Region, Run};
 
 impl Reader<'_> {
     /// Reads `:: (access), (access)`, if it stands here.
@@ -92,7 +92,10 @@ impl Reader<'_> {
         }
         match self.scan.text_from(start) {
             "" => Err(self.scan.unexpected("what is accessed")),
-            text => Ok(Pointer::Named(self.function.intern(text))),
+            text => Ok(match Region::WORDS.iter().find(|region| region.1 == text) {
+                Some(region) => Pointer::Region(region.0),
+                None => Pointer::Named(self.function.intern(text)),
+            }),
         }
     }
 

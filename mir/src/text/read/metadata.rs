@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{Reader, small_number};
 use crate::function::ENCODINGS;
 use crate::text::{ParseError, Token, UnknownName};
-use crate::{Expression, ExpressionOp, Label, Metadata, Operand};
+use crate::{Expression, ExpressionOp, Metadata, Operand};
 
 impl Reader<'_> {
     /// Reads `!12`, or a node written in place such as `!DILocation(line: 0, scope: !4)`.
@@ -14,13 +14,13 @@ impl Reader<'_> {
         let start = self.scan.offset();
         let name = &self.scan.expect(Token::Bang, "metadata such as `!12`")?[1..];
         if let Some(number) = small_number(name) {
-            return Ok(Metadata(Label::number(number)));
+            return Ok(Metadata::numbered(number));
         }
         let (open, close) = if name.is_empty() { ("{", "}") } else { ("(", ")") };
         self.scan.expect_word(open)?;
         self.scan.balanced_until(|_| false);
         self.scan.expect_word(close)?;
-        Ok(Metadata(Label::name(self.function.intern(&self.scan.text_from(start)[1..]))))
+        Ok(Metadata::verbatim(self.function.intern(&self.scan.text_from(start)[1..])))
     }
 
     /// In MIR, an expression that is no list of operations we know is carried as text.

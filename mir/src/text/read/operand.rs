@@ -3,17 +3,14 @@
 use std::ops::Range;
 
 use super::{Reader, number_and_suffix, small_number};
-use crate::function::scalar_bytes;
 use crate::machine::TargetFlags;
-use crate::text::{ParseError, Token};
-use crate::{AddressKind, Operand, RegFlags, StackSlot, Symbol};
+use crate::text::{ParseError, Token, UnknownName};
+use crate::{
+    AddressKind, Constant, FloatPredicate, IntPredicate, Operand, RegFlags, StackSlot, Symbol, Type,
+};
 
 /// Operands of the form `word(...)` that are carried as text.
-const VERBATIM_CALLS: [&str; 6] =
-    ["intrinsic", "intpred", "floatpred", "shufflemask", "liveout", "lanemask"];
-
-const FLOAT_TYPES: [&str; 7] =
-    ["half", "bfloat", "float", "double", "x86_fp80", "fp128", "ppc_fp128"];
+const VERBATIM_CALLS: [&str; 4] = ["intrinsic", "shufflemask", "liveout", "lanemask"];
 
 impl Reader<'_> {
     /// Reads one operand.
@@ -232,7 +229,13 @@ impl Reader<'_> {
                 self.parenthesised_list(|reader| reader.phys_reg().map(|reg| registers.push(reg)))?;
                 Ok(Operand::CustomRegMask(self.function.add_registers(registers)))
             }
-            _ if FLOAT_TYPES.contains(&word) => self.float(start, word),
+            "intpred" => self
+                .predicate(IntPredicate::from_word, IntPredicate::WORDS)
+                .map(Operand::IntPredicate),
+            "floatpred" => self
+                .predicate(FloatPredicate::from_word, FloatPredicate::WORDS)
+                .map(Operand::FloatPredicate),
+            _ if let Some(ty) = Type::from_ir_word(word) => self.float(start, ty, word),
             _ if VERBATIM_CALLS.contains(&word) => {
                 self.scan.parenthesised(|scan| Ok(scan.balanced_until(|_| false)))?;
                 Ok(Operand::Verbatim(self.function.intern(self.scan.text_from(start))))
@@ -244,6 +247,15 @@ impl Reader<'_> {
                 self.scan.error_from(start, unknown)
             }),
         }
+    }
+
+    fn predicate<T>(
+        &mut self,
+        find: fn(&str) -> Option<T>,
+        words: &[&str],
+    ) -> Result<T, ParseError> {
+        let known = |word| find(word).ok_or_else(|| UnknownName::new("predicate", word, words));
+        self.scan.parenthesised(|scan| scan.name("a predicate", known))
     }
 
     fn call_address(&mut self, kind: AddressKind) -> Result<Operand, ParseError> {
@@ -270,13 +282,14 @@ impl Reader<'_> {
             let message = format!("{literal} does not fit in {bits} bits");
             return Err(self.scan.error_from(start, message));
         };
-        Ok(match narrow {
-            Some(value) => Operand::Int { bits, value },
-            None => Operand::WideInt(self.function.intern(&format!("i{bits} {literal}"))),
+        let wide =
+            || self.function.immediate(Constant::from_literal(Type::integer(bits)?, literal)?);
+        narrow.map(|value| Operand::Int { bits, value }).or_else(wide).ok_or_else(|| {
+            self.scan.error_from(start, format!("an integer has at most {} bits", Type::MOST_BITS))
         })
     }
 
-    fn float(&mut self, start: usize, ty: &str) -> Result<Operand, ParseError> {
+    fn float(&mut self, start: usize, ty: Type, word: &str) -> Result<Operand, ParseError> {
         // A literal such as `-1.5e+03` is several tokens with nothing between them.
         let literal_start = self.scan.offset();
         while self.scan.span_from(literal_start).end == self.scan.offset()
@@ -284,12 +297,12 @@ impl Reader<'_> {
         {
             self.scan.bump();
         }
-        let text = format!("{ty} {}", self.scan.text_from(literal_start));
-        if scalar_bytes(&text).is_none() {
-            let message = format!("`{ty}` needs an exact value, such as `1.5`, or its bits in hex");
-            return Err(self.scan.error_from(start, message));
-        }
-        Ok(Operand::Float(self.function.intern(&text)))
+        let number = Constant::from_literal(ty, self.scan.text_from(literal_start));
+        number.and_then(|number| self.function.immediate(number)).ok_or_else(|| {
+            let message =
+                format!("`{word}` needs an exact value, such as `1.5`, or its bits in hex");
+            self.scan.error_from(start, message)
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::Writer;
-use crate::text::spelling::is_suffix;
+use super::operand::is_suffix;
 use crate::{BlockFlags, BlockId, InstrFlags, InstrId, Operand};
 
 impl Writer<'_> {
@@ -80,8 +80,16 @@ impl Writer<'_> {
         for word in (block.flags - BlockFlags::ADDRESS_TAKEN).words() {
             self.separate(&mut separator).text(word);
         }
+        if block.alignment_log2 > 0 {
+            self.separate(&mut separator)
+                .text("align ")
+                .number(1u64 << block.alignment_log2.min(63));
+        }
         if let Some(text) = block.verbatim {
             self.separate(&mut separator).symbol(text);
+        }
+        if block.call_frame_size > 0 {
+            self.separate(&mut separator).text("call-frame-size ").number(block.call_frame_size);
         }
         self.text(if separator == ", " { "):\n" } else { ":\n" })
     }

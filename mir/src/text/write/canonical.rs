@@ -56,7 +56,7 @@ impl Writer<'_> {
             self.text("\n");
         }
         for (index, entry) in function.constants.iter().enumerate() {
-            self.text("  %const.").number(index).text(": ").text(&entry.constant.text);
+            self.text("  %const.").number(index).text(": ").display(&entry.constant);
             self.text(", alignment ").number(entry.alignment).text("\n");
         }
         for (index, blocks) in function.jump_tables.tables.iter().enumerate() {

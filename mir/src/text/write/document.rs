@@ -24,7 +24,8 @@ impl<'a> Writer<'a> {
     pub fn document(&mut self) -> &mut Self {
         let function = self.function;
         self.is_for_llvm = true;
-        let carried = |key: &'static str| function.verbatim().iter().filter(move |v| v.key == key);
+        let verbatim = function.verbatim();
+        let carried = |key: &'static str| verbatim.iter().filter(move |v| v.key == key);
         self.text("---\n").key("name").scalar(function.name(), false).text("\n");
         carried("alignment").fold(&mut *self, Self::verbatim);
         self.properties().registers().live_ins();
@@ -40,8 +41,7 @@ impl<'a> Writer<'a> {
         self.stack("fixedStack", true).stack("stack", false);
         let placed = self.placed_attachments();
         self.call_sites(&placed).substitutions().constants();
-        let others =
-            function.verbatim().iter().filter(|v| v.key != "alignment" && v.key != "frameInfo");
+        let others = verbatim.iter().filter(|v| v.key != "alignment" && v.key != "frameInfo");
         others.fold(&mut *self, Self::verbatim);
         self.jump_tables().called_globals(&placed);
         self.text("body:             |\n").body("  ").text("...\n")
@@ -210,11 +210,11 @@ impl<'a> Writer<'a> {
             self.function.constants.iter().enumerate(),
             |writer, (id, entry)| {
                 writer.key("id").number(id).text("\n");
-                writer.key("    value").scalar(&entry.constant.text, false);
+                writer.key("    value").scalar(&entry.constant.to_string(), false);
                 if let Some(bytes) = writer.function.stated_alignment(PoolIndex::from_index(id)) {
                     writer.text("\n").key("    alignment").number(bytes);
                 }
-                match entry.constant.target_specific {
+                match entry.constant.is_target_specific() {
                     true => writer.text("\n    isTargetSpecific: true"),
                     false => writer,
                 }
@@ -224,10 +224,8 @@ impl<'a> Writer<'a> {
 
     fn jump_tables(&mut self) -> &mut Self {
         let all = &self.function.jump_tables;
-        if all.kind.is_empty() {
-            return self;
-        }
-        self.text("jumpTable:\n").key("  kind").scalar(&all.kind, false).text("\n");
+        let Some(kind) = all.kind else { return self };
+        self.text("jumpTable:\n").key("  kind").display(kind).text("\n");
         self.table("  entries", all.tables.iter().enumerate(), |writer, (id, blocks)| {
             writer.key("id").number(id).text("\n").key("    blocks").text("[ ");
             writer.list(blocks, |writer, &block| writer.text("'").block(block).text("'")).text(" ]")

@@ -39,6 +39,9 @@ impl Writer<'_> {
         };
         match access.pointer {
             Pointer::Stack(slot) => self.text(preposition).stack_slot(slot),
+            Pointer::Region(region) => {
+                self.text(preposition).text(crate::Region::WORDS[region as usize].1)
+            }
             Pointer::Named(name) => self.text(preposition).symbol(name),
             Pointer::Unknown if access.offset != 0 => {
                 self.text(preposition).text("unknown-address")

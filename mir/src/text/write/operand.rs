@@ -2,9 +2,9 @@
 
 use super::Writer;
 use crate::machine::TargetFlags;
-use crate::text::spelling::is_suffix;
 use crate::{
-    BlockId, Expression, LabelKind, Metadata, Operand, Reg, RegFlags, RegOperand, StackSlot, VReg,
+    BlockId, Constant, Expression, LabelKind, Metadata, MetadataKind, Operand, Reg, RegFlags,
+    RegOperand, StackSlot, VReg,
 };
 
 impl Writer<'_> {
@@ -18,9 +18,21 @@ impl Writer<'_> {
                 self.text(if value == 0 { "i1 false" } else { "i1 true" })
             }
             Operand::Int { bits, value } => self.text("i").number(bits).text(" ").number(value),
-            Operand::WideInt(text) | Operand::Float(text) | Operand::Verbatim(text) => {
-                self.symbol(text)
+            Operand::Float { ty, bits } => {
+                self.list(Constant::scalar(ty, bits.into()), Self::display)
             }
+            Operand::Wide(id) => self.list(self.function.wide(id), Self::display),
+            Operand::IntPredicate(predicate) => self.display(predicate),
+            Operand::FloatPredicate(predicate) => self.display(predicate),
+            Operand::Cfi(cfi) => match cfi.parts() {
+                (word, Some(reg), Some(offset)) => {
+                    self.text(word).text(" ").reg(reg).text(", ").number(offset)
+                }
+                (word, Some(reg), None) => self.text(word).text(" ").reg(reg),
+                (word, None, Some(offset)) => self.text(word).text(" ").number(offset),
+                (word, None, None) => self.text(word),
+            },
+            Operand::Verbatim(text) => self.symbol(text),
             Operand::SubRegIndex(index) => {
                 let name = self.machine.sub_reg_index_name(index);
                 self.text("%subreg.").text(name)
@@ -142,7 +154,18 @@ impl Writer<'_> {
     /// Writes `!12`, or a node in place.
     #[inline]
     pub fn metadata(&mut self, node: Metadata) -> &mut Self {
-        self.text("!").label(node.0)
+        match node.kind() {
+            MetadataKind::Numbered(number) => self.text("!").number(number),
+            MetadataKind::Verbatim(text) => self.text("!").symbol(text),
+            MetadataKind::Location(id) => self.list(self.function.location(id), |writer, at| {
+                writer
+                    .text("!DILocation(line: ")
+                    .number(at.line)
+                    .text(", column: ")
+                    .number(at.column);
+                writer.text(", scope: !").number(at.scope.index()).text(")")
+            }),
+        }
     }
 
     /// Writes `!DIExpression(...)`.
@@ -150,4 +173,9 @@ impl Writer<'_> {
         let ops = self.function.expression(expression);
         self.text("!DIExpression(").list(ops, Self::display).text(")")
     }
+}
+
+/// Whether `text` can end a word such as `bb.0.text` or `%stack.0.text`.
+pub(super) fn is_suffix(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._$".contains(&b))
 }

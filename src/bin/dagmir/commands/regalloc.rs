@@ -1,5 +1,3 @@
-use std::collections::HashSet;
-
 use dagmir::pipeline::Pass;
 
 use crate::file::File;
@@ -32,19 +30,8 @@ impl Regalloc {
         let source = self.input.read(&self.output)?;
         let mut program = Program::open(&source, &self.input.reading, clock)?;
         program.passes.options.check_allocation = self.check;
-        if !self.keep_frame_pointer {
-            program.passes.frameless = frameless(&program.file);
-        }
+        program.passes.frees_frame_pointer =
+            !self.keep_frame_pointer && matches!(program.file, File::Mir(_));
         program.write_after(self.stop.stop_after.unwrap_or(Pass::Regalloc), &self.output)
     }
-}
-
-/// The functions whose IR asks for no frame pointer.
-fn frameless(file: &File<'_>) -> HashSet<String> {
-    let File::Mir(file) = file else { return HashSet::default() };
-    let is_frameless = |&(index, _): &(usize, _)| {
-        matches!(file.attribute(index, "frame-pointer"), None | Some("none"))
-            && file.attribute(index, "stackrealign").is_none()
-    };
-    file.names().enumerate().filter(is_frameless).map(|(_, name)| name.into()).collect()
 }

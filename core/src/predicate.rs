@@ -13,12 +13,14 @@ macro_rules! predicates {
         impl $name {
             /// All of them, in the order of their numbers.
             pub const ALL: &[$name] = &[$($name::$variant),*];
-            pub(crate) const WORDS: &[&str] = &[$($word),*];
+            /// Their words in IR, MIR and rules, in the same order.
+            pub const WORDS: &[&str] = &[$($word),*];
 
-            /// The number of the one that MIR writes like this.
-            pub(crate) fn number_of(text: &str) -> Option<i64> {
-                match text.strip_prefix(concat!($mark, "("))?.strip_suffix(')')?.trim() {
-                    $($word => Some($name::$variant as i64),)*
+            /// The one with this word.
+            #[inline]
+            pub fn from_word(word: &str) -> Option<$name> {
+                match word {
+                    $($word => Some($name::$variant),)*
                     _ => None,
                 }
             }

@@ -1,13 +1,11 @@
 //! The contents of a global variable.
 
-use dagmir_mir::text::{quote, spell};
-
 /// The contents of a global variable, piece by piece with no padding.
 ///
 /// Unless it is told otherwise, it is constant, private to its module, and aligned to 16 bytes.
 ///
 /// ```
-/// # use dagmir::Data;
+/// # use dagmir_core::Data;
 /// let greeting = Data::c_string("hello");
 /// let list = Data::new().bytes(1u64.to_le_bytes()).address("greeting").zeros(8).mutable();
 /// ```
@@ -17,18 +15,30 @@ pub struct Data {
     pieces: Vec<Piece>,
     alignment: u64,
     is_mutable: bool,
-    pub(super) is_exported: bool,
+    is_exported: bool,
 }
 
+/// A part of some [`Data`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Piece {
+pub enum Piece {
+    /// These bytes.
     Bytes(Vec<u8>),
+    /// This many zero bytes.
     Zeros(u64),
+    /// The address of the function or data with this name.
     Address(String),
 }
 
-/// Code reaches private data with a 32-bit offset.
-const LARGEST: u64 = 1 << 30;
+impl Piece {
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        match self {
+            Piece::Bytes(bytes) => bytes.len() as u64,
+            Piece::Zeros(count) => *count,
+            Piece::Address(_) => 8,
+        }
+    }
+}
 
 impl Default for Data {
     fn default() -> Data {
@@ -84,52 +94,33 @@ impl Data {
         Data { is_exported: true, ..self }
     }
 
-    pub(super) fn symbols(&self) -> impl Iterator<Item = &str> {
-        self.pieces.iter().filter_map(|piece| match piece {
-            Piece::Address(symbol) => Some(symbol.as_str()),
-            _ => None,
-        })
+    /// Its contents.
+    pub fn pieces(&self) -> &[Piece] {
+        &self.pieces
     }
 
-    pub(super) fn complaint(&self) -> Option<String> {
-        let sizes = self.pieces.iter().map(|piece| match piece {
-            Piece::Bytes(bytes) => bytes.len() as u64,
-            Piece::Zeros(count) => *count,
-            Piece::Address(_) => 8,
-        });
-        if sizes.fold(0, u64::saturating_add) > LARGEST {
-            return Some("is larger than 1 GiB".into());
-        }
-        let is_aligned = self.alignment.is_power_of_two() && self.alignment <= LARGEST;
-        (!is_aligned).then(|| format!("cannot be aligned to {} bytes", self.alignment))
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        self.pieces.iter().map(Piece::size).fold(0, u64::saturating_add)
     }
 
-    /// What follows `@name =` in IR.
-    pub(super) fn definition(&self) -> String {
-        let (types, values): (Vec<String>, Vec<String>) = self.pieces.iter().map(Piece::ir).unzip();
-        let typed = types.iter().zip(values).map(|(ty, value)| format!("{ty} {value}"));
-        // Only the section of variables can be left out of the file.
-        let is_zeros = self.pieces.iter().all(|piece| matches!(piece, Piece::Zeros(_)));
-        format!(
-            "{}{} <{{ {} }}> <{{ {} }}>, align {}",
-            if self.is_exported { "" } else { "internal " },
-            if self.is_mutable || is_zeros { "global" } else { "constant" },
-            types.join(", "),
-            typed.collect::<Vec<_>>().join(", "),
-            self.alignment
-        )
+    /// Its alignment in bytes.
+    pub fn alignment(&self) -> u64 {
+        self.alignment
     }
-}
 
-impl Piece {
-    /// Its type and its value.
-    fn ir(&self) -> (String, String) {
-        match self {
-            Piece::Zeros(count) => (format!("[{count} x i8]"), "zeroinitializer".into()),
-            Piece::Address(symbol) => ("ptr".into(), format!("@{}", spell(symbol))),
-            Piece::Bytes(bytes) => {
-                (format!("[{} x i8]", bytes.len()), format!("c{}", quote(bytes)))
-            }
-        }
+    /// Whether the program may write to it.
+    pub fn is_mutable(&self) -> bool {
+        self.is_mutable
+    }
+
+    /// Whether other modules can name it.
+    pub fn is_exported(&self) -> bool {
+        self.is_exported
+    }
+
+    /// Whether it has no pieces but [zeros](Data::zeros).
+    pub fn is_zeros(&self) -> bool {
+        self.pieces.iter().all(|piece| matches!(piece, Piece::Zeros(_)))
     }
 }

@@ -2,10 +2,19 @@
 
 use std::borrow::Cow;
 
-use super::ParseErrorKind;
+/// Why a quoted name stands for no text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SpellingError {
+    /// It has a stray `\`.
+    #[error(r"`\` needs another `\` or two hexadecimal digits")]
+    Escape,
+    /// Its bytes are no text.
+    #[error("this name is not UTF-8")]
+    NotUtf8,
+}
 
 /// The text that a name stands for, whether or not it is in double quotes.
-pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, ParseErrorKind> {
+pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, SpellingError> {
     let inner = spelled.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let Some(mut rest) = inner.filter(|inner| inner.contains('\\')).map(str::as_bytes) else {
         return Ok(inner.unwrap_or(spelled).into());
@@ -17,14 +26,14 @@ pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, ParseErrorKind> {
             (b'\\', [b'\\', ..]) => (b'\\', 2),
             (b'\\', _) => match (tail.first().and_then(digit), tail.get(1).and_then(digit)) {
                 (Some(high), Some(low)) => ((high * 16 + low) as u8, 3),
-                _ => return Err(r"`\` needs another `\` or two hexadecimal digits".into()),
+                _ => return Err(SpellingError::Escape),
             },
             _ => (*first, 1),
         };
         bytes.push(byte);
         rest = &rest[length..];
     }
-    String::from_utf8(bytes).map(Cow::Owned).map_err(|_| "this name is not UTF-8".into())
+    String::from_utf8(bytes).map(Cow::Owned).map_err(|_| SpellingError::NotUtf8)
 }
 
 /// `text` in double quotes, with `\XX` for every byte that is not printable ASCII.
@@ -48,9 +57,4 @@ pub fn spell(text: &str) -> Cow<'_, str> {
     let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
     let starts_well = text.bytes().next().is_some_and(|first| !first.is_ascii_digit());
     if starts_well && text.bytes().all(is_bare) { text.into() } else { quote(text).into() }
-}
-
-/// Whether `text` can end a word such as `bb.0.text` or `%stack.0.text`.
-pub(crate) fn is_suffix(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._$".contains(&b))
 }
