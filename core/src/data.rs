@@ -1,5 +1,7 @@
 //! The contents of a global variable.
 
+use crate::spelling::spell;
+
 /// The contents of a global variable, piece by piece with no padding.
 ///
 /// Unless it is told otherwise, it is constant, private to its module, and aligned to 16 bytes.
@@ -25,8 +27,42 @@ pub enum Piece {
     Bytes(Vec<u8>),
     /// This many zero bytes.
     Zeros(u64),
-    /// The address of the function or data with this name.
-    Address(String),
+    /// An address, in 8 bytes.
+    Address(Address),
+    /// How far one address lies above another.
+    Difference {
+        /// The first.
+        of: Address,
+        /// The second.
+        from: Label,
+        /// Its size: 1, 2, 4 or 8 bytes.
+        bytes: u8,
+    },
+}
+
+/// A place that the linker or the loader works out.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    /// What it is counted from.
+    pub label: Label,
+    /// Bytes from there.
+    pub offset: i64,
+}
+
+/// Something that has an address. Its names are as IR and MIR [spell] them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Label {
+    /// A function or a variable.
+    Global(Box<str>),
+    /// A block, by the inside of MIR's `blockaddress(@f, %ir-block.name)`.
+    Block(Box<str>),
+}
+
+impl Label {
+    /// The block of this function that came from the IR block of this name.
+    pub fn block(function: &str, block: &str) -> Label {
+        Label::Block(format!("@{function}, %ir-block.{block}").into())
+    }
 }
 
 impl Piece {
@@ -36,6 +72,7 @@ impl Piece {
             Piece::Bytes(bytes) => bytes.len() as u64,
             Piece::Zeros(count) => *count,
             Piece::Address(_) => 8,
+            Piece::Difference { bytes, .. } => (*bytes).into(),
         }
     }
 }
@@ -74,8 +111,16 @@ impl Data {
     }
 
     /// Appends the address of a function or of data.
-    pub fn address(mut self, symbol: &str) -> Data {
-        self.pieces.push(Piece::Address(symbol.into()));
+    pub fn address(self, symbol: &str) -> Data {
+        self.piece(Piece::Address(Address {
+            label: Label::Global(spell(symbol).into()),
+            offset: 0,
+        }))
+    }
+
+    /// Appends any piece.
+    pub fn piece(mut self, piece: Piece) -> Data {
+        self.pieces.push(piece);
         self
     }
 

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use crate::spelling::{spell, unquote};
-use crate::{Data, DebugId, Signature};
+use crate::{Address, Data, DebugId, Signature};
 
 crate::dense_id! {
     /// A function or variable of a module.
@@ -22,6 +22,10 @@ pub struct Global {
     pub kind: GlobalKind,
     /// Who can name it, and what other definitions of its name mean.
     pub linkage: Linkage,
+    /// Whether other executables and libraries can name it.
+    pub visibility: Visibility,
+    /// The section that it lies in, unless that follows from its kind.
+    pub section: Option<Box<str>>,
     /// Whether this module defines it.
     pub is_defined: bool,
     /// Whether it is sure to end up in the same executable or library as this module.
@@ -38,8 +42,8 @@ pub enum GlobalKind {
     Function(FunctionAttributes),
     /// A variable or a constant, with its contents if they are known.
     Data(Option<Data>),
-    /// Another name for one of these.
-    Alias,
+    /// Another name for a place in one of these, with that place if it is known.
+    Alias(Option<Address>),
     /// A function that the loader chooses.
     IndirectFunction,
 }
@@ -54,6 +58,8 @@ pub struct FunctionAttributes {
     pub returns_twice: bool,
     /// Whether it is to have a frame pointer, even if it needs none.
     pub keeps_frame_pointer: bool,
+    /// Its address is a multiple of two to this power, at the least.
+    pub alignment_log2: u8,
     /// What describes it to a debugger.
     pub subprogram: Option<DebugId>,
 }
@@ -66,8 +72,24 @@ pub enum Linkage {
     External,
     /// Only its own module can name it.
     Internal,
+    /// The same, and it is not listed among the object's symbols.
+    Private,
     /// Another definition may take its place. If there is none at all, its address is null.
     Weak,
+    /// Zeros, which the linker merges with other definitions: C's tentative definition.
+    Common,
+}
+
+/// Whether other executables and libraries can name a [`Global`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Visibility {
+    /// They can, and can put their own in its place.
+    #[default]
+    Default,
+    /// They cannot.
+    Hidden,
+    /// They can, but its own library always means its own.
+    Protected,
 }
 
 /// How code can reach a [`Global`].
@@ -85,8 +107,16 @@ pub enum Locality {
 impl Global {
     /// One that is defined elsewhere.
     pub fn declared(kind: GlobalKind) -> Global {
-        let (is_defined, is_dso_local, is_thread_local) = Default::default();
-        Global { kind, linkage: Linkage::External, is_defined, is_dso_local, is_thread_local }
+        let (visibility, section, is_defined, is_dso_local, is_thread_local) = Default::default();
+        Global {
+            kind,
+            linkage: Linkage::External,
+            visibility,
+            section,
+            is_defined,
+            is_dso_local,
+            is_thread_local,
+        }
     }
 
     /// One that this module defines.
@@ -106,7 +136,9 @@ impl Global {
     pub fn locality(&self) -> Locality {
         let may_be_far = self.linkage == Linkage::Weak && !self.is_defined
             || self.kind == GlobalKind::IndirectFunction;
-        let is_near = self.is_dso_local || self.linkage == Linkage::Internal;
+        let is_near = self.is_dso_local
+            || self.visibility != Visibility::Default
+            || matches!(self.linkage, Linkage::Internal | Linkage::Private);
         match (self.is_thread_local, is_near && !may_be_far) {
             (true, _) => Locality::ThreadLocal,
             (false, true) => Locality::Local,

@@ -11,9 +11,11 @@ pub mod spelling;
 mod types;
 
 pub use constant::Constant;
-pub use data::{Data, Piece};
+pub use data::{Address, Data, Label, Piece};
 pub use debug::{DebugId, DebugInfo, DebugNode, SourceLocation, Subprogram, Variable};
-pub use global::{FunctionAttributes, Global, GlobalId, GlobalKind, Globals, Linkage, Locality};
+pub use global::{
+    FunctionAttributes, Global, GlobalId, GlobalKind, Globals, Linkage, Locality, Visibility,
+};
 pub use predicate::{FloatPredicate, IntPredicate};
 pub use signature::{CType, Signature};
 pub use types::{Type, scalars};

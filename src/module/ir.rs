@@ -1,8 +1,8 @@
 //! The IR module that goes with the MIR. It holds the data and the debug metadata, but no code.
 
-use dagmir_core::{CType, Data, Global, GlobalKind, Linkage, Piece, Signature};
+use dagmir_core::{Address, CType, Data, Global, GlobalKind, Label, Linkage, Piece, Signature};
 use dagmir_lower::Convention;
-use dagmir_mir::text::{quote, spell};
+use dagmir_mir::text::quote;
 
 use super::metadata::{metadata, reference};
 use super::{Module, signature_of};
@@ -58,9 +58,12 @@ fn declaration(name: &str, global: &Global) -> String {
 
 fn definition(data: &Data) -> String {
     let typed = |piece: &Piece| match piece {
-        Piece::Zeros(count) => (format!("[{count} x i8]"), "zeroinitializer".into()),
-        Piece::Address(symbol) => ("ptr".into(), format!("@{}", spell(symbol))),
+        Piece::Address(Address { label: Label::Global(name), offset }) => match offset {
+            0 => ("ptr".into(), format!("@{name}")),
+            _ => ("ptr".into(), format!("getelementptr (i8, ptr @{name}, i64 {offset})")),
+        },
         Piece::Bytes(bytes) => (format!("[{} x i8]", bytes.len()), format!("c{}", quote(bytes))),
+        zeros => (format!("[{} x i8]", zeros.size()), "zeroinitializer".into()),
     };
     let (types, values): (Vec<String>, Vec<String>) = data.pieces().iter().map(typed).unzip();
     let values: Vec<_> =

@@ -13,7 +13,8 @@ use std::fmt;
 use std::path::Path;
 
 use dagmir_core::{
-    Data, FunctionAttributes, Global, GlobalKind, Globals, Linkage, Piece, Signature,
+    Address, Data, FunctionAttributes, Global, GlobalKind, Globals, Label, Linkage, Piece,
+    Signature,
 };
 use dagmir_dag::{self as dag, Graph};
 use dagmir_mir as mir;
@@ -131,8 +132,17 @@ impl Module {
     pub fn define_data(&mut self, name: &str, data: Data) -> Result<(), Error> {
         for piece in data.pieces() {
             match piece {
-                Piece::Address(other) if other != name => _ = self.global(other)?,
-                _ => {}
+                Piece::Address(Address { label: Label::Global(other), .. }) => {
+                    let other = unquote(other).unwrap_or_default();
+                    if other != name {
+                        self.global(&other)?;
+                    }
+                }
+                Piece::Bytes(_) | Piece::Zeros(_) => {}
+                _ => {
+                    let why = "can hold only bytes, and the addresses of functions and data".into();
+                    return Err(Error::Symbol { name: name.into(), why });
+                }
             }
         }
         let why = match (data.size(), data.alignment()) {

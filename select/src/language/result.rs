@@ -289,8 +289,7 @@ impl RuleCompiler<'_, '_> {
             return Ok(shape);
         }
         let integer = |index: SubRegIndex| {
-            Type::integer(machine.sub_reg_bits(index)?.into())
-                .filter(|ty| Type::LISTED.contains(ty))
+            Type::integer(machine.sub_reg_bits(index)?).filter(|ty| Type::LISTED.contains(ty))
         };
         let (ty, operand, opcode) =
             match (machine.sub_reg_index(&word.text), machine.find_class(&word.text)) {

@@ -136,15 +136,13 @@ impl<'s> Program<'s> {
             _ if last == Pass::Emit => {
                 self.write_mir(output, || self.map_mir(|function| Ok(self.print(&function))))
             }
-            _ => {
-                self.write_mir(output, || {
-                    self.map_mir_with_lines(|mut function, lines| {
-                        if last > Pass::Select {
-                            function.mark_returns_twice(self.file.globals());
-                        }
-                        let passes = last.min(Pass::Pseudos)..=last;
-                        Ok(self.print(&self.mir_of(self.run(function, passes, lines)?)?))
-                    })
+            _ => self.write_mir(output, || {
+                self.map_mir_with_lines(|mut function, lines| {
+                    if last > Pass::Select {
+                        function.mark_returns_twice(self.file.globals());
+                    }
+                    let passes = last.min(Pass::Pseudos)..=last;
+                    Ok(self.print(&self.mir_of(self.run(function, passes, lines)?)?))
                 })
             }),
         }

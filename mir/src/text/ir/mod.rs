@@ -6,7 +6,7 @@ mod heading;
 
 use std::borrow::Cow;
 
-use dagmir_core::{FunctionAttributes, Global, GlobalKind, Globals, Linkage};
+use dagmir_core::{FunctionAttributes, Global, GlobalKind, Globals, Linkage, Visibility};
 use rustc_hash::FxHashMap;
 
 use super::{lines, unquote};
@@ -91,7 +91,7 @@ impl<'s> Outline<'s> {
             let is_qualifier = |word: &&str| {
                 kind = match *word {
                     "global" | "constant" => GlobalKind::Data(None),
-                    "alias" => GlobalKind::Alias,
+                    "alias" => GlobalKind::Alias(None),
                     "ifunc" => GlobalKind::IndirectFunction,
                     _ => return true,
                 };
@@ -130,16 +130,18 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// A global as the words before its type have it.
 fn qualified<'s>(words: impl Iterator<Item = &'s str>) -> Global {
-    let mut global = Global::defined(GlobalKind::Alias, Linkage::External);
+    let mut global = Global::defined(GlobalKind::Data(None), Linkage::External);
     for word in words {
         match word {
-            "private" | "internal" => global.linkage = Linkage::Internal,
-            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "common" => {
-                global.linkage = Linkage::Weak
-            }
+            "private" => global.linkage = Linkage::Private,
+            "common" => global.linkage = Linkage::Common,
+            "hidden" => global.visibility = Visibility::Hidden,
+            "protected" => global.visibility = Visibility::Protected,
+            "internal" => global.linkage = Linkage::Internal,
+            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => global.linkage = Linkage::Weak,
             "extern_weak" => (global.linkage, global.is_defined) = (Linkage::Weak, false),
             "external" | "available_externally" => global.is_defined = false,
-            "dso_local" | "hidden" => global.is_dso_local = true,
+            "dso_local" => global.is_dso_local = true,
             "thread_local" => global.is_thread_local = true,
             _ => {}
         }
