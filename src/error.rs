@@ -3,7 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use dagmir_mir::text::UnknownName;
+use dagmir_mir::diagnostic::{Diagnose, Diagnostic};
+use dagmir_mir::text::{SourceLines, UnknownName};
 
 /// A failure of any stage. Its `Debug` form is its message, so that `unwrap` and `?` read well.
 #[derive(thiserror::Error)]
@@ -22,7 +23,7 @@ pub enum Error {
     #[error(transparent)]
     Faults(#[from] dagmir_mir::Faults),
     /// A pseudo instruction cannot be expanded.
-    #[error("in @{}: {}\n    {}", dagmir_mir::text::spell(&.0.function), .0, .0.text)]
+    #[error("{}", .0.diagnose(None)[0])]
     Pseudo(#[from] dagmir_passes::Unexpanded),
     /// Registers cannot be allocated.
     #[error(transparent)]
@@ -87,6 +88,21 @@ impl Error {
         match target.machine.is_portable() {
             true => Error::NoTarget,
             false => Error::Unsupported { target: target.machine.name().into(), what },
+        }
+    }
+}
+
+impl Diagnose for Error {
+    fn diagnose(&self, lines: Option<&SourceLines>) -> Vec<Diagnostic> {
+        match self {
+            Error::Dag(error) => error.diagnose(lines),
+            Error::Select(error) => error.diagnose(lines),
+            Error::Rules(errors) => errors.diagnose(lines),
+            Error::Faults(faults) => faults.diagnose(lines),
+            Error::Pseudo(error) => error.diagnose(lines),
+            Error::Allocation(error) => error.diagnose(lines),
+            Error::Parse(error) => error.diagnose(lines),
+            _ => vec![Diagnostic::new(self)],
         }
     }
 }

@@ -34,6 +34,7 @@ pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
 pub use dagmir_lower as lower;
 pub use dagmir_mir as mir;
+pub use dagmir_mir::diagnostic;
 pub use dagmir_passes as passes;
 pub use dagmir_regalloc as regalloc;
 pub use dagmir_select as select;

@@ -2,6 +2,7 @@
 
 use dagmir_dag as dag;
 use dagmir_mir as mir;
+use dagmir_mir::diagnostic::Diagnostic;
 
 use crate::{Error, Module};
 
@@ -50,46 +51,46 @@ macro_rules! assert_mir_snapshot {
 /// What [`assert_mir_snapshot!`] takes: a function or a module, as DAGs or as MIR, or a `Result`
 /// that should hold one.
 pub trait Snapshot {
-    /// The short form of its MIR, or else the message of what keeps it from verifying.
-    fn snapshot(&self) -> Result<String, String>;
+    /// The short form of its MIR, or else what keeps it from verifying.
+    fn snapshot(&self) -> Result<String, Diagnostic>;
 }
 
 impl Snapshot for mir::Function {
-    fn snapshot(&self) -> Result<String, String> {
+    fn snapshot(&self) -> Result<String, Diagnostic> {
         let text = || self.canonical_text();
         mir::verify(self)
             .map(|()| text())
-            .map_err(|faults| format!("this MIR does not verify: {faults}"))
+            .map_err(|faults| Diagnostic::new(format_args!("this MIR does not verify: {faults}")))
     }
 }
 
 impl Snapshot for mir::Module {
-    fn snapshot(&self) -> Result<String, String> {
+    fn snapshot(&self) -> Result<String, Diagnostic> {
         let texts = self.functions.iter().map(Snapshot::snapshot);
         Ok(texts.collect::<Result<Vec<_>, _>>()?.join("\n"))
     }
 }
 
 impl Snapshot for dag::Function {
-    fn snapshot(&self) -> Result<String, String> {
+    fn snapshot(&self) -> Result<String, Diagnostic> {
         crate::emit(self).snapshot()
     }
 }
 
 impl Snapshot for Module {
-    fn snapshot(&self) -> Result<String, String> {
+    fn snapshot(&self) -> Result<String, Diagnostic> {
         Result::<_, Error>::snapshot(&self.emit())
     }
 }
 
 impl<T: Snapshot, E: std::fmt::Display> Snapshot for Result<T, E> {
-    fn snapshot(&self) -> Result<String, String> {
-        self.as_ref().map_err(E::to_string)?.snapshot()
+    fn snapshot(&self) -> Result<String, Diagnostic> {
+        self.as_ref().map_err(Diagnostic::new)?.snapshot()
     }
 }
 
 impl<T: Snapshot> Snapshot for &T {
-    fn snapshot(&self) -> Result<String, String> {
+    fn snapshot(&self) -> Result<String, Diagnostic> {
         T::snapshot(self)
     }
 }

@@ -3,6 +3,7 @@
 mod constant;
 mod data;
 mod debug;
+pub mod diagnostic;
 mod global;
 mod ids;
 mod predicate;

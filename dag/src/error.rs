@@ -4,7 +4,8 @@ use std::fmt;
 use std::panic::Location;
 
 use dagmir_mir::BlockId;
-use dagmir_mir::text::ParseError;
+use dagmir_mir::diagnostic::{self, Diagnose, Diagnostic, Mark};
+use dagmir_mir::text::{ParseError, SourceLines};
 
 use crate::function::Origin;
 use crate::{Function, NodeId, Phi};
@@ -172,6 +173,9 @@ pub enum ErrorKind {
     /// This node or `PHI` takes flags for a number, or the reverse.
     #[error("{0}")]
     Flags(dagmir_mir::FlagsMisuse),
+    /// This node's opcode wants a hook that the target lacks.
+    #[error("this opcode is marked `post-isel-hook`, but the target has no such hook")]
+    NoHook,
     /// The builder, or a target's hook, was asked for something that it cannot do.
     #[error("{0}")]
     Invalid(String),
@@ -254,23 +258,40 @@ impl From<ParseError> for Error {
     }
 }
 
+impl From<&Site> for Mark {
+    fn from(site: &Site) -> Mark {
+        let (line, caller) = (diagnostic::Location::Line, diagnostic::Location::Caller);
+        let location = site.line.map(line).or(site.caller.map(caller));
+        Mark { location, text: Some(site.text.clone()), label: None }
+    }
+}
+
+impl Diagnose for Error {
+    fn diagnose(&self, lines: Option<&SourceLines>) -> Vec<Diagnostic> {
+        if let ErrorKind::Parse(error) = self.kind() {
+            return error.diagnose(lines);
+        }
+        let mut diagnostic = Diagnostic::new(self.kind()).in_function(self.place());
+        diagnostic.marks = self.sites().iter().map(Mark::from).collect();
+        for other in diagnostic.marks.iter_mut().skip(1) {
+            other.label = Some("the other node".into());
+        }
+        vec![diagnostic]
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.place().is_empty() {
-            write!(f, "in {}: ", self.place())?;
+        match self.kind() {
+            ErrorKind::Parse(error) => error.fmt(f),
+            _ => self.diagnose(None).iter().try_for_each(|diagnostic| diagnostic.fmt(f)),
         }
-        write!(f, "{}", self.kind())?;
-        self.sites().iter().try_for_each(|site| write!(f, "\n  {site}"))
     }
 }
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.line, self.caller) {
-            (Some(line), _) => write!(f, "line {line}: {}", self.text),
-            (_, Some(call)) => write!(f, "{}:{}: {}", call.file(), call.line(), self.text),
-            _ => f.write_str(&self.text),
-        }
+        Mark::from(self).fmt(f)
     }
 }
 

@@ -9,9 +9,9 @@ pub trait Hooks: Sync {
     /// Finishes an instruction whose opcode has [`OpcodeFlags::POST_ISEL_HOOK`]. It may change the
     /// instruction, and add registers and instructions before it. An error is shown with the node.
     /// What it leaves must pass the verifier: emission takes its word for that.
-    fn adjust(&self, emitted: Emitted<'_>) -> Result<(), String> {
+    fn adjust(&self, emitted: Emitted<'_>) -> Result<(), dag::ErrorKind> {
         let _ = emitted;
-        Err("this opcode is marked `post-isel-hook`, but the target has no such hook".into())
+        Err(dag::ErrorKind::NoHook)
     }
 
     /// The numbers that an opcode's explicit operand can encode, counting its defs. Any other is an

@@ -51,9 +51,9 @@ impl Emission<'_> {
                 let known = self.out.vregs.len();
                 let no_op = self.hooks.append_no_op(&mut self.out, self.block);
                 self.forget_defs(known);
-                no_op.map(drop).ok_or_else(|| "this target has no no-op".into())
+                no_op.map(drop).ok_or_else(|| ErrorKind::BadStep("this target has no no-op".into()))
             }
         };
-        done.map_err(|why| Error::at_nodes(self.dag, self.block, [], ErrorKind::BadStep(why)))
+        done.map_err(|kind| Error::at_nodes(self.dag, self.block, [], kind))
     }
 }

@@ -4,6 +4,7 @@
 //! instructions for one such machine. [`text`] reads and writes both, [`verify()`] checks a
 //! function, and [`diff()`] compares two.
 
+pub mod diagnostic;
 mod diff;
 mod effects;
 mod flow;

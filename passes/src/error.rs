@@ -1,5 +1,7 @@
 //! Why a pseudo instruction cannot be expanded.
 
+use dagmir_mir::diagnostic::{Diagnose, Diagnostic, in_mir};
+use dagmir_mir::text::SourceLines;
 use dagmir_mir::{FlagsMisuse, Function, InstrId};
 
 /// An instruction that has to be replaced before allocation, and is not.
@@ -52,5 +54,11 @@ impl Unexpanded {
         let opcode = function.machine().opcode_name(function[instr].opcode);
         let (name, text) = (function.name().to_owned(), function.instr_text(instr));
         Unexpanded { kind, function: name, instr, opcode, text }
+    }
+}
+
+impl Diagnose for Unexpanded {
+    fn diagnose(&self, lines: Option<&SourceLines>) -> Vec<Diagnostic> {
+        vec![in_mir(self, &self.function, (None, Some(self.instr)), Some(&self.text), lines)]
     }
 }

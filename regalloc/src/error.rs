@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use dagmir_mir::diagnostic::{Diagnose, Diagnostic, in_mir};
+use dagmir_mir::text::SourceLines;
 use dagmir_mir::{Faults, Function, InstrId, WrongStage};
 use dagmir_passes::Unexpanded;
 
@@ -107,5 +109,16 @@ impl fmt::Display for Error {
             kind => write!(f, "in @{}: {kind}", dagmir_mir::text::spell(&self.function))?,
         }
         self.text.iter().try_for_each(|text| write!(f, "\n    {text}"))
+    }
+}
+
+impl Diagnose for Error {
+    fn diagnose(&self, lines: Option<&SourceLines>) -> Vec<Diagnostic> {
+        match &self.kind {
+            ErrorKind::Invalid(faults) => faults.diagnose(lines),
+            kind => {
+                vec![in_mir(kind, &self.function, (None, self.instr), self.text.as_deref(), lines)]
+            }
+        }
     }
 }

@@ -3,9 +3,11 @@
 use std::fmt;
 
 use dagmir_dag::{self as dag, Graph, NodeId, Site};
+use dagmir_mir::diagnostic::{Diagnose, Diagnostic, Location, Mark};
+use dagmir_mir::text::SourceLines;
 use dagmir_mir::{Function, InstrId, Type};
 
-use crate::Rule;
+use crate::{Rule, RuleErrors, TableError};
 
 /// An instruction or a node that cannot be selected. It displays with the rules that came nearest.
 #[derive(Clone, PartialEq, Eq)]
@@ -216,17 +218,38 @@ impl fmt::Display for NearMiss {
     }
 }
 
+impl Diagnose for Error {
+    fn diagnose(&self, lines: Option<&SourceLines>) -> Vec<Diagnostic> {
+        let mut diagnostic = Diagnostic::new(self.message()).in_function(self.place());
+        if let Some(mut mark) = self.site().map(Mark::from) {
+            if let Some((lines, id)) = lines.zip(self.instr()) {
+                mark.location = Some(Location::Line(lines.find(None, Some(id)).number));
+            }
+            diagnostic.marks.push(mark);
+        }
+        if !self.nearest().is_empty() {
+            diagnostic.notes.push("the nearest rules are".into());
+            diagnostic.notes.extend(self.nearest().iter().map(NearMiss::to_string));
+        }
+        vec![diagnostic]
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "in {}: {}", self.place(), self.message())?;
-        self.site().iter().try_for_each(|site| write!(f, "\n  {site}"))?;
-        if !self.nearest().is_empty() {
-            f.write_str("\nthe nearest rules are")?;
-        }
-        self.nearest().iter().try_for_each(|miss| write!(f, "\n{miss}"))
+        self.diagnose(None).iter().try_for_each(|diagnostic| diagnostic.fmt(f))
     }
 }
 
 dagmir_mir::debug_as_display!(Error);
 
 impl std::error::Error for Error {}
+
+impl Diagnose for RuleErrors {
+    fn diagnose(&self, _: Option<&SourceLines>) -> Vec<Diagnostic> {
+        let all = self.errors.iter().flat_map(|error| error.diagnose(None));
+        all.map(|diagnostic| diagnostic.in_file(&self.file)).collect()
+    }
+}
+
+impl Diagnose for TableError {}

@@ -26,6 +26,8 @@ pub enum ModelError {
 
 dagmir_mir::debug_as_display!(ModelError);
 
+impl dagmir_mir::diagnostic::Diagnose for ModelError {}
+
 fn list(names: &[&str]) -> String {
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }

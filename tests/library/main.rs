@@ -4,6 +4,7 @@
 mod babble;
 mod builder;
 mod command;
+mod diagnostics;
 mod explanations;
 mod flags;
 mod module;

@@ -77,6 +77,8 @@ pub enum Error {
 
 dagmir_mir::debug_as_display!(Error);
 
+impl dagmir_mir::diagnostic::Diagnose for Error {}
+
 /// What each block of a function costs. It displays as a report.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -171,7 +171,7 @@ impl Emission<'_> {
     pub(crate) fn adjust(&mut self, node: &Node, instr: InstrId) -> Result {
         let known = self.out.vregs.len();
         let emitted = Emitted { function: &mut self.out, instr, dag: self.dag, node };
-        self.hooks.adjust(emitted).map_err(|why| self.fault(ErrorKind::Invalid(why)))?;
+        self.hooks.adjust(emitted).map_err(|kind| self.fault(kind))?;
         self.forget_defs(known);
         Ok(())
     }

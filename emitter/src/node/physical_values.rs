@@ -85,27 +85,31 @@ impl Emission<'_> {
         copy: u32,
         reg: PhysReg,
         class: RegClass,
-    ) -> std::result::Result<(), String> {
+    ) -> std::result::Result<(), ErrorKind> {
         if !self.machine.is_allocatable(class) {
             let class = self.machine.class_name(class);
-            return Err(format!(
+            return Err(ErrorKind::BadStep(format!(
                 "save {copy} asks for `{class}`, which no virtual register can have"
-            ));
+            )));
         }
         let to = self.fresh(class);
         let PhysicalValues { held, saved, .. } = &mut self.buffers.physical;
         let value = held.iter().rfind(|(holder, _)| *holder == reg).map(|(_, value)| *value);
         if saved.insert(copy, (to, value)).is_some() {
-            return Err(format!("two saves have the number {copy}"));
+            return Err(ErrorKind::BadStep(format!("two saves have the number {copy}")));
         }
         let instr = self.append_copy(to, reg, None);
         self.explain_step(instr, reg, "is about to be overwritten, and is still needed");
         Ok(())
     }
 
-    pub(crate) fn restore(&mut self, copy: u32, reg: PhysReg) -> std::result::Result<(), String> {
+    pub(crate) fn restore(
+        &mut self,
+        copy: u32,
+        reg: PhysReg,
+    ) -> std::result::Result<(), ErrorKind> {
         let Some(&(from, value)) = self.buffers.physical.saved.get(&copy) else {
-            return Err(format!("restore {copy} has no save before it"));
+            return Err(ErrorKind::BadStep(format!("restore {copy} has no save before it")));
         };
         let instr = self.append_copy(reg, from, None);
         let footprint = self.machine.footprint(reg);

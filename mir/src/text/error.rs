@@ -17,16 +17,17 @@ struct Located {
     kind: ParseErrorKind,
     span: Range<usize>,
     line: usize,
+    column: usize,
 }
 
 impl ParseError {
     /// An error about the bytes `span` of `source`.
     #[cold]
     pub fn new(source: &str, span: Range<usize>, kind: impl Into<ParseErrorKind>) -> Self {
-        let line =
-            1 + memchr::memchr_iter(b'\n', &source.as_bytes()[..span.start.min(source.len())])
-                .count();
-        ParseError(Box::new(Located { kind: kind.into(), span, line }))
+        let before = &source[..source.floor_char_boundary(span.start)];
+        let line = 1 + memchr::memchr_iter(b'\n', before.as_bytes()).count();
+        let column = 1 + before.chars().rev().take_while(|&it| it != '\n').count();
+        ParseError(Box::new(Located { kind: kind.into(), span, line, column }))
     }
 
     /// What is wrong.
@@ -42,6 +43,11 @@ impl ParseError {
     /// The line on which the fault starts, counted from 1.
     pub fn line(&self) -> usize {
         self.0.line
+    }
+
+    /// The character of that line at which it starts, counted from 1.
+    pub fn column(&self) -> usize {
+        self.0.column
     }
 }
 

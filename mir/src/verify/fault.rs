@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::diagnostic::{Diagnose, Diagnostic, in_mir};
+use crate::text::SourceLines;
 use crate::{BlockId, InstrId};
 
 /// All the faults of one function, in the order of its text.
@@ -124,5 +126,21 @@ impl fmt::Display for Faults {
         let (count, name) = (self.faults.len(), &self.function);
         write!(f, "{count} {} in `{name}`", if count == 1 { "fault" } else { "faults" })?;
         self.faults.iter().try_for_each(|fault| write!(f, "\n  {fault}"))
+    }
+}
+
+impl Diagnose for Faults {
+    fn diagnose(&self, lines: Option<&SourceLines>) -> Vec<Diagnostic> {
+        let diagnose = |fault: &Fault| {
+            let (at, text) = ((fault.block, fault.instr), fault.text.as_deref());
+            let mut diagnostic = in_mir(&fault.kind, &self.function, at, text, lines);
+            if let Some(function) = diagnostic.function.as_mut().filter(|_| !fault.place.is_empty())
+            {
+                function.extend([", ", &fault.place]);
+            }
+            diagnostic.marks[0].label = fault.operand.map(|position| format!("operand {position}"));
+            diagnostic
+        };
+        self.faults.iter().map(diagnose).collect()
     }
 }

@@ -236,9 +236,10 @@ impl Subject {
                     Item::Value(ValueRef(value.index() as u32))
                 }
                 _ if position < results => return Err(Malformed::ResultNotVirtual),
-                _ => (self.leaf((shell, globals), node.opcode, kind, operand, groups[0])).map_err(
-                    |expected| Malformed::Operand { position: position - results, expected },
-                )?,
+                _ => {
+                    let operand = (position - results, operand);
+                    self.leaf((shell, globals), node.opcode, kind, operand, groups[0])?
+                }
             };
             self.items.push(item);
         }
@@ -253,19 +254,21 @@ impl Subject {
         Ok(())
     }
 
-    /// The item for an operand that is no value, or else what it should have been.
+    /// The item for an operand that is no value.
     #[inline]
     fn leaf(
         &mut self,
         (shell, globals): (&Function, &Globals),
         opcode: Opcode,
         kind: Kind,
-        operand: Operand,
+        (position, operand): (usize, Operand),
         ty: Option<Type>,
-    ) -> Result<Item, String> {
+    ) -> Result<Item, Malformed> {
         use dagmir_mir::Operand as Plain;
         let leaf = if let Operand::Leaf(leaf) = operand { Some(leaf) } else { None };
-        let of_type = |what: &str| format!("{what} that fits `{}`", ty.unwrap_or(Type::Untyped));
+        let wrong = |expected| Malformed::Operand { position, expected };
+        let of_type =
+            |what: &str| wrong(format!("{what} that fits `{}`", ty.unwrap_or(Type::Untyped)));
         let bits = || ty.and_then(Type::scalar_bits).filter(|&bits| bits <= 64);
         let symbol = match (kind, leaf) {
             _ if opcode == Opcode::G_CONSTANT => {
@@ -304,7 +307,7 @@ impl Subject {
             }
             (Kind::Block, Some(Plain::Block(..))) | (Kind::Stack, Some(Plain::Stack(_))) => None,
             (Kind::Any, Some(leaf)) if leaf.as_reg().is_none() => None,
-            _ => return Err(kind.to_string()),
+            _ => return Err(wrong(kind.to_string())),
         };
         self.leaves.push(LeafInfo { operand, symbol });
         Ok(Item::Leaf(Leaf { index: self.leaves.len() as u32 - 1, flags: TargetFlags(0) }))

@@ -6,16 +6,14 @@ use std::ops::Range;
 use std::process::ExitCode;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use dagmir::dag;
-use dagmir::mir::Faults;
-use dagmir::mir::text::{ParseError, SourceLines};
+use dagmir::diagnostic::{Diagnose, Diagnostic, Location, Mark};
 
 use crate::source::Source;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
 /// Showing a line of the source costs a pass over it, so further faults are only listed.
-pub(crate) const MOST_SHOWN_IN_SOURCE: usize = 100;
+const MOST_SHOWN_IN_SOURCE: usize = 100;
 
 /// What to print on standard error, with colours that only a terminal gets.
 pub(crate) struct Failure {
@@ -23,15 +21,9 @@ pub(crate) struct Failure {
     is_usage: bool,
 }
 
-/// Some bytes of a source, and what to say under them.
-pub(crate) struct Mark {
-    pub(crate) span: Range<usize>,
-    pub(crate) label: String,
-}
-
 impl Failure {
     pub(crate) fn new(message: impl Display) -> Failure {
-        Failure::render(Group::with_title(Level::ERROR.primary_title(message.to_string())))
+        Failure { text: without_source(&Diagnostic::new(message)), is_usage: false }
     }
 
     /// For arguments that do not go together.
@@ -44,69 +36,22 @@ impl Failure {
         Failure { text: String::new(), is_usage: false }
     }
 
-    /// The first mark is the fault, and any others are involved in it.
-    pub(crate) fn at(source: &Source, message: impl Display, marks: Vec<Mark>) -> Failure {
-        let kinds =
-            [AnnotationKind::Primary].into_iter().chain(std::iter::repeat(AnnotationKind::Context));
-        let (lines, first_line) = source.lines_around(marks.iter().map(|mark| mark.span.clone()));
-        let annotations = marks.into_iter().zip(kinds).map(|(Mark { span, label }, kind)| {
-            let inside = |offset: usize| offset.clamp(lines.start, lines.end) - lines.start;
-            kind.span(inside(span.start)..inside(span.end))
-                .label(Some(label).filter(|text| !text.is_empty()))
-        });
-        let snippet =
-            Snippet::source(&source.text[lines.clone()]).path(&source.name).line_start(first_line);
-        let title = Level::ERROR.primary_title(message.to_string());
-        Failure::render(title.element(snippet.annotations(annotations)))
+    /// For a fault in `source`.
+    pub(crate) fn of(source: &Source, error: &impl Diagnose) -> Failure {
+        Failure::all(source, error.diagnose(None))
     }
 
-    pub(crate) fn in_text(source: &Source, error: &ParseError) -> Failure {
-        Failure::at(source, error.kind(), vec![Mark { span: error.span(), label: String::new() }])
-    }
-
-    pub(crate) fn in_dag(source: &Source, error: &dag::Error) -> Failure {
-        if let dag::ErrorKind::Parse(error) = error.kind() {
-            return Failure::in_text(source, error);
-        }
-        let labels = [format!("in {}", error.place())].into_iter();
-        let labels = labels.chain(std::iter::repeat("the other node".to_owned()));
-        let (placed, others): (Vec<_>, Vec<_>) =
-            error.sites().iter().partition(|site| site.line.is_some());
-        let lines = placed.iter().filter_map(|site| site.line).map(|line| source.line(line));
-        let marks: Vec<Mark> =
-            lines.zip(labels).map(|(span, label)| Mark { span, label }).collect();
-        if marks.is_empty() {
-            return Failure::new(format_args!("{}: {error}", source.name));
-        }
-        let notes: String = others.iter().map(|site| format!("{site}\n")).collect();
-        Failure::at(source, error.kind(), marks).followed_by(&notes)
-    }
-
-    /// Points at the faults in the source, if it is MIR.
-    pub(crate) fn in_mir(
-        source: &Source,
-        all: &Faults,
-        lines: Option<&SourceLines>,
-    ) -> Vec<Failure> {
-        let Some(lines) = lines.filter(|_| all.faults.len() <= MOST_SHOWN_IN_SOURCE) else {
-            return vec![Failure::new(format_args!("{}: {all}", source.name))];
+    /// For faults in `source`, or in the files that they name.
+    pub(crate) fn all(source: &Source, diagnostics: Vec<Diagnostic>) -> Failure {
+        let show = |(position, mut diagnostic): (usize, Diagnostic)| {
+            let is_here =
+                *diagnostic.file.get_or_insert_with(|| source.name.clone()) == source.name;
+            let is_shown = is_here && position < MOST_SHOWN_IN_SOURCE;
+            let shown = is_shown.then(|| with_source(source, &diagnostic)).flatten();
+            shown.unwrap_or_else(|| without_source(&diagnostic))
         };
-        let failures = all.faults.iter().map(|fault| {
-            let operand = fault.operand.map(|position| format!("operand {position}, "));
-            let label = format!("{}in `{}`", operand.unwrap_or_default(), all.function);
-            let span = lines.find(fault.block, fault.instr).span.clone();
-            Failure::at(source, &fault.kind, vec![Mark { span, label }])
-        });
-        failures.collect()
-    }
-
-    /// The same, with more lines below it.
-    pub(crate) fn followed_by(self, lines: &str) -> Failure {
-        Failure { text: self.text + lines, ..self }
-    }
-
-    fn render(group: Group<'_>) -> Failure {
-        Failure::silent().followed_by(&(Renderer::styled().render(&[group]) + "\n"))
+        let texts: Vec<String> = diagnostics.into_iter().enumerate().map(show).collect();
+        Failure { text: texts.join("\n"), is_usage: false }
     }
 
     pub(crate) fn report(self) -> ExitCode {
@@ -116,10 +61,41 @@ impl Failure {
     }
 }
 
-/// Several failures, one after another.
-impl FromIterator<Failure> for Failure {
-    fn from_iter<I: IntoIterator<Item = Failure>>(failures: I) -> Failure {
-        let texts: Vec<String> = failures.into_iter().map(|failure| failure.text).collect();
-        Failure::silent().followed_by(&texts.join("\n"))
+fn without_source(diagnostic: &Diagnostic) -> String {
+    render(Group::with_title(Level::ERROR.primary_title(diagnostic.to_string())))
+}
+
+/// Gives nothing if no mark lies in the source.
+fn with_source(source: &Source, diagnostic: &Diagnostic) -> Option<String> {
+    let (mut placed, mut below) = (Vec::<(Range<usize>, &Mark)>::new(), String::new());
+    for mark in &diagnostic.marks {
+        match &mark.location {
+            Some(Location::Line(line)) => placed.push((source.line(*line), mark)),
+            Some(Location::Span { bytes, .. }) => placed.push((bytes.clone(), mark)),
+            _ => below += &format!("{mark}\n"),
+        }
     }
+    if placed.is_empty() {
+        return None;
+    }
+    below.extend(diagnostic.notes.iter().flat_map(|note| [note, "\n"]));
+    let (lines, first_line) = source.lines_around(placed.iter().map(|(span, _)| span.clone()));
+    let annotations = placed.iter().enumerate().map(|(position, (span, mark))| {
+        let (kind, function) = match position {
+            0 => (AnnotationKind::Primary, diagnostic.function.as_ref()),
+            _ => (AnnotationKind::Context, None),
+        };
+        let parts = mark.label.clone().into_iter().chain(function.map(|it| format!("in {it}")));
+        let inside = |offset: usize| offset.clamp(lines.start, lines.end) - lines.start;
+        kind.span(inside(span.start)..inside(span.end))
+            .label(parts.reduce(|label, function| format!("{label}, {function}")))
+    });
+    let snippet =
+        Snippet::source(&source.text[lines.clone()]).path(&source.name).line_start(first_line);
+    let title = Level::ERROR.primary_title(&diagnostic.message);
+    Some(render(title.element(snippet.annotations(annotations))) + &below)
+}
+
+fn render(group: Group<'_>) -> String {
+    Renderer::styled().render(&[group]) + "\n"
 }

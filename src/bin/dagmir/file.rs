@@ -5,7 +5,7 @@ use dagmir::core::Globals;
 use dagmir::dag::DagFile;
 use dagmir::mir::MirFile;
 use dagmir::mir::machine::Subtarget;
-use dagmir::mir::text::{ir_triple, write_ir_module};
+use dagmir::mir::text::{UnknownName, ir_triple, write_ir_module};
 
 use crate::input::Reading;
 use crate::source::Source;
@@ -13,7 +13,7 @@ use crate::{Failure, Result};
 
 pub(crate) enum File<'s> {
     Dag(DagFile<'s>),
-    Mir(MirFile<'s>),
+    Mir(Box<MirFile<'s>>),
 }
 
 /// Starts a MIR file that has no IR module to name its target.
@@ -36,7 +36,7 @@ impl<'s> File<'s> {
                 format!("this file is for {}, not {}", stated.machine.name(), chosen.machine.name())
             }
             (Some(target), _) | (None, Some(Ok(target))) => return Ok((file, target)),
-            (None, Some(Err(unknown))) => unknown,
+            (None, Some(Err(unknown))) => unknown.to_string(),
             _ if source.text.trim().is_empty() => "the input is empty".into(),
             _ => "this is no `.dag` file, and names no target triple: pass `--target`".into(),
         };
@@ -49,7 +49,7 @@ impl<'s> File<'s> {
             None => Target::named(name).map(|found| found.machine),
         };
         let file = DagFile::split(&source.text, find);
-        let file = file.map_err(|error| Failure::in_text(source, &error))?;
+        let file = file.map_err(|error| Failure::of(source, &error))?;
         if !file.machine().is_portable() && (reading.cpu.is_some() || reading.features.is_some()) {
             let why = "a `.dag` file names its own processor: set `cpu` and `features` there";
             return Err(Failure::usage(why));
@@ -62,15 +62,14 @@ impl<'s> File<'s> {
         if reading.options().reschedule.is_some() {
             return Err(Failure::usage("only a `.dag` file can be rescheduled"));
         }
-        let file =
-            MirFile::split(&source.text).map_err(|error| Failure::in_text(source, &error))?;
+        let file = MirFile::split(&source.text).map_err(|error| Failure::of(source, &error))?;
         let first_line = source.text.trim_start_matches('\u{feff}').lines().next();
         let noted = first_line.and_then(|line| line.strip_prefix(TARGET_NOTE)).map(str::trim);
         // A description of your own may stand in for the built-in one of a triple.
         let name = file.triple().or(noted).filter(|_| reading.target_file.is_none());
-        let stated = name.map(|name| Target::named(name).map_err(|unknown| unknown.to_string()));
+        let stated = name.map(Target::named);
         let (cpu, features) = reading.processor();
-        Ok((File::Mir(file.with_processor(cpu, features)), stated))
+        Ok((File::Mir(Box::new(file.with_processor(cpu, features))), stated))
     }
 
     pub(crate) fn is_portable(&self) -> bool {
@@ -121,4 +120,4 @@ pub(crate) fn write_mir_head(out: &mut String, ir: Option<&str>, target: Target)
 }
 
 /// A file, with the target that it names or the reason why there is no such target.
-type Split<'s> = (File<'s>, Option<std::result::Result<Target, String>>);
+type Split<'s> = (File<'s>, Option<std::result::Result<Target, UnknownName>>);

@@ -83,7 +83,7 @@ impl Reading {
         };
         let source = Source::read(path)?;
         let machine = Machine::parse(&source.text);
-        let machine = machine.map_err(|error| Failure::in_text(&source, &error))?;
+        let machine = machine.map_err(|error| Failure::of(&source, &error))?;
         Ok(Some(Target::new(machine.leak())))
     }
 

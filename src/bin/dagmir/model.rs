@@ -28,7 +28,7 @@ impl ModelChoice {
         output.spare(path)?;
         let source = Source::read(path)?;
         let model = Model::parse(&source.text, target.machine);
-        let model = model.map_err(|error| Failure::in_text(&source, &error))?;
+        let model = model.map_err(|error| Failure::of(&source, &error))?;
         match cpu.filter(|&cpu| cpu != model.cpu()) {
             Some(cpu) => {
                 let (file, own) = (&source.name, model.cpu());

@@ -6,13 +6,13 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use dagmir::core::Globals;
+use dagmir::diagnostic::Diagnose;
 use dagmir::mir::machine::{PhysReg, Subtarget};
 use dagmir::mir::text::{SourceLines, spell};
 use dagmir::pipeline::{Context, Form, Options, Pass, Pipeline};
-use dagmir::select::{self, RuleErrors, Rules};
+use dagmir::select::Rules;
 use dagmir::{Error, LlvmBackEnd, Target};
 
-use crate::failure::Mark;
 use crate::input::Reading;
 use crate::program::Program;
 use crate::source::Source;
@@ -42,12 +42,9 @@ impl Passes {
     ) -> Result<Passes> {
         let compile = |path| {
             let source = Source::read(path)?;
-            let show = |all: RuleErrors| -> Failure {
-                all.errors.iter().map(|error| Failure::in_text(&source, error)).collect()
-            };
             clock
                 .time("rules", || target.compile_rules(&source.name, &source.text, &[]))
-                .map_err(show)
+                .map_err(|errors| Failure::of(&source, &errors))
         };
         let rules = reading.rules.as_deref().map(compile).transpose()?;
         let (cpu, features) = reading.processor();
@@ -139,46 +136,10 @@ impl Program<'_> {
                 let trace = pipeline.selector().map_err(Failure::new)?.take_trace();
                 std::io::stderr().write_all(trace.as_bytes()).map_err(Failure::new)?;
             }
-            outcome.map_err(|error| self.explain(&error, lines))
+            outcome.map_err(|error| match error {
+                Error::Unsupported { what: "rules", .. } => self.passes.no_rules(),
+                _ => Failure::all(self.source, error.diagnose(lines)),
+            })
         })
-    }
-
-    fn explain(&self, error: &Error, lines: Option<&SourceLines>) -> Failure {
-        match (error, lines) {
-            (Error::Dag(error), _) => self.fault(error),
-            (Error::Select(error), _) => self.cannot_select(error, lines),
-            (Error::Faults(faults), _) => {
-                Failure::in_mir(self.source, faults, lines).into_iter().collect()
-            }
-            (Error::Allocation(error), Some(lines)) => {
-                let (span, label) = (
-                    lines.find(None, error.instr).span.clone(),
-                    format!("in `{}`", error.function),
-                );
-                Failure::at(self.source, &error.kind, vec![Mark { span, label }])
-            }
-            (Error::Pseudo(error), Some(lines)) => {
-                let span = lines.find(None, Some(error.instr)).span.clone();
-                let label = format!("in `{}`", error.function);
-                Failure::at(self.source, error, vec![Mark { span, label }])
-            }
-            (Error::Unsupported { what: "rules", .. }, _) => self.passes.no_rules(),
-            _ => Failure::new(format_args!("{}: {error}", self.source.name)),
-        }
-    }
-
-    fn cannot_select(&self, error: &select::Error, lines: Option<&SourceLines>) -> Failure {
-        let of_instr =
-            lines.zip(error.instr()).map(|(lines, id)| lines.find(None, Some(id)).number);
-        let Some(line) = of_instr.or(error.site().and_then(|site| site.line)) else {
-            return Failure::new(format_args!("{}: {error}", self.source.name));
-        };
-        let mark = Mark { span: self.source.line(line), label: format!("in {}", error.place()) };
-        let mut notes: Vec<String> =
-            error.nearest().iter().map(|miss| format!("{miss}\n")).collect();
-        if !notes.is_empty() {
-            notes.insert(0, "the nearest rules are\n".into());
-        }
-        Failure::at(self.source, error.message(), vec![mark]).followed_by(&notes.concat())
     }
 }

@@ -99,7 +99,7 @@ impl<'s> Program<'s> {
         };
         parallel::map(&self.chosen, |index| {
             let function = self.clock.time("parse", || file.function(index, self.target.machine));
-            work(function.map_err(|error| Failure::in_text(self.source, &error))?)
+            work(function.map_err(|error| Failure::of(self.source, &error))?)
         })
     }
 
@@ -114,7 +114,7 @@ impl<'s> Program<'s> {
         parallel::map(&self.chosen, |index| {
             let read =
                 self.clock.time("parse", || file.function_with_lines(index, self.target.machine));
-            let (function, lines) = read.map_err(|error| Failure::in_text(self.source, &error))?;
+            let (function, lines) = read.map_err(|error| Failure::of(self.source, &error))?;
             work(function, Some(&lines))
         })
     }
@@ -149,7 +149,7 @@ impl<'s> Program<'s> {
     }
 
     pub(crate) fn fault(&self, error: &dag::Error) -> Failure {
-        Failure::in_dag(self.source, error)
+        Failure::of(self.source, error)
     }
 
     /// One function's document of a MIR file.

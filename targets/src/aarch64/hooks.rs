@@ -1,5 +1,6 @@
 //! AArch64's part in emission.
 
+use dagmir_dag::ErrorKind;
 use dagmir_emitter::{Accepted, Emitted, Extension, Hooks};
 use dagmir_mir::Operand::{Imm, Reg, Stack};
 use dagmir_mir::machine::{Opcode, Subtarget};
@@ -18,7 +19,7 @@ impl Hooks for Emission {
         super::immediates::accepted(opcode, position)
     }
 
-    fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), String> {
+    fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), ErrorKind> {
         match (function[instr].opcode, function.operands(instr)) {
             (MSRpstatesvcrImm1 | MSRpstatePseudo, _) => adjust_mode_switch(function, instr),
             // The address of a scalable object depends on the vector length.

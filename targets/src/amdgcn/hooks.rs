@@ -5,6 +5,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use dagmir_dag::ErrorKind;
 use dagmir_emitter::{Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, SubRegIndex};
 use dagmir_mir::machine::{Descriptor, Opcode, RegClass};
@@ -16,7 +17,7 @@ use super::*;
 pub(super) struct Emission;
 
 impl Hooks for Emission {
-    fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), String> {
+    fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), ErrorKind> {
         let descriptor = function.descriptor(instr);
         let mut site = Site { function, instr, descriptor };
         match site.sources() {
@@ -77,7 +78,7 @@ impl Site<'_> {
         sources
     }
 
-    fn legalise(&mut self, sources: Sources) -> Result<(), String> {
+    fn legalise(&mut self, sources: Sources) -> Result<(), ErrorKind> {
         let opcode = self.function[self.instr].opcode;
         if let V_PERMLANE16_B32_e64
         | V_PERMLANEX16_B32_e64
@@ -114,7 +115,7 @@ impl Site<'_> {
 
     /// Gives out the places on the bus from left to right, after one to the register that has the
     /// best claim.
-    fn share_bus(&mut self, sources: Sources) -> Result<(), String> {
+    fn share_bus(&mut self, sources: Sources) -> Result<(), ErrorKind> {
         let subtarget = self.function.subtarget();
         let is_wide_shift = matches!(
             self.function[self.instr].opcode,
@@ -168,7 +169,7 @@ impl Site<'_> {
     }
 
     /// The scales of a matrix product are loaded by an instruction of their own.
-    fn share_bus_between_scales(&mut self) -> Result<(), String> {
+    fn share_bus_between_scales(&mut self) -> Result<(), ErrorKind> {
         if self.function.subtarget().has(feature::GFX950_INSTS)
             && let Some(first) = self.descriptor.operand_named("scale_src0")
             && self.descriptor.has_tag("mai")
@@ -215,7 +216,7 @@ impl Site<'_> {
         }
     }
 
-    fn make_vector(&mut self, position: usize) -> Result<(), String> {
+    fn make_vector(&mut self, position: usize) -> Result<(), ErrorKind> {
         let (machine, operand) = (self.function.machine(), self.operand(position));
         let is_aligned = self.function.subtarget().has(feature::VGPR_ALIGN2);
         let slot_class = self.slot_class(position);
@@ -224,13 +225,17 @@ impl Site<'_> {
             Some(32) => (class::VGPR_32, V_MOV_B32_e32),
             Some(64) if is_aligned => (class::VREG_64_ALIGN2, V_MOV_B64_PSEUDO),
             Some(64) => (class::VREG_64, V_MOV_B64_PSEUDO),
-            _ => return Err("a source this wide is a vector register or an inline constant".into()),
+            _ => {
+                return Err(ErrorKind::Invalid(
+                    "a source this wide is a vector register or an inline constant".into(),
+                ));
+            }
         };
         let Some(class) = slot_class.and_then(|of| machine.meet(of, vector)) else {
             let name = self.descriptor.operand_name(position).unwrap_or("a source");
-            return Err(format!(
+            return Err(ErrorKind::Invalid(format!(
                 "`{name}` has no place on the scalar bus, and cannot be a vector register"
-            ));
+            )));
         };
         let reg = match (operand, mover) {
             (Operand::Reg(read), _) => {

@@ -1,5 +1,6 @@
 //! ARM's part in emission.
 
+use dagmir_dag::ErrorKind;
 use dagmir_emitter::{Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, Reg};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
@@ -18,7 +19,7 @@ fn always() -> [Operand; 2] {
 const MOST_COPY_REGISTERS: i64 = 16;
 
 impl Hooks for Emission {
-    fn adjust(&self, emitted: Emitted<'_>) -> Result<(), String> {
+    fn adjust(&self, emitted: Emitted<'_>) -> Result<(), ErrorKind> {
         if emitted.function[emitted.instr].opcode == MEMCPY {
             return finish_memory_copy(emitted);
         }
@@ -46,10 +47,12 @@ impl Hooks for Emission {
 /// A copy becomes a load and a store of several words, and needs a register for each word.
 fn finish_memory_copy(
     Emitted { function, instr, dag, node, .. }: Emitted<'_>,
-) -> Result<(), String> {
+) -> Result<(), ErrorKind> {
     let mut operands = function.operands(instr).to_vec();
     let Some(words @ 0..=MOST_COPY_REGISTERS) = operands[4].as_imm() else {
-        return Err(format!("`MEMCPY` copies at most {MOST_COPY_REGISTERS} words"));
+        return Err(ErrorKind::Invalid(format!(
+            "`MEMCPY` copies at most {MOST_COPY_REGISTERS} words"
+        )));
     };
     let advanced = operands[..2].iter_mut().filter_map(Operand::as_reg_mut);
     for (pointer, value) in advanced.zip(node.results()) {
@@ -66,7 +69,7 @@ fn finish_memory_copy(
 
 /// Selection sees the flags as an implicit def. The real instructions have an operand that says
 /// whether they set them.
-fn make_flags_explicit(function: &mut Function, instr: InstrId) -> Result<(), String> {
+fn make_flags_explicit(function: &mut Function, instr: InstrId) -> Result<(), ErrorKind> {
     let real = real_opcode(function[instr].opcode);
     let slots = function.machine().descriptor(real.unwrap_or(function[instr].opcode)).operands();
     let Some(position) = slots.iter().position(|slot| slot.is_optional_def()) else {
@@ -85,9 +88,9 @@ fn make_flags_explicit(function: &mut Function, instr: InstrId) -> Result<(), St
                 if let Reg(reg) = operand {
                     reg.set_tied_def(slot.tied_to());
                 } else if slot.tied_to().is_some() {
-                    return Err(
-                        "operand 0 is overwritten, so it must be a value or a register".into()
-                    );
+                    return Err(ErrorKind::Invalid(
+                        "operand 0 is overwritten, so it must be a value or a register".into(),
+                    ));
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! RISC-V's part in emission.
 
+use dagmir_dag::ErrorKind;
 use dagmir_emitter::{Accepted, Emitted, Hooks};
 use dagmir_mir::Operand::{Imm, Reg};
 use dagmir_mir::machine::{Opcode, Subtarget};
@@ -16,7 +17,7 @@ impl Hooks for Emission {
         super::immediates::accepted(opcode, position)
     }
 
-    fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), String> {
+    fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), ErrorKind> {
         let rounding = function.descriptor(instr).operand_named("rm");
         let operands = function.operands_mut(instr);
         let regs = operands.iter_mut().filter_map(Operand::as_reg_mut);

@@ -147,7 +147,8 @@ impl Parser<'_> {
             let is_def = self.cursor.eat_keyword("def");
             let slot = self.slot()?;
             let pushed = if is_def { operands.push_def(slot) } else { operands.push_use(slot) };
-            pushed.map_err(|message| self.cursor.error(self.cursor.span_from(start), message))?;
+            pushed
+                .map_err(|bad| self.cursor.error(self.cursor.span_from(start), bad.to_string()))?;
         }
         Ok(operands)
     }
@@ -252,45 +253,68 @@ impl<'s> Parser<'s> {
     }
 }
 
+/// Why an opcode cannot have one more operand.
+#[derive(Debug, thiserror::Error)]
+enum BadSlot {
+    #[error("defs must come before all other operands")]
+    LateDef,
+    #[error("`tied` belongs on the use, not on the def")]
+    TiedDef,
+    #[error("an immediate cannot be a def")]
+    ImmediateDef,
+    #[error("only a def can be an early clobber")]
+    EarlyUse,
+    #[error("this is tied to operand {0}, which is not a def")]
+    TiedToUse(usize),
+    #[error("an immediate cannot be tied")]
+    TiedImmediate,
+    #[error("another use is already tied to operand {0}")]
+    TiedTwice(usize),
+    #[error("another operand already has this name")]
+    SameName,
+    #[error("too many operands: the limit is {OPERAND_LIMIT}")]
+    TooMany,
+}
+
 impl Operands {
-    fn push_def(&mut self, slot: Slot) -> std::result::Result<(), String> {
+    fn push_def(&mut self, slot: Slot) -> std::result::Result<(), BadSlot> {
         if self.def_count < self.slots.len() {
-            return Err("defs must come before all other operands".into());
+            return Err(BadSlot::LateDef);
         }
         if slot.tied_to().is_some() {
-            return Err("`tied` belongs on the use, not on the def".into());
+            return Err(BadSlot::TiedDef);
         }
         if slot.kind() == SlotKind::Immediate {
-            return Err("an immediate cannot be a def".into());
+            return Err(BadSlot::ImmediateDef);
         }
         self.def_count += 1;
         self.push(slot)
     }
 
-    fn push_use(&mut self, slot: Slot) -> std::result::Result<(), String> {
+    fn push_use(&mut self, slot: Slot) -> std::result::Result<(), BadSlot> {
         if slot.is_early_clobber() {
-            return Err("only a def can be an early clobber".into());
+            return Err(BadSlot::EarlyUse);
         }
         if let Some(def) = slot.tied_to() {
             if def >= self.def_count {
-                return Err(format!("this is tied to operand {def}, which is not a def"));
+                return Err(BadSlot::TiedToUse(def));
             }
             if slot.kind() == SlotKind::Immediate {
-                return Err("an immediate cannot be tied".into());
+                return Err(BadSlot::TiedImmediate);
             }
             if self.slots.iter().any(|other| other.tied_to == slot.tied_to) {
-                return Err(format!("another use is already tied to operand {def}"));
+                return Err(BadSlot::TiedTwice(def));
             }
         }
         self.push(slot)
     }
 
-    fn push(&mut self, slot: Slot) -> std::result::Result<(), String> {
+    fn push(&mut self, slot: Slot) -> std::result::Result<(), BadSlot> {
         if slot.name != 0 && self.slots.iter().any(|other| other.name == slot.name) {
-            return Err("another operand already has this name".into());
+            return Err(BadSlot::SameName);
         }
         if self.slots.len() == OPERAND_LIMIT {
-            return Err(format!("too many operands: the limit is {OPERAND_LIMIT}"));
+            return Err(BadSlot::TooMany);
         }
         self.slots.push(slot);
         Ok(())

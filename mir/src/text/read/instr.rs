@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::Reader;
 use super::register::reg_flag;
 use crate::machine::Opcode;
+use crate::text::ParseErrorKind;
 use crate::text::{ParseError, Scanner, Token};
 use crate::{Attachments, Cfi, Instr, InstrFlags, InstrId, Operand, RegFlags, RegOperand};
 
@@ -123,7 +124,11 @@ impl Reader<'_> {
 
     /// Adds what text leaves to the opcode: debug uses, ties and early clobbers. Implicit operands
     /// go last, wherever they were written.
-    fn complete_operands(&self, instr: Instr, operands: &mut [Operand]) -> Result<(), String> {
+    fn complete_operands(
+        &self,
+        instr: Instr,
+        operands: &mut [Operand],
+    ) -> Result<(), ParseErrorKind> {
         let is_implicit = |operand: &Operand| operand.as_reg().is_some_and(RegOperand::is_implicit);
         if !instr.is_inline_asm() && !operands.is_sorted_by_key(is_implicit) {
             operands.sort_by_key(is_implicit);
@@ -135,7 +140,8 @@ impl Reader<'_> {
         let written = |operand: &Operand| operand.as_reg()?.tied_def();
         if let Some(position) = operands.iter().filter_map(written).find(|&p| !is_def(operands, p))
         {
-            return Err(format!("operand {position} is not a def, so nothing can be tied to it"));
+            let why = format!("operand {position} is not a def, so nothing can be tied to it");
+            return Err(ParseErrorKind::Invalid(why));
         }
         for position in 0..operands.len() {
             let slot = slots.get(position).filter(|_| !is_implicit(&operands[position]));

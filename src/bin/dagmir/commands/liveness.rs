@@ -26,8 +26,7 @@ impl Liveness {
                 intervals.annotate(&mut function);
                 Ok::<_, Error>(intervals)
             });
-            let intervals = intervals
-                .map_err(|error| Failure::new(format_args!("{}: {error}", source.name)))?;
+            let intervals = intervals.map_err(|error| Failure::of(&source, &error))?;
             Ok(clock.time("print", || {
                 let (summary, listing) =
                     (intervals.summary(&function), intervals.listing(&function));

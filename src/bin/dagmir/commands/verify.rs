@@ -1,6 +1,6 @@
+use dagmir::diagnostic::Diagnose;
 use dagmir::mir::verify;
 
-use crate::failure::MOST_SHOWN_IN_SOURCE;
 use crate::input::Input;
 use crate::output::Output;
 use crate::program::Program;
@@ -20,13 +20,9 @@ impl Verify {
         let program = Program::open(&source, &self.input.reading, clock)?;
         let results = program.map_mir_with_lines(|function, lines| {
             let faults = clock.time("verify", || verify(&function)).err();
-            Ok(faults.map(|faults| (faults, lines.cloned())))
+            Ok(faults.map(|faults| faults.diagnose(lines)).unwrap_or_default())
         })?;
-        let mut failures = Vec::new();
-        for (faults, lines) in results.into_iter().flatten() {
-            let lines = lines.filter(|_| failures.len() < MOST_SHOWN_IN_SOURCE);
-            failures.extend(Failure::in_mir(&source, &faults, lines.as_ref()));
-        }
-        if failures.is_empty() { Ok(()) } else { Err(failures.into_iter().collect()) }
+        let all: Vec<_> = results.into_iter().flatten().collect();
+        if all.is_empty() { Ok(()) } else { Err(Failure::all(&source, all)) }
     }
 }
