@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// Replaces a file with what `write` gives, unless that fails. A device or a pipe is written to.
-#[doc(hidden)]
 pub fn replace_file(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,

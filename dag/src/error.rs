@@ -199,7 +199,6 @@ impl Error {
 
     /// An error about a whole function, or one of its blocks.
     #[cold]
-    #[doc(hidden)]
     pub fn in_function(
         function: &dagmir_mir::Function,
         block: Option<BlockId>,
@@ -214,7 +213,6 @@ impl Error {
 
     /// An error about a node of `block`, and any others that are involved.
     #[cold]
-    #[doc(hidden)]
     pub fn at_nodes(
         function: &Function,
         block: BlockId,
@@ -233,7 +231,6 @@ impl Error {
 
     /// An error about a `PHI`.
     #[cold]
-    #[doc(hidden)]
     pub fn at_phi(function: &Function, phi: &Phi, kind: ErrorKind) -> Error {
         Error::in_function(&function.shell, Some(phi.block), kind).showing(Site {
             text: function.phi_text(phi),
@@ -243,7 +240,6 @@ impl Error {
     }
 
     /// The same with a further site.
-    #[doc(hidden)]
     #[must_use]
     pub fn showing(mut self, site: Site) -> Error {
         self.0.sites.push(site);

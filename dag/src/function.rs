@@ -160,7 +160,6 @@ impl Dag {
 
     /// The indices of its nodes.
     #[inline]
-    #[doc(hidden)]
     pub fn node_indices(&self) -> std::ops::Range<usize> {
         self.nodes.range()
     }
@@ -286,7 +285,6 @@ impl Function {
 
     /// The number of nodes in all its DAGs.
     #[inline]
-    #[doc(hidden)]
     pub fn node_count(&self) -> usize {
         self.pools.nodes.len()
     }
@@ -299,28 +297,24 @@ impl Function {
 
     /// The number of values in all its DAGs.
     #[inline]
-    #[doc(hidden)]
     pub fn value_count(&self) -> usize {
         self.pools.values.len()
     }
 
     /// The number of operands in all its DAGs.
     #[inline]
-    #[doc(hidden)]
     pub fn operand_count(&self) -> usize {
         self.pools.operands.len()
     }
 
     /// The number of debug values in all its DAGs.
     #[inline]
-    #[doc(hidden)]
     pub fn debug_value_count(&self) -> usize {
         self.pools.debug_values.len()
     }
 
     /// The number of distinct constants that its nodes want in the pool.
     #[inline]
-    #[doc(hidden)]
     pub fn constant_count(&self) -> usize {
         self.pools.constants.len()
     }
@@ -376,7 +370,6 @@ impl Function {
 
     /// Whether any node or value has a name.
     #[inline]
-    #[doc(hidden)]
     pub fn has_named_nodes(&self) -> bool {
         self.pools.has_named_nodes
     }

@@ -29,6 +29,4 @@ pub use node::{
 };
 pub use schedule::{Order, Scheduler};
 pub use step::Step;
-pub use text::DagFile;
-#[doc(hidden)]
-pub use text::write_header;
+pub use text::{DagFile, write_header};

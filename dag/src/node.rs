@@ -168,7 +168,6 @@ impl Node {
 
     /// The indices of its results.
     #[inline]
-    #[doc(hidden)]
     pub fn result_indices(&self) -> std::ops::Range<usize> {
         self.results.range()
     }

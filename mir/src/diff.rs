@@ -132,12 +132,12 @@ impl<'t> Numbering<'t> {
 
 impl Difference {
     /// A function that the actual side lacks.
-    pub fn only_expected(name: &str) -> Difference {
+    fn only_expected(name: &str) -> Difference {
         Difference { function: name.into(), place: None, expected: Some(name.into()), actual: None }
     }
 
     /// A function that the expected side lacks.
-    pub fn only_actual(name: &str) -> Difference {
+    fn only_actual(name: &str) -> Difference {
         Difference { function: name.into(), place: None, expected: None, actual: Some(name.into()) }
     }
 }

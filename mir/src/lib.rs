@@ -24,12 +24,9 @@ pub use function::*;
 pub use module::Module;
 pub use saved_flags::{FlagsMisuse, SavedFlags};
 pub use text::MirFile;
-#[doc(hidden)]
-pub use verify::fits_descriptor;
-pub use verify::{Fault, FaultKind, Faults, verify};
+pub use verify::{Fault, FaultKind, Faults, fits_descriptor, verify};
 
 /// Makes an error's `Debug` form its message, which is what `unwrap` and a failing `main` print.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! debug_as_display {
     ($error:ty) => {

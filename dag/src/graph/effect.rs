@@ -19,7 +19,7 @@ pub enum Effect {
 
 impl Graph {
     /// The effect that follows from a node's opcode, accesses and operands.
-    pub fn effect_of(&self, node: &Node, operands: &[Operand], has_results: bool) -> Effect {
+    pub(crate) fn effect_of(&self, node: &Node, operands: &[Operand], has_results: bool) -> Effect {
         if !matches!(node.op, Op::Instr(_) | Op::Abi(_)) {
             return Effect::None;
         }

@@ -28,7 +28,6 @@ impl Function {
 
     /// The same, with operands that are in the pool already. With a closure of its own, each caller
     /// gets the slot map's insertion inlined.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn append_drafted(
         &mut self,
@@ -152,7 +151,6 @@ impl Function {
     }
 
     /// Puts operands in the pool, for [`Function::append_drafted`].
-    #[doc(hidden)]
     #[inline(always)]
     pub fn add_operands(&mut self, operands: &[Operand]) -> Run {
         let start = self.operands.len();

@@ -3,7 +3,6 @@
 use super::{Function, Operand, Run, VRegs};
 
 /// `ROOM` operands at the end of a function's pool. Unless it is kept, nothing is added.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct DraftOperands<'f, const ROOM: usize> {
     function: &'f mut Function,
@@ -13,7 +12,6 @@ pub struct DraftOperands<'f, const ROOM: usize> {
 
 impl Function {
     /// Starts with copies of `blanks`, if the pool has room for them.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn draft<const ROOM: usize>(
         &mut self,

@@ -124,7 +124,6 @@ impl Reg {
     }
 
     /// Its index if it is virtual, and otherwise one past the end of any table.
-    #[doc(hidden)]
     #[inline(always)]
     pub const fn virtual_index(self) -> usize {
         (self.0 ^ TOP_BIT) as usize

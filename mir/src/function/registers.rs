@@ -63,7 +63,6 @@ impl VRegs {
     }
 
     /// The same, unless that would take an allocation.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn create_within_capacity(&mut self, class: RegClass) -> Option<Reg> {
         let index = self.classes.len();
@@ -74,7 +73,6 @@ impl VRegs {
     }
 
     /// How many there can be without an allocation.
-    #[doc(hidden)]
     #[inline]
     pub fn capacity(&self) -> usize {
         self.classes.capacity()
@@ -108,7 +106,6 @@ impl VRegs {
     }
 
     /// The class of `reg`, to be changed, if it is one of these.
-    #[doc(hidden)]
     #[inline(always)]
     pub fn class_mut(&mut self, reg: Reg) -> Option<&mut Option<RegClass>> {
         self.classes.get_mut(reg.virtual_index())

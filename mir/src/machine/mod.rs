@@ -33,7 +33,6 @@ pub use subtarget::{Divergence, Subtarget};
 pub use target_flags::{TargetFlag, TargetFlags};
 
 /// The tokens of a description, for dagmir's other formats that describe a machine.
-#[doc(hidden)]
 pub mod syntax {
     pub use super::description::cursor::{Cursor, Token, Word};
 }

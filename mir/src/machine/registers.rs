@@ -153,7 +153,6 @@ impl Machine {
     }
 
     /// Some bits, of which overlapping registers have at least one in common.
-    #[doc(hidden)]
     #[inline]
     pub fn footprint(&self, register: PhysReg) -> u64 {
         self.register_entry(register).unit_bits
