@@ -199,7 +199,8 @@ fn passes_are_timed() {
     let shape = text.replace(char::is_numeric, "");
     assert_eq!(
         shape,
-        "{\"parse_ns\": , \"skip_ns\": , \"schedule_ns\": , \"emit_ns\": , \"print_ns\": }\n"
+        "{\"read_ns\": , \"parse_ns\": , \"skip_ns\": , \"schedule_ns\": , \"emit_ns\": , \
+         \"print_ns\": , \"write_ns\": }\n"
     );
 }
 

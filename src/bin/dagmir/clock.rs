@@ -30,7 +30,7 @@ impl fmt::Display for Clock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut passes = self.passes.lock().unwrap_or_else(PoisonError::into_inner);
         // The IR module is printed while the functions are still on their way.
-        passes.sort_by_key(|&(pass, _)| pass == "print");
+        passes.sort_by_key(|&(pass, _)| (pass == "write", pass == "print"));
         let fields =
             passes.iter().map(|(pass, time)| format!("\"{pass}_ns\": {}", time.as_nanos()));
         write!(f, "{{{}}}", fields.collect::<Vec<_>>().join(", "))

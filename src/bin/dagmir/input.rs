@@ -10,7 +10,7 @@ use dagmir::pipeline::{Options, Pass};
 
 use crate::output::Output;
 use crate::source::Source;
-use crate::{Failure, Result};
+use crate::{Clock, Failure, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Input {
@@ -63,18 +63,18 @@ enum OrderName {
 }
 
 impl Input {
-    pub(crate) fn read(&self, output: &Output) -> Result<Source> {
-        self.reading.read(&self.path, output)
+    pub(crate) fn read(&self, output: &Output, clock: &Clock) -> Result<Source> {
+        self.reading.read(&self.path, output, clock)
     }
 }
 
 impl Reading {
     /// Reads a file, unless `output` would replace it or another that the command needs.
-    pub(crate) fn read(&self, path: &Path, output: &Output) -> Result<Source> {
+    pub(crate) fn read(&self, path: &Path, output: &Output, clock: &Clock) -> Result<Source> {
         let mut needed =
             [Some(path), self.target_file.as_deref(), self.rules.as_deref()].into_iter().flatten();
         needed.try_for_each(|path| output.spare(path))?;
-        Source::read(path)
+        clock.time("read", || Source::read(path))
     }
 
     pub(crate) fn target(&self) -> Result<Option<Target>> {

@@ -130,7 +130,8 @@ impl<'s> Program<'s> {
                 let mut head = String::new();
                 write_header(&mut head, self.target.machine, self.module_ir().as_deref());
                 let print = |function| Ok(self.clock.time("print", || format!("\n{function}")));
-                output.write([head].into_iter().chain(self.map_dags(last, print)?))
+                let functions = self.map_dags(last, print)?;
+                self.clock.time("write", || output.write([head].into_iter().chain(functions)))
             }
             File::Mir(_) if !last.takes_mir() => self.dags().map(drop),
             _ if last == Pass::Emit => {
@@ -187,6 +188,7 @@ impl<'s> Program<'s> {
         };
         let (documents, head) = rayon::join(documents, head);
         let (documents, texts) = (documents?, self.spool.take());
-        output.write([head].into_iter().chain(documents).map(|piece| piece.of(&texts)))
+        let pieces = [head].into_iter().chain(documents).map(|piece| piece.of(&texts));
+        self.clock.time("write", || output.write(pieces))
     }
 }

@@ -37,7 +37,7 @@ pub(crate) struct Compile {
 impl Compile {
     pub(super) fn run(self, clock: &Clock) -> Result {
         if let Some(last) = self.stop.stop_after {
-            let source = self.input.read(&self.output)?;
+            let source = self.input.read(&self.output, clock)?;
             return Program::open(&source, &self.input.reading, clock)?
                 .write_after(last, &self.output);
         }
@@ -54,7 +54,7 @@ impl Compile {
             }
             None => Format::Object,
         };
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         let functions = program.map_mir(|function| without_generics(&program, function))?;
         let module = mir::Module { functions, ir: program.module_ir() };

@@ -26,7 +26,7 @@ impl Diff {
             return Err(Failure::usage("only one of the two files can be standard input"));
         }
         let read = |path: &PathBuf| {
-            Program::open(&self.reading.read(path, &self.output)?, &self.reading, clock)?
+            Program::open(&self.reading.read(path, &self.output, clock)?, &self.reading, clock)?
                 .map_mir(Ok)
         };
         let (expected, actual) = (read(&self.expected)?, read(&self.actual)?);

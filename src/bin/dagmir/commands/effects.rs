@@ -55,7 +55,7 @@ impl Set {
 
 impl Effects {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         let report = if self.json { Effects::json } else { Effects::text };
         let reports =

@@ -19,7 +19,7 @@ pub(crate) struct Emit {
 
 impl Emit {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         program.dags()?;
         program.write_after(self.stop.stop_after.unwrap_or(Pass::Emit), &self.output)

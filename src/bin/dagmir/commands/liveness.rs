@@ -17,7 +17,7 @@ pub(crate) struct Liveness {
 
 impl Liveness {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         let reports = program.map_mir(|mut function| {
             let lanes = program.target.allocation.lanes(function.subtarget());

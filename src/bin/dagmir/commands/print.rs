@@ -16,7 +16,7 @@ pub(crate) struct Print {
 
 impl Print {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         let documents = || program.map_mir(|function| Ok(program.print(&function)));
         match &program.file {

@@ -27,7 +27,7 @@ pub(crate) struct Regalloc {
 
 impl Regalloc {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let mut program = Program::open(&source, &self.input.reading, clock)?;
         program.passes.options.check_allocation = self.check;
         program.passes.frees_frame_pointer =

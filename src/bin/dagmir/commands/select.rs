@@ -32,7 +32,7 @@ pub(crate) struct Select {
 
 impl Select {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let mut program = Program::open(&source, &self.input.reading, clock)?;
         let rules = program.passes.rules(clock)?.clone();
         if self.table {

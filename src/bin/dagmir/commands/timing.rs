@@ -44,7 +44,7 @@ impl Timing {
     pub(super) fn run(mut self, clock: &Clock) -> Result {
         // The processor only chooses the model: the instructions are already selected.
         let cpu = self.input.reading.cpu.take();
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         let model = clock
             .time("model", || self.model.read(program.target, cpu.as_deref(), &self.output))?;

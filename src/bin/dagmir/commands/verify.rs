@@ -16,7 +16,7 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(super) fn run(self, clock: &Clock) -> Result {
-        let source = self.input.read(&Output::default())?;
+        let source = self.input.read(&Output::default(), clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         let results = program.map_mir_with_lines(|function, lines| {
             let faults = clock.time("verify", || verify(&function)).err();

@@ -33,7 +33,7 @@ pub(crate) struct View {
 impl View {
     pub(super) fn run(mut self, clock: &Clock) -> Result {
         let cpu = self.input.reading.cpu.take();
-        let source = self.input.read(&self.output)?;
+        let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
         if self.dot
             || self.output.path().and_then(|path| path.extension()) == Some(OsStr::new("dot"))
