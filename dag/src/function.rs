@@ -11,6 +11,7 @@ use dagmir_mir::{
 };
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
 
 use crate::step::Schedule;
 use crate::{
@@ -94,7 +95,7 @@ pub struct Phi {
     /// The register that it defines.
     pub result: VReg,
     /// Each predecessor, after the register that it supplies.
-    pub inputs: Vec<(VReg, BlockId)>,
+    pub inputs: SmallVec<[(VReg, BlockId); 2]>,
     /// The source location that it came from.
     pub debug_location: Option<Metadata>,
     /// Its line, if it was read from a file.
@@ -180,8 +181,9 @@ pub(crate) struct Pools {
     pub(crate) operands: Vec<Operand>,
     pub(crate) values: Vec<ValueInfo>,
     pub(crate) uses: Vec<Use>,
-    /// The use order of each node whose file gave one.
-    pub(crate) stated_users: FxHashMap<NodeId, Vec<NodeId>>,
+    /// The use order of each node whose file gave one, as a run of `users`.
+    pub(crate) stated_users: FxHashMap<NodeId, Run>,
+    pub(crate) users: Vec<NodeId>,
     pub(crate) origins: Vec<Origin>,
     pub(crate) has_named_nodes: bool,
     /// The names of results other than the first.

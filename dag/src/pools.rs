@@ -210,7 +210,7 @@ impl Pools {
             let uses = &mut self.uses[self.values[value.index()].uses.range()];
             uses.sort_by_key(|entry| ranks.get(&entry.user).copied().unwrap_or(usize::MAX));
         }
-        self.stated_users.insert(id, users);
+        self.stated_users.insert(id, Run::append(&mut self.users, users));
     }
 }
 

@@ -7,6 +7,7 @@ use dagmir_mir::machine::{Divergence, Machine, Opcode, OpcodeFlags, RegClass, Su
 use dagmir_mir::{
     self as mir, BlockId, Instr, InstrId, Metadata, Operand, Properties, Reg, RegFlags, Type, VReg,
 };
+use slotmap::Key;
 
 use crate::node::{ConstantPool, GluedReads, PhysicalValues};
 use crate::opcodes::Opcodes;
@@ -80,13 +81,13 @@ impl Home {
     }
 }
 
-/// The instructions that define a virtual register so far.
-#[derive(Clone, Copy, Default)]
-pub(crate) enum Def {
-    #[default]
-    None,
-    One(InstrId),
-    Several,
+/// The instruction that defines a virtual register so far. The null key stands for several, which
+/// keeps this at eight bytes.
+#[derive(Clone, Copy)]
+pub(crate) struct Def(pub(crate) Option<InstrId>);
+
+impl Def {
+    const NONE: Def = Def(None);
 }
 
 /// Empties `table`, and gives it `len` default entries.
@@ -96,6 +97,7 @@ pub(crate) fn reset<T: Clone + Default>(table: &mut Vec<T>, len: usize) {
 }
 
 impl<'a> Emission<'a> {
+    #[inline(always)]
     pub(crate) fn new(
         dag: &'a dag::Function,
         hooks: &'a dyn Hooks,
@@ -108,13 +110,16 @@ impl<'a> Emission<'a> {
         // Estimates that real programs seldom pass.
         let (nodes, debug_values) = (dag.node_count(), dag.debug_value_count());
         let out = dag.shell().with_room(
-            dag.value_count(),
-            nodes + phis.len() + debug_values + dag.shell().live_ins.len(),
-            dag.operand_count() + 2 * nodes + phi_operands + 4 * debug_values + SPARE_OPERANDS,
+            dag.value_count() * 9 / 8,
+            nodes * 9 / 8 + phis.len() + debug_values + dag.shell().live_ins.len(),
+            (dag.operand_count() + nodes) * 3 / 2
+                + phi_operands
+                + 4 * debug_values
+                + SPARE_OPERANDS,
         );
         reset(&mut buffers.homes, dag.value_count());
-        buffers.defs.resize(buffers.defs.len().max(out.vregs.capacity()), Def::None);
-        buffers.defs[..out.vregs.len()].fill(Def::None);
+        buffers.defs.resize(buffers.defs.len().max(out.vregs.capacity()), Def::NONE);
+        buffers.defs[..out.vregs.len()].fill(Def::NONE);
         buffers.expect_live_ins(&out);
         buffers.pool.reset(dag.constant_count());
         buffers.debug.reset(&out);
@@ -147,16 +152,16 @@ impl<'a> Emission<'a> {
     pub(crate) fn forget_defs(&mut self, first: usize) {
         let (defs, vregs) = (&mut self.buffers.defs, &self.out.vregs);
         if defs.len() < vregs.capacity() {
-            defs.resize(vregs.capacity(), Def::None);
+            defs.resize(vregs.capacity(), Def::NONE);
         }
-        (first..vregs.len()).for_each(|index| defs[index] = Def::None);
+        (first..vregs.len()).for_each(|index| defs[index] = Def::NONE);
     }
 
     #[inline(always)]
     pub(crate) fn note_def(&mut self, reg: Reg, instr: InstrId) {
         let Some(reg) = reg.virt() else { return };
         let def = &mut self.buffers.defs[reg.index()];
-        *def = if let Def::None = def { Def::One(instr) } else { Def::Several };
+        def.0 = Some(if def.0.is_none() { instr } else { InstrId::null() });
     }
 
     /// Takes note of an instruction that was not put together operand by operand.
@@ -181,10 +186,7 @@ impl<'a> Emission<'a> {
     /// The only instruction that defines `reg` so far.
     #[inline]
     pub(crate) fn sole_def(&self, reg: Reg) -> Option<InstrId> {
-        match self.buffers.defs[reg.virt()?.index()] {
-            Def::One(instr) => Some(instr),
-            _ => None,
-        }
+        self.buffers.defs[reg.virt()?.index()].0.filter(|def| !def.is_null())
     }
 
     /// Adds an instruction whose first operand is its only def.

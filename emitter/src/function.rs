@@ -9,17 +9,19 @@ use crate::emission::Emission;
 impl Emission<'_> {
     /// Emits by the rules alone.
     pub(crate) fn emit_function(&mut self) -> Result {
-        self.start()?;
+        self.check_classes()?;
+        self.check_phis()?;
+        self.add_phis();
         self.dag.items().iter().try_for_each(|item| self.emit_item(item))?;
         self.finish()
     }
 
-    pub(crate) fn start(&mut self) -> Result {
+    pub(crate) fn check_classes(&self) -> Result {
         if let Some(position) = self.out.vregs.classes().iter().position(Option::is_none) {
             let what = format!("what `{}` carries", self.out.reg_text(VReg::from_index(position)));
             return Err(Error::in_function(&self.out, None, ErrorKind::NoClass { what }));
         }
-        self.phis()
+        Ok(())
     }
 
     pub(crate) fn emit_item(&mut self, item: &Item) -> Result {

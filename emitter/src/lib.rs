@@ -39,7 +39,8 @@ type Result<T = ()> = std::result::Result<T, Error>;
 pub struct Emitter {
     machine: &'static Machine,
     hooks: &'static dyn Hooks,
-    buffers: Option<(Buffers, fast::Buffers)>,
+    buffers: Option<Buffers>,
+    fast_buffers: fast::Buffers,
     /// For the subtarget of the last function.
     tables: Option<(Opcodes, Templates)>,
 }
@@ -47,7 +48,7 @@ pub struct Emitter {
 impl Emitter {
     /// An emitter for `machine`. A machine that needs no hooks takes [`NoHooks`].
     pub fn new(machine: &'static Machine, hooks: &'static dyn Hooks) -> Emitter {
-        Emitter { machine, hooks, buffers: None, tables: None }
+        Emitter { machine, hooks, buffers: None, fast_buffers: Default::default(), tables: None }
     }
 
     /// The machine function for `function`, or the first fault in it.
@@ -94,20 +95,24 @@ impl Emitter {
         }
         let subtarget = function.shell().subtarget();
         self.tables.take_if(|(opcodes, _)| !opcodes.are_for(subtarget));
-        let new = || (Opcodes::new(subtarget, self.hooks), Templates::new(subtarget));
-        let (opcodes, templates) = &*self.tables.get_or_insert_with(new);
-        let (buffers, mut fast_buffers) = self.buffers.take().unwrap_or_default();
+        let new = || {
+            let opcodes = Opcodes::new(subtarget, self.hooks);
+            let templates = Templates::new(&opcodes);
+            (opcodes, templates)
+        };
+        let (opcodes, templates) = self.tables.get_or_insert_with(new);
+        let buffers = self.buffers.take().unwrap_or_default();
         let mut emission = Emission::new(function, self.hooks, opcodes, buffers, explanations);
         let mut is_proven = false;
         if emission.explanations.is_some() {
             emission.emit_function()?;
         } else {
-            (emission, is_proven) = fast::emit_function(emission, templates, &mut fast_buffers)?;
+            (emission, is_proven) =
+                fast::emit_function(emission, templates, &mut self.fast_buffers)?;
         }
         check(&emission, is_proven)?;
-        let Emission { out, buffers, explanations, .. } = emission;
-        self.buffers = Some((buffers, fast_buffers));
-        Ok((out, explanations))
+        self.buffers = Some(emission.buffers);
+        Ok((emission.out, emission.explanations))
     }
 }
 

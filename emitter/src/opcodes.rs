@@ -11,8 +11,13 @@ use crate::constraint::Constraint;
 pub(crate) struct Opcodes {
     hooks: &'static dyn Hooks,
     pub(crate) subtarget: Subtarget,
-    by_opcode: Box<[OnceCell<Box<OpcodeInfo>>]>,
+    /// A program has few of a machine's many opcodes, so most pages are never made.
+    pages: Box<[OnceCell<Box<Page>>]>,
 }
+
+const PAGE_LEN: usize = 32;
+
+type Page = [OnceCell<Box<OpcodeInfo>>; PAGE_LEN];
 
 pub(crate) struct OpcodeInfo {
     pub(crate) flags: OpcodeFlags,
@@ -31,8 +36,9 @@ pub(crate) struct OpcodeInfo {
 
 impl Opcodes {
     pub(crate) fn new(subtarget: &Subtarget, hooks: &'static dyn Hooks) -> Opcodes {
-        let by_opcode = (0..subtarget.machine().opcode_count()).map(|_| OnceCell::new()).collect();
-        Opcodes { hooks, subtarget: subtarget.clone(), by_opcode }
+        let page_count = subtarget.machine().opcode_count().div_ceil(PAGE_LEN);
+        let pages = (0..page_count).map(|_| OnceCell::new()).collect();
+        Opcodes { hooks, subtarget: subtarget.clone(), pages }
     }
 
     /// Whether they are for this processor and these features.
@@ -45,7 +51,8 @@ impl Opcodes {
 
     #[inline]
     pub(crate) fn get(&self, opcode: Opcode) -> &OpcodeInfo {
-        self.by_opcode[opcode.index()].get_or_init(|| Box::new(self.describe(opcode)))
+        let page = self.pages[opcode.index() / PAGE_LEN].get_or_init(Box::default);
+        page[opcode.index() % PAGE_LEN].get_or_init(|| Box::new(self.describe(opcode)))
     }
 
     fn describe(&self, opcode: Opcode) -> OpcodeInfo {

@@ -8,7 +8,8 @@ use crate::Result;
 use crate::emission::{Emission, reset};
 
 impl Emission<'_> {
-    pub(crate) fn phis(&mut self) -> Result {
+    /// Checks that each has an input from every predecessor, and from no other block.
+    pub(crate) fn check_phis(&mut self) -> Result {
         let phis = &self.dag.frame().phis;
         if phis.is_empty() {
             return Ok(());
@@ -28,6 +29,12 @@ impl Emission<'_> {
             {
                 return Err(Error::at_phi(self.dag, phi, ErrorKind::BadPhi(why)));
             }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_phis(&mut self) {
+        for phi in &self.dag.frame().phis {
             let mut operands = self.out.add_operands(&[Operand::def(phi.result)]);
             for &(reg, from) in &phi.inputs {
                 let input = [Operand::read(reg), Operand::Block(from, TargetFlags::default())];
@@ -39,7 +46,6 @@ impl Emission<'_> {
                 .append_drafted(phi.block, operands, || Instr::at(Opcode::PHI, phi.debug_location));
             self.note_def(phi.result.into(), instr);
         }
-        Ok(())
     }
 
     /// What is wrong with the inputs of the `serial`th `PHI`, counted from 1.

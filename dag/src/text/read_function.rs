@@ -162,7 +162,7 @@ impl FunctionReader<'_> {
         let mut phi = Phi {
             block,
             result: text.vreg()?,
-            inputs: Vec::new(),
+            inputs: Default::default(),
             debug_location: None,
             line,
             caller: None,

@@ -332,7 +332,7 @@ impl DagWriter<'_> {
             }
         }
         if let Some(users) = function.pools.stated_users.get(&id) {
-            self.names("users(", users, &mut separator);
+            self.names("users(", &function.pools.users[users.range()], &mut separator);
         }
         if let Some(attachments) = function.attachments(id) {
             self.attachments(attachments, &mut separator);

@@ -46,9 +46,12 @@ impl Emission<'_> {
         for position in 0..self.out.layout().len() {
             let block = self.out.layout()[position];
             let state = &self.buffers.debug;
-            let mut left =
-                if state.has_lost_count { u32::MAX } else { state.open_refs[block.index()] };
-            let mut next = self.out[block].first();
+            // Several have to be found, as they are numbered in their order in the block.
+            let (mut left, mut next) = match state.open_refs[block.index()] {
+                _ if state.has_lost_count => (u32::MAX, self.out[block].first()),
+                (count @ 2.., _) => (count, self.out[block].first()),
+                lone => lone,
+            };
             while left > 0
                 && let Some(instr) = next
             {

@@ -105,7 +105,8 @@ impl Emission<'_> {
             && state.operands.iter().any(|operand| operand.as_reg().is_some())
             && let Some(block) = self.out[instr].block()
         {
-            state.open_refs[block.index()] += 1;
+            let (count, newest) = &mut state.open_refs[block.index()];
+            (*count, *newest) = (*count + 1, Some(instr));
         }
         instr
     }

@@ -17,8 +17,8 @@ pub(crate) struct State {
     uses_instr_refs: bool,
     /// The highest instruction number that has been handed out.
     last_number: u32,
-    /// By block, how many of its `DBG_INSTR_REF`s still name a register.
-    open_refs: Vec<u32>,
+    /// By block, how many of its `DBG_INSTR_REF`s still name a register, and the newest of those.
+    open_refs: Vec<(u32, Option<mir::InstrId>)>,
     /// Whether instructions have come or gone that those counts leave out.
     pub(crate) has_lost_count: bool,
     first_argument: Option<mir::Expression>,

@@ -5,7 +5,7 @@
 
 use dagmir_dag::{self as dag, Node, Op};
 use dagmir_mir::machine::{OpcodeFlags, PhysReg};
-use dagmir_mir::{Operand, Reg, RegFlags, Run};
+use dagmir_mir::{Operand, RegFlags, Run};
 
 use super::FastPath;
 use super::template::Template;
@@ -28,9 +28,10 @@ pub(super) fn call<const USES: usize>(
         && dag.results(node).iter().all(|result| result.use_count() == 0)
         && !dag.frame().strict_fp
         && this.list_reads(node, template, &mut reads).is_some()
+        && this.may_access(node, template)
         && let Some((fixed, _)) = this.fill::<0, USES, USES>(node, fixed, template, USES)
     {
-        this.append_call(node, template, fixed, *mask, arguments, &reads);
+        this.append_call(node, template, fixed, mask, arguments, &reads);
         return Ok(());
     }
     this.fall_back(node, template)
@@ -45,6 +46,7 @@ pub(super) fn ret<const USES: usize>(
     if let Some((fixed, results)) = this.rules.dag.operands(node).split_at_checked(USES)
         && results.iter().all(|result| physical(result).is_some())
         && node.result_count() == 0
+        && this.may_access(node, template)
         && let Some((mut operands, _)) = this.fill::<0, USES, USES>(node, fixed, template, USES)
     {
         let is_variadic = template.flags.contains(OpcodeFlags::VARIADIC);
@@ -53,7 +55,7 @@ pub(super) fn ret<const USES: usize>(
             this.verify_read(reg.into());
             operands = operands.through(this.rules.out.add_operands(&[Operand::reg(reg, flags)]));
         }
-        return this.append_busy(node, template, operands, Reg::NONE);
+        return this.append_busy::<0, USES>(node, template, operands, Default::default());
     }
     this.fall_back(node, template)
 }
@@ -106,13 +108,13 @@ impl FastPath<'_> {
         node: &Node,
         template: &Template,
         fixed: Run,
-        mask: Operand,
+        mask: &Operand,
         arguments: &[dag::Operand],
         reads: &[Option<PhysReg>],
     ) {
-        let mut last = self.rules.out.add_operands(&[mask]);
+        let mut last = self.rules.out.add_operands(std::slice::from_ref(mask));
         for implicit in &template.blanks[template.use_count.into()..template.len.into()] {
-            last = self.rules.out.add_operands(&[*implicit]);
+            last = self.rules.out.add_operands(std::slice::from_ref(implicit));
         }
         for (reg, later) in arguments.iter().filter_map(physical).zip((0..arguments.len()).rev()) {
             if !self.verifier.has_defined(reg.into(), later) {

@@ -6,7 +6,9 @@
 
 mod call;
 mod copies;
+mod destination;
 mod dispatch;
+mod kind;
 mod operand_template;
 mod operands;
 mod plain;
@@ -20,10 +22,10 @@ use dagmir_dag::{Dag, ErrorKind, Item, Node, NodeId, Op, Step};
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Properties, Reg};
 
-use self::survey::{Destination, Kind, Survey};
+use self::destination::Destination;
 pub(crate) use self::template::Templates;
-use self::template::{ResultKey, Template};
-use self::verify::{BlockSet, Dominance, Verifier};
+use self::template::{ResultKey, Template, TemplateId};
+use self::verify::{Dominance, Verifier};
 use crate::Result;
 use crate::emission::Emission;
 
@@ -39,53 +41,58 @@ struct FastPath<'a> {
 /// Its memory, between functions.
 #[derive(Default)]
 pub(crate) struct Buffers {
-    survey: Survey,
-    block_sets: Vec<BlockSet>,
+    /// By node.
+    chosen: Vec<TemplateId>,
+    block_sets: Vec<u64>,
     destinations: Vec<Destination>,
     verifier: Verifier,
 }
 
 /// Emits a function, and says whether the result is sure to pass the verifier. A fault need not be
 /// the first.
+#[inline(always)]
 pub(crate) fn emit_function<'a>(
     mut rules: Emission<'a>,
-    templates: &'a Templates,
+    templates: &'a mut Templates,
     buffers: &mut Buffers,
 ) -> Result<(Emission<'a>, bool)> {
-    let Emission { dag, entry, ref out, .. } = rules;
-    buffers.survey.take(dag, &mut buffers.destinations);
-    let dominance = entry.map(|entry| Dominance::of(dag, entry, &mut buffers.block_sets));
-    let spares_entry = |dominance: &Dominance<'_>| {
-        matches!(dominance, Dominance::Sets(_))
-            || entry.is_some_and(|entry| dag.cfg().predecessors(entry).is_empty())
-    };
+    let Emission { dag, opcodes, entry, ref out, .. } = rules;
+    survey::take(dag, opcodes, templates, &mut buffers.chosen, &mut buffers.destinations);
+    let edges = &mut buffers.verifier.edges;
+    edges.read(dag);
     // Templates do not see a branch to the entry or a convergence token, and leave some faults
     // to the verifier.
-    let is_odd =
-        buffers.survey.has_convergence_tokens || out.properties.intersects(Properties::UNVERIFIED);
-    let Some(dominance) = dominance.filter(|dominance| !is_odd && spares_entry(dominance)) else {
+    let is_odd = survey::has_convergence_tokens(dag, templates)
+        || out.properties.intersects(Properties::UNVERIFIED)
+        || out.layout().len() != out.block_count();
+    let Some(entry) = entry.filter(|&entry| !is_odd && !edges.has_predecessors(entry)) else {
         return rules.emit_function().map(|()| (rules, false));
     };
+    let dominance = Dominance::of(dag, entry, edges, &mut buffers.block_sets);
     let (destinations, verifier) = (take(&mut buffers.destinations), take(&mut buffers.verifier));
     let mut this = FastPath { rules, templates, dominance, destinations, verifier };
-    let is_proven = this.emit_items(&buffers.survey.kinds)?;
+    let is_proven = this.emit_items(&buffers.chosen)?;
     (buffers.destinations, buffers.verifier) = (this.destinations, this.verifier);
-    if let Dominance::Sets(sets) = this.dominance {
-        buffers.block_sets = sets;
+    if let Dominance::Sets { columns, .. } = this.dominance {
+        buffers.block_sets = columns;
     }
     Ok((this.rules, is_proven))
 }
 
 impl<'a> FastPath<'a> {
     #[inline(never)]
-    fn emit_items(&mut self, kinds: &[Kind]) -> Result<bool> {
+    fn emit_items(&mut self, chosen: &[TemplateId]) -> Result<bool> {
         let dag = self.rules.dag;
         self.verifier.start(dag);
-        self.rules.start()?;
+        self.rules.check_classes()?;
+        if !self.verifier.edges.agree_with(&dag.frame().phis, dag.shell()) {
+            self.rules.check_phis()?;
+        }
+        self.rules.add_phis();
         for item in dag.items() {
             self.enter(item.block());
             match item {
-                Item::Dag(one) => self.emit_dag(one, item, kinds)?,
+                Item::Dag(one) => self.emit_dag(one, item, chosen)?,
                 _ => self.emit_by_rules(item)?,
             }
         }
@@ -95,26 +102,26 @@ impl<'a> FastPath<'a> {
     }
 
     #[inline(always)]
-    fn emit_dag(&mut self, dag: &Dag, item: &Item, kinds: &[Kind]) -> Result {
+    fn emit_dag(&mut self, dag: &Dag, item: &Item, chosen: &[TemplateId]) -> Result {
         let function = self.rules.dag;
         // In an unreachable block, an instruction may read its own def.
-        let is_reachable =
-            matches!(self.dominance, Dominance::Sets(_)) || function.cfg().is_reachable(dag.block);
+        let is_reachable = matches!(self.dominance, Dominance::Sets { .. })
+            || function.cfg().is_reachable(dag.block);
         let Some(order) = function.plain_schedule(dag).filter(|_| is_reachable) else {
             return self.emit_by_rules(item);
         };
         if !dag.is_as_written() || dag.has_debug_info() {
-            return self.emit_other_dag(dag, order, kinds);
+            return self.emit_other_dag(dag, order, chosen);
         }
         self.rules.start_dag(dag, true)?;
-        let nodes = order.iter().zip(function.nodes_of(dag)).zip(&kinds[dag.node_indices()]);
-        self.emit_nodes(nodes.map(|((&id, node), &kind)| (id, node, kind)), |_, _| ())
+        let nodes = order.iter().zip(function.nodes_of(dag)).zip(&chosen[dag.node_indices()]);
+        self.emit_nodes(nodes.map(|((&id, node), &own)| (id, node, own)), |_, _| ())
     }
 
     #[inline(never)]
-    fn emit_other_dag(&mut self, dag: &Dag, order: &[NodeId], kinds: &[Kind]) -> Result {
+    fn emit_other_dag(&mut self, dag: &Dag, order: &[NodeId], chosen: &[TemplateId]) -> Result {
         let function = self.rules.dag;
-        let nodes = order.iter().map(|&id| (id, &function[id], kinds[id.index()]));
+        let nodes = order.iter().map(|&id| (id, &function[id], chosen[id.index()]));
         self.rules.start_dag(dag, dag.is_as_written())?;
         if !dag.has_debug_info() {
             return self.emit_nodes(nodes, |_, _| ());
@@ -138,15 +145,15 @@ impl<'a> FastPath<'a> {
     #[inline(always)]
     fn emit_nodes<'n>(
         &mut self,
-        mut nodes: impl Iterator<Item = (NodeId, &'n Node, Kind)>,
+        mut nodes: impl Iterator<Item = (NodeId, &'n Node, TemplateId)>,
         mut follow: impl FnMut(&mut Emission<'a>, &Node),
     ) -> Result {
         let templates = self.templates;
-        let Some((mut id, mut node, kind)) = nodes.next() else { return Ok(()) };
-        let mut template = templates.get(kind, node, &self.rules);
+        let Some((mut id, mut node, own)) = nodes.next() else { return Ok(()) };
+        let mut template = &templates[own];
         let mut emit = template.emit;
-        for (next_id, next, kind) in nodes {
-            let upcoming = templates.get(kind, next, &self.rules);
+        for (next_id, next, own) in nodes {
+            let upcoming = &templates[own];
             let emit_next = upcoming.emit;
             self.rules.node = id;
             emit(self, node, template)?;
@@ -199,28 +206,40 @@ impl<'a> FastPath<'a> {
         Ok(())
     }
 
-    /// The same, and has the template remember what they have found to be right.
+    /// The same, unless the template has something to learn from the node, and so gets another try.
     #[cold]
     fn fall_back(&mut self, node: &Node, template: &Template) -> Result {
-        self.by_rules(node)?;
+        match self.teach(node, template) {
+            true => (template.emit)(self, node, template),
+            false => self.by_rules(node),
+        }
+    }
+
+    /// Has the template remember the node's classes and physical registers, where they are right.
+    /// Says whether any was new to it.
+    fn teach(&self, node: &Node, template: &Template) -> bool {
         let (rules, info) = (&self.rules, self.rules.opcodes.get(template.opcode));
-        if let (Some(def), Some(value)) = (info.defs.first(), node.result(0)) {
+        let mut is_new = false;
+        for ((def, value), last) in info.defs.iter().zip(node.results()).zip(&template.last_classes)
+        {
             let ty = rules.dag[value].ty;
-            let class = rules.def_class(def, ty, node)?;
+            let Ok(class) = rules.def_class(def, ty, node) else { return false };
             let fits = def.class.is_none_or(|wanted| rules.machine.is_subclass_eq(class, wanted));
             // The next function must not inherit what only a lenient one lets pass.
             let is_strict = rules.result_class(def, ty, node).is_none_or(|own| {
                 rules.machine.meet(own, class).is_some() || rules.widths_agree(own, class, Some(ty))
             });
-            if fits && is_strict {
-                template.last_class.set((ResultKey::of(ty, node), Some(class)));
+            let found = (ResultKey::of(ty, node), Some(class));
+            is_new |= fits && is_strict && last.replace(found) != found;
+        }
+        let uses = info.uses.iter().zip(&template.uses);
+        for (operand, (constraint, own)) in rules.dag.operands(node).iter().zip(uses) {
+            if let Some(reg) = operand.as_reg().and_then(Reg::phys)
+                && !constraint.excludes(rules.machine, reg.into())
+            {
+                is_new |= own.admit(reg.into(), self.templates.is_reserved(reg));
             }
         }
-        for (operand, own) in rules.dag.operands(node).iter().zip(&template.uses) {
-            if let Some(reg) = operand.as_reg().and_then(Reg::phys) {
-                own.admit(reg.into(), self.templates.is_reserved(reg));
-            }
-        }
-        Ok(())
+        is_new
     }
 }

@@ -31,6 +31,8 @@ pub(super) struct OperandTemplate {
     /// The last reserved register that has stood here, and the last other one.
     last_reserved: Cell<Reg>,
     last_unreserved: Cell<Reg>,
+    /// The class for a register that is made for it.
+    pub(super) class: Option<RegClass>,
     /// What the last use of a value gets here: nothing where it is tied.
     kill: RegFlags,
     takes_register: bool,
@@ -45,6 +47,7 @@ impl OperandTemplate {
     pub(super) fn fixed() -> OperandTemplate {
         OperandTemplate {
             small: 0,
+            class: None,
             narrowings: Narrowings::default(),
             fine: NO_NUMBERS,
             last_reserved: Cell::default(),
@@ -77,6 +80,7 @@ impl OperandTemplate {
                 }
                 _ => 0,
             },
+            class: constraint.allocatable,
             kill: constraint.kill,
             takes_register,
             takes_address: constraint.takes_leaf,
@@ -85,9 +89,9 @@ impl OperandTemplate {
         }
     }
 
-    /// Remembers a physical register that has been found to be right here.
-    pub(super) fn admit(&self, reg: Reg, is_reserved: bool) {
-        if is_reserved { &self.last_reserved } else { &self.last_unreserved }.set(reg);
+    /// Remembers a physical register that has been found to be right here. Says whether it is new.
+    pub(super) fn admit(&self, reg: Reg, is_reserved: bool) -> bool {
+        if is_reserved { &self.last_reserved } else { &self.last_unreserved }.replace(reg) != reg
     }
 
     /// Completes `blank` with a value's register, if that is virtual and fits once it is narrowed.

@@ -8,8 +8,7 @@ use dagmir_mir::{Operand, Reg, Run, VRegs};
 
 use super::FastPath;
 use super::operand_template::OperandTemplate;
-use super::survey::Destination;
-use super::template::{ResultKey, Template};
+use super::template::{MOST_DEFS, ResultKey, Template};
 use super::verify::Verifier;
 use crate::emission::Home;
 
@@ -17,7 +16,8 @@ use crate::emission::Home;
 pub(super) const ANY: usize = usize::MAX;
 
 impl FastPath<'_> {
-    /// Adds the `len` operands of a node that has at least `DEFS` results, and gives its def too.
+    /// Adds the `len` operands of a node that has at least `DEFS` results, and gives its defs too.
+    /// Its memory accesses are for the caller to check.
     #[inline(always)]
     pub(super) fn fill<const DEFS: usize, const USES: usize, const ROOM: usize>(
         &mut self,
@@ -25,11 +25,9 @@ impl FastPath<'_> {
         operands: &[dag::Operand],
         template: &Template,
         len: usize,
-    ) -> Option<(Run, Reg)> {
+    ) -> Option<(Run, [Reg; MOST_DEFS])> {
         let count = if USES == ANY { usize::from(template.use_count) } else { USES };
-        if operands.len() != count
-            || !node.memory.is_empty() && self.has_barred_access(node, template)
-        {
+        if operands.len() != count {
             return None;
         }
         let mut draft = self.rules.out.draft(template.blanks.first_chunk::<ROOM>()?)?;
@@ -52,29 +50,34 @@ impl FastPath<'_> {
             unrolled!(0 1 2 3 4 5);
         }
 
-        let mut reg = Reg::NONE;
+        let mut regs = [Reg::NONE; MOST_DEFS];
         if DEFS > 0 {
-            let (info, index) =
-                (self.rules.dag.results(node).first()?, node.result_indices().start);
-            let (key, class) = template.last_class.get();
-            let class = class.filter(|_| key == ResultKey::of(info.ty, node))?;
-            let (home, blank) = (homes.get_mut(index)?, blanks[0].as_reg_mut()?);
-            reg = match *self.destinations.get(index)? {
-                Destination::One(own) if *vregs.class_mut(own.into())? == Some(class) => {
-                    verifier.define_once(own, self.rules.block).map(|()| own.into())?
-                }
-                Destination::Several => return None,
-                _ => vregs.create_within_capacity(class)?,
+            let first = node.result_indices().start;
+            let results = self.rules.dag.results(node).first_chunk::<DEFS>()?;
+            let homes = homes.get_mut(first..first + DEFS)?;
+            let destinations = self.destinations.get(first..first + DEFS)?;
+            let class_of = |at: usize| {
+                let (key, class) = template.last_classes[at].get();
+                class.filter(|_| key == ResultKey::of(results[at].ty, node))
             };
-            (blank.reg, *home) = (reg, Home::new(reg, info.use_count() == 1));
+            // Nothing may go wrong with a second def once the first has its register.
+            if DEFS > 1 {
+                let is_fresh = destinations[1].is_none();
+                class_of(1).filter(|_| is_fresh && vregs.len() + DEFS <= vregs.capacity())?;
+            }
+            for at in 0..DEFS {
+                let (class, blank) = (class_of(at)?, blanks[at].as_reg_mut()?);
+                regs[at] = match destinations[at] {
+                    Some(own) if *vregs.class_mut(own.into())? == Some(class) => {
+                        verifier.define_once(own, self.rules.block).map(|()| own.into())?
+                    }
+                    _ => vregs.create_within_capacity(class)?,
+                };
+                (blank.reg, homes[at]) =
+                    (regs[at], Home::new(regs[at], results[at].use_count() == 1));
+            }
         }
-        Some((draft.keep(len), reg))
-    }
-
-    #[inline(always)]
-    fn has_barred_access(&self, node: &Node, template: &Template) -> bool {
-        let accesses = self.rules.dag.shell().memory(node.memory);
-        accesses.iter().any(|access| access.flags.intersects(template.barred_accesses))
+        Some((draft.keep(len), regs))
     }
 }
 

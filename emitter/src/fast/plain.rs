@@ -6,10 +6,10 @@
 
 use dagmir_dag::{self as dag, Node, NodeId, Op, ValueId};
 use dagmir_mir::machine::{OpcodeFlags, PhysReg};
-use dagmir_mir::{InstrId, Operand, Reg, RegFlags, Run};
+use dagmir_mir::{BlockId, Instr, InstrId, MemOperand, Operand, Reg, RegFlags, Run};
 
 use super::FastPath;
-use super::template::Template;
+use super::template::{MOST_DEFS, Template};
 use crate::Result;
 use crate::emission::{Def, Home};
 use crate::node::{glue_run, instr_of};
@@ -23,23 +23,42 @@ pub(super) fn quiet<const DEFS: usize, const USES: usize, const LEN: usize>(
     node: &Node,
     template: &Template,
 ) -> Result {
+    append_quiet::<DEFS, USES, LEN>(this, node, template, |_| node.memory.is_empty())
+}
+
+/// The same, where it may load or store.
+pub(super) fn access<const DEFS: usize, const USES: usize, const LEN: usize>(
+    this: &mut FastPath<'_>,
+    node: &Node,
+    template: &Template,
+) -> Result {
+    append_quiet::<DEFS, USES, LEN>(this, node, template, |this| this.may_access(node, template))
+}
+
+#[inline(always)]
+fn append_quiet<const DEFS: usize, const USES: usize, const LEN: usize>(
+    this: &mut FastPath<'_>,
+    node: &Node,
+    template: &Template,
+    has_fit_accesses: impl FnOnce(&FastPath<'_>) -> bool,
+) -> Result {
     let uses = this.rules.dag.operands(node);
     if node.result_count() == DEFS
-        && let Some((operands, def)) = this.fill::<DEFS, USES, LEN>(node, uses, template, LEN)
+        && has_fit_accesses(this)
+        && let Some((operands, defs)) = this.fill::<DEFS, USES, LEN>(node, uses, template, LEN)
     {
         let instr = this
             .rules
             .out
             .append_drafted(this.rules.block, operands, || instr_of(node, template.opcode));
-        if DEFS > 0 {
-            this.note_first_def(def, instr);
-        }
+        this.note_defs(&defs[..DEFS], instr);
         return Ok(());
     }
     this.fall_back(node, template)
 }
 
 /// A terminator that writes no register, and has no hook.
+#[inline(never)]
 pub(super) fn branch<const USES: usize>(
     this: &mut FastPath<'_>,
     node: &Node,
@@ -49,22 +68,26 @@ pub(super) fn branch<const USES: usize>(
     let Some(first) = uses.first_chunk::<USES>() else { return this.fall_back(node, template) };
     let mut targets = first.iter().filter_map(dag::Operand::as_block);
     if let (0, target, None) = (node.result_count(), targets.next(), targets.next())
+        && node.memory.is_empty()
         && let Some((operands, _)) = this.fill::<0, USES, BRANCH_ROOM>(node, uses, template, len)
     {
-        this.verifier.start_terminator(
-            this.rules.out[this.rules.block].last(),
-            target,
-            template.flags,
-        );
-        let instr = this
-            .rules
-            .out
-            .append_drafted(this.rules.block, operands, || instr_of(node, template.opcode));
-        this.verifier.end_terminator(instr);
-        this.verify_implicit_uses(template);
+        this.append_branch(template, operands, target, || instr_of(node, template.opcode));
         return Ok(());
     }
     this.fall_back(node, template)
+}
+
+/// The same, where its only operand may be a block.
+pub(super) fn jump(this: &mut FastPath<'_>, node: &Node, template: &Template) -> Result {
+    if let [dag::Operand::Leaf(operand @ Operand::Block(target, _))] = this.rules.dag.operands(node)
+        && node.result_count() == 0
+        && node.memory.is_empty()
+    {
+        let operands = this.rules.out.add_operands(std::slice::from_ref(operand));
+        this.append_branch(template, operands, Some(*target), || instr_of(node, template.opcode));
+        return Ok(());
+    }
+    branch::<1>(this, node, template)
 }
 
 /// Any other plain instruction, of up to `ROOM` operands.
@@ -77,14 +100,40 @@ pub(super) fn busy<const DEFS: usize, const USES: usize, const ROOM: usize>(
     let has_few_results = node.result_count() <= template.most_plain_results as usize;
     if node.result_count() >= DEFS
         && (has_few_results & node.glued_user.is_none() || this.is_still_plain(node, template))
-        && let Some((operands, def)) = this.fill::<DEFS, USES, ROOM>(node, uses, template, len)
+        && this.may_access(node, template)
+        && let Some((operands, defs)) = this.fill::<DEFS, USES, ROOM>(node, uses, template, len)
     {
-        return this.append_busy(node, template, operands, def);
+        return this.append_busy::<DEFS, USES>(node, template, operands, defs);
     }
     this.fall_back(node, template)
 }
 
 impl FastPath<'_> {
+    /// Whether the opcode allows all of the node's memory accesses.
+    #[inline(always)]
+    pub(super) fn may_access(&self, node: &Node, template: &Template) -> bool {
+        let is_allowed = |access: &MemOperand| !access.flags.intersects(template.barred_accesses);
+        node.memory.is_empty()
+            || match self.rules.dag.shell().memory(node.memory) {
+                [only] => is_allowed(only),
+                several => several.iter().all(is_allowed),
+            }
+    }
+
+    #[inline(always)]
+    fn append_branch(
+        &mut self,
+        template: &Template,
+        operands: Run,
+        target: Option<BlockId>,
+        instr: impl FnOnce() -> Instr,
+    ) {
+        let (out, block) = (&mut self.rules.out, self.rules.block);
+        self.verifier.start_terminator(out[block].last(), target, template.flags);
+        self.verifier.end_terminator(out.append_drafted(block, operands, instr));
+        self.verify_implicit_uses(template);
+    }
+
     /// Whether no implicit def is read, but as the one further result.
     #[inline(never)]
     fn is_still_plain(&self, node: &Node, template: &Template) -> bool {
@@ -111,21 +160,23 @@ impl FastPath<'_> {
             })
     }
 
-    /// Adds an instruction, and sees to all that its opcode does beside its explicit operands.
-    #[inline(never)]
-    pub(super) fn append_busy(
+    /// Adds an instruction, and sees to all that its opcode does beside its explicit operands. Each
+    /// shape has its own copy, in which the slot map's insertion is inlined.
+    #[inline(always)]
+    pub(super) fn append_busy<const DEFS: usize, const USES: usize>(
         &mut self,
         node: &Node,
         template: &Template,
         operands: Run,
-        def: Reg,
+        defs: [Reg; MOST_DEFS],
     ) -> Result {
         let instr = self
             .rules
             .out
             .append_drafted(self.rules.block, operands, || instr_of(node, template.opcode));
-        self.note_first_def(def, instr);
-        self.verify_opcode(instr, template);
+        self.note_defs(&defs[..DEFS], instr);
+        self.verify_flow(instr, template.flags, template.frame_effect);
+        self.verify_implicit_uses(template);
         if let defs @ [first, ..] = template.implicit_defs {
             self.rules.note_overwritten(instr, template.def_footprint);
             let is_read = |&value: &ValueId| self.rules.dag[value].use_count() > 0;
@@ -143,14 +194,16 @@ impl FastPath<'_> {
     }
 
     #[inline(always)]
-    fn note_first_def(&mut self, reg: Reg, instr: InstrId) {
-        if let Some(def) = self.rules.buffers.defs.get_mut(reg.virtual_index()) {
-            *def = Def::One(instr);
+    fn note_defs(&mut self, regs: &[Reg], instr: InstrId) {
+        for reg in regs {
+            if let Some(def) = self.rules.buffers.defs.get_mut(reg.virtual_index()) {
+                *def = Def(Some(instr));
+            }
         }
     }
 
     /// The one implicit def is read, as `value`.
-    #[inline(always)]
+    #[inline(never)]
     fn keep_physical(
         &mut self,
         node: &Node,

@@ -1,102 +1,70 @@
 //! One pass over a function's nodes, for what would take a search or a branch at each of them.
 
-use std::hint::select_unpredictable;
-
 use dagmir_dag::{self as dag, Marks, Node, NodeId, Op};
-use dagmir_mir::VReg;
 use dagmir_mir::machine::Opcode;
 
+use super::destination::{Destination, note_copy};
+use super::dispatch::add_template;
+use super::kind::Kind;
+use super::template::{TemplateId, Templates};
 use crate::emission::reset;
 use crate::node::has_attachments;
+use crate::opcodes::Opcodes;
 
-/// A dense number for what a node does.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Kind(u32);
+/// So many nodes are taken at a time. Their copies are then still in the cache.
+const BATCH: usize = 256;
 
-impl Kind {
-    /// Any node that has more to it than its operation, or that is out of its place.
-    pub(super) const OTHER: Kind = Kind(0);
-    const COPY_TO_REG: Kind = Kind(1);
-    const FIRST_OPCODE: u32 = 4;
-
-    #[inline(always)]
-    pub(super) fn of(op: Op) -> Kind {
-        // Apart, these are a table and a select. One `match` would be a jump that cannot be predicted.
-        let other = match op {
-            Op::CopyToReg => Kind::COPY_TO_REG.0,
-            Op::CopyFromReg => 2,
-            Op::TokenFactor => 3,
-            Op::Instr(_) | Op::MergeValues | Op::Abi(_) => Kind::OTHER.0,
-        };
-        Kind(
-            other
-                + if let Op::Instr(opcode) = op {
-                    Kind::FIRST_OPCODE + opcode.index() as u32
-                } else {
-                    0
-                },
-        )
-    }
-
-    #[inline(always)]
-    pub(super) fn index(self) -> usize {
-        self.0 as usize
+/// Chooses each node's template, and makes those that are missing. `chosen` is by node, and may have
+/// stale entries at its end. `destinations` is by value.
+#[inline(never)]
+pub(super) fn take(
+    dag: &dag::Function,
+    opcodes: &Opcodes,
+    templates: &mut Templates,
+    chosen: &mut Vec<TemplateId>,
+    destinations: &mut Vec<Destination>,
+) {
+    let (nodes, mut first, mut copies) = (dag.nodes(), 0, [0; BATCH]);
+    chosen.resize(chosen.len().max(nodes.len()), TemplateId::RULES);
+    reset(destinations, dag.value_count());
+    while let Some(node) = nodes.get(first) {
+        if templates.id(Kind::of(node.op)).is_none() {
+            add_template(templates, node.op, opcodes);
+        }
+        let batch = &nodes[first..nodes.len().min(first + BATCH)];
+        let (taken, copy_count) =
+            choose(batch, first, templates, &mut chosen[first..], &mut copies);
+        for &copy in &copies[..copy_count] {
+            note_copy(dag.operands(&nodes[copy as usize]), destinations);
+        }
+        first += taken;
     }
 }
 
-/// The virtual register that a value is copied to.
-#[derive(Clone, Copy, Default)]
-pub(super) enum Destination {
-    #[default]
-    None,
-    One(VReg),
-    /// The order of its uses decides.
-    Several,
-}
-
-#[derive(Default)]
-pub(super) struct Survey {
-    /// By node. Like `copies`, it may have stale entries at its end.
-    pub(super) kinds: Vec<Kind>,
-    /// The `CopyToReg` nodes.
-    copies: Vec<u32>,
-    pub(super) has_convergence_tokens: bool,
-}
-
-impl Survey {
-    /// `destinations` is by value.
-    #[inline(never)]
-    pub(super) fn take(&mut self, dag: &dag::Function, destinations: &mut Vec<Destination>) {
-        let nodes = dag.nodes();
-        if self.kinds.len() < nodes.len() {
-            self.kinds.resize(nodes.len(), Kind::OTHER);
-            self.copies.resize(nodes.len(), 0);
+/// Gives how many nodes it has taken, and how many of those are `copies`. It stops at one that has
+/// no template yet, as a call would take registers from the loop.
+#[inline(never)]
+fn choose(
+    batch: &[Node],
+    first: usize,
+    templates: &Templates,
+    chosen: &mut [TemplateId],
+    copies: &mut [u32; BATCH],
+) -> (usize, usize) {
+    let (mut index, mut copy_count) = (first, 0);
+    for (node, chosen) in batch.iter().zip(chosen) {
+        let kind = Kind::of(node.op);
+        let Some(id) = templates.id(kind) else { break };
+        *chosen = id;
+        if has_attachments(node) || !follows_its_edges(index, node) {
+            std::hint::cold_path();
+            *chosen = TemplateId::RULES;
         }
-        let (copies, mut count, mut has_tokens) = (&mut *self.copies, 0, false);
-        for (index, (node, noted)) in nodes.iter().zip(&mut self.kinds).enumerate() {
-            let kind = Kind::of(node.op);
-            let is_plain = !has_attachments(node) & follows_its_edges(index, node);
-            *noted = select_unpredictable(is_plain, kind, Kind::OTHER);
-            copies[count] = index as u32;
-            count += usize::from(kind == Kind::COPY_TO_REG);
-            has_tokens |= kind == Kind::of(Op::Instr(Opcode::CONVERGENCECTRL_GLUE));
-        }
-        self.has_convergence_tokens = has_tokens;
-
-        reset(destinations, dag.value_count());
-        for &index in &copies[..count] {
-            if let [to, dag::Operand::Value(value), ..] = dag.operands(&nodes[index as usize])
-                && let Some(to) = to.as_reg().and_then(|to| to.virt())
-            {
-                let known = &mut destinations[value.index()];
-                *known = if let Destination::None = known {
-                    Destination::One(to)
-                } else {
-                    Destination::Several
-                };
-            }
-        }
+        copies[copy_count % BATCH] = index as u32;
+        copy_count += usize::from(kind == Kind::COPY_TO_REG);
+        index += 1;
     }
+    (index - first, copy_count)
 }
 
 /// Whether a node may come at the place of its index. Its values are checked as they are read.
@@ -104,7 +72,13 @@ impl Survey {
 pub(super) fn follows_its_edges(index: usize, node: &Node) -> bool {
     let after = |earlier: Option<NodeId>| earlier.map_or(0, |id| id.index() as u32 + 1);
     let (index, glue) = (index as u32, after(node.glue));
-    (after(node.chain) <= index)
+    !node.marks.contains(Marks::DEAD)
+        & (after(node.chain) <= index)
         & ((glue == 0) | (glue == index))
-        & !node.marks.contains(Marks::DEAD)
+}
+
+/// For a function that has been surveyed.
+pub(super) fn has_convergence_tokens(dag: &dag::Function, templates: &Templates) -> bool {
+    let op = Op::Instr(Opcode::CONVERGENCECTRL_GLUE);
+    templates.id(Kind::of(op)).is_some() && dag.nodes().iter().any(|node| node.op == op)
 }

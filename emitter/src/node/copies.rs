@@ -139,7 +139,7 @@ impl Emission<'_> {
 
         let class = match self.virtual_destinations(value).next() {
             Some(destination) => self.out.vregs.class(destination),
-            None => self.preferred_class(node, value).or(own),
+            None => self.preferred_class(node, value, |user, at| self.use_class(user, at)).or(own),
         };
         let Some(class) = class else {
             let reg = self.machine.register_name(from);
@@ -166,12 +166,23 @@ impl Emission<'_> {
         self.copies_flags |= reg.phys().is_some_and(|reg| self.subtarget.holds_flags(reg));
     }
 
-    /// The class that suits the value's type and as many of its users as possible.
-    fn preferred_class(&self, node: &Node, value: ValueId) -> Option<RegClass> {
+    /// The class that an opcode gives a register that is made for its use at `position`.
+    pub(crate) fn use_class(&self, opcode: Opcode, position: usize) -> Option<RegClass> {
+        self.opcodes.get(opcode).uses.get(position)?.allocatable
+    }
+
+    /// The class that suits the value's type and as many of its users as possible. `use_class`
+    /// answers as [`Emission::use_class`] does.
+    #[inline]
+    pub(crate) fn preferred_class(
+        &self,
+        node: &Node,
+        value: ValueId,
+        use_class: impl Fn(Opcode, usize) -> Option<RegClass>,
+    ) -> Option<RegClass> {
         let constraints = self.dag.uses(value).iter().filter_map(|at| {
             let Op::Instr(opcode) = self.dag[at.user].op else { return None };
-            let info = self.opcodes.get(opcode);
-            info.uses.get(at.position as usize)?.allocatable
+            use_class(opcode, at.position as usize)
         });
         let of_type = self.legal_class(self.dag[value].ty, node.divergence());
         let meet = |so_far, constraint| self.machine.meet(so_far, constraint).unwrap_or(so_far);

@@ -7,7 +7,7 @@ use super::{BlockId, InstrId, Symbol};
 use crate::machine::PhysReg;
 
 /// A basic block. Its instructions are [`Function::instrs`](super::Function::instrs).
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Block {
     /// The `N` of `bb.N`. It need not follow the layout.
     pub number: u32,
@@ -31,19 +31,28 @@ pub struct Block {
     pub(super) last: Option<InstrId>,
 }
 
-/// Emission clones every block, and `SmallVec`'s own `clone` has a loop that cannot be predicted.
-impl Clone for Block {
-    #[inline]
-    fn clone(&self) -> Block {
-        let successors = match *self.successors {
-            ref edges @ ([_] | [_, _]) => {
-                SmallVec::from_buf_and_len([edges[0], edges[edges.len() - 1]], edges.len())
+/// What `to_vec` gives, for emission, which copies every block. `SmallVec`'s `clone` has a loop that
+/// cannot be predicted, and moving its result waits for the stores that made it.
+pub(super) fn copies(blocks: &[Block]) -> Vec<Block> {
+    const BLANK: Successor = Successor { block: BlockId::from_index(0), probability: None };
+    let blank = |block: &Block| {
+        let successors = SmallVec::from_buf_and_len([BLANK; 2], block.successors.len().min(2));
+        Block { successors, live_ins: Vec::new(), ..*block }
+    };
+    let mut copies: Vec<Block> = blocks.iter().map(blank).collect();
+    for (copy, block) in copies.iter_mut().zip(blocks) {
+        match (&mut *copy.successors, &*block.successors) {
+            (own, edges @ ([_] | [_, _])) => {
+                let last = edges.len() - 1;
+                (own[0], own[last]) = (edges[0], edges[last]);
             }
-            ref edges => SmallVec::from_slice(edges),
-        };
-        let live_ins = if self.live_ins.is_empty() { Vec::new() } else { self.live_ins.clone() };
-        Block { successors, live_ins, ..*self }
+            (_, edges) => copy.successors = SmallVec::from_slice(edges),
+        }
+        if !block.live_ins.is_empty() {
+            copy.live_ins.clone_from(&block.live_ins);
+        }
     }
+    copies
 }
 
 impl Block {

@@ -145,7 +145,7 @@ impl Function {
             substitutions: self.substitutions.clone(),
             frame: self.frame,
             subtarget: self.subtarget.clone(),
-            blocks: self.blocks.clone(),
+            blocks: block::copies(&self.blocks),
             layout: self.layout.clone(),
             next_block_number: self.next_block_number,
             instrs: slots,

@@ -1,5 +1,7 @@
 //! A function's virtual registers.
 
+use std::sync::Arc;
+
 use super::{Label, LabelKind, LowType, Reg, Symbol, VReg};
 use crate::machine::{Machine, RegClass};
 
@@ -7,8 +9,8 @@ use crate::machine::{Machine, RegClass};
 #[derive(Clone, Debug, Default)]
 pub struct VRegs {
     classes: Vec<Option<RegClass>>,
-    /// Only as long as the last register that has any.
-    details: Vec<VRegDetails>,
+    /// Only as long as the last register that has any. A DAG and its MIR mostly share one copy.
+    details: Arc<Vec<VRegDetails>>,
     /// Added to the index of an unlabelled register, so that it prints unlike any labelled one.
     number_offset: u32,
 }
@@ -124,10 +126,16 @@ impl VRegs {
 
     /// The same, to be changed.
     pub fn details_mut(&mut self, reg: VReg) -> &mut VRegDetails {
-        if self.details.len() <= reg.index() {
-            self.details.resize(reg.index() + 1, VRegDetails::default());
+        &mut self.first_details(reg.index() + 1)[reg.index()]
+    }
+
+    /// Those of at least `count` registers, to be changed.
+    fn first_details(&mut self, count: usize) -> &mut [VRegDetails] {
+        let details = Arc::make_mut(&mut self.details);
+        if details.len() < count {
+            details.resize(count, VRegDetails::default());
         }
-        &mut self.details[reg.index()]
+        details
     }
 
     /// What text calls `reg`, after the `%`.
@@ -154,8 +162,10 @@ impl VRegs {
         if labels.iter().zip(0..).all(|(label, index)| label.kind() == LabelKind::Number(index)) {
             return;
         }
-        for (index, &label) in labels.iter().enumerate() {
-            self.details_mut(VReg::from_index(index)).label = Some(label);
+        for (details, &label) in self.first_details(labels.len()).iter_mut().zip(labels) {
+            details.label = Some(label);
+        }
+        for label in labels {
             if let LabelKind::Number(number) = label.kind() {
                 let offset = (number + 1).saturating_sub(labels.len() as u32);
                 self.number_offset = self.number_offset.max(offset);

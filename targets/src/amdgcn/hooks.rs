@@ -116,19 +116,30 @@ impl Site<'_> {
     /// Gives out the places on the bus from left to right, after one to the register that has the
     /// best claim.
     fn share_bus(&mut self, sources: Sources) -> Result<(), ErrorKind> {
-        let subtarget = self.function.subtarget();
+        let (function, operands) = (&*self.function, self.function.operands(self.instr));
+        let (mut scalars, mut literals) = ([None; 3], [false; 3]);
+        for (at, source) in sources.into_iter().enumerate() {
+            match source.map(|source| (source, &operands[source])) {
+                Some((_, Operand::Reg(read))) => scalars[at] = scalar(function, read.reg),
+                Some((source, _)) => literals[at] = self.is_literal(source),
+                None => {}
+            }
+        }
+        if scalars == [None; 3] && literals == [false; 3] {
+            return Ok(());
+        }
+        let subtarget = function.subtarget();
         let is_wide_shift = matches!(
             self.function[self.instr].opcode,
             V_LSHLREV_B64_e64 | V_LSHRREV_B64_e64 | V_ASHRREV_I64_e64
         );
         let mut places = if subtarget.has(feature::GFX10_INSTS) && !is_wide_shift { 2 } else { 1 };
         let mut may_take_literal = subtarget.has(feature::VOP3_LITERAL);
-        let scalars = sources.map(|source| self.scalar(source?));
         let mut seated = [self.best_claim(sources, scalars), None];
         places -= i32::from(seated[0].is_some());
 
-        for (source, scalar) in sources.into_iter().zip(scalars) {
-            let Some(source) = source else { break };
+        for at in 0..sources.len() {
+            let (Some(source), scalar) = (sources[at], scalars[at]) else { break };
             let has_place = match scalar {
                 Some(_) if seated.contains(&scalar) => continue,
                 Some(_) if places > 0 => {
@@ -136,9 +147,7 @@ impl Site<'_> {
                     true
                 }
                 Some(_) => false,
-                None if self.is_literal(source) => {
-                    std::mem::take(&mut may_take_literal) && places > 0
-                }
+                None if literals[at] => std::mem::take(&mut may_take_literal) && places > 0,
                 None => continue,
             };
             // As in LLVM, a literal uses up a place even when it is moved.
@@ -253,7 +262,8 @@ impl Site<'_> {
     fn define_before(&mut self, opcode: Opcode, class: RegClass, uses: &[Operand]) -> Reg {
         let reg = self.function.vregs.create(class);
         let implicit = self.function.machine().descriptor(opcode).implicit_uses();
-        let mut operands = vec![Operand::def(reg)];
+        let mut operands = Vec::with_capacity(1 + uses.len() + implicit.len());
+        operands.push(Operand::def(reg));
         operands.extend(uses);
         operands.extend(implicit.iter().map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT)));
         let instr = Instr::at(opcode, self.function[self.instr].debug_location);
@@ -271,6 +281,7 @@ impl Site<'_> {
         self.function.operands(self.instr)[position]
     }
 
+    #[inline]
     fn slot_class(&self, position: usize) -> Option<RegClass> {
         self.function.subtarget().slot_class(self.descriptor.operands()[position])
     }
@@ -281,12 +292,7 @@ impl Site<'_> {
 
     /// The operand's register, if it is a scalar one.
     fn scalar(&self, position: usize) -> Option<Reg> {
-        let reg = self.operand(position).as_reg()?.reg;
-        let class = match reg.virt() {
-            Some(reg) => self.function.vregs.class(reg),
-            None => self.function.machine().minimal_class(reg.phys()?, None),
-        };
-        self.is_scalar_class(class?).then_some(reg)
+        scalar(self.function, self.operand(position).as_reg()?.reg)
     }
 
     fn is_literal(&self, position: usize) -> bool {
@@ -302,4 +308,14 @@ impl Site<'_> {
     fn is_on_bus(&self, position: usize) -> bool {
         self.scalar(position).is_some() || self.is_literal(position)
     }
+}
+
+/// `reg`, if it is a scalar register.
+#[inline(always)]
+fn scalar(function: &Function, reg: Reg) -> Option<Reg> {
+    let class = match reg.virt() {
+        Some(reg) => function.vregs.class(reg),
+        None => function.machine().minimal_class(reg.phys()?, None),
+    };
+    (!function.machine().is_divergent_class(class?)).then_some(reg)
 }

@@ -1,35 +1,39 @@
 //! Which blocks dominate which, without the dominator tree where a function is small.
 //!
-//! If blocks come after their predecessors, but for the ends of loops, one pass finds each block's
-//! dominators as a set of bits. On Lua, that saves a tenth of the time of emission.
+//! If blocks come after their predecessors, but for the ends of loops, one pass over the edges finds
+//! which of 64 blocks dominate each block.
 
-use dagmir_dag::{self as dag, Item};
+use dagmir_dag as dag;
 use dagmir_mir::{BlockId, Dominators};
 
-const WORDS: usize = 4;
+use super::edges::{Edge, Edges};
 
-/// The last bit is no block's. It stays set until a block is reached.
-const UNREACHED: usize = WORDS * u64::BITS as usize - 1;
+const WORD: usize = u64::BITS as usize;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::fast) struct BlockSet([u64; WORDS]);
+/// With more blocks, the tree is cheaper.
+const MOST_BLOCKS: usize = 16 * WORD;
 
 pub(in crate::fast) enum Dominance<'a> {
-    /// By block. All can be reached, and none goes to the entry.
-    Sets(Vec<BlockSet>),
+    /// For each 64 blocks a column, which has a word for every block. All can be reached.
+    Sets {
+        columns: Vec<u64>,
+        block_count: usize,
+    },
     Tree(&'a Dominators),
 }
 
 impl<'a> Dominance<'a> {
-    /// `sets` is memory to use.
+    /// No edge goes to `entry`, and `columns` is memory to use.
     #[inline(never)]
     pub(in crate::fast) fn of(
         dag: &'a dag::Function,
         entry: BlockId,
-        sets: &mut Vec<BlockSet>,
+        edges: &Edges,
+        columns: &mut Vec<u64>,
     ) -> Self {
-        match fill(sets, dag, entry) {
-            true => Dominance::Sets(std::mem::take(sets)),
+        let block_count = edges.blocks.len();
+        match block_count < MOST_BLOCKS && fill(columns, edges, entry) {
+            true => Dominance::Sets { columns: std::mem::take(columns), block_count },
             false => Dominance::Tree(dag.dominators()),
         }
     }
@@ -37,46 +41,32 @@ impl<'a> Dominance<'a> {
     #[inline(always)]
     pub(super) fn dominates(&self, upper: BlockId, lower: BlockId) -> bool {
         match self {
-            Dominance::Sets(sets) => sets[lower.index()].has(upper.index()),
+            Dominance::Sets { columns, block_count } => {
+                let upper = upper.index();
+                columns[upper / WORD * block_count + lower.index()] >> (upper % WORD) & 1 != 0
+            }
             Dominance::Tree(tree) => tree.dominates(upper, lower),
         }
     }
 }
 
-/// Says whether one pass was enough: no edge has changed a block that was done.
-fn fill(sets: &mut Vec<BlockSet>, dag: &dag::Function, entry: BlockId) -> bool {
-    let (shell, mut done, mut is_final) = (dag.shell(), BlockSet([0; WORDS]), true);
-    if shell.block_count() > UNREACHED {
-        return false;
-    }
-    sets.clear();
-    sets.resize(shell.block_count(), BlockSet([u64::MAX; WORDS]));
-    sets[entry.index()] = done.with(entry.index());
-    for block in dag.items().iter().map(Item::block) {
-        let own = sets[block.index()];
-        is_final &= !own.has(UNREACHED);
-        done = done.with(block.index());
-        for next in shell[block].successors.iter().map(|edge| edge.block) {
-            let (old, through) = (sets[next.index()], own.with(next.index()));
-            let new = BlockSet(std::array::from_fn(|word| old.0[word] & through.0[word]));
-            is_final &= (next != entry) & (!done.has(next.index()) | (new == old));
-            sets[next.index()] = new;
+/// Says whether every block was reached, and one pass was enough: no edge back has changed a set.
+fn fill(columns: &mut Vec<u64>, edges: &Edges, entry: BlockId) -> bool {
+    let (count, mut is_final) = (edges.blocks.len(), true);
+    columns.clear();
+    columns.resize((count / WORD + 1) * count, u64::MAX);
+    for (number, sets) in columns.chunks_mut(count).enumerate() {
+        let bit =
+            |block: BlockId| u64::from(block.index() / WORD == number) << (block.index() % WORD);
+        sets[entry.index()] = bit(entry);
+        for &Edge { from, to, goes_back } in &edges.all {
+            let old = sets[to.index()];
+            let new = old & (sets[from.index()] | bit(to));
+            is_final &= !goes_back | (new == old);
+            sets[to.index()] = new;
         }
     }
-    is_final && done.0.iter().map(|word| word.count_ones() as usize).sum::<usize>() == sets.len()
-}
-
-impl BlockSet {
-    #[inline(always)]
-    fn has(&self, index: usize) -> bool {
-        self.0[index / 64 % WORDS] >> (index % 64) & 1 != 0
-    }
-
-    /// It writes every word, so that the next read of the whole set need not wait for a part.
-    #[inline(always)]
-    fn with(self, index: usize) -> BlockSet {
-        BlockSet(std::array::from_fn(|word| {
-            self.0[word] | u64::from(word == index / 64) << (index % 64)
-        }))
-    }
+    // The last bit of the last column is no block's. It stays set until a block is reached.
+    let last = &columns[columns.len() - count..];
+    is_final && last.iter().fold(0, |all, set| all | set) >> (WORD - 1) == 0
 }

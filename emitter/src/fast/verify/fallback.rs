@@ -5,6 +5,7 @@ use dagmir_mir::machine::Opcode;
 use dagmir_mir::{self as mir, InstrFlags, InstrId, Operand, RegFlags};
 
 use crate::fast::FastPath;
+use crate::fast::template::FrameEffect;
 
 impl FastPath<'_> {
     /// For a node that the rules have emitted after `before`.
@@ -58,7 +59,7 @@ impl FastPath<'_> {
     #[inline(never)]
     fn verify_instr(&mut self, id: InstrId) {
         let (out, opcodes) = (&self.rules.out, self.rules.opcodes);
-        let (opcode, templates) = (out[id].opcode, self.templates);
+        let opcode = out[id].opcode;
         let info = opcodes.get(opcode);
         // An optional def that is given a value defines that again.
         let uses = out.operands(id).iter().skip(info.defs.len()).zip(&info.uses);
@@ -67,12 +68,25 @@ impl FastPath<'_> {
             .filter_map(|(it, _)| it.as_reg())
             .any(|it| it.is_def() && it.reg.virt().is_some());
         self.verifier.defer_if(redefines || !mir::fits_descriptor(out, id));
-        self.verify_opcode(id, templates.of(opcode, opcodes));
+        self.verify_flow(id, info.flags, FrameEffect::of(opcode, info.flags, self.rules.machine));
+        info.implicit_uses.iter().for_each(|&reg| self.verify_read(reg.into()));
         self.follow_operands(id);
     }
 
     #[inline(always)]
     fn follow_operands(&mut self, id: InstrId) {
+        let (operands, existing) = (self.rules.out.operands(id), self.verifier.def_blocks.len());
+        let is_followed = |operand: &Operand| match operand {
+            Operand::Reg(operand) => operand.reg.virt().is_none_or(|reg| reg.index() < existing),
+            other => other.is_reg_mask(),
+        };
+        if operands.iter().any(is_followed) {
+            self.follow_each_operand(id);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_each_operand(&mut self, id: InstrId) {
         let (count, machine) = (self.rules.out.operands(id).len(), self.rules.machine);
         for position in 0..count {
             if let Operand::Reg(operand) = self.rules.out.operands(id)[position]

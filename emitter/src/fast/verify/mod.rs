@@ -7,6 +7,7 @@
 //! It never finds a fault. Where it cannot tell, it defers to the verifier.
 
 mod dominance;
+mod edges;
 mod exit;
 mod fallback;
 
@@ -14,7 +15,8 @@ use dagmir_dag::{self as dag, Dag, Location};
 use dagmir_mir::machine::{Machine, OpcodeFlags, PhysReg};
 use dagmir_mir::{BlockFlags, BlockId, InstrId, Operand, Properties, Reg, VReg};
 
-pub(super) use self::dominance::{BlockSet, Dominance};
+pub(super) use self::dominance::Dominance;
+use self::edges::Edges;
 use self::exit::Exit;
 use super::FastPath;
 use super::template::{FrameEffect, Template};
@@ -36,8 +38,7 @@ pub(super) struct Verifier {
     footprint: u64,
     is_frame_open: bool,
     exit: Exit,
-    /// By block, the next in the layout, and whether it has been entered.
-    blocks: Vec<(Option<BlockId>, bool)>,
+    pub(super) edges: Edges,
     entered: usize,
 }
 
@@ -47,8 +48,8 @@ const MOST_DEFINED: usize = 256;
 impl Verifier {
     pub(super) fn start(&mut self, dag: &dag::Function) {
         let function = dag.shell();
-        self.is_deferred =
-            function.properties.intersects(Properties::NO_PHIS | Properties::NO_VREGS);
+        self.is_deferred = self.edges.has_repeats
+            || function.properties.intersects(Properties::NO_PHIS | Properties::NO_VREGS);
         (self.entry, self.block) = (function.layout().first().copied(), None);
         reset(&mut self.def_blocks, function.vregs.len());
         let copies = function.live_ins.iter().filter_map(|live_in| live_in.copy.zip(self.entry));
@@ -59,10 +60,6 @@ impl Verifier {
         self.reads.clear();
         self.is_frame_open = false;
         self.entered = 0;
-        reset(&mut self.blocks, function.block_count());
-        for &[block, next] in function.layout().array_windows() {
-            self.blocks[block.index()].0 = Some(next);
-        }
     }
 
     #[cold]
@@ -96,7 +93,7 @@ impl Verifier {
 
     #[inline(always)]
     pub(super) fn end_terminator(&mut self, instr: InstrId) {
-        (self.exit.first, self.exit.last) = (self.exit.first.or(Some(instr)), Some(instr));
+        self.exit.end_with(instr);
     }
 
     /// Whether `reg` holds a value, and exactly `later` others have been given one since.
@@ -156,9 +153,11 @@ impl FastPath<'_> {
         self.leave();
         let (out, verifier) = (&self.rules.out, &mut self.verifier);
         (self.rules.block, verifier.block) = (block, Some(block));
-        let was_entered = std::mem::replace(&mut verifier.blocks[block.index()].1, true);
+        let neighbours = &mut verifier.edges.blocks[block.index()];
+        let was_entered = std::mem::replace(&mut neighbours.is_entered, true);
+        verifier.exit = Exit::new(neighbours);
         verifier.defer_if(was_entered);
-        (verifier.exit, verifier.entered) = (Exit::new(out, block), verifier.entered + 1);
+        verifier.entered += 1;
         verifier.forget_physical();
         let is_entry = verifier.entry == Some(block);
         if is_entry || !out[block].live_ins.is_empty() {
@@ -175,8 +174,7 @@ impl FastPath<'_> {
     fn leave(&mut self) {
         let verifier = &mut self.verifier;
         if let Some(block) = verifier.block.take() {
-            let is_sound =
-                verifier.exit.close(&self.rules.out, block, verifier.blocks[block.index()].0);
+            let is_sound = verifier.exit.close(&self.rules.out, block);
             verifier.defer_if(!is_sound | verifier.is_frame_open);
         }
     }
@@ -185,7 +183,7 @@ impl FastPath<'_> {
     pub(super) fn leave_all(&mut self) {
         if self.verifier.entered < self.rules.out.block_count() {
             for &block in self.rules.dag.shell().layout() {
-                if !self.verifier.blocks[block.index()].1 {
+                if !self.verifier.edges.blocks[block.index()].is_entered {
                     self.enter(block);
                 }
             }
@@ -217,27 +215,27 @@ impl FastPath<'_> {
         def.copied().flatten().is_some_and(|def| self.dominance.dominates(def, self.rules.block))
     }
 
-    /// Notes what an instruction's opcode reads and does, whatever its operands.
+    /// Notes an instruction's part in the flow of control, and in call frames.
     #[inline(always)]
-    pub(super) fn verify_opcode(&mut self, instr: InstrId, template: &Template) {
+    pub(super) fn verify_flow(
+        &mut self,
+        instr: InstrId,
+        flags: OpcodeFlags,
+        frame_effect: Option<FrameEffect>,
+    ) {
         let verifier = &mut self.verifier;
-        if template.flags.contains(OpcodeFlags::TERMINATOR) {
+        if flags.contains(OpcodeFlags::TERMINATOR) {
             let mut targets = self.rules.out.operands(instr).iter().filter_map(Operand::as_block);
-            verifier.start_terminator(
-                self.rules.out[instr].previous(),
-                targets.next(),
-                template.flags,
-            );
-            let are_successors = targets.all(|block| verifier.exit.reach(block));
+            verifier.start_terminator(self.rules.out[instr].previous(), targets.next(), flags);
+            let are_successors = targets.all(|block| verifier.exit.reach(Some(block)));
             verifier.defer_if(!are_successors);
             verifier.end_terminator(instr);
         }
-        if let Some(effect) = template.frame_effect {
+        if let Some(effect) = frame_effect {
             let was_open =
                 std::mem::replace(&mut verifier.is_frame_open, effect == FrameEffect::Opens);
             verifier.defer_if(was_open != (effect == FrameEffect::Closes));
         }
-        self.verify_implicit_uses(template);
     }
 
     #[inline(always)]
@@ -262,7 +260,8 @@ impl FastPath<'_> {
     /// A debug value needs a location, and cannot stand among terminators.
     pub(super) fn verify_debug_values(&mut self, dag: &Dag) {
         let (out, values) = (&self.rules.out, self.rules.dag.debug_values(dag));
-        let mut last = std::iter::successors(self.verifier.exit.first, |&instr| out[instr].next());
+        let mut last =
+            std::iter::successors(self.verifier.exit.first(), |&instr| out[instr].next());
         let has_locations = values.iter().all(|value| value.debug_location.is_some());
         self.verifier.defer_if(!has_locations || last.any(|instr| out[instr].is_debug()));
     }
