@@ -28,6 +28,9 @@ pub enum Error {
     /// Registers cannot be allocated.
     #[error(transparent)]
     Allocation(#[from] dagmir_regalloc::Error),
+    /// A frame cannot be built.
+    #[error(transparent)]
+    Frame(#[from] dagmir_passes::FrameError),
     /// A block cannot be timed.
     #[error(transparent)]
     Timing(#[from] dagmir_timing::Error),

@@ -58,6 +58,8 @@ pub struct FunctionAttributes {
     pub returns_twice: bool,
     /// Whether it is to have a frame pointer, even if it needs none.
     pub keeps_frame_pointer: bool,
+    /// Whether it then need not set that pointer up if it makes no call.
+    pub omits_leaf_frame_pointer: bool,
     /// Its address is a multiple of two to this power, at the least.
     pub alignment_log2: u8,
     /// What describes it to a debugger.

@@ -1,20 +1,32 @@
 //! Puts instructions in the place of a pseudo.
 
 use dagmir_mir::machine::{Opcode, RegClass};
-use dagmir_mir::{Function, Instr, InstrId, Metadata, Operand, Position, RegFlags, VReg};
+use dagmir_mir::{
+    Function, Instr, InstrFlags, InstrId, Metadata, Operand, Position, RegFlags, VReg,
+};
+use smallvec::SmallVec;
+
+pub(crate) type Operands = SmallVec<[Operand; 12]>;
 
 /// Adds instructions in order, each with the implicit operands of its descriptor.
 #[derive(Debug)]
 pub struct Cursor<'f> {
-    function: &'f mut Function,
-    position: Position,
-    location: Option<Metadata>,
+    pub(crate) function: &'f mut Function,
+    pub(crate) position: Position,
+    pub(crate) location: Option<Metadata>,
+    pub(crate) flags: InstrFlags,
 }
 
 impl<'f> Cursor<'f> {
     /// Adds before `id`, at its source location.
     pub fn before(function: &'f mut Function, id: InstrId) -> Cursor<'f> {
-        Cursor { location: function[id].debug_location, position: Position::Before(id), function }
+        let (location, position) = (function[id].debug_location, Position::Before(id));
+        Cursor { function, position, location, flags: InstrFlags::empty() }
+    }
+
+    /// The function that it adds to.
+    pub fn function(&mut self) -> &mut Function {
+        self.function
     }
 
     /// Adds an instruction with these explicit operands. Its implicit defs count as read later.
@@ -31,19 +43,52 @@ impl<'f> Cursor<'f> {
         result
     }
 
+    /// Makes `id` another instruction with these explicit operands. It keeps its flags, its memory
+    /// accesses, and the operands that its descriptor does not list.
+    pub fn replace(&mut self, id: InstrId, opcode: Opcode, explicit: &[Operand]) {
+        let listed = self.function.descriptor(id).operands().len();
+        let mut operands = self.tied(opcode, explicit);
+        operands.extend_from_slice(self.function.operands(id).get(listed..).unwrap_or_default());
+        self.complete(opcode, &mut operands, RegFlags::IMPLICIT_DEF | RegFlags::DEAD);
+        self.function[id].opcode = opcode;
+        self.function.set_operands(id, &operands);
+    }
+
     fn insert(&mut self, opcode: Opcode, explicit: &[Operand], defs: RegFlags) -> InstrId {
-        let descriptor = self.function.machine().descriptor(opcode);
-        let mut operands = explicit.to_vec();
-        for (operand, slot) in operands.iter_mut().zip(descriptor.operands()) {
+        let mut operands = self.tied(opcode, explicit);
+        // One operand of a pseudo may become several.
+        let registers = operands.iter_mut().filter_map(Operand::as_reg_mut);
+        registers.for_each(|operand| operand.flags -= RegFlags::KILL);
+        self.complete(opcode, &mut operands, defs);
+        let mut instr = Instr::at(opcode, self.location);
+        instr.flags = self.flags;
+        self.function.insert(self.position, instr, &operands)
+    }
+
+    /// The operands, with the constraints that the descriptor puts on them.
+    fn tied(&self, opcode: Opcode, explicit: &[Operand]) -> Operands {
+        let mut operands = Operands::from_slice(explicit);
+        let slots = self.function.machine().descriptor(opcode).operands();
+        for (operand, slot) in operands.iter_mut().zip(slots) {
             if let Some(operand) = operand.as_reg_mut() {
                 operand.set_tied_def(slot.tied_to());
-                // One operand of a pseudo may become several.
-                operand.flags -= RegFlags::KILL;
+                operand.flags.set(RegFlags::EARLY_CLOBBER, slot.is_early_clobber());
             }
         }
-        operands.extend(descriptor.implicit_defs().iter().map(|&reg| Operand::reg(reg, defs)));
-        let uses = descriptor.implicit_uses().iter();
-        operands.extend(uses.map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT)));
-        self.function.insert(self.position, Instr::at(opcode, self.location), &operands)
+        operands
+    }
+
+    /// Adds the descriptor's implicit operands, unless they are there.
+    fn complete(&self, opcode: Opcode, operands: &mut Operands, defs: RegFlags) {
+        let descriptor = self.function.machine().descriptor(opcode);
+        let uses = descriptor.implicit_uses().iter().map(|&reg| (reg, RegFlags::IMPLICIT));
+        for (reg, flags) in descriptor.implicit_defs().iter().map(|&reg| (reg, defs)).chain(uses) {
+            let role = flags & RegFlags::IMPLICIT_DEF;
+            let mut present = operands.iter().filter_map(Operand::as_reg);
+            if !present.any(|it| it.reg == reg.into() && it.flags & RegFlags::IMPLICIT_DEF == role)
+            {
+                operands.push(Operand::reg(reg, flags));
+            }
+        }
     }
 }

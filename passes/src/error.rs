@@ -1,10 +1,11 @@
-//! Why a pseudo instruction cannot be expanded.
+//! Why a pseudo instruction cannot be expanded, or a frame cannot be built.
 
 use dagmir_mir::diagnostic::{Diagnose, Diagnostic, in_mir};
 use dagmir_mir::text::SourceLines;
+use dagmir_mir::text::spell;
 use dagmir_mir::{FlagsMisuse, Function, InstrId};
 
-/// An instruction that has to be replaced before allocation, and is not.
+/// An instruction that has to be replaced, and is not.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{opcode}` {kind}")]
 pub struct Unexpanded {
@@ -30,6 +31,9 @@ pub enum UnexpandedKind {
          and nothing here expands it"
     )]
     NoExpansion,
+    /// It has no encoding, and the target does not expand it after allocation.
+    #[error("is a pseudo instruction that nothing here expands, so only `llc` can compile it")]
+    NoLateExpansion,
     /// Its function has left SSA form.
     #[error("had to be expanded before allocation, and cannot be now")]
     TooLate,
@@ -60,5 +64,26 @@ impl Unexpanded {
 impl Diagnose for Unexpanded {
     fn diagnose(&self, lines: Option<&SourceLines>) -> Vec<Diagnostic> {
         vec![in_mir(self, &self.function, (None, Some(self.instr)), Some(&self.text), lines)]
+    }
+}
+
+/// A function whose frame cannot be built.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("in @{}: {why}{}", spell(.function), .text)]
+pub struct FrameError {
+    /// The name of the function.
+    pub function: String,
+    /// The instruction at fault, if there is one.
+    pub instr: Option<InstrId>,
+    /// What is wrong.
+    pub why: &'static str,
+    text: String,
+}
+
+impl FrameError {
+    #[cold]
+    pub(crate) fn new(function: &Function, instr: Option<InstrId>, why: &'static str) -> Self {
+        let text = instr.map(|id| format!("\n    {}", function.instr_text(id))).unwrap_or_default();
+        FrameError { function: function.name().to_owned(), instr, why, text }
     }
 }

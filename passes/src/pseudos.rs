@@ -93,7 +93,7 @@ fn pending(function: &Function, target: &dyn Pseudos) -> impl Iterator<Item = In
     })
 }
 
-fn is_lifetime_marker(opcode: Opcode) -> bool {
+pub(crate) fn is_lifetime_marker(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::LIFETIME_START | Opcode::LIFETIME_END)
 }
 

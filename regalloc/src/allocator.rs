@@ -5,7 +5,7 @@ use std::fmt;
 
 use dagmir_mir::machine::{Machine, PhysReg};
 use dagmir_mir::{Function, Globals, InstrFlags, InstrId, Properties, Stage, verify};
-use dagmir_passes::expand_pseudos;
+use dagmir_passes::{Frames, expand_pseudos};
 
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
@@ -63,12 +63,17 @@ impl Default for Options {
 pub struct Allocator<'h> {
     info: RegisterInfo<'h>,
     matrix: Matrix,
+    frames: Option<&'h dyn Frames>,
 }
 
 impl<'h> Allocator<'h> {
     /// An allocator for the functions of `machine`.
     pub fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> Allocator<'h> {
-        Allocator { info: RegisterInfo::new(machine, hooks), matrix: Matrix::default() }
+        Allocator {
+            info: RegisterInfo::new(machine, hooks),
+            matrix: Matrix::default(),
+            frames: None,
+        }
     }
 
     /// Leaves these registers alone, beside those that the machine and each function reserve.
@@ -78,13 +83,27 @@ impl<'h> Allocator<'h> {
         self
     }
 
+    /// Allocates for [`FrameBuilder`](dagmir_passes::FrameBuilder) and not for `llc`, and so sets
+    /// aside only the pointers that it will use.
+    #[must_use]
+    pub fn for_frames(mut self, frames: &'h dyn Frames) -> Allocator<'h> {
+        self.frames = Some(frames);
+        self
+    }
+
     /// The function with physical registers only, after [`expand_pseudos`]. Its blocks and
     /// instructions keep their handles.
     pub fn allocate(&mut self, original: &Function, options: Options) -> Result<Function, Error> {
         self.admit(original, options)?;
         let input = &*prepared(original, self.info.hooks)?;
         let frame = Frame::of(input, options.keep_frame_pointer);
-        let registers = Registers::new(&self.info, input, frame);
+        let registers = match self.frames.and_then(|frames| frames.abi(input.subtarget())) {
+            Some(abi) => Registers::new(&self.info, input, frame.pointers(abi)),
+            None => {
+                let pointers = self.info.hooks.frame_pointers(self.info.machine, frame);
+                Registers::new(&self.info, input, pointers)
+            }
+        };
         let mut function = input.clone();
 
         let edges =

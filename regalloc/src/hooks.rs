@@ -1,11 +1,10 @@
 //! What the allocator asks of a target.
 
 use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass, Subtarget};
-use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, Position, StackSlot};
-use dagmir_passes::{NoPseudos, Pseudos};
-use smallvec::SmallVec;
+use dagmir_mir::{BlockId, Function, InstrId, Operand, StackSlot};
+use dagmir_passes::{Frame, NoPseudos, Pseudos, Template};
 
-use crate::{Frame, Lanes, trivial_remat};
+use crate::{Lanes, trivial_remat};
 
 /// A target's part in allocation. Only [`Hooks::transfer`] is needed for correct code under any
 /// pressure; the other methods make the code better.
@@ -32,7 +31,8 @@ pub trait Hooks: Sync {
         order
     }
 
-    /// Those of the machine's frame pointers that a function with this frame cannot spare.
+    /// Those of the machine's frame pointers that `llc` may set up in a function with this frame.
+    /// [`Allocator::for_frames`](crate::Allocator::for_frames) does not ask.
     fn frame_pointers<'m>(&self, machine: &'m Machine, _frame: Frame) -> &'m [PhysReg] {
         machine.frame_pointers()
     }
@@ -42,7 +42,8 @@ pub trait Hooks: Sync {
         machine.spill_alignment(class)
     }
 
-    /// An unconditional branch. Without one, critical edges are never split.
+    /// An unconditional branch. Without one, critical edges are never split, and blocks keep their
+    /// order.
     fn jump(&self, _to: BlockId) -> Option<Template> {
         None
     }
@@ -103,46 +104,6 @@ pub trait Hooks: Sync {
 pub struct NoHooks;
 
 impl Hooks for NoHooks {}
-
-/// An instruction that is not yet part of a function.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Template {
-    opcode: Opcode,
-    operands: SmallVec<[Operand; 8]>,
-}
-
-impl Template {
-    /// An instruction with these operands, implicit ones included.
-    pub fn new(opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> Template {
-        Template { opcode, operands: operands.into_iter().collect() }
-    }
-
-    pub(crate) fn opcode(&self) -> Opcode {
-        self.opcode
-    }
-
-    pub(crate) fn operands(&self) -> &[Operand] {
-        &self.operands
-    }
-
-    /// The same instruction with another def.
-    pub(crate) fn defining(mut self, def: Operand) -> Template {
-        self.operands[0] = def;
-        self
-    }
-
-    pub(crate) fn with(mut self, extra: impl IntoIterator<Item = Operand>) -> Template {
-        self.operands.extend(extra);
-        self
-    }
-
-    /// Inserts it with the flags, location and memory operands of `like`.
-    pub(crate) fn insert(&self, function: &mut Function, at: Position, like: Instr) -> InstrId {
-        let mut instr = like;
-        (instr.opcode, instr.number) = (self.opcode, None);
-        function.insert(at, instr, &self.operands)
-    }
-}
 
 /// A request to spill a register to its slot, or to reload it.
 #[derive(Clone, Copy, Debug)]

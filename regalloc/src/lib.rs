@@ -10,7 +10,6 @@ mod bypass;
 mod check;
 mod counts;
 mod error;
-mod frame;
 mod hooks;
 mod liveness;
 mod locals;
@@ -25,9 +24,10 @@ mod value_spans;
 pub use allocator::{Allocator, Options};
 pub use check::check;
 pub use counts::SpillCounts;
+#[doc(no_inline)]
+pub use dagmir_passes::{Frame, Template};
 pub use error::{Error, ErrorKind, Violation};
-pub use frame::Frame;
-pub use hooks::{Direction, Hooks, NoHooks, Template, Transfer};
+pub use hooks::{Direction, Hooks, NoHooks, Transfer};
 pub use liveness::{
     InstrPosition, Lanes, LiveInterval, LiveIntervals, LiveRange, Pressure, Segment, ShrinkResult,
     SlotIndex, SlotIndexes, ValueDef, ValueNumber,

@@ -7,7 +7,7 @@ use dagmir_mir::{Function, InstrId, StackSlot};
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::{Direction, Frame, Hooks, LiveIntervals, Transfer, ValueDef};
+use crate::{Direction, Hooks, LiveIntervals, Transfer, ValueDef};
 
 /// A piece of storage that is occupied as a whole.
 pub(crate) type Cell = u16;
@@ -107,11 +107,11 @@ impl<'b> Registers<'b> {
     pub(crate) fn new(
         info: &'b RegisterInfo<'b>,
         function: &Function,
-        frame: Frame,
+        pointers: &[PhysReg],
     ) -> Registers<'b> {
         let RegisterInfo { machine, hooks, ref cells, .. } = *info;
         let mut is_reserved = vec![false; cells.count];
-        let pointers = hooks.frame_pointers(machine, frame).iter().chain(&info.spared).copied();
+        let pointers = pointers.iter().chain(&info.spared).copied();
         for reg in function.reserved_registers().chain(pointers) {
             cells.of(reg).iter().for_each(|&cell| is_reserved[usize::from(cell)] = true);
         }

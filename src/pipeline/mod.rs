@@ -34,6 +34,7 @@ use dagmir_core::Globals;
 use dagmir_dag::Order;
 use dagmir_emitter::Emitter;
 use dagmir_mir::machine::{PhysReg, Subtarget};
+use dagmir_passes::FrameBuilder;
 use dagmir_regalloc::Allocator;
 use dagmir_select::{Rules, Selector};
 use dagmir_targets::Target;
@@ -58,7 +59,8 @@ pub trait Context {
         Vec::new()
     }
 
-    /// Whether `llc` may set up a frame pointer in this function.
+    /// Whether `llc` may set up a frame pointer in this function. A run that goes on past
+    /// allocation does not ask, and goes by the function's attributes in [`Context::globals`].
     fn may_need_frame_pointer(&self, _function: &str) -> bool {
         true
     }
@@ -98,14 +100,16 @@ pub struct Pipeline {
     target: Target,
     selector: Option<Selector>,
     emitter: Option<Emitter>,
-    allocator: Option<Allocator<'static>>,
+    /// One for `llc`, and one for our own frames.
+    allocators: [Option<Allocator<'static>>; 2],
+    frame_builder: Option<FrameBuilder<'static>>,
 }
 
 impl Pipeline {
     /// A pipeline with the target's own rules.
     pub fn new(target: Target) -> Pipeline {
-        let (options, subtarget, selector, emitter, allocator) = Default::default();
-        Pipeline { options, target, subtarget, selector, emitter, allocator }
+        let (options, subtarget, selector, emitter, allocators, frame_builder) = Default::default();
+        Pipeline { options, target, subtarget, selector, emitter, allocators, frame_builder }
     }
 
     pub(crate) fn for_subtarget(target: Target, subtarget: &Subtarget) -> Pipeline {
@@ -120,7 +124,7 @@ impl Pipeline {
         context: &dyn Context,
     ) -> Result<Form<'f>, Error> {
         let chosen = Pass::ALL.iter().copied().filter(|pass| passes.contains(pass));
-        Run::new(self, context).passes(function.into(), chosen)
+        Run::new(self, context, *passes.end()).passes(function.into(), chosen)
     }
 
     fn has_rules(&self) -> bool {

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use dagmir_dag::{Order, Scheduler};
-use dagmir_mir::{Properties, Stage};
-use dagmir_passes::expand_pseudos;
+use dagmir_mir::{self as mir, Properties, Stage};
+use dagmir_passes::{self as passes, FrameBuilder, FramePointer, expand_pseudos};
 use dagmir_regalloc as regalloc;
 use dagmir_select::Selector;
 
-use super::Form;
 use super::pass::{Entry, Takes, passes};
+use super::{Context, Form};
 use crate::Error;
 
 passes![
@@ -98,14 +98,20 @@ passes![
         is_trusted: true,
         has_work: |_, _| true,
         run: |run, function| {
-            let (function, target) = (function.into_mir()?, run.pipeline.target);
-            if !function.properties.intersects(Properties::UNVERIFIED)
-                && function.stage() == Stage::Selected
-                && let Cow::Owned(new) = expand_pseudos(&function, target.allocation.pseudos())?
+            let (mut function, target) = (function.into_mir()?, run.pipeline.target);
+            if function.properties.intersects(Properties::UNVERIFIED)
+                || function.stage() != Stage::Selected
             {
-                return Ok(new.into());
+                return Ok(function.into());
             }
-            Ok(function.into())
+            if run.builds_frames {
+                passes::share_slots(&mut function);
+                passes::estimate_probabilities(&mut function);
+            }
+            match expand_pseudos(&function, target.allocation.pseudos())? {
+                Cow::Owned(new) => Ok(new.into()),
+                Cow::Borrowed(_) => Ok(function.into()),
+            }
         },
     },
     /// Needs selected MIR in SSA form. Leaves no virtual register and no `PHI`.
@@ -117,9 +123,15 @@ passes![
         run: |run, function| {
             let (function, context) = (function.into_mir()?, run.context);
             let (target, options) = (run.pipeline.target, run.pipeline.options);
-            let keep_frame_pointer = context.may_need_frame_pointer(function.name());
-            let new = || target.allocator().sparing(context.spared_registers());
-            let allocator = run.pipeline.allocator.get_or_insert_with(new);
+            let frames = target.frames.filter(|_| run.builds_frames);
+            let keep_frame_pointer = match frames {
+                Some(_) => frame_pointer(context, &function) != FramePointer::Omitted,
+                None => context.may_need_frame_pointer(function.name()),
+            };
+            let allocator = run.pipeline.allocators[usize::from(frames.is_some())].get_or_insert_with(|| {
+                let allocator = target.allocator().sparing(context.spared_registers());
+                frames.into_iter().fold(allocator, regalloc::Allocator::for_frames)
+            });
             let allocated = allocator
                 .allocate(&function, regalloc::Options { keep_frame_pointer, verify: false })?;
             if options.check_allocation || options.verify_each {
@@ -128,4 +140,84 @@ passes![
             Ok(allocated.into())
         },
     },
+    /// Needs allocated MIR. Leaves its blocks in their final order, with no needless jump.
+    Layout {
+        name: "layout",
+        takes: Takes::Mir,
+        is_trusted: true,
+        has_work: |_, function| lacks_frame(function),
+        run: |run, function| {
+            let (mut function, target) = (allocated(function)?, run.pipeline.target);
+            passes::lay_out_blocks(&mut function, target.branches, &|to| target.allocation.jump(to));
+            Ok(function.into())
+        },
+    },
+    /// Needs allocated MIR. Leaves a prologue and epilogues, and no operand that is a stack object.
+    Frame {
+        name: "frame",
+        takes: Takes::Mir,
+        is_trusted: true,
+        has_work: |_, function| lacks_frame(function),
+        run: |run, function| {
+            let (mut function, target) = (allocated(function)?, run.pipeline.target);
+            let frames = target.frames.ok_or_else(|| Error::unsupported(target, "frame layout"))?;
+            let asked = frame_pointer(run.context, &function);
+            let builder = run.pipeline.frame_builder.get_or_insert_with(|| FrameBuilder::new(frames));
+            builder.build(&mut function, asked)?;
+            Ok(function.into())
+        },
+    },
+    /// Needs MIR with its frame. Leaves no `COPY`, and no pseudo that the encoder does not take.
+    LatePseudos {
+        name: "late-pseudos",
+        takes: Takes::Mir,
+        is_trusted: true,
+        has_work: |_, _| true,
+        run: |run, function| {
+            let mut function = allocated(function)?;
+            passes::expand_late_pseudos(&mut function, run.pipeline.target.late_pseudos)?;
+            Ok(function.into())
+        },
+    },
 ];
+
+impl Pass {
+    /// The first pass that a machine function needs on its way to an object file.
+    pub fn next_for(function: &mir::Function) -> Pass {
+        match function.stage() {
+            Stage::Generic => Pass::Select,
+            Stage::Allocated => Pass::Layout,
+            Stage::Framed => Pass::LatePseudos,
+            _ => Pass::Pseudos,
+        }
+    }
+}
+
+fn lacks_frame(function: &Form<'_>) -> bool {
+    !matches!(function, Form::Mir(it) if it.properties.contains(Properties::CALLEE_SAVED_CHOSEN))
+}
+
+/// Finding the stage takes a walk over the code, which what the allocator has made is spared.
+fn allocated(function: Form<'_>) -> Result<mir::Function, Error> {
+    let function = function.into_mir()?;
+    let refuse = |why: String| Err(Error::Symbol { name: function.name().into(), why });
+    if function.properties.intersects(Properties::UNVERIFIED) {
+        return refuse("is marked as a function that does not verify".into());
+    }
+    if !function.vregs.is_empty()
+        && let Err(wrong) = function.expect_stage(&[Stage::Allocated, Stage::Framed])
+    {
+        return refuse(format!("cannot be compiled: {wrong}"));
+    }
+    Ok(function)
+}
+
+/// What a function's attributes ask for.
+fn frame_pointer(context: &dyn Context, function: &mir::Function) -> FramePointer {
+    let global = context.globals().get(&mir::text::spell(function.name()));
+    match global.and_then(|it| it.as_function()).filter(|it| it.keeps_frame_pointer) {
+        Some(attributes) if attributes.omits_leaf_frame_pointer => FramePointer::NonLeaf,
+        Some(_) => FramePointer::Kept,
+        None => FramePointer::Omitted,
+    }
+}

@@ -14,13 +14,16 @@ use crate::Error;
 pub(super) struct Run<'a> {
     pub(super) pipeline: &'a mut Pipeline,
     pub(super) context: &'a dyn Context,
+    /// Whether it goes on past allocation. If not, what it leaves must suit `llc`.
+    pub(super) builds_frames: bool,
     /// When the last pass ended, and how much of the time since then has been recorded apart.
     lap: (Instant, Duration),
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(pipeline: &'a mut Pipeline, context: &'a dyn Context) -> Run<'a> {
-        Run { pipeline, context, lap: (Instant::now(), Duration::ZERO) }
+    pub(super) fn new(pipeline: &'a mut Pipeline, context: &'a dyn Context, last: Pass) -> Run<'a> {
+        let builds_frames = last > Pass::Regalloc;
+        Run { pipeline, context, builds_frames, lap: (Instant::now(), Duration::ZERO) }
     }
 
     pub(super) fn passes<'f>(

@@ -34,3 +34,10 @@ macro_rules! numbered {
 }
 #[cfg(any(feature = "x86_64", feature = "aarch64", feature = "riscv64"))]
 use numbered;
+
+/// Replaces an opcode with the other of its pair, if it is in one.
+#[cfg(any(feature = "aarch64", feature = "riscv64"))]
+fn swap_opcode<T: Copy + PartialEq>(opcode: &mut T, pairs: &[(T, T)]) -> bool {
+    let both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
+    { both_ways }.find(|pair| pair.0 == *opcode).map(|pair| *opcode = pair.1).is_some()
+}

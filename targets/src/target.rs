@@ -5,6 +5,7 @@ use std::fmt;
 use dagmir_emitter::{Emitter, Hooks, NoHooks};
 use dagmir_mir::machine::{Machine, PhysReg};
 use dagmir_mir::text::UnknownName;
+use dagmir_passes::{Branches, Frames, LatePseudos, NoBranches, NoPseudos};
 use dagmir_regalloc::Allocator;
 use dagmir_select::{Native, RuleErrors, RuleSet, Rules};
 
@@ -22,6 +23,12 @@ pub struct Target {
     pub emission: &'static dyn Hooks,
     /// Its part in register allocation.
     pub allocation: &'static dyn dagmir_regalloc::Hooks,
+    /// Its part in block layout.
+    pub branches: &'static dyn Branches,
+    /// Its part in building frames.
+    pub frames: Option<&'static dyn Frames>,
+    /// Its part in expanding pseudo instructions after allocation.
+    pub late_pseudos: &'static dyn LatePseudos,
     /// How its functions call and are called.
     pub convention: Option<&'static dyn Convention>,
     /// Its rules for selecting generic instructions.
@@ -89,6 +96,9 @@ impl Target {
             machine,
             emission: &NoHooks,
             allocation: &dagmir_regalloc::NoHooks,
+            branches: &NoBranches,
+            frames: None,
+            late_pseudos: &NoPseudos,
             convention: None,
             rules: None,
             llvm: None,

@@ -48,6 +48,8 @@ pub struct FrameInfo {
     pub max_alignment: Option<u64>,
     /// The most that a call puts on the stack.
     pub max_call_frame_size: Option<u64>,
+    /// The [`StackObject::id`] of the stack protector's canary, which lies above all other locals.
+    pub canary: Option<u32>,
 }
 
 /// The stack that an object lies on.

@@ -36,6 +36,10 @@ impl FrameInfo {
     /// Takes in a line that states one of its fields.
     fn read(&mut self, line: &str) -> Option<()> {
         let (key, value) = line.split_once(':')?;
+        if key == "stackProtector" {
+            // The line stays, since it also spells the object's name.
+            self.canary = value.split(['.', '\'']).find_map(|part| part.parse().ok());
+        }
         let (_, field) = self.fields().into_iter().find(|field| field.0 == key)?;
         *field = Some(value.trim().parse().ok()?);
         Some(())

@@ -4,9 +4,9 @@
 //! the end of a block serves all its successors, and one at the start all its predecessors, so a
 //! value that is in one place on all edges of each bundle needs no move on an edge.
 
-use dagmir_mir::{BlockId, Function, InstrId};
+use dagmir_mir::{BlockId, Function, InstrId, Loops};
+use dagmir_passes::block_frequencies;
 
-use super::frequency::frequencies;
 use crate::SlotIndexes;
 use crate::liveness::Flow;
 use crate::lower::{is_side_entry, last_of_preamble, side_exit};
@@ -31,7 +31,8 @@ pub(crate) struct Block {
 
 /// The blocks in layout order. Bundles are numbered below twice the function's block count.
 pub(super) fn blocks(function: &Function, flow: &Flow, indexes: &SlotIndexes) -> Vec<Block> {
-    let frequencies = frequencies(function, flow);
+    let frequencies =
+        block_frequencies(function, &flow.cfg, &Loops::new(&flow.cfg, &flow.dominators));
     // An instruction costs as much for being there at all as for running in the median block.
     let mut ranked = frequencies.clone();
     ranked.sort_unstable_by(f32::total_cmp);

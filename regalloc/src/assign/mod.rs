@@ -10,7 +10,6 @@
 
 mod blocks;
 mod choose;
-mod frequency;
 mod matrix;
 mod problem;
 mod region;

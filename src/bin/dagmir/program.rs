@@ -142,7 +142,10 @@ impl<'s> Program<'s> {
                     if last > Pass::Select {
                         function.mark_returns_twice(self.file.globals());
                     }
-                    let passes = last.min(Pass::Pseudos)..=last;
+                    let passes = match last > Pass::Regalloc {
+                        true => Pass::next_for(&function)..=last,
+                        false => last.min(Pass::Pseudos)..=last,
+                    };
                     Ok(self.print(&self.mir_of(self.run(function, passes, lines)?)?))
                 })
             }),

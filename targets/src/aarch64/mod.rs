@@ -1,8 +1,12 @@
 //! AArch64.
 
+mod addressing;
+mod branches;
 mod convention;
+mod frames;
 mod hooks;
 mod immediates;
+mod late_pseudos;
 mod pseudos;
 mod regalloc;
 mod rules;
@@ -20,6 +24,9 @@ pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
+        branches: &branches::Layout,
+        frames: Some(&frames::Stack),
+        late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::Aapcs64),
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {

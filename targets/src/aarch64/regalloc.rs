@@ -56,28 +56,13 @@ impl Hooks for Allocation {
         order
     }
 
-    /// Whether there is a frame pointer depends on the final size of the frame, so it stays free.
+    /// Whether `llc` sets up a frame pointer depends on the final size of the frame, so it stays free.
     fn frame_pointers<'m>(&self, _machine: &'m Machine, frame: Frame) -> &'m [PhysReg] {
         if frame.is_dynamic { &[FP, X19] } else { &[FP] }
     }
 
-    #[rustfmt::skip]
-    #[allow(non_upper_case_globals)]
     fn offset_scale(&self, opcode: Opcode) -> Option<i64> {
-        Some(match opcode {
-            ADDXri | LDRBBui | LDRBui | LDRSBWui | LDRSBXui | STRBBui | STRBui
-            | LDURBBi | LDURBi | LDURSBWi | LDURSBXi | LDURHHi | LDURHi | LDURSHWi | LDURSHXi
-            | LDURWi | LDURSi | LDURSWi | LDURXi | LDURDi | LDURQi
-            | STURBBi | STURBi | STURHHi | STURHi | STURWi | STURSi | STURXi | STURDi | STURQi
-            | LDAPURBi | LDAPURHi | LDAPURi | LDAPURXi | STLURBi | STLURHi | STLURWi | STLURXi => 1,
-            LDRHHui | LDRHui | LDRSHWui | LDRSHXui | STRHHui | STRHui => 2,
-            LDRWui | LDRSui | LDRSWui | STRWui | STRSui
-            | LDPWi | LDPSi | LDPSWi | LDNPWi | LDNPSi | STPWi | STPSi | STNPWi | STNPSi => 4,
-            LDRXui | LDRDui | STRXui | STRDui
-            | LDPXi | LDPDi | LDNPXi | LDNPDi | STPXi | STPDi | STNPXi | STNPDi => 8,
-            LDRQui | STRQui | LDPQi | LDNPQi | STPQi | STNPQi => 16,
-            _ => return None,
-        })
+        if opcode == ADDXri { Some(1) } else { addressing::Offset::of(opcode).map(|it| it.scale) }
     }
 
     fn jump(&self, to: BlockId) -> Option<Template> {

@@ -1,8 +1,11 @@
 //! 64-bit RISC-V.
 
+mod branches;
 mod convention;
+mod frames;
 mod hooks;
 mod immediates;
+mod late_pseudos;
 mod pseudos;
 mod regalloc;
 mod rules;
@@ -18,6 +21,9 @@ pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
+        branches: &branches::Layout,
+        frames: Some(&frames::Stack),
+        late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::Lp64d),
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {

@@ -24,6 +24,8 @@ impl Pseudos for Expansion {
         for (number, &id) in pending.iter().enumerate() {
             if let Some((relocation, second)) = address_pair(function[id].opcode) {
                 expand_address(function, id, number, relocation, second)?;
+            } else if matches!(function[id].opcode, PseudoFROUND_S | PseudoFROUND_D) {
+                expand_rounding(function, id);
             }
         }
         Ok(())
@@ -85,4 +87,33 @@ fn expand_address(
     function[id].opcode = second;
     function.set_operands(id, &[result, Operand::read(high), low]);
     Ok(())
+}
+
+/// Rounds by way of an integer. From the pseudo's limit on, every number is whole already.
+fn expand_rounding(function: &mut Function, id: InstrId) {
+    let [result, value, limit, mode, ..] = *function.operands(id) else { return };
+    let (floats, [magnitude, sign, min, less, to_integer, from_integer, select]) =
+        match function[id].opcode {
+            PseudoFROUND_S => (
+                class::FPR32,
+                [FSGNJX_S, FSGNJ_S, FMIN_S, FLT_S, FCVT_W_S, FCVT_S_W, Select_FPR32_Using_CC_GPR],
+            ),
+            _ => (
+                class::FPR64,
+                [FSGNJX_D, FSGNJ_D, FMIN_D, FLT_D, FCVT_L_D, FCVT_D_L, Select_FPR64_Using_CC_GPR],
+            ),
+        };
+    let mut at = Cursor::before(function, id);
+    let mut compute = |opcode, class, a, b| Operand::read(at.compute(opcode, class, &[a, b]));
+    let size = compute(magnitude, floats, value, value);
+    // Converting a larger number would raise an exception.
+    let size = compute(min, floats, size, limit);
+    let clamped = compute(sign, floats, size, value);
+    let integer = compute(to_integer, class::GPR, clamped, mode);
+    let whole = compute(from_integer, floats, integer, Operand::Imm(rounding::RTZ.into()));
+    let rounded = compute(sign, floats, whole, value);
+    let is_small = compute(less, class::GPR, size, limit);
+    let if_unequal = Operand::Imm(1);
+    at.add(select, &[result, is_small, Operand::read(X0), if_unequal, rounded, value]);
+    function.remove(id);
 }

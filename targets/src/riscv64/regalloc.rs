@@ -8,7 +8,7 @@ use super::*;
 
 pub(super) struct Allocation;
 
-const STACK_ALIGNMENT: u64 = 16;
+pub(super) const STACK_ALIGNMENT: u64 = 16;
 
 impl Hooks for Allocation {
     fn pseudos(&self) -> &dyn dagmir_passes::Pseudos {
@@ -41,9 +41,7 @@ impl Hooks for Allocation {
     }
 
     fn offset_scale(&self, opcode: Opcode) -> Option<i64> {
-        let integer = [ADDI, LB, LBU, LH, LHU, LW, LWU, LD, SB, SH, SW, SD];
-        let float = [FLH, FLW, FLD, FLQ, FSH, FSW, FSD, FSQ, LH_INX, LW_INX, SH_INX, SW_INX];
-        (integer.contains(&opcode) || float.contains(&opcode)).then_some(1)
+        frames::takes_offset(opcode).then_some(1)
     }
 
     fn jump(&self, to: BlockId) -> Option<Template> {

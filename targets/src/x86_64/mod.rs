@@ -1,9 +1,12 @@
 //! x86-64.
 
+mod branches;
 mod convention;
 mod folds;
+mod frames;
 mod hooks;
 mod immediates;
+mod late_pseudos;
 mod peephole;
 mod pseudos;
 mod regalloc;
@@ -24,6 +27,9 @@ pub fn target() -> Target {
     Target {
         emission: &hooks::Emission,
         allocation: &regalloc::Allocation,
+        branches: &branches::Layout,
+        frames: Some(&frames::Stack),
+        late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::SystemV),
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {

@@ -120,6 +120,9 @@ impl<'s> Outline<'s> {
             self.lists(heading).flat_map(words).any(|word| word == "returns_twice");
         attributes.keeps_frame_pointer = self.value(heading, r#""stackrealign""#).is_some()
             || self.value(heading, r#""frame-pointer""#).is_some_and(|when| when != "none");
+        attributes.omits_leaf_frame_pointer = self
+            .value(heading, r#""frame-pointer""#)
+            .is_some_and(|when| when.starts_with("non-leaf"));
         attributes
     }
 }

@@ -3,22 +3,20 @@
 //! Each loop is solved on its own, innermost first: one unit enters its header, and the share that
 //! comes back says how often it repeats. Its exits then stand for it in the loop around it.
 
-use dagmir_mir::{BlockId, Function, Loops, Probability};
-
-use crate::liveness::Flow;
+use dagmir_mir::{BlockId, Cfg, Function, Loops, Probability};
 
 /// The most that a loop is believed to repeat.
 const MOST_REPEATS: f32 = 4096.0;
 /// Keeps sums of frequencies finite, and every block worth something.
 const RANGE: (f32, f32) = (1e-6, 1e24);
 
-pub(super) fn frequencies(function: &Function, flow: &Flow) -> Vec<f32> {
-    let (loops, order) = (Loops::new(&flow.cfg, &flow.dominators), flow.cfg.reverse_postorder());
+/// For each block, how often it runs for one call of the function.
+pub fn block_frequencies(function: &Function, cfg: &Cfg, loops: &Loops) -> Vec<f32> {
+    let order = cfg.reverse_postorder();
     let count = function.block_count();
     // Each block under the loop that it runs in, where an inner loop is only its header.
     let mut members: Vec<_> = order.iter().map(|&block| (loops.parent(block), block)).collect();
-    members
-        .sort_by_key(|&(header, _)| std::cmp::Reverse(header.map(|header| flow.cfg.rank(header))));
+    members.sort_by_key(|&(header, _)| std::cmp::Reverse(header.map(|header| cfg.rank(header))));
     // For one entry into the loop around a block, how often the block is entered.
     let mut shares = vec![0.0f32; count];
     let mut repeats = vec![1.0f32; count];

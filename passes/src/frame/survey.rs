@@ -1,0 +1,136 @@
+//! Finds all that a frame depends on, in one walk over the instructions.
+
+use dagmir_mir::machine::{Machine, Opcode, OpcodeFlags, PhysReg};
+use dagmir_mir::{Function, InstrId, Operand, Properties};
+
+use super::StackAbi;
+use crate::FrameError;
+use crate::pseudos::is_lifetime_marker;
+
+/// A set of [`StackAbi::callee_saved`], by their positions.
+pub(super) type SavedSet = u64;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The callee-saved registers that the function writes.
+    pub(super) written: SavedSet,
+    pub(super) has_calls: bool,
+    /// The most bytes that a call takes on the stack.
+    pub(super) outgoing: u64,
+    /// For each stack object, how many instructions name it.
+    pub(super) uses: Vec<u32>,
+    /// The instructions that name a stack object or may move the stack pointer, in layout order.
+    pub(super) sites: Vec<InstrId>,
+    /// Returns and tail calls, in layout order.
+    pub(super) returns: Vec<InstrId>,
+    /// The convention that `overlapped` and `last_mask` are for.
+    abi: Option<&'static StackAbi>,
+    /// For each register, the callee-saved ones that it overlaps.
+    overlapped: Vec<SavedSet>,
+    /// The latest call's mask, and what that clobbers.
+    last_mask: Option<(Operand, SavedSet)>,
+}
+
+pub(super) fn saved_set(abi: &StackAbi, has: impl Fn(PhysReg) -> bool) -> SavedSet {
+    abi.callee_saved.iter().rev().fold(0, |set, &reg| set << 1 | SavedSet::from(has(reg)))
+}
+
+impl Survey {
+    pub(super) fn take(
+        &mut self,
+        function: &Function,
+        abi: &'static StackAbi,
+    ) -> Result<(), FrameError> {
+        self.prepare(function.machine(), abi);
+        (self.written, self.has_calls, self.outgoing) = (0, false, 0);
+        self.sites.clear();
+        self.returns.clear();
+        self.uses.clear();
+        self.uses.resize(function.stack_objects().len(), 0);
+        let call_frame = function.machine().call_frame_opcodes();
+        for id in function.all_instrs().filter(|&id| !function[id].is_debug()) {
+            let (opcode, flags) = (function[id].opcode, function.descriptor(id).flags());
+            if call_frame.is_some_and(|(open, close)| opcode == open || opcode == close) {
+                self.call_frame(function, id)?;
+            } else if is_lifetime_marker(opcode) || self.operands(function, abi, id) {
+                self.sites.push(id);
+            }
+            if flags.contains(OpcodeFlags::RETURN) {
+                self.returns.push(id);
+            } else {
+                // Inline assembly may push, or call.
+                self.has_calls |= flags.contains(OpcodeFlags::CALL) || function[id].is_inline_asm();
+            }
+        }
+        if function.properties.contains(Properties::CALLS_UNWIND_INIT) {
+            self.written |= saved_set(abi, |reg| reg != abi.pointers[0]);
+        }
+        Ok(())
+    }
+
+    fn prepare(&mut self, machine: &Machine, abi: &'static StackAbi) {
+        if !self.abi.replace(abi).is_some_and(|old| std::ptr::eq(old, abi)) {
+            (self.overlapped, self.last_mask) = (vec![0; machine.register_count()], None);
+            for (position, &saved) in abi.callee_saved.iter().enumerate() {
+                machine
+                    .aliases(saved)
+                    .for_each(|reg| self.overlapped[reg.index()] |= 1 << position);
+            }
+        }
+    }
+
+    fn call_frame(&mut self, function: &Function, id: InstrId) -> Result<(), FrameError> {
+        let refuse = |why| Err(FrameError::new(function, Some(id), why));
+        let mut numbers = function.operands(id).iter().filter_map(Operand::as_imm);
+        let Some(bytes) = numbers.next().and_then(|bytes| u32::try_from(bytes).ok()) else {
+            return refuse("the size of this call frame is out of range");
+        };
+        if numbers.any(|bytes| bytes != 0) {
+            return refuse("only `llc` can compile a call whose arguments are pushed or popped");
+        }
+        // The sequences for thread-local variables hide a call in their frame.
+        (self.outgoing, self.has_calls) = (self.outgoing.max(bytes.into()), true);
+        self.sites.push(id);
+        Ok(())
+    }
+
+    /// Notes what an instruction writes and names, and says whether it is a site.
+    #[inline]
+    fn operands(&mut self, function: &Function, abi: &StackAbi, id: InstrId) -> bool {
+        let mut is_site = false;
+        for operand in function.operands(id) {
+            match *operand {
+                Operand::Reg(def) if def.is_def() => {
+                    let Some(reg) = def.reg.phys() else { continue };
+                    self.written |= self.overlapped[reg.index()];
+                    if reg == abi.stack_pointer {
+                        is_site |= function[id].opcode == Opcode::COPY;
+                    }
+                }
+                Operand::Stack(slot) => {
+                    self.uses[slot.index()] += 1;
+                    is_site = true;
+                }
+                Operand::RegMask(_) | Operand::CustomRegMask(_) => {
+                    self.mask(function, abi, id, operand)
+                }
+                _ => {}
+            }
+        }
+        is_site
+    }
+
+    fn mask(&mut self, function: &Function, abi: &StackAbi, id: InstrId, mask: &Operand) {
+        let clobbered = match self.last_mask {
+            Some((last @ Operand::RegMask(_), clobbered)) if last == *mask => clobbered,
+            _ => saved_set(abi, |reg| {
+                function.mask_clobbers(mask, reg) && Some(reg) != abi.link_register
+            }),
+        };
+        self.last_mask = Some((*mask, clobbered));
+        // A tail call answers to this function's caller.
+        if !function.descriptor(id).flags().contains(OpcodeFlags::RETURN) {
+            self.written |= clobbered;
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Expands the pseudo instructions that outlive allocation.
+//!
+//! It needs a function with its frame, and leaves only instructions that an encoder takes.
+
+use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
+use dagmir_mir::{Function, InstrFlags, InstrId, Operand};
+
+use crate::{Cursor, Editor, NoPseudos, Unexpanded, UnexpandedKind};
+
+/// A target's part in expanding pseudo instructions after allocation.
+///
+/// What is then still marked `pseudo`, and neither `meta` nor [encodable](Self::is_encodable), is
+/// refused by name.
+pub trait LatePseudos: Sync {
+    /// Turns the `COPY` `id` between two different registers into a move, or says that it cannot.
+    fn copy(&self, _at: &mut Cursor<'_>, _id: InstrId, _to: PhysReg, _from: PhysReg) -> bool {
+        false
+    }
+
+    /// Expands `id` if it is one of the target's pseudos. `at` stands before it, and what is added
+    /// there is expanded in turn.
+    fn expand(&self, _at: &mut Editor<'_>, _id: InstrId) -> Result<(), UnexpandedKind> {
+        Ok(())
+    }
+
+    /// Whether the encoder takes this opcode, though it is marked `pseudo`.
+    fn is_encodable(&self, _opcode: Opcode) -> bool {
+        false
+    }
+}
+
+impl LatePseudos for NoPseudos {}
+
+/// Replaces each copy, and each pseudo instruction that no encoder takes.
+pub fn expand_late_pseudos(
+    function: &mut Function,
+    target: &dyn LatePseudos,
+) -> Result<(), Unexpanded> {
+    Editor::edit(function, |at| {
+        for place in 0..at.function.layout().len() {
+            let block = at.function.layout()[place];
+            let mut next = at.function[block].last();
+            while let Some(id) = next {
+                let following = at.function[id].next();
+                expand(at, id, target).map_err(|kind| Unexpanded::new(at.function, id, kind))?;
+                next = match following.map(|id| &at.function[id]) {
+                    // The pseudo may have gone, and the rest of its block may have moved.
+                    Some(following) if following.block() == Some(block) => following.previous(),
+                    _ => at.function[block].last(),
+                };
+                if next == Some(id) {
+                    refuse_if_pending(at.function, id, target)?;
+                    next = at.function[id].previous();
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+fn expand(
+    at: &mut Editor<'_>,
+    id: InstrId,
+    target: &dyn LatePseudos,
+) -> Result<(), UnexpandedKind> {
+    let opcode = at.function[id].opcode;
+    if opcode.is_standard() && !matches!(opcode, Opcode::COPY | Opcode::LOAD_STACK_GUARD) {
+        return Ok(());
+    }
+    at.go_before(id);
+    if opcode != Opcode::COPY {
+        return target.expand(at, id);
+    }
+    let unsupported = UnexpandedKind::Unsupported("has no instruction for these two registers");
+    let [Operand::Reg(def), Operand::Reg(source), rest @ ..] = at.function.operands(id) else {
+        return Err(unsupported);
+    };
+    match def.reg.phys().zip(source.reg.phys()) {
+        Some((to, from)) if to == from && rest.is_empty() && source.reads() => {
+            at.function.remove(id)
+        }
+        // It only tells which registers hold values from here on.
+        Some((to, from)) if to == from || !source.reads() => at.function[id].opcode = Opcode::KILL,
+        Some((to, from)) if target.copy(at, id, to, from) => {}
+        _ => return Err(unsupported),
+    }
+    Ok(())
+}
+
+fn refuse_if_pending(
+    function: &Function,
+    id: InstrId,
+    target: &dyn LatePseudos,
+) -> Result<(), Unexpanded> {
+    let (instr, flags) = (&function[id], function.descriptor(id).flags());
+    let is_pseudo = flags & (OpcodeFlags::PSEUDO | OpcodeFlags::META) == OpcodeFlags::PSEUDO;
+    if instr.flags.contains(InstrFlags::BUNDLED) {
+        Err(Unexpanded::new(function, id, UnexpandedKind::Unsupported("is in a bundle")))
+    } else if is_pseudo && !instr.is_inline_asm() && !target.is_encodable(instr.opcode) {
+        Err(Unexpanded::new(function, id, UnexpandedKind::NoLateExpansion))
+    } else {
+        Ok(())
+    }
+}

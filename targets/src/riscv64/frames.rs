@@ -1,0 +1,147 @@
+//! RISC-V's frames, as LP64D has them.
+
+use dagmir_mir::machine::{Opcode, PhysReg, Subtarget};
+use dagmir_mir::{BlockId, Function, InstrId, Operand, RegFlags};
+use dagmir_passes::{Cursor, Frames, SaveArea, StackAbi, StackCursor};
+
+use super::*;
+use crate::convention::Convention;
+
+pub(super) struct Stack;
+
+#[rustfmt::skip]
+static ABI: StackAbi = StackAbi {
+    stack_pointer: X2,
+    pointers: [X8, X9],
+    link_register: Some(X1),
+    callee_saved: &[
+        X1, X8, X9, X18, X19, X20, X21, X22, X23, X24, X25, X26, X27,
+        F8_D, F9_D, F18_D, F19_D, F20_D, F21_D, F22_D, F23_D, F24_D, F25_D, F26_D, F27_D,
+    ],
+    temporaries: &[X5, X6, X7, X28, X29, X30, X31, X17, X16, X15, X14, X13, X12, X11, X10],
+    flags: None,
+    alignment: regalloc::STACK_ALIGNMENT,
+    entry_depth: 0,
+    frame_pointer_depth: 0,
+    red_zone: 0,
+    page_size: 4096,
+};
+
+/// Compressed loads and stores reach this far from the stack pointer.
+const COMPRESSED_REACH: u64 = 496;
+const IMMEDIATES: std::ops::RangeInclusive<i64> = -2048..=2047;
+
+/// Whether an instruction adds the immediate after its base register to that.
+#[rustfmt::skip]
+#[allow(non_upper_case_globals)]
+pub(super) fn takes_offset(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        ADDI | LB | LBU | LH | LHU | LW | LWU | LD | SB | SH | SW | SD
+            | FLH | FLW | FLD | FLQ | FSH | FSW | FSD | FSQ | LH_INX | LW_INX | SH_INX | SW_INX
+    )
+}
+
+/// Each saved register with its offset from the stack pointer, and whether it is an integer.
+fn slots(area: SaveArea<'_>) -> impl Iterator<Item = (PhysReg, u64, bool)> {
+    area.registers.iter().zip(1..).map(move |(&reg, count)| {
+        (reg, area.depth - area.top - 8 * count, machine().class_contains(class::GPR, reg))
+    })
+}
+
+fn access(at: &mut Cursor<'_>, opcode: Opcode, value: Operand, offset: u64) {
+    at.add(opcode, &[value, Operand::read(X2), Operand::Imm(offset as i64)]);
+}
+
+impl Frames for Stack {
+    fn abi(&self, subtarget: &Subtarget) -> Option<&'static StackAbi> {
+        convention::Lp64d.obstacle(subtarget).is_none().then_some(&ABI)
+    }
+
+    /// A small frame is made in one step.
+    fn save_depth(&self, least: u64, most: u64) -> u64 {
+        if most <= COMPRESSED_REACH { most } else { least.next_multiple_of(ABI.alignment) }
+    }
+
+    fn save(&self, at: &mut StackCursor<'_, '_>, area: SaveArea<'_>) {
+        at.move_to(area.depth);
+        for (reg, offset, is_integer) in slots(area) {
+            access(at, if is_integer { SD } else { FSD }, Operand::read(reg), offset);
+            at.stored(reg, offset);
+        }
+    }
+
+    fn restore(&self, at: &mut StackCursor<'_, '_>, area: SaveArea<'_>) {
+        for (reg, offset, is_integer) in slots(area) {
+            access(at, if is_integer { LD } else { FLD }, Operand::def(reg), offset);
+            at.loaded(reg);
+        }
+    }
+
+    fn push(&self, at: &mut StackCursor<'_, '_>, reg: PhysReg) {
+        self.add_step(at, X2, X2, -16);
+        at.moved(16);
+        access(at, SD, Operand::reg(reg, RegFlags::UNDEF), 0);
+    }
+
+    fn pop(&self, at: &mut StackCursor<'_, '_>, reg: PhysReg) {
+        access(at, LD, Operand::def(reg), 0);
+        self.add_step(at, X2, X2, 16);
+        at.moved(-16);
+    }
+
+    fn step(&self, offset: i64) -> i64 {
+        if IMMEDIATES.contains(&offset) { offset } else { offset.clamp(-2048, 2032) }
+    }
+
+    fn add_step(&self, at: &mut Cursor<'_>, to: PhysReg, from: PhysReg, step: i64) {
+        at.add(ADDI, &[Operand::def(to), Operand::read(from), Operand::Imm(step)]);
+    }
+
+    fn add_far(&self, at: &mut Cursor<'_>, to: PhysReg, from: PhysReg, offset: i64, via: PhysReg) {
+        at.add(PseudoMovImm, &[Operand::def(via), Operand::Imm(offset)]);
+        at.add(ADD, &[Operand::def(to), Operand::read(from), Operand::read(via)]);
+    }
+
+    fn align_down(&self, at: &mut Cursor<'_>, reg: PhysReg, alignment: u64) {
+        let mut apply = |opcode, immediate| {
+            at.add(opcode, &[Operand::def(reg), Operand::read(reg), Operand::Imm(immediate)]);
+        };
+        match -(alignment as i64) {
+            mask if IMMEDIATES.contains(&mask) => apply(ANDI, mask),
+            _ => [SRLI, SLLI].into_iter().for_each(|shift| apply(shift, alignment.ilog2().into())),
+        }
+    }
+
+    fn probe(&self, at: &mut Cursor<'_>) {
+        access(at, LD, Operand::def(X0), 0);
+    }
+
+    fn branch_if_above(&self, at: &mut Cursor<'_>, limit: PhysReg, to: BlockId) {
+        at.add(
+            BLTU,
+            &[Operand::read(limit), Operand::read(X2), Operand::Block(to, Default::default())],
+        );
+    }
+
+    fn rebase(
+        &self,
+        function: &mut Function,
+        id: InstrId,
+        position: usize,
+        base: PhysReg,
+        offset: i64,
+    ) -> bool {
+        // The memory operand of inline assembly has that form too.
+        let has_offset = takes_offset(function[id].opcode) || function[id].is_inline_asm();
+        match &mut function.operands_mut(id)[position..] {
+            [object, Operand::Imm(own), ..]
+                if has_offset && IMMEDIATES.contains(&own.saturating_add(offset)) =>
+            {
+                (*object, *own) = (Operand::read(base), *own + offset);
+                true
+            }
+            _ => false,
+        }
+    }
+}
