@@ -19,6 +19,11 @@ impl Liveness {
         self.reached = None;
     }
 
+    /// Takes the latest answer to hold before `id` too, or with `None` starts afresh.
+    pub(crate) fn skip_back_to(&mut self, id: Option<InstrId>) {
+        self.reached = id;
+    }
+
     /// The registers that are live at a place in `block`.
     pub(crate) fn at(&mut self, function: &Function, block: BlockId, at: Position) -> &[PhysReg] {
         let goal = instr_after(function, at);

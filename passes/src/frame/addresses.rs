@@ -121,11 +121,15 @@ fn address(
         && !at.function.effects(id).uses().any(|reg| reg == pointer);
     let via =
         via.filter(|_| is_simple).ok_or("no register is free for this stack object's address")?;
+    let earlier = at.function[id].previous();
     plan.target.push(&mut at, via);
     let pushed = if base == pointer { (at.depth - plan.depth) as i64 } else { 0 };
     address_through(&mut at, plan, id, position, via, (base, offset + pushed));
     go_after(at.editor, id);
     plan.target.pop(&mut at, via);
+    // The push reads `via` as `undef`, which must not end its life.
+    let first = earlier.and_then(|earlier| editor.function[earlier].next());
+    editor.liveness.skip_back_to(first);
     Ok(())
 }
 

@@ -81,7 +81,7 @@ pub(super) fn expand(at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedK
     let begin =
         |at: &mut Cursor<'_>| _ = at.add(load, &[Operand::def(old), Operand::read(address)]);
     let finish = |at: &mut Cursor<'_>, value, start| {
-        compute(at, store, new, address, value);
+        compute(at, store, new, value, address);
         branch(at, BNE, new, X0.into(), start);
     };
     match (operation, &registers[2..]) {
