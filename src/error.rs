@@ -31,6 +31,9 @@ pub enum Error {
     /// A frame cannot be built.
     #[error(transparent)]
     Frame(#[from] dagmir_passes::FrameError),
+    /// There is no machine code for a function, or no object file for a module.
+    #[error(transparent)]
+    Encoding(#[from] dagmir_mc::Error),
     /// A block cannot be timed.
     #[error(transparent)]
     Timing(#[from] dagmir_timing::Error),
@@ -69,7 +72,7 @@ pub enum Error {
     NoTarget,
     /// There is no `llc` of LLVM 22.
     #[error(
-        "{0}\ncompiling needs LLVM 22's llc (on Debian: apt install llvm-22), \
+        "{0}\nthis needs LLVM 22's llc (on Debian: apt install llvm-22), \
          on PATH as `llc-22` or `llc`, or named by DAGMIR_LLC"
     )]
     NoLlc(String),
@@ -104,6 +107,7 @@ impl Diagnose for Error {
             Error::Faults(faults) => faults.diagnose(lines),
             Error::Pseudo(error) => error.diagnose(lines),
             Error::Allocation(error) => error.diagnose(lines),
+            Error::Encoding(error) => error.diagnose(lines),
             Error::Parse(error) => error.diagnose(lines),
             _ => vec![Diagnostic::new(self)],
         }

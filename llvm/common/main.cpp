@@ -24,6 +24,7 @@ const Subcommand Subcommands[] = {
     {"answers", "print LLVM's answers to queries about a target, for tests",
      dagmir::answersMain},
     {"folds", "print the memory forms of x86-64 opcodes", dagmir::foldsMain},
+    {"encodings", "print the encodings of a target", dagmir::encodingsMain},
     {"model", "print a processor's timing model", dagmir::modelMain},
     {"describe", "print llvm-mca's view of instructions, for tests",
      dagmir::describeMain},

@@ -14,4 +14,7 @@ int answersMain(int Count, char **Arguments);
 /// `folds` prints the x86-64 opcodes that can take an operand from memory.
 int foldsMain(int Count, char **Arguments);
 
+/// `encodings TABLE` prints how registers and instructions are encoded.
+int encodingsMain(int Count, char **Arguments);
+
 } // namespace dagmir

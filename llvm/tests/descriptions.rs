@@ -176,6 +176,19 @@ fn the_folds_are_a_fresh_export() {
     assert_is_committed(&["folds"], "targets/src/x86_64/folds.in");
 }
 
+#[test]
+fn the_encodings_are_a_fresh_export() {
+    for (table, path) in [
+        ("x86_64", "x86_64/machine.encodings"),
+        ("aarch64", "aarch64/machine.encodings"),
+        ("riscv64", "riscv64/machine.encodings"),
+        ("x86_64-forms", "x86_64/encode/forms.txt"),
+        ("riscv64-extensions", "riscv64/encode/extensions.in"),
+    ] {
+        assert_is_committed(&["encodings", table], &format!("targets/src/{path}"));
+    }
+}
+
 macro_rules! target_tests {
     ($($name:ident)*) => {$(
         mod $name {

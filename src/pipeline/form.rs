@@ -1,12 +1,12 @@
 //! What a function is between passes.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use dagmir_dag::{self as dag, Graph, Needs};
+use dagmir_mc::Code;
 use dagmir_mir as mir;
 
-/// A function, in one of the three forms that passes work on.
+/// A function, in one of the forms that passes take and leave.
 #[derive(Clone, Debug)]
 pub enum Form<'f> {
     /// One editable graph, for lowering and selection.
@@ -15,6 +15,8 @@ pub enum Form<'f> {
     Dags(Cow<'f, dag::Function>),
     /// Machine instructions.
     Mir(mir::Function),
+    /// Bytes. No pass has anything left to do.
+    Code(Code),
 }
 
 impl Form<'_> {
@@ -31,7 +33,7 @@ impl Form<'_> {
         match self {
             Form::Graph(graph) => graph.freeze(),
             Form::Dags(function) => Ok(function.into_owned()),
-            Form::Mir(function) => Err(mismatch(&function, "has been emitted already")),
+            other => Err(other.mismatch("has been emitted already")),
         }
     }
 
@@ -39,7 +41,16 @@ impl Form<'_> {
     pub fn into_mir(self) -> Result<mir::Function, dag::Error> {
         match self {
             Form::Mir(function) => Ok(function),
-            other => Err(mismatch(other.shell(), "has not been emitted yet")),
+            Form::Code(_) => Err(self.mismatch("has been encoded already")),
+            other => Err(other.mismatch("has not been emitted yet")),
+        }
+    }
+
+    /// Its machine code, if it has been encoded.
+    pub fn into_code(self) -> Result<Code, dag::Error> {
+        match self {
+            Form::Code(code) => Ok(code),
+            other => Err(other.mismatch("has not been encoded yet")),
         }
     }
 
@@ -48,22 +59,29 @@ impl Form<'_> {
         match self {
             Form::Graph(graph) => graph.needs(),
             Form::Dags(function) => function.needs(),
-            Form::Mir(_) => Needs::default(),
+            Form::Mir(_) | Form::Code(_) => Needs::default(),
         }
     }
 
-    /// Its name, processor and blocks.
-    pub(super) fn shell(&self) -> &mir::Function {
-        match self {
+    /// Whether it belongs to no target yet.
+    pub(super) fn is_portable(&self) -> bool {
+        self.shell().machine().is_portable()
+    }
+
+    /// Its name and its processor.
+    fn shell(&self) -> Cow<'_, mir::Function> {
+        Cow::Borrowed(match self {
             Form::Graph(graph) => graph.shell(),
             Form::Dags(function) => function.shell(),
             Form::Mir(function) => function,
-        }
+            Form::Code(code) => return Cow::Owned(mir::Function::new(&code.name, &code.subtarget)),
+        })
     }
-}
 
-fn mismatch(function: &mir::Function, why: impl fmt::Display) -> dag::Error {
-    dag::Error::in_function(function, None, dag::ErrorKind::Invalid(format!("this function {why}")))
+    fn mismatch(&self, why: &str) -> dag::Error {
+        let kind = dag::ErrorKind::Invalid(format!("this function {why}"));
+        dag::Error::in_function(&self.shell(), None, kind)
+    }
 }
 
 impl From<Graph> for Form<'_> {

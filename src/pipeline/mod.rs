@@ -33,6 +33,7 @@ use std::time::Duration;
 use dagmir_core::Globals;
 use dagmir_dag::Order;
 use dagmir_emitter::Emitter;
+use dagmir_mc::Assembler;
 use dagmir_mir::machine::{PhysReg, Subtarget};
 use dagmir_passes::FrameBuilder;
 use dagmir_regalloc::Allocator;
@@ -103,13 +104,14 @@ pub struct Pipeline {
     /// One for `llc`, and one for our own frames.
     allocators: [Option<Allocator<'static>>; 2],
     frame_builder: Option<FrameBuilder<'static>>,
+    assembler: Option<Assembler>,
 }
 
 impl Pipeline {
     /// A pipeline with the target's own rules.
     pub fn new(target: Target) -> Pipeline {
-        let (options, subtarget, selector, emitter, allocators, frame_builder) = Default::default();
-        Pipeline { options, target, subtarget, selector, emitter, allocators, frame_builder }
+        let (options, subtarget, selector, emitter, allocators, frame_builder, assembler) = Default::default();
+        Pipeline { options, target, subtarget, selector, emitter, allocators, frame_builder, assembler }
     }
 
     pub(crate) fn for_subtarget(target: Target, subtarget: &Subtarget) -> Pipeline {
@@ -155,6 +157,13 @@ impl Pipeline {
     /// Its emitter.
     pub fn emitter(&mut self) -> &mut Emitter {
         self.emitter.get_or_insert_with(|| self.target.emitter())
+    }
+
+    /// Its assembler.
+    pub fn assembler(&mut self) -> Result<&mut Assembler, Error> {
+        let encoder =
+            self.target.encoder.ok_or_else(|| Error::unsupported(self.target, "encoder"))?;
+        Ok(self.assembler.get_or_insert_with(|| Assembler::new(encoder)))
     }
 }
 

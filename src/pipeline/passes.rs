@@ -20,7 +20,7 @@ passes![
         takes: Takes::Nodes,
         is_trusted: false,
         has_work: |_, function| {
-            function.shell().machine().is_portable() || function.needs().lowering
+            function.is_portable() || function.needs().lowering
         },
         run: |run, function| {
             let target = run.pipeline.target;
@@ -46,6 +46,7 @@ passes![
             _ if !pipeline.has_rules() => function.needs().selection,
             Form::Graph(graph) => graph.needs_selection(),
             Form::Dags(dags) => Selector::is_needed(dags),
+            Form::Code(_) => false,
         },
         run: |run, function| {
             if run.pipeline.selector.is_none() {
@@ -99,6 +100,7 @@ passes![
         has_work: |_, _| true,
         run: |run, function| {
             let (mut function, target) = (function.into_mir()?, run.pipeline.target);
+            function.mark_returns_twice(run.context.globals());
             if function.properties.intersects(Properties::UNVERIFIED)
                 || function.stage() != Stage::Selected
             {
@@ -177,6 +179,17 @@ passes![
             let mut function = allocated(function)?;
             passes::expand_late_pseudos(&mut function, run.pipeline.target.late_pseudos)?;
             Ok(function.into())
+        },
+    },
+    /// Needs final MIR. Leaves machine code.
+    Encode {
+        name: "encode",
+        takes: Takes::Mir,
+        is_trusted: true,
+        has_work: |_, _| true,
+        run: |run, function| {
+            let function = function.into_mir()?;
+            Ok(Form::Code(run.pipeline.assembler()?.assemble(&function)?))
         },
     },
 ];

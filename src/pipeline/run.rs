@@ -33,6 +33,9 @@ impl<'a> Run<'a> {
     ) -> Result<Form<'f>, Error> {
         let (verify_each, mut is_sound) = (self.pipeline.options.verify_each, false);
         for pass in passes {
+            if let Form::Code(_) = function {
+                break;
+            }
             let (entry, is_mir) = (pass.entry(), matches!(function, Form::Mir(_)));
             if is_mir && !pass.takes_mir() || !(entry.has_work)(self.pipeline, &function) {
                 self.end_lap("skip");
@@ -103,6 +106,7 @@ impl<'a> Run<'a> {
                 // Emission has the checks of a schedule, and of each node.
                 Form::Dags(dags) => _ = pipeline.emitter().emit(dags)?,
                 Form::Mir(function) => mir::verify(function)?,
+                Form::Code(_) => {}
             }
             Ok(())
         })

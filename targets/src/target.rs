@@ -3,6 +3,7 @@
 use std::fmt;
 
 use dagmir_emitter::{Emitter, Hooks, NoHooks};
+use dagmir_mc::Encoder;
 use dagmir_mir::machine::{Machine, PhysReg};
 use dagmir_mir::text::UnknownName;
 use dagmir_passes::{Branches, Frames, LatePseudos, NoBranches, NoPseudos};
@@ -31,6 +32,8 @@ pub struct Target {
     pub late_pseudos: &'static dyn LatePseudos,
     /// How its functions call and are called.
     pub convention: Option<&'static dyn Convention>,
+    /// How its instructions become bytes.
+    pub encoder: Option<&'static dyn Encoder>,
     /// Its rules for selecting generic instructions.
     pub rules: Option<&'static RuleSet>,
     /// Its back end in LLVM, which can finish its MIR.
@@ -100,6 +103,7 @@ impl Target {
             frames: None,
             late_pseudos: &NoPseudos,
             convention: None,
+            encoder: None,
             rules: None,
             llvm: None,
             timing: &[],

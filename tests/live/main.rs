@@ -2,6 +2,7 @@
 
 mod calls;
 mod debugger;
+mod encodings;
 mod generic_nodes;
 mod handover;
 mod page;

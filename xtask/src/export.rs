@@ -30,6 +30,12 @@ pub(crate) fn run() -> Result<()> {
         let target = arch.family();
         export(format!("targets/src/{target}/machine.target").as_ref(), &["export", target])?;
     }
+    for target in Arch::HOSTS.map(Arch::family) {
+        export(format!("targets/src/{target}/machine.encodings").as_ref(), &["encodings", target])?;
+    }
+    export("targets/src/x86_64/encode/forms.txt".as_ref(), &["encodings", "x86_64-forms"])?;
+    let extensions = "targets/src/riscv64/encode/extensions.in";
+    export(extensions.as_ref(), &["encodings", "riscv64-extensions"])?;
     for arch in Arch::CPUS {
         for model in mca::models(arch)? {
             export(&model, &["model", arch.family(), &files::stem(&model)])?;

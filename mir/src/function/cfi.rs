@@ -19,6 +19,8 @@ pub enum Cfi {
     Offset(PhysReg, i32),
     /// This register is as it was on entry.
     Restore(PhysReg),
+    /// This register has the caller's value.
+    SameValue(PhysReg),
     /// Puts all rules on a stack.
     RememberState,
     /// Takes all rules from that stack.
@@ -35,6 +37,7 @@ impl Cfi {
             Cfi::AdjustCfaOffset(offset) => ("adjust_cfa_offset", None, Some(offset)),
             Cfi::Offset(reg, offset) => ("offset", Some(reg), Some(offset)),
             Cfi::Restore(reg) => ("restore", Some(reg), None),
+            Cfi::SameValue(reg) => ("same_value", Some(reg), None),
             Cfi::RememberState => ("remember_state", None, None),
             Cfi::RestoreState => ("restore_state", None, None),
         }
@@ -44,7 +47,9 @@ impl Cfi {
     pub(crate) fn from_parts(word: &str, reg: Option<PhysReg>, offset: Option<i32>) -> Option<Cfi> {
         let alike: &[Cfi] = match (reg, offset) {
             (Some(reg), Some(offset)) => &[Cfi::DefCfa(reg, offset), Cfi::Offset(reg, offset)],
-            (Some(reg), None) => &[Cfi::DefCfaRegister(reg), Cfi::Restore(reg)],
+            (Some(reg), None) => {
+                &[Cfi::DefCfaRegister(reg), Cfi::Restore(reg), Cfi::SameValue(reg)]
+            }
             (None, Some(offset)) => &[Cfi::DefCfaOffset(offset), Cfi::AdjustCfaOffset(offset)],
             (None, None) => &[Cfi::RememberState, Cfi::RestoreState],
         };

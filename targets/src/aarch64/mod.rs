@@ -4,6 +4,7 @@ mod addressing;
 mod branches;
 mod convention;
 mod frames;
+mod encode;
 mod hooks;
 mod immediates;
 mod late_pseudos;
@@ -28,6 +29,7 @@ pub fn target() -> Target {
         frames: Some(&frames::Stack),
         late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::Aapcs64),
+        encoder: Some(&encode::Encoding),
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {
             obstacle,

@@ -3,6 +3,7 @@
 mod branches;
 mod convention;
 mod frames;
+mod encode;
 mod hooks;
 mod immediates;
 mod late_pseudos;
@@ -25,6 +26,7 @@ pub fn target() -> Target {
         frames: Some(&frames::Stack),
         late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::Lp64d),
+        encoder: Some(&encode::Encoding),
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {
             reserved_by_ir: &[("alignstack", &[X8, X9])],

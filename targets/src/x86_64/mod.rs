@@ -2,6 +2,7 @@
 
 mod branches;
 mod convention;
+mod encode;
 mod folds;
 mod frames;
 mod hooks;
@@ -31,6 +32,7 @@ pub fn target() -> Target {
         frames: Some(&frames::Stack),
         late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::SystemV),
+        encoder: Some(&encode::Encoding),
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {
             obstacle,

@@ -1,0 +1,132 @@
+//! Makes the machine code of one function.
+
+mod buffer;
+mod code;
+mod encoder;
+mod finish;
+mod listing;
+mod relax;
+mod unwind;
+
+use dagmir_mir::machine::Opcode;
+use dagmir_mir::text::spell;
+use dagmir_mir::{BlockFlags, Function, InstrId, Operand, Properties, Stage};
+
+pub use buffer::{Buffer, address_flags};
+pub use code::{Code, JumpTable, Pointer, PoolConstant, Referent, Relocation, RelocationKind};
+pub use encoder::{BranchForm, Encoder, EntryFrame, Instruction};
+
+use crate::{Error, Refusal};
+use unwind::Unwinding;
+
+const LARGEST_ALIGNMENT_LOG2: u8 = 16;
+const EXCEPTIONS: Refusal = Refusal::Unsupported("exception tables");
+
+/// Makes machine code of functions. It keeps its buffers, so have one for each thread.
+pub struct Assembler {
+    encoder: &'static dyn Encoder,
+    buffer: Buffer,
+    unwinding: Unwinding,
+}
+
+impl Assembler {
+    /// An assembler for the functions of this encoder's machine.
+    pub fn new(encoder: &'static dyn Encoder) -> Assembler {
+        Assembler { encoder, buffer: Buffer::default(), unwinding: Unwinding::default() }
+    }
+
+    /// The code of a function that verifies, and that has its frame and no pseudo instruction but
+    /// those that its encoder knows. Debug instructions are skipped.
+    pub fn assemble(&mut self, function: &Function) -> Result<Code, Error> {
+        self.assemble_watched(function, |_, _| {})
+    }
+
+    /// Shows `watch` the buffer before each instruction.
+    fn assemble_watched(
+        &mut self,
+        function: &Function,
+        mut watch: impl FnMut(InstrId, &Buffer),
+    ) -> Result<Code, Error> {
+        // Without its prologue, it would silently overwrite its caller's registers.
+        if !function.properties.contains(Properties::CALLEE_SAVED_CHOSEN)
+            && let Err(wrong) = function.expect_stage(&[Stage::Framed])
+        {
+            return Err(refuse(function, format_args!("cannot be encoded: {wrong}")));
+        }
+        self.buffer.reset(function);
+        self.unwinding.reset(self.encoder);
+        let mut alignment_log2 = self.encoder.function_alignment_log2(function.subtarget());
+        for &id in function.layout() {
+            let block = &function[id];
+            if block.alignment_log2 > LARGEST_ALIGNMENT_LOG2 {
+                return Err(refuse(function, "has a block that is aligned to more than 64 KiB"));
+            } else if block.flags.contains(BlockFlags::LANDING_PAD) {
+                return Err(refuse(function, EXCEPTIONS));
+            } else if block.alignment_log2 > 0 {
+                alignment_log2 = alignment_log2.max(block.alignment_log2);
+                self.buffer.align(block.alignment_log2);
+            }
+            self.buffer.marks[id.index()] = Some(self.buffer.position());
+            for instr in function.instrs(id) {
+                watch(instr, &self.buffer);
+                self.add(function, instr).map_err(|why| Error::at(function, instr, why))?;
+            }
+        }
+        self.finish(function, alignment_log2)
+    }
+
+    #[inline]
+    fn add(&mut self, function: &Function, id: InstrId) -> Result<(), Refusal> {
+        let attached = function.attachments(id);
+        if let Some(attached) = attached {
+            if attached.cfi_type.is_some()
+                || attached.pc_sections.is_some()
+                || attached.deactivation_symbol.is_some()
+            {
+                return Err(Refusal::Unsupported("a section that lists instructions"));
+            }
+            self.buffer.mark(function, attached.symbol_before);
+        }
+        let instr = Instruction::new(function, id);
+        if !instr.opcode.is_standard() || !self.add_standard(instr)? {
+            self.buffer.current = id;
+            self.encoder.encode(instr, &mut self.buffer)?;
+        }
+        self.buffer.mark(function, attached.and_then(|it| it.symbol_after));
+        Ok(())
+    }
+
+    /// Whether it is one that has no code on any machine.
+    fn add_standard(&mut self, instr: Instruction<'_>) -> Result<bool, Refusal> {
+        match instr.opcode {
+            Opcode::CFI_INSTRUCTION => {
+                self.unwinding.add(self.encoder, instr, self.buffer.position())?;
+            }
+            Opcode::INLINEASM | Opcode::INLINEASM_BR => match instr.operand(0)? {
+                Operand::Address { name, .. } if matches!(&instr.function[name], "" | "\"\"") => {}
+                _ => return Err(Refusal::Unsupported("a parser of assembly")),
+            },
+            Opcode::EH_LABEL => return Err(EXCEPTIONS),
+            Opcode::KILL
+            | Opcode::IMPLICIT_DEF
+            | Opcode::BUNDLE
+            | Opcode::MEMBARRIER
+            | Opcode::ARITH_FENCE
+            | Opcode::FAKE_USE
+            | Opcode::LIFETIME_START
+            | Opcode::LIFETIME_END
+            | Opcode::JUMP_TABLE_DEBUG_INFO
+            | Opcode::DBG_VALUE
+            | Opcode::DBG_VALUE_LIST
+            | Opcode::DBG_INSTR_REF
+            | Opcode::DBG_PHI
+            | Opcode::DBG_LABEL => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+fn refuse(function: &Function, why: impl ToString) -> Error {
+    Error::about(&spell(function.name()), why)
+}

@@ -1,0 +1,92 @@
+//! The unwind tables.
+
+use dagmir_mir::Cfi;
+use gimli::write::{
+    Address, CallFrameInstruction as Rule, CommonInformationEntry, EhFrame, EndianVec,
+    FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation, RelocationTarget,
+};
+use gimli::{Encoding, Format, LittleEndian, Register};
+
+use super::sections::Contents;
+use super::symbols::Shortcut;
+use super::{Outcome, Place, Writer};
+use crate::{Code, Encodings, Pointer};
+
+/// The offsets of saved registers are stated in multiples of this.
+const SLOT_UNIT: i8 = -4;
+
+/// A rule with DWARF's numbers, unless DWARF cannot state it.
+pub(crate) fn dwarf_rule(encodings: &Encodings, rule: Cfi) -> Option<Rule> {
+    let number = |register| encodings.dwarf_number(register).map(Register);
+    let whole = |offset: i32| (offset % i32::from(SLOT_UNIT) == 0).then_some(offset);
+    Some(match rule {
+        Cfi::DefCfa(register, offset) => Rule::Cfa(number(register)?, offset),
+        Cfi::DefCfaRegister(register) => Rule::CfaRegister(number(register)?),
+        Cfi::DefCfaOffset(offset) => Rule::CfaOffset(offset),
+        Cfi::AdjustCfaOffset(_) => return None,
+        Cfi::Offset(register, offset) => Rule::Offset(number(register)?, whole(offset)?),
+        Cfi::Restore(register) => Rule::Restore(number(register)?),
+        Cfi::SameValue(register) => Rule::SameValue(number(register)?),
+        Cfi::RememberState => Rule::RememberState,
+        Cfi::RestoreState => Rule::RestoreState,
+    })
+}
+
+struct Section(EndianVec<LittleEndian>, Vec<Relocation>);
+
+impl RelocateWriter for Section {
+    type Writer = EndianVec<LittleEndian>;
+
+    fn writer(&self) -> &Self::Writer {
+        &self.0
+    }
+
+    fn writer_mut(&mut self) -> &mut Self::Writer {
+        &mut self.0
+    }
+
+    fn relocate(&mut self, relocation: Relocation) {
+        self.1.push(relocation);
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn write_eh_frame(&mut self, functions: &[Code], starts: &[Place]) -> Outcome<()> {
+        let Some(entry) = self.encoder.entry_frame().filter(|_| !functions.is_empty()) else {
+            return Ok(());
+        };
+        let encodings = self.encoder.encodings();
+        let convert = |rule| dwarf_rule(encodings, rule).ok_or("DWARF lacks an unwind rule");
+        let encoding = Encoding { address_size: 8, format: Format::Dwarf32, version: 1 };
+        let mut common =
+            CommonInformationEntry::new(encoding, 1, SLOT_UNIT, Register(entry.return_address));
+        common.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+        for &rule in entry.rules {
+            common.add_instruction(convert(rule)?);
+        }
+        let mut table = FrameTable::default();
+        let common = table.add_cie(common);
+        for (symbol, code) in functions.iter().enumerate().filter(|it| !it.1.bytes.is_empty()) {
+            let size = code.bytes.len() as u32;
+            let mut own = FrameDescriptionEntry::new(Address::Symbol { symbol, addend: 0 }, size);
+            for &(offset, rule) in code.unwind.iter().take_while(|(offset, _)| *offset < size) {
+                own.add_instruction(offset, convert(rule)?);
+            }
+            table.add_fde(common, own);
+        }
+        let mut written = EhFrame(Section(EndianVec::new(LittleEndian), Vec::new()));
+        table.write_eh_frame(&mut written).map_err(|error| error.to_string())?;
+
+        let Section(bytes, relocations) = written.0;
+        let section = self.section(Some(".eh_frame"), Contents::Constants)?;
+        let start = self.reserve(section, bytes.slice().len() as u64, 8)?;
+        self.store(start, bytes.slice());
+        for relocation in relocations {
+            if let RelocationTarget::Symbol(function) = relocation.target {
+                let to = self.refer_to_place(starts[function], Shortcut::IfLocal);
+                self.relocate_data(start.plus(relocation.offset as u64), Pointer::Relative(4), to)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! Sections, and room in them.
+
+use object::write::SectionId;
+use object::{SectionFlags, SectionKind, elf};
+
+use super::{Outcome, Place, Writer};
+
+/// Code reaches everything with 32 bits.
+const LARGEST_SECTION: u64 = 1 << 31;
+
+/// What a section holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Contents {
+    Code,
+    Constants,
+    /// Constants that the loader has to fill in.
+    Addresses,
+    Variables,
+    Zeros,
+    ThreadVariables,
+    ThreadZeros,
+}
+
+use Contents::*;
+
+/// The sections whose names mean something to linkers, alone or before a dot.
+const SPECIAL: [(&str, elf::SectionType, Option<Contents>); 11] = [
+    (".text", elf::SHT_PROGBITS, Some(Code)),
+    (".data", elf::SHT_PROGBITS, Some(Variables)),
+    (".tdata", elf::SHT_PROGBITS, Some(ThreadVariables)),
+    (".bss", elf::SHT_NOBITS, Some(Zeros)),
+    (".sbss", elf::SHT_NOBITS, Some(Zeros)),
+    (".lbss", elf::SHT_NOBITS, Some(Zeros)),
+    (".tbss", elf::SHT_NOBITS, Some(ThreadZeros)),
+    (".init_array", elf::SHT_INIT_ARRAY, Some(Variables)),
+    (".fini_array", elf::SHT_FINI_ARRAY, Some(Variables)),
+    (".preinit_array", elf::SHT_PREINIT_ARRAY, Some(Variables)),
+    (".note", elf::SHT_NOTE, None),
+];
+
+impl Contents {
+    fn usual_section(self) -> &'static str {
+        match self {
+            Code => ".text",
+            Constants => ".rodata",
+            Addresses => ".data.rel.ro",
+            Variables => ".data",
+            Zeros => ".bss",
+            ThreadVariables => ".tdata",
+            ThreadZeros => ".tbss",
+        }
+    }
+
+    fn flags(self) -> u64 {
+        elf::SHF_ALLOC.0
+            | match self {
+                Code => elf::SHF_EXECINSTR.0,
+                Constants => 0,
+                Addresses | Variables | Zeros => elf::SHF_WRITE.0,
+                ThreadVariables | ThreadZeros => elf::SHF_WRITE.0 | elf::SHF_TLS.0,
+            }
+    }
+}
+
+impl<'m> Writer<'m> {
+    /// The section of this name, or else the usual one, with the flags that these contents need.
+    pub(super) fn section(&mut self, name: Option<&'m str>, new: Contents) -> Outcome<SectionId> {
+        let name = name.unwrap_or(new.usual_section());
+        if name.contains('\0') {
+            return Err("has a zero byte in the name of its section".into());
+        }
+        let id = *self.sections.entry(name).or_insert_with(|| {
+            let goes_on = |rest: &str| rest.is_empty() || rest.starts_with('.');
+            let special = SPECIAL.iter().find(|it| name.strip_prefix(it.0).is_some_and(goes_on));
+            let (_, sh_type, implied) = *special.unwrap_or(&("", elf::SHT_PROGBITS, None));
+            let is_empty = sh_type == elf::SHT_NOBITS;
+            let kind = if is_empty { SectionKind::UninitializedData } else { SectionKind::Data };
+            let id = self.object.add_section(Vec::new(), name.into(), kind);
+            let sh_flags = elf::SectionFlags(implied.unwrap_or(new).flags());
+            self.object.section_mut(id).flags = SectionFlags::Elf { sh_type, sh_flags };
+            id
+        });
+        let section = self.object.section_mut(id);
+        if section.is_bss() && !matches!(new, Zeros | ThreadZeros) {
+            return Err(format!("cannot lie in `{name}`, which holds only zeros"));
+        }
+        if let SectionFlags::Elf { sh_flags, .. } = &mut section.flags {
+            if (sh_flags.0 ^ new.flags()) & elf::SHF_TLS.0 != 0 {
+                return Err(format!("cannot lie in `{name}`: only one of them is thread-local"));
+            }
+            sh_flags.0 |= new.flags();
+        }
+        Ok(id)
+    }
+
+    /// Appends zeros to a section.
+    pub(super) fn reserve(&mut self, id: SectionId, size: u64, alignment: u64) -> Outcome<Place> {
+        if !alignment.is_power_of_two() || alignment >= LARGEST_SECTION {
+            return Err(format!("cannot be aligned to {alignment} bytes"));
+        }
+        let section = self.object.section_mut(id);
+        let used =
+            if section.is_bss() { section.append_bss(0, 1) } else { section.data().len() as u64 };
+        // Zeros cost nothing, and a program may reach them through other code than ours.
+        let limit = if section.is_bss() { i64::MAX as u64 } else { LARGEST_SECTION };
+        if used.next_multiple_of(alignment).saturating_add(size) > limit {
+            return Err("makes its section too large".into());
+        }
+        let offset = match section.is_bss() {
+            true => section.append_bss(size, alignment),
+            false => section.append_data(&vec![0; size as usize], alignment),
+        };
+        Ok(Place { section: id, offset })
+    }
+
+    /// Replaces zeros that have been reserved.
+    pub(super) fn store(&mut self, at: Place, bytes: &[u8]) {
+        let contents = self.object.section_mut(at.section).data_mut();
+        contents[at.offset as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+}
