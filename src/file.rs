@@ -4,6 +4,13 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::Error;
+
+pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    replace_file(path, |file| file.write_all(bytes))
+        .map_err(|cause| Error::Write { path: path.into(), cause })
+}
+
 /// Replaces a file with what `write` gives, unless that fails. A device or a pipe is written to.
 pub fn replace_file(
     path: &Path,

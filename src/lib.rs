@@ -1,7 +1,8 @@
 //! The machine layer of a compiler back end: selection DAGs in, LLVM 22's MIR out.
 //!
 //! An instruction selector adds nodes to the functions of a [`Module`]. dagmir schedules them and
-//! emits MIR, which a test can [snapshot](assert_mir_snapshot) and [`Llc`] can compile.
+//! emits MIR, which a test can [snapshot](assert_mir_snapshot), and [compiles](Module::compile) that to
+//! an object file.
 //!
 //! ```
 //! use dagmir::prelude::*;
@@ -17,7 +18,7 @@
 //! ```
 //!
 //! Each stage is also a module of its own: [`core`], [`dag`], [`lower`], [`select`], [`emitter`], [`mir`],
-//! [`passes`], [`regalloc`] and [`timing`]. A [`pipeline`] runs them in order.
+//! [`passes`], [`regalloc`], [`mc`] and [`timing`]. A [`pipeline`] runs them in order.
 
 mod error;
 mod file;
@@ -33,6 +34,7 @@ pub use dagmir_core::{Data, Signature};
 pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
 pub use dagmir_lower as lower;
+pub use dagmir_mc as mc;
 pub use dagmir_mir as mir;
 pub use dagmir_mir::diagnostic;
 pub use dagmir_passes as passes;

@@ -11,7 +11,8 @@ use std::process::{Command, Output, Stdio};
 use dagmir_mir as mir;
 use dagmir_targets::Target;
 
-use crate::{Error, replace_file};
+use crate::Error;
+use crate::file::write_file;
 use handover::Handover;
 use options::Options;
 
@@ -77,9 +78,7 @@ impl Llc {
         output: impl AsRef<Path>,
     ) -> Result<(), Error> {
         let path = output.as_ref();
-        let bytes = self.compile_to_bytes(module, target, Format::of(path))?;
-        replace_file(path, |file| file.write_all(&bytes))
-            .map_err(|cause| Error::Write { path: path.into(), cause })
+        write_file(path, &self.compile_to_bytes(module, target, Format::of(path))?)
     }
 
     /// Verifies a module, and compiles it to position-independent code. Its functions are all at

@@ -17,6 +17,7 @@ use dagmir_core::{
     Signature,
 };
 use dagmir_dag::{self as dag, Graph};
+use dagmir_mc::Elf;
 use dagmir_mir as mir;
 use dagmir_mir::machine::{Machine, Subtarget};
 use dagmir_mir::text::{UnknownName, spell, unquote};
@@ -26,8 +27,9 @@ use rayon::prelude::*;
 
 pub use body::Body;
 
+use crate::file::write_file;
 use crate::pipeline::{Pass, Pipeline, processor};
-use crate::{Error, Llc};
+use crate::{Error, Format, Llc};
 
 /// Fewer do not make up for a thread's own tables.
 const NODES_WORTH_A_THREAD: usize = 10_000;
@@ -203,9 +205,36 @@ impl Module {
         Ok(mir::Module { functions, ir: Some(self.ir()) })
     }
 
-    /// Writes an object file, or assembly if the name ends in `.s`, with the [`Llc`] that is found.
+    /// The bytes of a position-independent ELF object file, which has no debug information.
+    pub fn object(&self) -> Result<Vec<u8>, Error> {
+        let target = self.target;
+        let encoder = target.encoder.ok_or_else(|| Error::unsupported(target, "encoder"))?;
+        let functions = self.map_functions(
+            || Pipeline::new(target),
+            |pipeline, function, globals| {
+                Ok(pipeline.run(function, Pass::Lower..=Pass::Encode, globals)?.into_code()?)
+            },
+        )?;
+        Ok(Elf::new(encoder, &self.globals).write(&functions)?)
+    }
+
+    /// Writes its [object file](Module::object). If that fails, a file that was there stays as it was.
+    ///
+    /// An [`Llc`] does the work for a name that ends in `.s`, which gets assembly, and for a target
+    /// that has no encoder. If one is found, it also does for a module that has a
+    /// [source file](Module::set_source_file), as only `llc` writes debug information.
     pub fn compile(&self, output: impl AsRef<Path>) -> Result<(), Error> {
-        Llc::find()?.compile(&self.emit()?, self.target, output)
+        let path = output.as_ref();
+        let llc = match Format::of(path) {
+            Format::Object if self.target.encoder.is_some() => {
+                self.debug.borrow().unit.and_then(|_| Llc::find().ok())
+            }
+            _ => Some(Llc::find()?),
+        };
+        match llc {
+            Some(llc) => llc.compile(&self.emit()?, self.target, path),
+            None => write_file(path, &self.object()?),
+        }
     }
 
     fn define_function(

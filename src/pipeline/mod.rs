@@ -110,8 +110,18 @@ pub struct Pipeline {
 impl Pipeline {
     /// A pipeline with the target's own rules.
     pub fn new(target: Target) -> Pipeline {
-        let (options, subtarget, selector, emitter, allocators, frame_builder, assembler) = Default::default();
-        Pipeline { options, target, subtarget, selector, emitter, allocators, frame_builder, assembler }
+        let (options, subtarget, selector, emitter, allocators, frame_builder, assembler) =
+            Default::default();
+        Pipeline {
+            options,
+            target,
+            subtarget,
+            selector,
+            emitter,
+            allocators,
+            frame_builder,
+            assembler,
+        }
     }
 
     pub(crate) fn for_subtarget(target: Target, subtarget: &Subtarget) -> Pipeline {

@@ -209,8 +209,14 @@ fn a_missing_llvm_is_explained() {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let alone = folder.path().join("dagmir");
     fs::hard_link(env!("CARGO_BIN_EXE_dagmir"), &alone).unwrap();
-    for command in ["capture", "compile"] {
-        let done = run_in(folder.path(), &alone, &[command, "-", "-o", "out"], SUM);
+    for command in [
+        "capture - -o out",
+        "compile - -o out --via-llc",
+        "compile - -o out.s",
+        "compile - -S",
+        "compile - -o out -- -O3",
+    ] {
+        let done = run_in(folder.path(), &alone, &Vec::from_iter(command.split(' ')), SUM);
         assert_eq!(done.status.code(), Some(1));
         assert!(String::from_utf8(done.stderr).unwrap().contains("apt install llvm-22"));
     }

@@ -19,7 +19,7 @@ fn stopped(file: &str, flags: &str) -> String {
 
 #[test]
 fn refusals_name_their_cause() {
-    let compile = "dagmir compile - -o module.o";
+    let compile = "dagmir compile - -o module.o --via-llc";
     let select = "-stop-after=x86-isel";
     let scripts = [
         format!("{} | {compile}", stopped("staged.c", "-stop-after=prologepilog")),

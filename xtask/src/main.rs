@@ -4,6 +4,7 @@ mod arch;
 mod bench;
 mod check;
 mod corpus;
+mod disassembly;
 mod export;
 mod files;
 mod fuzz;

@@ -6,6 +6,7 @@ mod failure;
 mod file;
 mod input;
 mod model;
+mod object;
 mod output;
 mod parallel;
 mod passes;

@@ -136,10 +136,14 @@ impl Program<'_> {
                 let trace = pipeline.selector().map_err(Failure::new)?.take_trace();
                 std::io::stderr().write_all(trace.as_bytes()).map_err(Failure::new)?;
             }
-            outcome.map_err(|error| match error {
-                Error::Unsupported { what: "rules", .. } => self.passes.no_rules(),
-                _ => Failure::all(self.source, error.diagnose(lines)),
-            })
+            outcome.map_err(|error| self.explain(&error, lines))
         })
+    }
+
+    pub(crate) fn explain(&self, error: &Error, lines: Option<&SourceLines>) -> Failure {
+        match error {
+            Error::Unsupported { what: "rules", .. } => self.passes.no_rules(),
+            _ => Failure::all(self.source, error.diagnose(lines)),
+        }
     }
 }

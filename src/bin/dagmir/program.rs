@@ -73,7 +73,7 @@ impl<'s> Program<'s> {
         })
     }
 
-    fn map_forms<T: Send>(
+    pub(crate) fn map_forms<T: Send>(
         &self,
         last: Pass,
         work: impl Fn(Form<'static>) -> Result<T> + Sync,
@@ -134,14 +134,12 @@ impl<'s> Program<'s> {
                 self.clock.time("write", || output.write([head].into_iter().chain(functions)))
             }
             File::Mir(_) if !last.takes_mir() => self.dags().map(drop),
+            _ if last == Pass::Encode => output.write_list(self.listings()?, false),
             _ if last == Pass::Emit => {
                 self.write_mir(output, || self.map_mir(|function| Ok(self.print(&function))))
             }
             _ => self.write_mir(output, || {
-                self.map_mir_with_lines(|mut function, lines| {
-                    if last > Pass::Select {
-                        function.mark_returns_twice(self.file.globals());
-                    }
+                self.map_mir_with_lines(|function, lines| {
                     let passes = match last > Pass::Regalloc {
                         true => Pass::next_for(&function)..=last,
                         false => last.min(Pass::Pseudos)..=last,

@@ -3,8 +3,8 @@
 mod addressing;
 mod branches;
 mod convention;
-mod frames;
 mod encode;
+mod frames;
 mod hooks;
 mod immediates;
 mod late_pseudos;

@@ -2,8 +2,8 @@
 
 mod branches;
 mod convention;
-mod frames;
 mod encode;
+mod frames;
 mod hooks;
 mod immediates;
 mod late_pseudos;

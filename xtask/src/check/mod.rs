@@ -2,6 +2,7 @@
 
 mod allocated;
 mod docs;
+mod encoding;
 mod fresh_parity;
 mod install;
 mod liveness;
@@ -32,6 +33,7 @@ pub(crate) enum Check {
     /// Allocates programs' registers under the checker, has llc verify and finish them, and runs them
     #[command(subcommand)]
     Allocated(allocated::Programs),
+    Encoding(encoding::Args),
     Timing(timing::Args),
     /// Runs the commands in the manual, holds their output against it, and follows its links
     Docs,
@@ -51,6 +53,7 @@ impl Check {
             Self::Selected(programs) => selected::run(&Job::check()?, &programs),
             Self::Liveness(args) => liveness::run(&Job::check()?, &args),
             Self::Allocated(programs) => allocated::run(&Job::check()?, &programs),
+            Self::Encoding(args) => encoding::run(&Job::check()?, &args),
             Self::Timing(args) => timing::run(&Job::check()?, &args),
             Self::Docs => docs::run(&Job::check()?),
             Self::Install => install::run(&Job::new()?),

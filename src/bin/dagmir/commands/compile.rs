@@ -1,5 +1,5 @@
 use std::ffi::OsString;
-use std::io::{IsTerminal, stdout};
+use std::io::{IsTerminal, Write, stderr, stdout};
 use std::path::PathBuf;
 
 use dagmir::pipeline::Pass;
@@ -10,7 +10,7 @@ use crate::output::Output;
 use crate::program::Program;
 use crate::{Clock, Failure, Result, progress};
 
-/// Make an object file or assembly of a `.dag` or MIR file, through LLVM 22's llc
+/// Make an object file of a `.dag` or MIR file, or through LLVM 22's llc assembly
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  dagmir compile examples/sum.dag -o sum.o\n  dagmir compile -S examples/sum.dag -- -O3"
@@ -22,6 +22,12 @@ pub(crate) struct Compile {
     /// Write assembly, as for an output whose name ends in .s
     #[arg(short = 'S', long)]
     assembly: bool,
+    /// Have llc finish the MIR. Implied by --llc, LLC-FLAGS, assembly, and a target with no encoder
+    #[arg(long)]
+    via_llc: bool,
+    /// Leave out debug information, for which llc would be run if it is there
+    #[arg(long, conflicts_with_all = ["via_llc", "llc", "flags", "assembly"])]
+    no_debug_info: bool,
     /// The llc to run [default: $DAGMIR_LLC, or llc-22 or llc on PATH]
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
@@ -56,22 +62,44 @@ impl Compile {
         };
         let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
+        let ir = clock.time("parse", || program.module_ir());
+        let text = ir.as_deref().unwrap_or_default();
+        let wants_llc = self.via_llc
+            || self.llc.is_some()
+            || !self.flags.is_empty()
+            || format != Format::Object;
+        let llc = match program.encoder(text).filter(|_| !wants_llc) {
+            None => self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?,
+            Some(encoder) => match self.llc_for_debugging(text) {
+                Some(llc) => llc,
+                None => {
+                    let bytes = program.object(encoder, text)?;
+                    return clock.time("write", || self.output.write([bytes]));
+                }
+            },
+        };
         let functions = program.map_mir(|function| without_generics(&program, function))?;
-        let module = mir::Module { functions, ir: program.module_ir() };
-        let llc = self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?.flags(self.flags);
+        let (module, llc) = (mir::Module { functions, ir }, llc.flags(self.flags));
         let progress = progress::waiting("llc");
         let bytes = clock.time("llc", || llc.compile_to_bytes(&module, program.target, format));
         drop(progress);
         self.output.write([bytes.map_err(Failure::new)?])
     }
+
+    /// Only llc writes debug information.
+    fn llc_for_debugging(&self, ir: &str) -> Option<Llc> {
+        if self.no_debug_info || !ir.contains("\n!llvm.dbg.cu") {
+            return None;
+        }
+        let warning = "warning: the object file gets no debug information, which takes LLVM 22's \
+            llc; pass `--no-debug-info` if that is as it should be";
+        Llc::find().inspect_err(|_| _ = writeln!(stderr(), "{warning}")).ok()
+    }
 }
 
 /// Selects a function that has generic instructions, on which `llc` would crash.
 fn without_generics(program: &Program<'_>, function: mir::Function) -> Result<mir::Function> {
-    if function.properties.contains(mir::Properties::FAILED_ISEL) {
-        let (file, name) = (&program.source.name, function.name());
-        return Err(Failure::new(format_args!("{file}: GlobalISel has given up on @{name}")));
-    }
+    program.refuse_given_up(&function)?;
     if function.first_generic_instr().is_none() {
         return Ok(function);
     }
