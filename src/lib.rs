@@ -33,6 +33,7 @@ pub use dagmir_core as core;
 pub use dagmir_core::{Data, Signature};
 pub use dagmir_dag as dag;
 pub use dagmir_emitter as emitter;
+pub use dagmir_importer as importer;
 pub use dagmir_lower as lower;
 pub use dagmir_mc as mc;
 pub use dagmir_mir as mir;

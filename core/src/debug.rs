@@ -101,9 +101,10 @@ impl DebugInfo {
 
     /// The nodes for [`Subprogram::types`].
     pub fn types_of(&mut self, signature: &Signature) -> Vec<Option<DebugId>> {
-        let parameters = signature.parameters().iter().copied().map(Some);
-        let all = [signature.result()].into_iter().chain(parameters);
-        all.map(|ty| Some(self.share(DebugNode::Type(ty?)))).collect()
+        let all = [signature.results().first()]
+            .into_iter()
+            .chain(signature.parameters().iter().map(Some));
+        all.map(|of| Some(self.share(DebugNode::Type(of?.as_c()?)))).collect()
     }
 
     /// Forgets this node and all later ones.

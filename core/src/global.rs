@@ -179,7 +179,13 @@ impl Globals {
         index.or_else(|| self.0.get_index_of(&*usual_spelling(spelled))).map(GlobalId::from_index)
     }
 
-    /// The same, as itself.
+    /// The name of one, as it is spelled.
+    #[inline]
+    pub fn name(&self, id: GlobalId) -> &str {
+        self.0.get_index(id.index()).map_or("", |(name, _)| name)
+    }
+
+    /// The one of this name, itself.
     #[inline]
     pub fn get(&self, spelled: &str) -> Option<&Global> {
         self.find(spelled).map(|id| &self[id])

@@ -18,5 +18,5 @@ pub use global::{
     FunctionAttributes, Global, GlobalId, GlobalKind, Globals, Linkage, Locality, Visibility,
 };
 pub use predicate::{FloatPredicate, IntPredicate};
-pub use signature::{CType, Signature};
+pub use signature::{CType, Parameter, Signature};
 pub use types::{Type, scalars};

@@ -75,57 +75,155 @@ impl CType {
     }
 }
 
-/// What a function takes and gives, in C's terms. It displays as `variadic int(pointer)`.
+/// One value that a function takes or gives. A [`CType`] converts to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Parameter {
+    /// A scalar of C. Passing it takes no generic node, so a frontend that selects for itself needs
+    /// no rules.
+    C(CType),
+    /// A value of any type. The rest of its register means nothing.
+    Value(Type),
+    /// An integer that travels sign-extended, as far as the convention extends any.
+    Signed(Type),
+    /// An integer that travels zero-extended.
+    Unsigned(Type),
+    /// An element of an array, which some conventions put in registers wholly or not at all.
+    Element {
+        /// Its type.
+        ty: Type,
+        /// Its position in the array.
+        index: u8,
+        /// The array's length.
+        length: u8,
+    },
+    /// The address of memory of which the callee gets its own copy: LLVM's `byval`.
+    ByValue {
+        /// Its size in bytes.
+        size: u32,
+        /// Its alignment in bytes.
+        alignment: u32,
+    },
+    /// The address of memory for the result: LLVM's `sret`.
+    ResultAddress,
+}
+
+impl Parameter {
+    /// The type of its value in a function that belongs to no target.
+    pub fn ty(self) -> Type {
+        use Parameter::*;
+        match self {
+            C(of) => of.exact_type(),
+            Value(ty) | Signed(ty) | Unsigned(ty) | Element { ty, .. } => ty,
+            ByValue { .. } | ResultAddress => Type::I64,
+        }
+    }
+
+    /// Its C type, if it is given as one.
+    pub fn as_c(self) -> Option<CType> {
+        if let Parameter::C(of) = self { Some(of) } else { None }
+    }
+}
+
+impl From<CType> for Parameter {
+    fn from(of: CType) -> Parameter {
+        Parameter::C(of)
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Parameter::C(of) => f.write_str(CType::WORDS[of as usize].1),
+            Parameter::Value(ty) => write!(f, "{ty}"),
+            Parameter::Signed(ty) => write!(f, "signext {ty}"),
+            Parameter::Unsigned(ty) => write!(f, "zeroext {ty}"),
+            Parameter::Element { ty, index, length } => {
+                write!(f, "element({index}, {length}) {ty}")
+            }
+            Parameter::ByValue { size, alignment } => write!(f, "byval({size}, {alignment})"),
+            Parameter::ResultAddress => f.write_str("sret"),
+        }
+    }
+}
+
+/// What a function takes and gives. It displays as `variadic int(pointer)`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
-    parameters: Vec<CType>,
-    result: Option<CType>,
-    is_variadic: bool,
+    parameters: Vec<Parameter>,
+    results: Vec<Parameter>,
+    /// How many parameters come before `...`, if it has that.
+    named: Option<usize>,
 }
 
 impl Signature {
-    /// The most arguments of a function or a call. Every target can reach so many on the stack.
+    /// The most parameters of a function in C's terms, and the most arguments for a `...`.
     pub const MOST_ARGUMENTS: usize = 255;
 
-    /// A signature. The result is a [`CType`], or `None`.
+    /// A signature in C's terms. The result is a [`CType`], or `None`.
     pub fn new(
         parameters: impl IntoIterator<Item = CType>,
         result: impl Into<Option<CType>>,
     ) -> Self {
-        Signature {
-            parameters: parameters.into_iter().collect(),
-            result: result.into(),
-            is_variadic: false,
-        }
+        Signature::of(parameters.into_iter().map(Parameter::C), result.into().map(Parameter::C))
+    }
+
+    /// A signature with any parameters, and any number of results.
+    pub fn of(
+        parameters: impl IntoIterator<Item = Parameter>,
+        results: impl IntoIterator<Item = Parameter>,
+    ) -> Self {
+        let (parameters, results) =
+            (parameters.into_iter().collect(), results.into_iter().collect());
+        Signature { parameters, results, named: None }
     }
 
     /// The same with `...` after its parameters.
     #[must_use]
     pub fn variadic(self) -> Signature {
-        Signature { is_variadic: true, ..self }
+        self.variadic_after(usize::MAX)
     }
 
-    /// The types of the named parameters.
-    pub fn parameters(&self) -> &[CType] {
+    /// The same for one call, in which `...` stands for all but the first `named` parameters.
+    #[must_use]
+    pub fn variadic_after(self, named: usize) -> Signature {
+        Signature { named: Some(named.min(self.parameters.len())), ..self }
+    }
+
+    /// What it takes.
+    pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
     }
 
-    /// The type of the result.
-    pub fn result(&self) -> Option<CType> {
-        self.result
+    /// What it gives.
+    pub fn results(&self) -> &[Parameter] {
+        &self.results
+    }
+
+    /// How many of its parameters come before any `...`.
+    pub fn named(&self) -> usize {
+        self.named.unwrap_or(self.parameters.len())
     }
 
     /// Whether further arguments may follow the named ones.
     pub fn is_variadic(&self) -> bool {
-        self.is_variadic
+        self.named.is_some()
     }
 }
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = |ty: CType| CType::WORDS[ty as usize].1;
-        let parameters: Vec<&str> = self.parameters.iter().copied().map(word).collect();
-        let kind = if self.is_variadic { "variadic " } else { "" };
-        write!(f, "{kind}{}({})", self.result.map_or("void", word), parameters.join(", "))
+        let words = |all: &[Parameter]| Vec::from_iter(all.iter().map(Parameter::to_string));
+        f.write_str(if self.is_variadic() { "variadic " } else { "" })?;
+        match &*self.results {
+            [] => f.write_str("void")?,
+            [only] => write!(f, "{only}")?,
+            several => write!(f, "({})", words(several).join(", "))?,
+        }
+        let mut parameters = words(&self.parameters);
+        if self.named() < parameters.len() {
+            parameters[self.named()].insert_str(0, "unnamed ");
+        }
+        write!(f, "({})", parameters.join(", "))
     }
 }

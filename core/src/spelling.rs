@@ -15,9 +15,18 @@ pub enum SpellingError {
 
 /// The text that a name stands for, whether or not it is in double quotes.
 pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, SpellingError> {
+    let text = match unquote_bytes(spelled)? {
+        Cow::Borrowed(bytes) => str::from_utf8(bytes).ok().map(Cow::Borrowed),
+        Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::Owned),
+    };
+    text.ok_or(SpellingError::NotUtf8)
+}
+
+/// The same for a string, which may have any bytes.
+pub fn unquote_bytes(spelled: &str) -> Result<Cow<'_, [u8]>, SpellingError> {
     let inner = spelled.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     let Some(mut rest) = inner.filter(|inner| inner.contains('\\')).map(str::as_bytes) else {
-        return Ok(inner.unwrap_or(spelled).into());
+        return Ok(inner.unwrap_or(spelled).as_bytes().into());
     };
     let digit = |byte: &u8| char::from(*byte).to_digit(16);
     let mut bytes = Vec::with_capacity(rest.len());
@@ -33,7 +42,7 @@ pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, SpellingError> {
         bytes.push(byte);
         rest = &rest[length..];
     }
-    String::from_utf8(bytes).map(Cow::Owned).map_err(|_| SpellingError::NotUtf8)
+    Ok(bytes.into())
 }
 
 /// `text` in double quotes, with `\XX` for every byte that is not printable ASCII.

@@ -48,7 +48,9 @@ pub enum Abi {
     Call(SignatureId),
     /// The same, and ends the function.
     TailCall(SignatureId),
-    /// Returns, with its operand if it has one.
+    /// The same where the convention allows it, and otherwise a call and a return of its results.
+    SiblingCall(SignatureId),
+    /// Returns, with its operands.
     Return,
     /// The address of a symbol or a stack object.
     Address,
@@ -58,6 +60,15 @@ pub enum Abi {
     Jump,
     /// Goes where a jump table, its second operand, says for its first.
     JumpThrough,
+    /// Takes an integer, a block, and then pairs of a number and a block. Goes to the block whose
+    /// number the integer is, or else to the first.
+    Switch,
+    /// Copies C's `va_list` at the address that is its second operand to its first.
+    VaCopy,
+    /// The address of the function's frame record.
+    FrameAddress,
+    /// The address that the function returns to.
+    ReturnAddress,
 }
 
 impl Abi {
@@ -66,10 +77,14 @@ impl Abi {
         let ends = OpcodeFlags::TERMINATOR | OpcodeFlags::BARRIER;
         match self {
             Abi::Argument | Abi::Address | Abi::LoadConstant => OpcodeFlags::empty(),
+            Abi::FrameAddress | Abi::ReturnAddress => OpcodeFlags::empty(),
+            Abi::VaCopy => OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_STORE,
             Abi::Call(_) => OpcodeFlags::CALL,
-            Abi::TailCall(_) => ends | OpcodeFlags::CALL | OpcodeFlags::RETURN,
+            Abi::TailCall(_) | Abi::SiblingCall(_) => {
+                ends | OpcodeFlags::CALL | OpcodeFlags::RETURN
+            }
             Abi::Return => ends | OpcodeFlags::RETURN,
-            Abi::Jump => ends | OpcodeFlags::BRANCH,
+            Abi::Jump | Abi::Switch => ends | OpcodeFlags::BRANCH,
             Abi::JumpThrough => ends | OpcodeFlags::BRANCH | OpcodeFlags::INDIRECT_BRANCH,
         }
     }
@@ -77,7 +92,7 @@ impl Abi {
 
 impl Op {
     /// Those that are no instructions, with their words in text. A call's signature follows its word.
-    pub(crate) const WORDS: [(Op, &str); 12] = [
+    pub(crate) const WORDS: [(Op, &str); 17] = [
         (Op::CopyToReg, "CopyToReg"),
         (Op::CopyFromReg, "CopyFromReg"),
         (Op::TokenFactor, "TokenFactor"),
@@ -90,12 +105,19 @@ impl Op {
         (Op::Abi(Abi::LoadConstant), "LoadConstant"),
         (Op::Abi(Abi::Jump), "Jump"),
         (Op::Abi(Abi::JumpThrough), "JumpThrough"),
+        (Op::Abi(Abi::SiblingCall(SignatureId::from_index(0))), "SiblingCall"),
+        (Op::Abi(Abi::Switch), "Switch"),
+        (Op::Abi(Abi::VaCopy), "VaCopy"),
+        (Op::Abi(Abi::FrameAddress), "FrameAddress"),
+        (Op::Abi(Abi::ReturnAddress), "ReturnAddress"),
     ];
 
     /// The signature of the callee, if it is a call.
     pub(crate) fn signature_mut(&mut self) -> Option<&mut SignatureId> {
         match self {
-            Op::Abi(Abi::Call(signature) | Abi::TailCall(signature)) => Some(signature),
+            Op::Abi(
+                Abi::Call(signature) | Abi::TailCall(signature) | Abi::SiblingCall(signature),
+            ) => Some(signature),
             _ => None,
         }
     }

@@ -1,237 +1,374 @@
 //! Arguments, calls and returns, as a convention places them.
 
-use std::fmt::Display;
+use std::borrow::Cow;
+use std::cell::Cell;
 
-use dagmir_core::{CType, Signature, Type};
-use dagmir_dag::{Builder, Draft, NodeRef, Slot, Value};
+use dagmir_core::{CType, Parameter, Signature, Type};
+use dagmir_dag::{Builder, Draft, NodeId, NodeRef, Op, Value};
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{Properties, StackObject};
+use dagmir_mir::{MemOperand, Properties};
+use smallvec::SmallVec;
 
-use crate::{Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
+use crate::driver::{Lowering, Values};
+use crate::transfer::Placed;
+use crate::variadic::Saved;
+use crate::{Call, Callee, Convention, Place, Places, Taken};
 
-/// The function that is being lowered, as a party to calls.
-pub(crate) struct Caller<'c> {
-    convention: &'c dyn Convention,
-    sequences: &'c dyn Sequences,
-    signature: Option<Signature>,
-    /// Where its arguments are, until they have been received.
-    incoming: Vec<Option<Place>>,
-    /// The bytes of stack that hold its arguments.
-    incoming_bytes: u32,
+/// Offsets in a frame have 32 bits.
+const MOST_STACK: u32 = 1 << 30;
+
+/// Where the arguments and results of one signature travel.
+struct Layout {
+    arguments: SmallVec<[Places; 4]>,
+    taken: Taken,
+    results: Results,
 }
 
-impl<'c> Caller<'c> {
-    pub(crate) fn new(convention: &'c dyn Convention, signature: Option<Signature>) -> Self {
-        let mut taken = Taken::default();
-        let parameters = signature.iter().flat_map(Signature::parameters);
-        let incoming =
-            parameters.map(|&of| Some(convention.place_argument(of, true, &mut taken))).collect();
-        Caller {
-            convention,
-            sequences: convention.sequences(),
-            signature,
-            incoming,
-            incoming_bytes: taken.stack,
+enum Results {
+    Registers(SmallVec<[Places; 1]>),
+    /// Their address is a further argument, which goes here.
+    Memory(Places),
+}
+
+/// The function that is being lowered, as its callers see it.
+pub(crate) struct Incoming {
+    signature: Signature,
+    layout: Layout,
+    /// By parameter, what has been received.
+    received: Vec<Cell<Option<Value>>>,
+    /// The address of memory for its results, if it needs that when it returns.
+    result_address: Option<Value>,
+    pub(crate) saved: Option<Saved>,
+}
+
+impl Layout {
+    /// `parameters` are the signature's, and any that its `...` stands for.
+    fn new(convention: &dyn Convention, signature: &Signature, parameters: &[Parameter]) -> Layout {
+        let (mut taken, mut of_results) = Default::default();
+        let registers =
+            signature.results().iter().map(|&it| convention.place_result(it, &mut of_results));
+        let results = match registers.collect() {
+            Some(registers) => Results::Registers(registers),
+            None => Results::Memory(convention.place_argument(
+                Parameter::ResultAddress,
+                true,
+                &mut taken,
+            )),
+        };
+        let place = |(at, &it)| convention.place_argument(it, at < signature.named(), &mut taken);
+        Layout { arguments: parameters.iter().enumerate().map(place).collect(), taken, results }
+    }
+}
+
+impl Incoming {
+    pub(crate) fn new(convention: &dyn Convention, signature: Signature) -> Incoming {
+        let layout = Layout::new(convention, &signature, signature.parameters());
+        let received = vec![Cell::new(None); signature.parameters().len()];
+        Incoming { signature, layout, received, result_address: None, saved: None }
+    }
+}
+
+impl Lowering<'_, '_> {
+    /// Does what has to come first in the function, whether or not a node asks for it there.
+    pub(crate) fn enter(&mut self, work: &[NodeId]) {
+        let (f, Some(mut own)) = (self.f, self.incoming.take()) else { return };
+        let (first, starts_list) = {
+            let graph = f.graph();
+            let is_start = |&id: &NodeId| graph.store()[id].op == Op::Instr(Opcode::G_VASTART);
+            (graph.all_nodes().next(), own.signature.is_variadic() && work.iter().any(is_start))
+        };
+        let explicit =
+            own.signature.parameters().iter().position(|&it| it == Parameter::ResultAddress);
+        let explicit = explicit.filter(|_| self.convention.returns_result_address());
+        let hidden = match &own.layout.results {
+            Results::Memory(places) => Some(places),
+            Results::Registers(_) => None,
+        };
+        let places = hidden.or(explicit.map(|position| &own.layout.arguments[position]));
+        if let Some(first) = first.filter(|_| places.is_some() || starts_list) {
+            f.move_to(first);
+            f.switch_to(f.entry_block());
+            own.result_address =
+                places.and_then(|places| self.receive(Parameter::ResultAddress, places, Type::I64));
+            explicit
+                .filter(|_| hidden.is_none())
+                .into_iter()
+                .for_each(|at| own.received[at].set(own.result_address));
+            own.saved = starts_list.then(|| self.save_arguments(own.layout.taken)).flatten();
+        }
+        self.incoming = Some(own);
+    }
+
+    pub(crate) fn argument(&self, position: i64, ty: Type) -> Option<Value> {
+        let (own, index) = (self.own()?, usize::try_from(position).unwrap_or(usize::MAX));
+        match (own.signature.parameters().get(index), own.received.get(index).and_then(Cell::get)) {
+            (None, _) => self.refuse(format!("this function has no argument {position}")),
+            (Some(Parameter::ResultAddress), Some(address)) if ty == Type::I64 => Some(address),
+            (_, Some(_)) => self.refuse(format!("argument {position} has been received already")),
+            (Some(&parameter), None) => {
+                own.received[index].set(self.receive(parameter, &own.layout.arguments[index], ty));
+                own.received[index].get()
+            }
         }
     }
 
-    pub(crate) fn receive(&mut self, f: &Builder<'_>, position: i64, ty: Type) -> Option<Value> {
-        let parameters = self.own_signature(f)?.parameters();
-        let index = usize::try_from(position).unwrap_or(usize::MAX);
-        let Some(&of) = parameters.get(index) else {
-            f.fail(format!("this function has no argument {position}"));
-            return None;
-        };
-        let arrived = match self.incoming[index].take() {
-            Some(Place::Register(reg, ty)) => f.live_in(reg, ty),
-            Some(Place::Stack(offset, ty)) => self.sequences.load(f, incoming_slot(f, offset), ty),
-            None => {
-                f.fail(format!("argument {position} has been received already"));
-                return None;
+    pub(crate) fn ret(&self, values: &[Value]) -> Option<()> {
+        let own = self.own()?;
+        let (results, mut placed) = (own.signature.results(), Placed::new());
+        match (results, values) {
+            _ if results.len() == values.len() => {}
+            ([], _) => return self.refuse("this function returns nothing"),
+            ([Parameter::C(of)], []) => {
+                return self.refuse(format!("this function has to return `{of:?}`"));
             }
-        };
-        Some(self.narrow(f, self.sequences.unpack(f, arrived, of), of, ty))
-    }
-
-    pub(crate) fn ret(&self, f: &Builder<'_>, result: Option<Value>) {
-        let Some(signature) = self.own_signature(f) else { return };
-        match (result, signature.result()) {
-            (None, None) => _ = self.sequences.ret(f).add(),
-            (Some(value), Some(of)) => {
-                let (reg, ty) = self.convention.place_result(of);
-                let value = self.widen(f, value, of, "the result");
-                self.sequences.ret(f).reads(reg, self.sequences.pack(f, value, of, ty)).add();
+            _ => {
+                return self.refuse(format!(
+                    "this function returns {} values, not {}",
+                    results.len(),
+                    values.len()
+                ));
             }
-            (None, Some(of)) => f.fail(format!("this function has to return `{of:?}`")),
-            (Some(_), None) => f.fail("this function returns nothing"),
         }
+        match &own.layout.results {
+            Results::Registers(registers) => {
+                for ((&result, &value), places) in results.iter().zip(values).zip(registers) {
+                    self.send(result, value, places, &"the result", &mut placed)?;
+                }
+            }
+            Results::Memory(_) => {
+                let address = self.number(own.result_address?);
+                for ((&result, &value), offset) in results.iter().zip(values).zip(offsets(results))
+                {
+                    let value = self.exact(result, value, &"the result")?;
+                    self.store(value, address.at(offset), MemOperand::store(0).into());
+                }
+            }
+        }
+        if let Some(address) = own
+            .result_address
+            .filter(|_| self.convention.returns_result_address() && placed.is_empty())
+        {
+            let places =
+                self.convention.place_result(CType::Pointer.into(), &mut Taken::default())?;
+            self.send(Parameter::ResultAddress, address, &places, &"the result", &mut placed)?;
+        }
+        self.pass(self.sequences.ret(self.f), placed, false);
+        Some(())
     }
 
-    /// Gives the result, if a type is asked for it.
+    /// Gives as many of the results as there are types.
     pub(crate) fn call(
         &self,
-        f: &Builder<'_>,
         callee: Callee,
         signature: &Signature,
         arguments: &[Value],
-        result: Option<Type>,
-    ) -> Option<Value> {
-        let (call, placed) = self.place(f, callee, signature, arguments)?;
+        types: &[Type],
+    ) -> Option<Values> {
+        let (f, results) = (self.f, signature.results());
+        if types.len() > results.len() {
+            return self.refuse(if results.is_empty() {
+                "the callee returns nothing"
+            } else {
+                "the callee has fewer results"
+            });
+        }
+        let (call, layout, mut placed) = self.place(callee, signature, arguments)?;
+        let mut memory = None;
+        if let Results::Memory(places) = &layout.results {
+            let address =
+                *memory.insert(self.temporary(offsets(results).last()?.cast_unsigned(), 16));
+            self.send(Parameter::ResultAddress, address.value, places, &"the result", &mut placed)?;
+        }
         let frame = f.subtarget().machine().call_frame_opcodes();
         if let Some((open, _)) = frame {
             frame_marker(f, open, call.taken.stack).add();
         }
-        let node = self.pass(f, call, placed);
+        let node = self.pass(self.sequences.call(f, call), placed, false);
         if let Some((_, close)) = frame {
             frame_marker(f, close, call.taken.stack).glued_to(node).add();
         }
-        let wanted = result?;
-        let Some(of) = signature.result() else {
-            f.fail("the callee returns nothing");
-            return None;
+        let wanted = results.iter().copied().zip(types.iter().copied());
+        let Results::Registers(registers) = &layout.results else {
+            let load = |((result, ty), offset): ((Parameter, Type), i64)| {
+                let value = self.load(result.ty(), memory?.at(offset), MemOperand::load(0).into());
+                Some(if result.as_c().is_some() {
+                    value.anyext(ty).value
+                } else {
+                    self.expect(value.value, ty, &"the result")?
+                })
+            };
+            return wanted.zip(offsets(results)).map(load).collect();
         };
-        let (reg, ty) = self.convention.place_result(of);
-        Some(self.narrow(f, self.sequences.unpack(f, f.read_after(node, reg, ty), of), of, wanted))
+        // Nothing may come between the call and the copies of its registers.
+        let read = |place: &Place| match *place {
+            Place::Register(reg, ty) => f.read_after(node, reg, ty),
+            Place::Stack(..) => f.no_value(),
+        };
+        let arrived: SmallVec<[Values; 1]> =
+            registers[..types.len()].iter().map(|it| it.iter().map(read).collect()).collect();
+        wanted.zip(arrived).map(|((result, ty), parts)| self.assemble(result, &parts, ty)).collect()
     }
 
     pub(crate) fn tail_call(
         &self,
-        f: &Builder<'_>,
         callee: Callee,
         signature: &Signature,
         arguments: &[Value],
-    ) {
-        let Some(own) = self.own_signature(f) else { return };
-        let Some((call, placed)) = self.place(f, callee, signature, arguments) else { return };
-        if own.result().is_some() && own.result() != signature.result() {
-            f.fail("a tail call needs a callee with the same result as this function");
+    ) -> Option<()> {
+        let own = self.own()?;
+        let (call, layout, placed) = self.place(callee, signature, arguments)?;
+        if let Some(why) = own.obstacle_to_tail_call(signature, &layout) {
+            return self.refuse(why);
         }
-        if call.taken.stack > self.incoming_bytes {
-            f.fail(format!(
+        if call.taken.stack > own.layout.taken.stack {
+            return self.refuse(format!(
                 "this tail call needs {} bytes of stack for its arguments, \
                  and this function was given only {}: use `call` and `ret`",
-                call.taken.stack, self.incoming_bytes
+                call.taken.stack, own.layout.taken.stack
             ));
         }
-        self.pass(f, Call { is_tail: true, ..call }, placed);
-        f.add_properties(Properties::HAS_TAIL_CALL);
+        self.pass(self.sequences.call(self.f, Call { is_tail: true, ..call }), placed, true);
+        self.f.add_properties(Properties::HAS_TAIL_CALL);
+        Some(())
     }
 
-    /// A value of a C type, in the type that the target holds it in.
-    pub(crate) fn widen(
+    pub(crate) fn sibling_call(
         &self,
-        f: &Builder<'_>,
-        value: Value,
-        of: CType,
-        what: impl Display,
-    ) -> Value {
-        let (held, found) = (self.convention.value_type(of), f.type_of(value));
-        if found != held && found == of.exact_type() {
-            return f.op(Opcode::G_ANYEXT, held, value);
-        }
-        f.expect_type(value, of, held, what);
-        value
-    }
-
-    /// The reverse of [`Caller::widen`], for a node that gives `wanted`.
-    fn narrow(&self, f: &Builder<'_>, value: Value, of: CType, wanted: Type) -> Value {
-        if wanted == self.convention.value_type(of) {
-            return value;
-        }
-        if wanted != of.exact_type() {
-            f.fail(format!("a value of type `{wanted}` cannot stand for `{of:?}`"));
-        }
-        f.op(Opcode::G_TRUNC, wanted, value)
-    }
-
-    fn own_signature(&self, f: &Builder<'_>) -> Option<&Signature> {
-        if self.signature.is_none() {
-            f.fail("this node needs the function to have a `signature`");
-        }
-        self.signature.as_ref()
-    }
-
-    /// The call, and each argument as it travels, with its place.
-    fn place(
-        &self,
-        f: &Builder<'_>,
         callee: Callee,
         signature: &Signature,
         arguments: &[Value],
-    ) -> Option<(Call, Vec<(Value, Place)>)> {
+    ) -> Option<()> {
+        let own = self.own()?;
+        let layout =
+            Layout::new(self.convention, signature, &self.parameters(signature, arguments)?);
+        let returns_twice = self.f.graph().shell().properties.contains(Properties::RETURNS_TWICE);
+        let needs_frame = returns_twice || layout.taken.stack > 0 || own.result_address.is_some();
+        if !needs_frame && own.obstacle_to_tail_call(signature, &layout).is_none() {
+            return self.tail_call(callee, signature, arguments);
+        }
+        let types = own.signature.results().iter().map(|result| match *result {
+            Parameter::C(of) => self.convention.value_type(of),
+            other => other.ty(),
+        });
+        self.ret(&self.call(callee, signature, arguments, &Vec::from_iter(types))?)
+    }
+
+    pub(crate) fn own(&self) -> Option<&Incoming> {
+        self.incoming
+            .as_ref()
+            .or_else(|| self.refuse("this node needs the function to have a `signature`"))
+    }
+
+    /// The call, and the parts of its arguments as they travel, each with its place.
+    fn place(
+        &self,
+        callee: Callee,
+        signature: &Signature,
+        arguments: &[Value],
+    ) -> Option<(Call, Layout, Placed)> {
         if let Callee::Computed(address) = callee {
-            self.widen(f, address, CType::Pointer, "the callee");
+            self.widen(address, CType::Pointer, "the callee");
         }
-        let (named, given) = (signature.parameters().len(), arguments.len());
-        let most =
-            if signature.is_variadic() { usize::MAX } else { named }.min(Signature::MOST_ARGUMENTS);
-        if !(named..=most).contains(&given) {
-            let bound =
-                if named == most { named.to_string() } else { format!("{named} to {most}") };
-            f.fail(format!("the callee takes {bound} arguments, not {given}"));
-            return None;
+        let parameters = self.parameters(signature, arguments)?;
+        let (layout, mut placed) =
+            (Layout::new(self.convention, signature, &parameters), Placed::new());
+        if layout.taken.stack > MOST_STACK {
+            return self.refuse("the arguments of a call take at most 1 GiB");
         }
-        let mut taken = Taken::default();
-        let place = |(position, &value): (usize, &Value)| {
-            let declared = signature.parameters().get(position).copied();
-            let of = declared.or_else(|| self.promoted_type(f, value))?;
-            let value = self.widen(f, value, of, format_args!("argument {position}"));
-            let place = self.convention.place_argument(of, position < named, &mut taken);
-            Some((self.sequences.pack(f, value, of, place.ty()), place))
+        for (position, places) in layout.arguments.iter().enumerate() {
+            let what = format_args!("argument {position}");
+            self.send(parameters[position], arguments[position], places, &what, &mut placed)?;
+        }
+        let call = Call {
+            callee,
+            is_tail: false,
+            is_variadic: signature.is_variadic(),
+            taken: layout.taken,
         };
-        let placed = arguments.iter().enumerate().map(place).collect::<Option<_>>()?;
-        Some((Call { callee, is_tail: false, is_variadic: signature.is_variadic(), taken }, placed))
+        Some((call, layout, placed))
+    }
+
+    /// One for each argument.
+    fn parameters<'s>(
+        &self,
+        signature: &'s Signature,
+        arguments: &[Value],
+    ) -> Option<Cow<'s, [Parameter]>> {
+        let (stated, given) = (signature.parameters(), arguments.len());
+        let least = stated.len();
+        let most =
+            if signature.is_variadic() { Signature::MOST_ARGUMENTS.max(least) } else { least };
+        if !(least..=most).contains(&given) {
+            let bound =
+                if least == most { least.to_string() } else { format!("{least} to {most}") };
+            return self.refuse(format!("the callee takes {bound} arguments, not {given}"));
+        }
+        let mut all = Cow::Borrowed(stated);
+        for &value in &arguments[least..] {
+            all.to_mut().push(self.promoted_type(value)?.into());
+        }
+        Some(all)
     }
 
     /// The C type of an argument that `...` stands for.
-    fn promoted_type(&self, f: &Builder<'_>, value: Value) -> Option<CType> {
+    fn promoted_type(&self, value: Value) -> Option<CType> {
         let is_wide_int = self.convention.value_type(CType::Int) == Type::I64
-            && f.opcode_of(value) == Some(Opcode::G_ANYEXT);
-        match f.type_of(value) {
+            && self.f.opcode_of(value) == Some(Opcode::G_ANYEXT);
+        match self.f.type_of(value) {
             Type::I32 => Some(CType::Int),
             // Nothing may depend on the bits that such a value has gained, so an `int`'s will do.
             Type::I64 if is_wide_int => Some(CType::Int),
             Type::I64 => Some(CType::Long),
             Type::F64 => Some(CType::Double),
-            ty => {
-                f.fail(format!(
-                    "`...` takes no `{ty}`: widen it to an `int` or a `double`, as C does"
-                ));
-                None
-            }
+            ty => self.refuse(format!(
+                "`...` takes no `{ty}`: widen it to an `int` or a `double`, as C does"
+            )),
         }
     }
 
-    /// Puts the arguments in their places, and calls.
-    fn pass(&self, f: &Builder<'_>, call: Call, placed: Vec<(Value, Place)>) -> NodeRef {
-        let mut draft = self.sequences.call(f, call);
-        for (value, place) in placed {
+    /// Puts values in their places, and adds the call or the return that reads them.
+    fn pass(&self, mut draft: Draft<'_, '_>, placed: Placed, is_tail: bool) -> NodeRef {
+        for (value, place, size) in placed {
             match place {
                 Place::Register(reg, _) => draft = draft.reads(reg, value),
-                Place::Stack(offset, _) if call.is_tail => {
-                    self.sequences.store(f, value, StackAddress::Slot(incoming_slot(f, offset)));
-                }
-                Place::Stack(offset, _) => {
-                    self.sequences.store(f, value, StackAddress::Outgoing(offset))
-                }
+                Place::Stack(offset, _) => self.put_on_stack(value, offset, size, is_tail),
             }
         }
         draft.add()
     }
 }
 
+impl Incoming {
+    fn obstacle_to_tail_call(&self, callee: &Signature, layout: &Layout) -> Option<&'static str> {
+        let results = self.signature.results();
+        if !results.is_empty() && results != callee.results() {
+            Some("a tail call needs a callee with the same result as this function")
+        } else if matches!(layout.results, Results::Memory(_))
+            || callee.parameters().iter().any(|it| matches!(it, Parameter::ByValue { .. }))
+        {
+            Some(
+                "a tail call can neither copy an argument in memory, nor have results that go through memory",
+            )
+        } else {
+            None
+        }
+    }
+}
+
+/// Where results lie in memory, as the fields of a structure, and then where they end.
+fn offsets(results: &[Parameter]) -> impl Iterator<Item = i64> {
+    let sizes = results
+        .iter()
+        .map(|it| u64::from(it.ty().bits().unwrap_or(8).div_ceil(8).next_power_of_two()));
+    sizes.chain([1]).scan(0u64, |end, size| {
+        let start = end.next_multiple_of(size.min(16));
+        *end = start + size;
+        Some(start.cast_signed())
+    })
+}
+
 /// The instruction that opens or closes a call's frame. Its operands after the size are zero.
 fn frame_marker<'b, 'a>(f: &'b Builder<'a>, opcode: Opcode, bytes: u32) -> Draft<'b, 'a> {
     let count = f.subtarget().machine().descriptor(opcode).operands().len();
     f.node(opcode, (bytes, &[0; 4][..count.saturating_sub(1).min(4)]))
-}
-
-/// It is not immutable, since a tail call may put its own arguments there.
-fn incoming_slot(f: &Builder<'_>, offset: u32) -> Slot {
-    f.stack_object(StackObject {
-        fixed: true,
-        offset: offset.into(),
-        aliased: true,
-        ..StackObject::new(0, 8, 8)
-    })
 }

@@ -1,9 +1,11 @@
 //! Where arguments and results travel.
 
-use dagmir_core::{CType, Type};
+use dagmir_core::{CType, Parameter, Type};
 use dagmir_mir::machine::{PhysReg, Subtarget};
 
-use crate::Sequences;
+use smallvec::SmallVec;
+
+use crate::{Sequences, VaList};
 
 /// A target's C calling convention. It only classifies: [`lower`](crate::lower) builds the calls.
 pub trait Convention: Sync {
@@ -25,17 +27,48 @@ pub trait Convention: Sync {
     /// The type of the target's values that stand for a C type.
     fn value_type(&self, of: CType) -> Type;
 
-    /// Where the next argument goes. `is_named` is false for those that `...` stands for.
-    fn place_argument(&self, of: CType, is_named: bool, taken: &mut Taken) -> Place;
+    /// Where the next argument goes, lowest bits first. `is_named` is false for those that `...`
+    /// stands for.
+    ///
+    /// A [`Parameter::ByValue`] is copied to a place on the stack whose type is untyped. With any
+    /// other place, the address of a copy goes there.
+    fn place_argument(&self, parameter: Parameter, is_named: bool, taken: &mut Taken) -> Places;
 
-    /// The register in which a result comes back, and its type there.
-    fn place_result(&self, of: CType) -> (PhysReg, Type);
+    /// The registers in which the next result comes back. If one has none, all go through memory
+    /// whose address the caller passes.
+    fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places>;
+
+    /// Whether a function gives the [`Parameter::ResultAddress`] back that it was passed.
+    fn returns_result_address(&self) -> bool {
+        false
+    }
+
+    /// What C's `va_list` is, if functions can take a varying number of arguments.
+    fn va_list(&self) -> Option<VaList> {
+        None
+    }
+
+    /// The type of C's `long double`, which names the functions of its library that end in `l`.
+    fn long_double(&self) -> Type {
+        Type::F128
+    }
+
+    /// Whether a load or a store is about as fast at any address.
+    fn has_fast_misaligned_access(&self) -> bool {
+        true
+    }
+
+    /// The stack pointer, which is a multiple of 16 at every call.
+    fn stack_pointer(&self) -> PhysReg;
 
     /// The instructions that carry it out.
     fn sequences(&self) -> &dyn Sequences;
 }
 
-/// Where an argument or a result travels, and as what.
+/// The places of the parts of one argument or result.
+pub type Places = SmallVec<[Place; 2]>;
+
+/// Where an argument or a result travels, and as what. A whole vector register is a `v2i64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     /// In a register.
@@ -49,6 +82,12 @@ impl Place {
     pub fn ty(self) -> Type {
         let (Place::Register(_, ty) | Place::Stack(_, ty)) = self;
         ty
+    }
+}
+
+impl From<Place> for Places {
+    fn from(place: Place) -> Places {
+        [place].into_iter().collect()
     }
 }
 
@@ -80,7 +119,38 @@ impl Taken {
 
     /// Takes the next bytes of the stack.
     pub fn stack(&mut self, bytes: u32, ty: Type) -> Place {
-        self.stack += bytes;
-        Place::Stack(self.stack - bytes, ty)
+        let start = self.stack;
+        self.stack = start.saturating_add(bytes);
+        Place::Stack(start, ty)
+    }
+
+    /// Skips the stack up to a multiple of this many bytes.
+    pub fn align_stack(&mut self, bytes: u32) {
+        self.stack = self.stack.checked_next_multiple_of(bytes.max(1)).unwrap_or(u32::MAX);
+    }
+
+    /// Takes this many words of the stack, of which the first is aligned to so many bytes.
+    pub fn stack_words(&mut self, count: u32, alignment: u32) -> Places {
+        self.align_stack(alignment);
+        (0..count).map(|_| self.stack(8, Type::I64)).collect()
+    }
+
+    /// Takes the stack for a copy of memory.
+    pub fn stack_copy(&mut self, size: u32, alignment: u32) -> Places {
+        self.align_stack(alignment.max(8));
+        self.stack(size.max(1).checked_next_multiple_of(8).unwrap_or(u32::MAX), Type::Untyped)
+            .into()
+    }
+}
+
+/// The type in which a value travels, and how many of those it takes, on a target with integer
+/// registers of 32 and 64 bits, and vector registers of 128 that also hold floating-point numbers.
+pub fn carrier(ty: Type) -> (Type, u32) {
+    match (ty.bits().unwrap_or(64), ty.is_integer() || ty == Type::F80) {
+        (..=32, true) => (Type::I32, 1),
+        (bits, true) => (Type::I64, bits.div_ceil(64)),
+        (..=32, false) => (Type::F32, 1),
+        (..=64, false) => (Type::F64, 1),
+        (bits, false) => (Type::V2I64, bits.div_ceil(128)),
     }
 }

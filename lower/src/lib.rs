@@ -1,14 +1,22 @@
-//! Gives a function its target's way to call, return, jump and take addresses.
+//! Turns a function that means the same on every target into one that a target's rules can select.
 //!
-//! Until [`lower`] has run, those are [`Abi`](dagmir_dag::Abi) nodes, which mean the same on every
-//! target. A [`Convention`] says where arguments and results travel, and its [`Sequences`] are the
-//! instructions for each step.
+//! [`lower`] replaces the [`Abi`](dagmir_dag::Abi) nodes and legalises the generic ones. A
+//! [`Convention`] says where arguments and results travel, and its [`Sequences`] are the
+//! instructions for each step. Which operations a target has follows from its rules.
 
+mod abi;
 mod call;
 mod convention;
-mod expand;
+mod driver;
+mod legalize;
+mod memory;
 mod sequences;
+mod stack;
+mod switch;
+mod transfer;
+mod variadic;
 
-pub use convention::{Convention, Place, Taken};
-pub use expand::lower;
+pub use convention::{Convention, Place, Places, Taken, carrier};
+pub use driver::{HasRule, lower};
 pub use sequences::{Call, Callee, Sequences, StackAddress};
+pub use variadic::{SaveArea, VaList};

@@ -3,6 +3,8 @@
 use dagmir_core::{CType, Type};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 
+use dagmir_mir::machine::PhysReg;
+
 use crate::Taken;
 
 /// A target's instructions for the steps of calls, returns, jumps and addresses. All code is
@@ -46,6 +48,22 @@ pub trait Sequences {
 
     /// Loads a floating-point number from the constant pool.
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value;
+
+    /// Copies many bytes with no call, and says whether it has.
+    fn copy_memory(&self, _f: &Builder<'_>, _to: Value, _from: Value, _bytes: u32) -> bool {
+        false
+    }
+
+    /// The register that points at the function's frame record.
+    fn frame_pointer(&self) -> Option<PhysReg> {
+        None
+    }
+
+    /// Where the address that the function returns to is on entry. On the stack, it lies directly
+    /// below the arguments.
+    fn link_register(&self) -> Option<PhysReg> {
+        None
+    }
 }
 
 /// What is called.
@@ -76,6 +94,6 @@ pub struct Call {
 pub enum StackAddress {
     /// This many bytes above the stack pointer.
     Outgoing(u32),
-    /// At the start of a stack object.
-    Slot(Slot),
+    /// This many bytes into a stack object.
+    Within(Slot, u32),
 }

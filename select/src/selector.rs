@@ -23,6 +23,11 @@ impl Selector {
         Selector { rules: rules.clone(), buffers, links: Links::default() }
     }
 
+    /// Its rules.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
     /// Whether a function has generic nodes, or registers that only rules can give a class.
     pub fn is_needed(function: &dag::Function) -> bool {
         let registers = &function.shell().vregs;

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use dagmir_core::{CType, Global, Signature};
+use dagmir_core::{CType, Global, Parameter, Signature};
 use dagmir_dag::{Abi, Block, Builder, Input, Slot, Value};
 use dagmir_mir::{JumpTableKind, Metadata, Type};
 
@@ -32,9 +32,17 @@ impl<'m, 'a> Body<'m, 'a> {
         let mut body = Body { builder, module, arguments: Vec::new() };
         builder.set_signature(signature);
         for (&of, position) in signature.parameters().iter().zip(0u32..) {
-            body.arguments.push(builder.abi(Abi::Argument, Some(body.value_type(of)), position));
+            body.arguments.push(builder.abi(
+                Abi::Argument,
+                Some(body.parameter_type(of)),
+                position,
+            ));
         }
         body
+    }
+
+    pub(super) fn parameter_type(&self, parameter: Parameter) -> Type {
+        parameter.as_c().map_or(parameter.ty(), |of| self.value_type(of))
     }
 
     /// The type of the values that stand for a C type on this target. In a

@@ -65,7 +65,8 @@ impl Body<'_, '_> {
         is_tail: bool,
     ) -> Value {
         let id = self.signature_id(signature);
-        let result = signature.result().filter(|_| !is_tail).map(|of| self.value_type(of));
+        let result =
+            signature.results().first().filter(|_| !is_tail).map(|&of| self.parameter_type(of));
         self.abi(
             if is_tail { Abi::TailCall(id) } else { Abi::Call(id) },
             result,

@@ -1,6 +1,8 @@
 //! The IR module that goes with the MIR. It holds the data and the debug metadata, but no code.
 
-use dagmir_core::{Address, CType, Data, Global, GlobalKind, Label, Linkage, Piece, Signature};
+use dagmir_core::{
+    Address, CType, Data, Global, GlobalKind, Label, Linkage, Parameter, Piece, Signature,
+};
 use dagmir_lower::Convention;
 use dagmir_mir::text::quote;
 
@@ -84,16 +86,17 @@ fn heading(name: &str, signature: &Signature) -> String {
         named.chain(signature.is_variadic().then(|| "...".into())).collect();
     format!(
         "{} @{name}({})",
-        signature.result().map_or("void".into(), type_name),
+        signature.results().first().copied().map_or("void".into(), type_name),
         parameters.join(", ")
     )
 }
 
-fn type_name(ty: CType) -> String {
-    match ty {
-        CType::Pointer => "ptr".into(),
-        CType::Float => "float".into(),
-        CType::Double => "double".into(),
-        _ => ty.exact_type().to_string(),
+/// `llc` takes nothing from these types, as the code has been lowered.
+fn type_name(parameter: Parameter) -> String {
+    match (parameter.as_c(), parameter.ty()) {
+        (Some(CType::Float), _) => "float".into(),
+        (Some(CType::Double), _) => "double".into(),
+        (of, ty) if of != Some(CType::Pointer) && ty.is_integer() => ty.to_string(),
+        _ => "ptr".into(),
     }
 }

@@ -3,7 +3,6 @@
 mod body;
 mod call;
 mod debug;
-mod generic;
 mod ir;
 mod metadata;
 

@@ -13,14 +13,15 @@ use super::{Context, Form};
 use crate::Error;
 
 passes![
-    /// Needs a graph in SSA form, perhaps of no target. Leaves one that has a processor, and
-    /// instructions for its calls, returns and arguments.
+    /// Needs a graph in SSA form, perhaps of no target. Leaves one that has a processor,
+    /// instructions for its calls, returns and arguments, and only generic nodes that have rules.
     Lower {
         name: "lower",
         takes: Takes::Nodes,
         is_trusted: false,
-        has_work: |_, function| {
-            function.is_portable() || function.needs().lowering
+        has_work: |pipeline, function| {
+            let (needs, can_legalize) = (function.needs(), pipeline.target.convention.is_some() && pipeline.has_rules());
+            function.is_portable() || needs.lowering || needs.selection && can_legalize
         },
         run: |run, function| {
             let target = run.pipeline.target;
@@ -31,7 +32,13 @@ passes![
             if graph.shell().machine().is_portable() {
                 graph.set_subtarget(run.pipeline.subtarget()?)?;
             }
-            Ok(dagmir_lower::lower(graph, convention, run.context.globals())?.into())
+            // A function that is selected by hand does not have the rules compiled.
+            if run.pipeline.selector.is_none() && run.pipeline.has_rules() && graph.needs().selection {
+                run.apart("rules", |pipeline| pipeline.selector().map(drop))?;
+            }
+            let (subtarget, selector) = (graph.shell().subtarget().clone(), &run.pipeline.selector);
+            let has_rule = |opcode, ty| selector.as_ref().is_some_and(|it| it.rules().table().has_rule(&subtarget, opcode, ty));
+            Ok(dagmir_lower::lower(graph, convention, run.context.globals(), &has_rule)?.into())
         },
     },
     /// Needs a lowered graph, or generic MIR. Leaves no `G_*` opcode, and only types that registers

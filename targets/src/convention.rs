@@ -1,6 +1,9 @@
 //! How a target calls C and is called by it.
 
 #[doc(no_inline)]
-pub use dagmir_core::CType;
+pub use dagmir_core::{CType, Parameter};
 #[doc(no_inline)]
-pub use dagmir_lower::{Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
+pub use dagmir_lower::{
+    Call, Callee, Convention, Place, Places, SaveArea, Sequences, StackAddress, Taken, VaList,
+    carrier,
+};

@@ -131,6 +131,15 @@ impl Target {
         found.ok_or_else(|| UnknownName::new("target", name, BUILT_IN.iter().map(|(own, ..)| own)))
     }
 
+    /// Whether a triple's system has ELF files, and addresses of 64 bits that are little-endian.
+    pub fn serves_system(triple: &str) -> bool {
+        const FOREIGN: [&str; 14] = [
+            "-apple", "-darwin", "-macos", "-ios", "-macho", "-win", "-mingw", "-cygwin", "-uefi",
+            "-coff", "x32", "ilp32", "_32", "_be",
+        ];
+        !FOREIGN.iter().any(|part| triple.contains(part))
+    }
+
     /// The built-in target whose machine this is, or else one that has only this description.
     pub fn of(machine: &'static Machine) -> Target {
         let built_in = Target::named(machine.name()).ok();

@@ -27,7 +27,7 @@ fn all_work_is_timed_once() {
     pipeline.run(&module.functions()[0], Pass::Lower..=Pass::Regalloc, &times).unwrap();
     let whole = start.elapsed();
     let (names, spent): (Vec<_>, Vec<Duration>) = times.0.take().into_iter().unzip();
-    assert_eq!(names.join(" "), "thaw lower rules select freeze schedule emit pseudos regalloc");
+    assert_eq!(names.join(" "), "thaw rules lower select freeze schedule emit pseudos regalloc");
     assert!(spent.iter().sum::<Duration>() <= whole);
 }
 

@@ -1,5 +1,6 @@
 //! Constants as LLVM IR writes them.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use super::Constant;
@@ -23,6 +24,14 @@ impl Type {
     pub fn from_ir_word(word: &str) -> Option<Type> {
         let float = FLOAT_WORDS.iter().find(|float| float.1 == word).map(|float| float.0);
         float.or_else(|| Type::from_name(word).filter(|ty| ty.is_integer()))
+    }
+
+    /// What IR calls a number type.
+    pub fn ir_word(self) -> Cow<'static, str> {
+        FLOAT_WORDS
+            .iter()
+            .find(|float| float.0 == self)
+            .map_or_else(|| self.name(), |float| float.1.into())
     }
 }
 

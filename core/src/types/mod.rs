@@ -95,6 +95,16 @@ impl Type {
         Some(Type::with_shape(self.vector(lanes)?.shape() | IS_SCALABLE))
     }
 
+    /// The type with as many lanes of another number, or that number if this is no vector.
+    #[inline]
+    #[must_use]
+    pub fn with_element(self, element: Type) -> Type {
+        match self.is_vector() && element.is_scalar() {
+            true => Type::with_shape(self.shape() & !ELEMENT | element.shape() & ELEMENT),
+            false => element,
+        }
+    }
+
     /// The type with this spelling, such as `i24` or `v4f32`.
     #[inline]
     pub fn from_name(name: &str) -> Option<Type> {

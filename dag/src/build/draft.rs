@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
         let state = &mut *self.state.borrow_mut();
         if state.graph.block_of(node.id) != state.current {
             let kind = ErrorKind::Invalid("glue cannot join nodes of different blocks".into());
-            state.fail(kind, self.caller());
+            state.fail(kind, self.place());
             return None;
         }
         let nodes = &mut state.graph.store.pools.nodes;
@@ -186,23 +186,44 @@ impl<'a> Builder<'a> {
         types: &[Type],
         glue: Option<NodeId>,
     ) -> NodeId {
-        let state = &mut *self.state.borrow_mut();
-        let effect = state.graph.effect_of(&node, operands, !types.is_empty());
+        let effect = self.state.borrow().graph.effect_of(&node, operands, !types.is_empty());
         node.glue = glue;
+        self.add_with_effect(node, effect, operands, types)
+    }
+
+    #[track_caller]
+    pub(super) fn add_with_effect(
+        &self,
+        mut node: Node,
+        effect: Effect,
+        operands: &[Operand],
+        types: &[Type],
+    ) -> NodeId {
+        let state = &mut *self.state.borrow_mut();
         let next = NodeId::from_index(state.graph.store.node_count());
         if let Some(key) = self.key(&node, effect, state.current, types, operands) {
-            let equal = *state.shared.entry(key).or_insert(next);
-            if equal != next {
+            let known = state.shared.entry(key).or_insert(next);
+            // Its block may have been split since.
+            if *known != next && state.graph.block_of(*known) == state.current {
+                let equal = *known;
                 state.make_available(equal);
                 return equal;
             }
+            *known = next;
         }
-        if let Some(glue) = glue {
+        if let Some(glue) = node.glue {
             state.graph.store.pools.nodes[glue.index()].glued_user = Some(next);
         }
         if let Some(cursor) = &mut state.cursor {
             cursor.ranks.resize(next.index() + 1, cursor.ranks[cursor.node.index()]);
-            return state.graph.insert_before(cursor.node, node, effect, types, operands);
+            return state.graph.insert_for(
+                cursor.node,
+                state.current,
+                node,
+                effect,
+                types,
+                operands,
+            );
         }
 
         let (flags, ending) =
@@ -265,7 +286,7 @@ impl State<'_> {
     fn make_available(&mut self, id: NodeId) {
         let Some(cursor) = &mut self.cursor else { return };
         let here = cursor.ranks[cursor.node.index()];
-        if cursor.ranks[id.index()] > here {
+        if cursor.ranks[id.index()] > here && self.graph.block_of(cursor.node) == self.current {
             cursor.ranks[id.index()] = here;
             self.graph.hoist(id, cursor.node);
         }

@@ -79,6 +79,14 @@ impl Input {
         Some(Value { tag: self.tag?, id: self.operand.ok()?.as_value()? })
     }
 
+    /// The block, if it is one.
+    pub fn as_block(self) -> Option<Block> {
+        Some(Block {
+            tag: self.tag.filter(|_| self.is_handle)?,
+            id: self.operand.ok()?.as_block()?,
+        })
+    }
+
     /// The operand that a node gets for it, unless it is a mistake.
     pub fn as_operand(self) -> Option<Operand> {
         self.operand.ok()

@@ -14,6 +14,19 @@ pub struct Interned<T> {
     pub(super) inner: T,
 }
 
+impl<T: Copy> Interned<T> {
+    /// What it holds.
+    pub fn get(self) -> T {
+        self.inner
+    }
+
+    /// The same function's, as `change` makes it.
+    #[must_use]
+    pub fn map(self, change: impl FnOnce(T) -> T) -> Interned<T> {
+        Interned { inner: change(self.inner), ..self }
+    }
+}
+
 impl<T> From<T> for Interned<T> {
     fn from(inner: T) -> Interned<T> {
         Interned { tag: None, inner }
@@ -73,7 +86,13 @@ impl Builder<'_> {
         let name = match pointer {
             Pointer::Unknown | Pointer::Region(_) => None,
             Pointer::Named(name) => Some(name),
-            Pointer::Stack(_) => return false,
+            Pointer::Stack(slot) => {
+                let count = self.state.borrow().graph.shell().stack_objects().len();
+                if access.tag != Some(self.tag) || slot.index() >= count {
+                    return false;
+                }
+                None
+            }
         };
         self.has_symbols(access.tag, [name, target_flags, sync_scope].into_iter().flatten())
             && metadata.into_iter().flatten().all(|node| self.has_metadata(access.tag, node))

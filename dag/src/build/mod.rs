@@ -3,7 +3,9 @@
 mod abi;
 mod check;
 mod draft;
+mod edit;
 mod flow;
+mod generic;
 mod input;
 mod interned;
 
@@ -22,15 +24,15 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typed_arena::Arena;
 
-pub use abi::Expansion;
 pub use draft::Draft;
+pub use edit::{Editor, Opened, OpenedPhi};
 pub use input::{Block, Input, Inputs, NodeRef, Slot, Table, Value};
 pub use interned::Interned;
 
 use crate::graph::{PhiInput, Place};
 use crate::{
-    DebugValue, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order, Scheduler,
-    ValueId,
+    DebugValue, Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order,
+    Scheduler, ValueId,
 };
 
 type Caller = &'static Location<'static>;
@@ -50,6 +52,8 @@ pub struct Builder<'a> {
     arena: &'a Arena<Operand>,
     /// The call that errors point at, if not the one into the builder.
     blamed: Cell<Option<Caller>>,
+    /// The line of a file that errors point at instead, or zero.
+    line: Cell<u32>,
     state: RefCell<State<'a>>,
 }
 
@@ -61,10 +65,12 @@ struct State<'a> {
     layout: Vec<BlockId>,
     current: BlockId,
     /// While it replaces a node, new ones go before that, and not to the end of the block.
-    cursor: Option<abi::Cursor>,
+    cursor: Option<edit::Cursor>,
     last_order: u32,
     /// For each PHI, its position in the graph's list.
     phis: FxHashMap<ValueId, usize>,
+    /// The placeholders that have been made.
+    placeholders: Vec<ValueId>,
     location: Option<Metadata>,
     /// The names that are taken, each with the last suffix that it was tried with.
     names: FxHashMap<String, usize>,
@@ -96,6 +102,11 @@ impl Graph {
         state.error.take().map_or(Ok(()), Err)?;
         state.link_blocks()?;
         let mut graph = state.graph;
+        if let Some(&open) = state.placeholders.iter().find(|&&value| graph.resolve(value) == value)
+        {
+            let kind = ErrorKind::Invalid("nothing has taken the place of this placeholder".into());
+            return Err(graph.error_at(graph.store[open].node, kind));
+        }
         graph.shell_mut().mark_returns_twice(&Globals::new());
         graph.remove_dead_nodes();
         graph.verify().map(|()| graph)
@@ -128,6 +139,7 @@ impl<'a> Builder<'a> {
             subtarget: graph.shell().subtarget().clone(),
             arena,
             blamed: Cell::new(None),
+            line: Cell::new(0),
             state: RefCell::new(State {
                 blocks: vec![BlockProgress::default(); graph.shell().block_count()],
                 layout: graph.shell().layout().to_vec(),
@@ -137,6 +149,7 @@ impl<'a> Builder<'a> {
                 cursor: None,
                 last_order: 0,
                 phis: FxHashMap::default(),
+                placeholders: Vec::new(),
                 location: None,
                 names: FxHashMap::default(),
                 stack_ids,
@@ -184,6 +197,62 @@ impl<'a> Builder<'a> {
             tag: self.tag,
             id: graph.add_register_value((layout[0], self.place()), ty, Some(copy)),
         }
+    }
+
+    /// What a reserved register, such as the stack pointer, holds after the effects so far.
+    #[track_caller]
+    pub fn read_register(&self, reg: PhysReg, ty: Type) -> Value {
+        let (node, operands) = (Node::new(Op::CopyFromReg), [self.operand(reg.into())]);
+        self.result(self.add_with_effect(node, Effect::Writes, &operands, &[ty]), 0)
+    }
+
+    /// Puts a value in a reserved register.
+    #[track_caller]
+    pub fn write_register(&self, reg: PhysReg, value: Value) {
+        let operands = self.operands((reg, value));
+        self.add_with_effect(Node::new(Op::CopyToReg), Effect::Writes, &operands, &[]);
+    }
+
+    /// The results of a node.
+    #[track_caller]
+    pub fn results_of(&self, node: NodeRef) -> impl ExactSizeIterator<Item = Value> + use<> {
+        let own = self.is_own(node.tag, "node").then(|| self.state.borrow().graph.store[node.id]);
+        let tag = self.tag;
+        own.unwrap_or(Node::new(Op::MergeValues)).results().map(move |id| Value { tag, id })
+    }
+
+    /// Stands for a value that is yet to be built, until it is given to [`Builder::resolve`].
+    #[track_caller]
+    pub fn placeholder(&self, ty: Type) -> Value {
+        let state = &mut *self.state.borrow_mut();
+        let id = state.graph.add_register_value((state.current, self.place()), ty, None);
+        state.placeholders.push(id);
+        Value { tag: self.tag, id }
+    }
+
+    /// Has all that reads a placeholder read `value`.
+    #[track_caller]
+    pub fn resolve(&self, placeholder: Value, value: Value) {
+        let (Some(old), Some(new)) = (self.own(placeholder), self.own(value)) else { return };
+        let state = &mut *self.state.borrow_mut();
+        let is_open =
+            state.placeholders.binary_search(&old).is_ok() && state.graph.resolve(old) == old;
+        if is_open && state.graph.store[old].ty == state.graph.store[new].ty {
+            return state.graph.replace_uses(old, new);
+        }
+        let why = "only a placeholder can be resolved, once, and to a value of its type";
+        state.fail(ErrorKind::Invalid(why.into()), self.place());
+    }
+
+    /// Has errors about the nodes from here on point at this line of the frontend's input, and not
+    /// at the frontend. Zero stands for no line.
+    pub fn set_line(&self, line: u32) {
+        self.line.set(line);
+    }
+
+    /// The line that was last [set](Builder::set_line).
+    pub fn line(&self) -> u32 {
+        self.line.get()
     }
 
     /// The type of a value.
@@ -254,9 +323,19 @@ impl Builder<'_> {
         Block { tag: self.tag, id: state.graph.add_block() }
     }
 
+    /// The block where the function starts.
+    pub fn entry_block(&self) -> Block {
+        Block { tag: self.tag, id: self.state.borrow().layout[0] }
+    }
+
     /// The block that nodes go to. At first it is the entry.
     pub fn current_block(&self) -> Block {
         Block { tag: self.tag, id: self.state.borrow().current }
+    }
+
+    /// Whether a block has ever been the current one.
+    pub fn is_placed(&self, block: Block) -> bool {
+        block.tag == self.tag && self.state.borrow().blocks[block.id.index()].is_placed
     }
 
     /// Makes `block` the current block. A block that has no unconditional branch or return falls
@@ -269,6 +348,15 @@ impl Builder<'_> {
             if !std::mem::replace(&mut state.blocks[block.id.index()].is_placed, true) {
                 state.layout.push(block.id);
             }
+        }
+    }
+
+    /// Lets data and other functions hold a block's address, which goes by this name as IR spells it.
+    #[track_caller]
+    pub fn export_block(&self, block: Block, name: &str) {
+        if self.is_own(block.tag, "block") {
+            let shell = &mut self.state.borrow_mut().graph.store.shell;
+            shell[block.id].ir_address_taken = Some(shell.intern(name));
         }
     }
 
@@ -318,7 +406,7 @@ impl Builder<'_> {
             Some(_) => format!("this PHI takes `{wanted}`, not `{found}`"),
             None => "only a PHI can be fed".into(),
         };
-        state.fail(ErrorKind::BadPhi(complaint), self.caller());
+        state.fail(ErrorKind::BadPhi(complaint), place);
     }
 }
 
@@ -455,7 +543,7 @@ impl Builder<'_> {
         state.graph.block_mut(state.current).debug_values.push(described);
         if state.location.is_none() {
             let kind = ErrorKind::Invalid("a debug value needs a source location".into());
-            state.fail(kind, self.caller());
+            state.fail(kind, self.place());
         }
     }
 
@@ -488,12 +576,12 @@ impl Builder<'_> {
 
     #[track_caller]
     fn place(&self) -> Place {
-        Place { line: 0, caller: Some(self.caller()) }
+        Place { line: self.line.get(), caller: Some(self.caller()) }
     }
 
     #[track_caller]
     fn fail_with(&self, kind: ErrorKind) {
-        self.state.borrow_mut().fail(kind, self.caller());
+        self.state.borrow_mut().fail(kind, self.place());
     }
 
     #[track_caller]
@@ -525,12 +613,10 @@ impl Builder<'_> {
 }
 
 impl State<'_> {
-    fn fail(&mut self, kind: ErrorKind, caller: Caller) {
+    fn fail(&mut self, kind: ErrorKind, place: Place) {
         self.error.get_or_insert_with(|| match &self.cursor {
             Some(cursor) => self.graph.error_at(cursor.node, kind),
-            None => {
-                self.graph.error_in(self.current, Place { line: 0, caller: Some(caller) }, kind)
-            }
+            None => self.graph.error_in(self.current, place, kind),
         });
     }
 

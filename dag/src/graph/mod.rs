@@ -209,8 +209,9 @@ impl Graph {
         Error::at_nodes(&self.store, self.block_of(node), [node], kind)
     }
 
+    /// Whether a node is in its block.
     #[inline]
-    pub(crate) fn is_linked(&self, node: NodeId) -> bool {
+    pub fn is_linked(&self, node: NodeId) -> bool {
         self.links[node.index()].state == State::Linked
     }
 
@@ -220,7 +221,7 @@ impl Graph {
 
     /// Whether a value is an argument register or a `PHI`, and not the result of a node.
     #[inline]
-    pub(crate) fn is_register(&self, value: ValueId) -> bool {
+    pub fn is_register(&self, value: ValueId) -> bool {
         self.links[self.store[value].node.index()].state == State::Register
     }
 
@@ -283,16 +284,29 @@ impl Graph {
     pub fn insert_before(
         &mut self,
         next: NodeId,
+        node: Node,
+        effect: Effect,
+        types: &[Type],
+        operands: &[Operand],
+    ) -> NodeId {
+        self.insert_for(next, self.block_of(next), node, effect, types, operands)
+    }
+
+    /// The same if `origin` is in `block`. To any other block, it adds the node at the end.
+    pub(crate) fn insert_for(
+        &mut self,
+        origin: NodeId,
+        block: BlockId,
         mut node: Node,
         effect: Effect,
         types: &[Type],
         operands: &[Operand],
     ) -> NodeId {
         (node.order, node.debug_location) =
-            (self.store[next].order, self.store[next].debug_location);
-        let id = self.create(node, self.place_of(next), self.block_of(next), types, operands);
+            (self.store[origin].order, self.store[origin].debug_location);
+        let id = self.create(node, self.place_of(origin), block, types, operands);
         self.links[id.index()].effect = effect;
-        self.link(id, Some(next));
+        self.link(id, Some(origin).filter(|&origin| self.block_of(origin) == block));
         id
     }
 
@@ -337,6 +351,26 @@ impl Graph {
     /// which takes over its successors. It takes time for those nodes, and for the `PHI`s.
     pub fn split_block(&mut self, first: NodeId) -> BlockId {
         let (old, new) = (self.block_of(first), self.add_block());
+        self.move_tail(first, new);
+        for input in self.phis.iter_mut().flat_map(|phi| &mut phi.inputs) {
+            input.from = if input.from == old { new } else { input.from };
+        }
+        let shell = &mut self.store.shell;
+        let with_new = |blocks: &[BlockId]| -> Vec<BlockId> {
+            let others = blocks.iter().copied().filter(|&block| block != new);
+            others
+                .flat_map(|block| [Some(block), (block == old).then_some(new)])
+                .flatten()
+                .collect()
+        };
+        shell.set_layout(with_new(shell.layout()));
+        self.order = with_new(&self.order);
+        new
+    }
+
+    /// The part of a split that leaves the `PHI`s and the layout alone.
+    pub(crate) fn move_tail(&mut self, first: NodeId, new: BlockId) {
+        let old = self.block_of(first);
         let (previous, last) = (self.links[first.index()].previous, self.blocks[old.index()].last);
         self.join(old, previous, None);
         self.join(new, None, Some(first));
@@ -350,22 +384,9 @@ impl Graph {
         let start = self.store[first].order;
         tail.debug_values = head.debug_values.extract_if(.., |it| it.order >= start).collect();
         tail.debug_labels = head.debug_labels.extract_if(.., |it| it.order >= start).collect();
-        for input in self.phis.iter_mut().flat_map(|phi| &mut phi.inputs) {
-            input.from = if input.from == old { new } else { input.from };
-        }
         let shell = &mut self.store.shell;
         let only = [Successor { block: new, probability: None }].into_iter().collect();
         shell[new].successors = std::mem::replace(&mut shell[old].successors, only);
-        let with_new = |blocks: &[BlockId]| -> Vec<BlockId> {
-            let others = blocks.iter().copied().filter(|&block| block != new);
-            others
-                .flat_map(|block| [Some(block), (block == old).then_some(new)])
-                .flatten()
-                .collect()
-        };
-        shell.set_layout(with_new(shell.layout()));
-        self.order = with_new(&self.order);
-        new
     }
 
     pub(crate) fn add_block(&mut self) -> BlockId {

@@ -76,7 +76,11 @@ impl Graph {
     /// An error that shows a line, or a call to the builder, that made no node.
     #[cold]
     pub(crate) fn error_in(&self, block: BlockId, place: Place, kind: ErrorKind) -> Error {
-        let text = if place.caller.is_some() { "this call" } else { "this PHI" };
+        let text = match (place.caller, place.line()) {
+            (Some(_), None) => "this call",
+            (Some(_), Some(_)) => "this line",
+            (None, _) => "this PHI",
+        };
         let site = Site { text: text.into(), line: place.line(), caller: place.caller };
         Error::in_function(self.shell(), Some(block), kind).showing(site)
     }

@@ -4,6 +4,7 @@ mod file;
 mod read_dag;
 mod read_function;
 mod read_node;
+mod read_signature;
 mod write;
 
 pub use file::{DagFile, write_header};

@@ -210,7 +210,10 @@ impl FunctionReader<'_> {
         }
         let text = &mut self.text;
         match text.scan.name(expected, |word| known("declaration", word, &DECLARATIONS))? {
-            "signature" => self.frame.signature = Some(self.signature()?),
+            "signature" => {
+                self.frame.signature =
+                    Some(super::read_signature::read_signature(&mut self.text.scan)?)
+            }
             "properties" => self.properties()?,
             "keep" => return self.keep(),
             "registers" => text.list(|text| text.typed_vreg().map(drop))?,

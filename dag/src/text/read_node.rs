@@ -1,13 +1,13 @@
 //! Reads the lines of a DAG. Names of nodes are kept as written until the DAG is closed.
 
-use dagmir_core::{CType, Signature};
 use dagmir_mir::machine::TargetFlags;
-use dagmir_mir::text::{ParseError, Scanner, Token, UnknownName};
+use dagmir_mir::text::{ParseError, Token, UnknownName};
 use dagmir_mir::{self as mir, Attachments, CalledGlobal, Constant, Label, Run, Type};
 use smallvec::SmallVec;
 
 use super::read_dag::{Name, Written, WrittenDebugValue, WrittenNode};
 use super::read_function::{FunctionReader, known};
+use super::read_signature::read_signature;
 use crate::function::Origin;
 use crate::{DebugFlags, DebugLabel, DebugValue, Location, Marks, Node, Op, Operand};
 
@@ -92,34 +92,10 @@ impl<'s> FunctionReader<'s> {
             })
         })?;
         if let Some(id) = op.signature_mut() {
-            let signature = self.signature()?;
+            let signature = read_signature(&mut self.text.scan)?;
             *id = self.pools.add_signature(&signature);
         }
         Ok(op)
-    }
-
-    /// Reads `variadic int(pointer, long)`.
-    pub(super) fn signature(&mut self) -> Result<Signature, ParseError> {
-        let c_type = |scan: &mut Scanner<'_>| {
-            scan.name("a C type", |name| {
-                let found = CType::WORDS.iter().find(|(_, word)| *word == name).map(|(ty, _)| *ty);
-                found.ok_or_else(|| {
-                    UnknownName::new("C type", name, CType::WORDS.map(|(_, word)| word))
-                })
-            })
-        };
-        let (scan, mut parameters) = (&mut self.text.scan, Vec::new());
-        let is_variadic = scan.eat_word("variadic");
-        let result = if scan.eat_word("void") { None } else { Some(c_type(scan)?) };
-        scan.expect_word("(")?;
-        while !scan.eat_word(")") {
-            if !parameters.is_empty() {
-                scan.expect(Token::Comma, "`,` or `)`")?;
-            }
-            parameters.push(c_type(scan)?);
-        }
-        let signature = Signature::new(parameters, result);
-        Ok(if is_variadic { signature.variadic() } else { signature })
     }
 
     fn at_operands_end(&self) -> bool {

@@ -130,7 +130,8 @@ pub enum AtomicOrdering {
 }
 
 impl AtomicOrdering {
-    pub(crate) const WORDS: [(AtomicOrdering, &str); 6] = [
+    /// Each with its word in IR and MIR.
+    pub const WORDS: [(AtomicOrdering, &str); 6] = [
         (AtomicOrdering::Unordered, "unordered"),
         (AtomicOrdering::Monotonic, "monotonic"),
         (AtomicOrdering::Acquire, "acquire"),

@@ -268,6 +268,19 @@ impl Features {
 }
 
 impl Machine {
+    /// Whether it has a processor of this name.
+    pub fn has_cpu(&self, name: &str) -> bool {
+        self.features.cpu_names.find(name).is_some()
+    }
+
+    /// The changes in a list such as `+avx2,-sse4a` that are to features which it has. LLVM ignores
+    /// the others in a function's attributes.
+    pub fn known_changes<'l>(&self, list: &'l str) -> impl Iterator<Item = &'l str> {
+        list.split(',').filter(|change| {
+            self.features.names.find(change.trim_start_matches(['+', '-'])).is_some()
+        })
+    }
+
     /// The number of features.
     pub fn feature_count(&self) -> usize {
         self.features.names.len()

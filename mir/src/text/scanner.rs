@@ -224,7 +224,7 @@ impl<'s> Scanner<'s> {
     }
 
     /// Reads `(`, whatever `inside` reads, and `)`.
-    pub(crate) fn parenthesised<T>(
+    pub fn parenthesised<T>(
         &mut self,
         inside: impl FnOnce(&mut Self) -> Result<T, ParseError>,
     ) -> Result<T, ParseError> {

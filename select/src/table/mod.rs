@@ -4,6 +4,7 @@
 //! loading can work out where each check goes when it fails, and running needs no stack of them.
 
 mod code;
+mod coverage;
 pub(crate) mod op;
 mod validate;
 

@@ -1,12 +1,16 @@
-//! Tells a `.dag` file from MIR, and finds its target.
+//! Tells a `.dag` file from MIR and from IR, and finds its target.
+
+use std::borrow::Cow;
 
 use dagmir::Target;
 use dagmir::core::Globals;
 use dagmir::dag::DagFile;
+use dagmir::importer::IrFile;
 use dagmir::mir::MirFile;
 use dagmir::mir::machine::Subtarget;
 use dagmir::mir::text::{UnknownName, ir_triple, write_ir_module};
 
+use crate::import::Imported;
 use crate::input::Reading;
 use crate::source::Source;
 use crate::{Failure, Result};
@@ -14,6 +18,7 @@ use crate::{Failure, Result};
 pub(crate) enum File<'s> {
     Dag(DagFile<'s>),
     Mir(Box<MirFile<'s>>),
+    Ir(Box<Imported<'s>>),
 }
 
 /// Starts a MIR file that has no IR module to name its target.
@@ -22,6 +27,10 @@ const TARGET_NOTE: &str = "# target: ";
 impl<'s> File<'s> {
     pub(crate) fn split(source: &'s Source, reading: &Reading) -> Result<(File<'s>, Target)> {
         let chosen = reading.target()?;
+        if source.name.ends_with(".ll") || IrFile::is_ir(&source.text) {
+            let (file, target) = Imported::split(source, reading, chosen)?;
+            return Ok((File::Ir(Box::new(file)), target));
+        }
         let own = chosen.filter(|_| reading.target_file.is_some());
         let (file, stated) = match source.name.ends_with(".dag") || DagFile::is_dag(&source.text) {
             true => File::split_dag(source, reading, own)?,
@@ -80,14 +89,16 @@ impl<'s> File<'s> {
         match self {
             File::Dag(file) => file.names().collect(),
             File::Mir(file) => file.names().collect(),
+            File::Ir(imported) => imported.file.names().collect(),
         }
     }
 
     /// The IR module, if there is one.
-    pub(crate) fn ir(&self) -> Option<String> {
+    pub(crate) fn ir(&self) -> Option<Cow<'_, str>> {
         match self {
-            File::Dag(file) => file.ir(),
-            File::Mir(file) => file.ir(),
+            File::Dag(file) => file.ir().map(Cow::Owned),
+            File::Mir(file) => file.ir().map(Cow::Owned),
+            File::Ir(imported) => Some(Cow::Borrowed(&imported.text)),
         }
     }
 
@@ -95,6 +106,7 @@ impl<'s> File<'s> {
         match self {
             File::Dag(file) => file.globals(),
             File::Mir(file) => file.globals(),
+            File::Ir(imported) => imported.file.globals(),
         }
     }
 
@@ -102,6 +114,7 @@ impl<'s> File<'s> {
     pub(crate) fn subtargets(&self, target: Target) -> Vec<Subtarget> {
         match self {
             File::Dag(file) => file.subtargets().cloned().collect(),
+            File::Ir(imported) => imported.subtargets.clone(),
             File::Mir(file) => {
                 file.subtargets(target.machine).map_while(|found| found.ok()).collect()
             }

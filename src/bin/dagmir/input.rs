@@ -28,16 +28,16 @@ pub(crate) struct Reading {
     /// Work only on this function; may be given more than once
     #[arg(long = "function", short, value_name = "NAME")]
     pub(crate) functions: Vec<String>,
-    /// The target of a portable `.dag` file, or of a MIR file that has no triple
+    /// The target of a portable `.dag` file, or of MIR or IR that has no triple
     #[arg(long, value_name = "NAME")]
     target: Option<String>,
     /// The description of a target of your own
     #[arg(long, value_name = "FILE", conflicts_with = "target")]
     pub(crate) target_file: Option<PathBuf>,
-    /// The processor of portable functions, and of the MIR functions that name none
+    /// The processor of portable functions, and of the MIR and IR functions that name none
     #[arg(long, value_name = "NAME")]
     pub(crate) cpu: Option<String>,
-    /// Changes to the features of portable and MIR functions, such as +avx2,-sse4a
+    /// Changes to the features of portable, MIR and IR functions, such as +avx2,-sse4a
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     pub(crate) features: Option<String>,
     /// The rules that select generic instructions, in place of the target's own

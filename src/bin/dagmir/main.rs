@@ -4,6 +4,7 @@ mod clock;
 mod commands;
 mod failure;
 mod file;
+mod import;
 mod input;
 mod model;
 mod object;

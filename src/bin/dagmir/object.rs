@@ -1,5 +1,7 @@
 //! Takes a command's input to machine code.
 
+use dagmir::Target;
+use dagmir::importer::IrFile;
 use dagmir::mc::{Code, Elf, Encoder};
 use dagmir::mir::text::{SourceLines, ir_triple};
 use dagmir::mir::{Function, Properties};
@@ -9,23 +11,31 @@ use crate::file::File;
 use crate::program::Program;
 use crate::{Failure, Result};
 
-/// Parts of the triples whose files are not ELF, or whose addresses are not of 64 bits and little-endian.
-const FOREIGN: [&str; 14] = [
-    "-apple", "-darwin", "-macos", "-ios", "-macho", "-win", "-mingw", "-cygwin", "-uefi", "-coff",
-    "x32", "ilp32", "_32", "_be",
-];
-
 impl Program<'_> {
     /// The target's encoder, unless the IR module is for a system that it does not serve.
     pub(crate) fn encoder(&self, ir: &str) -> Option<&'static dyn Encoder> {
         let triple = ir_triple(ir).unwrap_or_default();
-        self.target.encoder.filter(|_| !FOREIGN.iter().any(|part| triple.contains(part)))
+        self.target.encoder.filter(|_| Target::serves_system(triple))
     }
 
     /// An ELF file. Each function goes from its text to its code on one thread.
     pub(crate) fn object(&self, encoder: &dyn Encoder, ir: &str) -> Result<Vec<u8>> {
+        // Only IR has been read so far that its data are known.
+        let section = (!matches!(self.file, File::Ir(_)))
+            .then(|| self.clock.time("parse", || IrFile::split(ir)));
+        let section = section.transpose().map_err(|error| {
+            let text = ir.lines().nth(error.line() - 1).unwrap_or_default().trim();
+            let shown = &text[..text.floor_char_boundary(200)];
+            Failure::new(format_args!(
+                "{}: in its IR module, {error}\n    {shown}",
+                self.source.name
+            ))
+        })?;
         let functions = self.map_finished(Pass::Encode, |function, _| self.code_of(function))?;
-        let mut elf = Elf::new(encoder, self.file.globals());
+        let mut elf = Elf::new(
+            encoder,
+            section.as_ref().map_or_else(|| self.file.globals(), IrFile::globals),
+        );
         elf.abi = abi_name(ir);
         let bytes = self.clock.time("object", || elf.write(&functions));
         bytes.map_err(|error| Failure::of(self.source, &error))

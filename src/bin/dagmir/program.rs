@@ -1,9 +1,10 @@
 //! Takes each function of a command's input through the stages that the command needs.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use dagmir::Target;
-use dagmir::dag::{self, DagFile, write_header};
+use dagmir::dag::{self, write_header};
 use dagmir::mir;
 use dagmir::mir::text::{SourceLines, UnknownName, Writer, ir_with_processors};
 use dagmir::pipeline::{Form, Pass, ir_for_target};
@@ -41,21 +42,39 @@ impl<'s> Program<'s> {
         Ok(Program { source, target, file, passes, clock, chosen, spool: Spool::new() })
     }
 
-    /// The `.dag` file that a command needs.
-    pub(crate) fn dags(&self) -> Result<&DagFile<'s>> {
-        match &self.file {
-            File::Dag(file) => Ok(file),
-            File::Mir(_) => Err(Failure::new(format_args!(
-                "{} is no `.dag` file: those start with `dagmir 1`",
-                self.source.name
-            ))),
-        }
+    /// Refuses MIR, for a command that needs a `.dag` file or IR.
+    pub(crate) fn expect_nodes(&self) -> Result {
+        if let File::Mir(_) = self.file { Err(self.not_nodes()) } else { Ok(()) }
+    }
+
+    fn not_nodes(&self) -> Failure {
+        Failure::new(format_args!(
+            "{} is no `.dag` file: those start with `dagmir 1`",
+            self.source.name
+        ))
+    }
+
+    /// One function of a `.dag` file or of IR, as it stands there.
+    fn read_nodes(&self, index: usize) -> Result<Form<'static>> {
+        let function = match &self.file {
+            File::Dag(file) => self.clock.time("parse", || file.function(index)).map(Form::from),
+            File::Ir(it) => self
+                .clock
+                .time("import", || it.file.function(index, &it.subtargets[index]))
+                .map(Form::from),
+            File::Mir(_) => return Err(self.not_nodes()),
+        };
+        function.map_err(|error| self.fault(&error))
     }
 
     /// The IR module, if there is one. That of a portable file is given the target.
-    pub(crate) fn module_ir(&self) -> Option<String> {
+    pub(crate) fn module_ir(&self) -> Option<Cow<'_, str>> {
         let own = self.file.ir();
-        if self.file.is_portable() { own.map(|ir| ir_for_target(&ir, self.target)) } else { own }
+        if self.file.is_portable() {
+            own.map(|ir| ir_for_target(&ir, self.target).into())
+        } else {
+            own
+        }
     }
 
     /// Takes each function of a `.dag` file through the passes up to `last`, and gives it to `work`.
@@ -78,14 +97,9 @@ impl<'s> Program<'s> {
         last: Pass,
         work: impl Fn(Form<'static>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let file = self.dags()?;
+        self.expect_nodes()?;
         parallel::map(&self.chosen, |index| {
-            let function = self.clock.time("parse", || file.function(index));
-            work(self.run(
-                function.map_err(|error| self.fault(&error))?,
-                Pass::Lower..=last,
-                None,
-            )?)
+            work(self.run(self.read_nodes(index)?, Pass::Lower..=last, None)?)
         })
     }
 
@@ -126,14 +140,14 @@ impl<'s> Program<'s> {
     /// Writes the program as it is after a pass. MIR is selected only if that is the pass.
     pub(crate) fn write_after(&self, last: Pass, output: &Output) -> Result {
         match &self.file {
-            File::Dag(_) if last < Pass::Emit => {
+            File::Dag(_) | File::Ir(_) if last < Pass::Emit => {
                 let mut head = String::new();
                 write_header(&mut head, self.target.machine, self.module_ir().as_deref());
                 let print = |function| Ok(self.clock.time("print", || format!("\n{function}")));
                 let functions = self.map_dags(last, print)?;
                 self.clock.time("write", || output.write([head].into_iter().chain(functions)))
             }
-            File::Mir(_) if !last.takes_mir() => self.dags().map(drop),
+            File::Mir(_) if !last.takes_mir() => Err(self.not_nodes()),
             _ if last == Pass::Encode => output.write_list(self.listings()?, false),
             _ if last == Pass::Emit => {
                 self.write_mir(output, || self.map_mir(|function| Ok(self.print(&function))))
@@ -171,7 +185,7 @@ impl<'s> Program<'s> {
             let subtargets =
                 subtargets.iter().map(|own| self.passes.subtarget.as_ref().unwrap_or(own));
             ir_with_processors(own.as_deref(), self.file.names().into_iter().zip(subtargets))
-                .or(own)
+                .or(own.map(Cow::into_owned))
         };
         self.write_mir_with(ir, output, documents)
     }

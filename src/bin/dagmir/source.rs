@@ -60,8 +60,16 @@ fn too_large() -> io::Error {
 }
 
 fn read_all(from: impl Read) -> io::Result<String> {
-    let text = io::read_to_string(from.take(LARGEST + 1))?;
-    if text.len() as u64 > LARGEST { Err(too_large()) } else { Ok(text) }
+    let mut bytes = Vec::new();
+    from.take(LARGEST + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LARGEST { Err(too_large()) } else { text_of(bytes) }
+}
+
+fn text_of(bytes: Vec<u8>) -> io::Result<String> {
+    if bytes.starts_with(b"BC\xc0\xde") {
+        return Err(io::Error::other("it is LLVM bitcode: make text of it with `llvm-dis`"));
+    }
+    String::from_utf8(bytes).map_err(|error| io::Error::other(error.utf8_error()))
 }
 
 /// The threads share a large file, as reading it is a quarter of what they cannot otherwise share.
@@ -79,5 +87,5 @@ fn read_file(path: &Path) -> io::Result<String> {
         file.seek(SeekFrom::Start((number * PIECE) as u64))?;
         file.read_exact(piece)
     })?;
-    String::from_utf8(bytes).map_err(|error| io::Error::other(error.utf8_error()))
+    text_of(bytes)
 }

@@ -7,17 +7,21 @@ use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{Region, Type};
 
 use super::*;
-use crate::convention::{CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
+use crate::convention::{
+    CType, Call, Callee, Convention, Parameter, Place, Places, SaveArea, Sequences, StackAddress,
+    Taken, VaList, carrier,
+};
 
 pub(super) struct Aapcs64;
 
-/// The argument registers for a type that travels. The first also holds a result.
-fn registers(ty: Type) -> [PhysReg; 8] {
+/// The argument registers for a type that travels. They also hold results.
+fn registers(ty: Type) -> &'static [PhysReg] {
     match ty {
-        F32 => [S0, S1, S2, S3, S4, S5, S6, S7],
-        F64 => [D0, D1, D2, D3, D4, D5, D6, D7],
-        I32 => [W0, W1, W2, W3, W4, W5, W6, W7],
-        _ => [X0, X1, X2, X3, X4, X5, X6, X7],
+        F32 => &[S0, S1, S2, S3, S4, S5, S6, S7],
+        F64 => &[D0, D1, D2, D3, D4, D5, D6, D7],
+        I32 => &[W0, W1, W2, W3, W4, W5, W6, W7],
+        Type::V2I64 => &[Q0, Q1, Q2, Q3, Q4, Q5, Q6, Q7],
+        _ => &[X0, X1, X2, X3, X4, X5, X6, X7],
     }
 }
 
@@ -26,6 +30,7 @@ fn accesses(ty: Type) -> (Opcode, Opcode, u32) {
     match ty {
         F32 => (LDRSui, STRSui, 32),
         F64 => (LDRDui, STRDui, 64),
+        Type::V2I64 => (LDRQui, STRQui, 128),
         I32 => (LDRWui, STRWui, 32),
         _ => (LDRXui, STRXui, 64),
     }
@@ -41,15 +46,58 @@ impl Convention for Aapcs64 {
         if of.bits() < 32 { I32 } else { of.exact_type() }
     }
 
-    fn place_argument(&self, of: CType, _: bool, taken: &mut Taken) -> Place {
-        let ty = self.value_type(of);
-        let take = if of.is_float() { Taken::float } else { Taken::integer };
-        take(taken, &registers(ty), ty).unwrap_or_else(|| taken.stack(8, ty))
+    fn place_argument(&self, parameter: Parameter, _: bool, taken: &mut Taken) -> Places {
+        let (ty, count) = carrier(parameter.ty());
+        let (index, length) = match parameter {
+            Parameter::ByValue { size, alignment } => return taken.stack_copy(size, alignment),
+            Parameter::ResultAddress => return Place::Register(X8, I64).into(),
+            Parameter::Element { index, length, .. } => (index.into(), length.into()),
+            _ => (0, 1u32),
+        };
+        let used = if ty.is_integer() { &mut taken.integers } else { &mut taken.floats };
+        if ty == I64 && count == 2 {
+            *used = used.next_multiple_of(2);
+        }
+        // What does not fit wholly goes on the stack, and so does all of its kind after it.
+        if *used + (count * length.saturating_sub(index)) as usize > 8 {
+            *used = 8;
+        }
+        self.place_result(parameter, taken).unwrap_or_else(|| match ty {
+            Type::V2I64 => taken.stack_words(2 * count, 16),
+            _ if count > 1 => taken.stack_words(count, 16),
+            // An array is packed.
+            _ => {
+                let place =
+                    taken.stack(if length > 1 && ty.bits() == Some(32) { 4 } else { 8 }, ty);
+                taken.align_stack(if index + 1 >= length { 8 } else { 1 });
+                place.into()
+            }
+        })
     }
 
-    fn place_result(&self, of: CType) -> (PhysReg, Type) {
-        let ty = self.value_type(of);
-        (registers(ty)[0], ty)
+    fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places> {
+        let (ty, count) = carrier(result.ty());
+        let take = if ty.is_integer() { Taken::integer } else { Taken::float };
+        (0..count).map(|_| take(taken, registers(ty), ty)).collect()
+    }
+
+    fn va_list(&self) -> Option<VaList> {
+        let area = |ty, address_field, origin, offset_field| SaveArea {
+            registers: registers(ty),
+            ty,
+            address_field,
+            origin,
+            offset_field,
+        };
+        Some(VaList::Record {
+            size: 32,
+            stack_field: 0,
+            areas: [area(I64, 8, 64, 24), area(Type::V2I64, 16, 192, 28)],
+        })
+    }
+
+    fn stack_pointer(&self) -> PhysReg {
+        SP
     }
 
     fn sequences(&self) -> &dyn Sequences {
@@ -73,7 +121,7 @@ impl Sequences for Aapcs64 {
         let (_, store, bits) = accesses(f.type_of(value));
         let address: (Input, u32) = match to {
             StackAddress::Outgoing(offset) => (SP.into(), offset / (bits / 8)),
-            StackAddress::Slot(slot) => (slot.into(), 0),
+            StackAddress::Within(slot, offset) => (slot.into(), offset / (bits / 8)),
         };
         f.node(store, (value, address)).memory(MemOperand::store(bits)).add();
     }
@@ -106,6 +154,14 @@ impl Sequences for Aapcs64 {
             true => f.op(MOVaddr, I64, halves(of)),
             false => f.op(LOADgot, I64, of.flags(flag::AARCH64_GOT)),
         }
+    }
+
+    fn frame_pointer(&self) -> Option<PhysReg> {
+        Some(FP)
+    }
+
+    fn link_register(&self) -> Option<PhysReg> {
+        Some(LR)
     }
 
     fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {

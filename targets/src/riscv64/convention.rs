@@ -7,16 +7,18 @@ use dagmir_mir::machine::{Opcode, PhysReg, Subtarget};
 use dagmir_mir::{Region, Type};
 
 use super::*;
-use crate::convention::{CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
+use crate::convention::{
+    CType, Call, Callee, Convention, Parameter, Places, Sequences, StackAddress, Taken, VaList,
+};
 
 pub(super) struct Lp64d;
 
-/// The argument registers for a type that travels. The first also holds a result.
-fn registers(ty: Type) -> [PhysReg; 8] {
+/// The argument registers for a type that travels. The first two also hold results.
+fn registers(ty: Type) -> &'static [PhysReg] {
     match ty {
-        F32 => [F10_F, F11_F, F12_F, F13_F, F14_F, F15_F, F16_F, F17_F],
-        F64 => [F10_D, F11_D, F12_D, F13_D, F14_D, F15_D, F16_D, F17_D],
-        _ => [X10, X11, X12, X13, X14, X15, X16, X17],
+        F32 => &[F10_F, F11_F, F12_F, F13_F, F14_F, F15_F, F16_F, F17_F],
+        F64 => &[F10_D, F11_D, F12_D, F13_D, F14_D, F15_D, F16_D, F17_D],
+        _ => &[X10, X11, X12, X13, X14, X15, X16, X17],
     }
 }
 
@@ -26,6 +28,15 @@ fn accesses(ty: Type) -> (Opcode, Opcode, u32) {
         F32 => (FLW, FSW, 32),
         F64 => (FLD, FSD, 64),
         _ => (LD, SD, 64),
+    }
+}
+
+/// The type in which a value travels, and how many of those it takes.
+fn carrier(ty: Type) -> (Type, u32) {
+    match ty {
+        Type::F16 | Type::Bf16 | F32 => (F32, 1),
+        F64 => (F64, 1),
+        _ => (I64, ty.bits().unwrap_or(64).div_ceil(64)),
     }
 }
 
@@ -48,16 +59,42 @@ impl Convention for Lp64d {
     }
 
     /// A floating-point number that gets no register of its own kind travels as an integer would.
-    fn place_argument(&self, of: CType, is_named: bool, taken: &mut Taken) -> Place {
-        let ty = self.value_type(of);
-        let as_float = (of.is_float() && is_named).then(|| taken.float(&registers(ty), ty));
-        let in_register = as_float.flatten().or_else(|| taken.integer(&registers(I64), I64));
-        in_register.unwrap_or_else(|| taken.stack(8, ty))
+    fn place_argument(&self, parameter: Parameter, is_named: bool, taken: &mut Taken) -> Places {
+        let (ty, count) = carrier(parameter.ty());
+        if is_named
+            && ty.is_float()
+            && let Some(place) = taken.float(registers(ty), ty)
+        {
+            return place.into();
+        }
+        let is_pair = count == 2 && !parameter.ty().is_vector();
+        if is_pair && !is_named {
+            taken.integers = taken.integers.next_multiple_of(2);
+        }
+        if is_pair && taken.integers >= 8 {
+            taken.align_stack(16);
+        }
+        (0..count)
+            .map(|_| taken.integer(registers(I64), I64).unwrap_or_else(|| taken.stack(8, ty)))
+            .collect()
     }
 
-    fn place_result(&self, of: CType) -> (PhysReg, Type) {
-        let ty = self.value_type(of);
-        (registers(ty)[0], ty)
+    fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places> {
+        let (ty, count) = carrier(result.ty());
+        let take = if ty.is_float() { Taken::float } else { Taken::integer };
+        (0..count).map(|_| take(taken, &registers(ty)[..2], ty)).collect()
+    }
+
+    fn va_list(&self) -> Option<VaList> {
+        Some(VaList::Pointer(registers(I64)))
+    }
+
+    fn has_fast_misaligned_access(&self) -> bool {
+        false
+    }
+
+    fn stack_pointer(&self) -> PhysReg {
+        X2
     }
 
     fn sequences(&self) -> &dyn Sequences {
@@ -97,7 +134,7 @@ impl Sequences for Lp64d {
         let (_, store, bits) = accesses(f.type_of(value));
         let address: (Input, u32) = match to {
             StackAddress::Outgoing(offset) => (X2.into(), offset),
-            StackAddress::Slot(slot) => (slot.into(), 0),
+            StackAddress::Within(slot, offset) => (slot.into(), offset),
         };
         f.node(store, (value, address)).memory(MemOperand::store(bits)).add();
     }
@@ -135,6 +172,14 @@ impl Sequences for Lp64d {
                 f.node(PseudoLGA, of).memory(MemOperand::fixed_load(64, Region::Got)).result(I64)
             }
         }
+    }
+
+    fn frame_pointer(&self) -> Option<PhysReg> {
+        Some(X8)
+    }
+
+    fn link_register(&self) -> Option<PhysReg> {
+        Some(X1)
     }
 
     fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {

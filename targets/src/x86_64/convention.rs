@@ -7,7 +7,10 @@ use dagmir_mir::{MemOperand, Reg};
 use dagmir_mir::{Region, Type};
 
 use super::*;
-use crate::convention::{CType, Call, Callee, Convention, Place, Sequences, StackAddress, Taken};
+use crate::convention::{
+    CType, Call, Callee, Convention, Parameter, Places, SaveArea, Sequences, StackAddress, Taken,
+    VaList, carrier,
+};
 
 pub(super) struct SystemV;
 
@@ -33,6 +36,8 @@ fn accesses(f: &Builder<'_>, ty: Type) -> (Opcode, Opcode, u32) {
         (F32, true) => (VMOVSSrm_alt, VMOVSSmr, 32),
         (F64, false) => (MOVSDrm_alt, MOVSDmr, 64),
         (F64, true) => (VMOVSDrm_alt, VMOVSDmr, 64),
+        (Type::V2I64, false) => (MOVUPSrm, MOVUPSmr, 128),
+        (Type::V2I64, true) => (VMOVUPSrm, VMOVUPSmr, 128),
         (I32, _) => (MOV32rm, MOV32mr, 32),
         _ => (MOV64rm, MOV64mr, 64),
     }
@@ -43,22 +48,59 @@ impl Convention for SystemV {
         of.exact_type()
     }
 
-    fn place_argument(&self, of: CType, _: bool, taken: &mut Taken) -> Place {
-        let (_, ty) = self.place_result(of);
-        let in_register = match ty {
-            I32 => taken.integer(&NARROW, ty),
-            I64 => taken.integer(&WIDE, ty),
-            _ => taken.float(&FLOATS, ty),
-        };
-        in_register.unwrap_or_else(|| taken.stack(8, ty))
+    fn place_argument(&self, parameter: Parameter, _: bool, taken: &mut Taken) -> Places {
+        if let Parameter::ByValue { size, alignment } = parameter {
+            return taken.stack_copy(size, alignment);
+        }
+        let (ty, count) = carrier(parameter.ty());
+        let mut trial = *taken;
+        let registers = (0..count).map(|_| match ty {
+            I32 => trial.integer(&NARROW, ty),
+            I64 => trial.integer(&WIDE, ty),
+            _ => trial.float(&FLOATS, ty),
+        });
+        match registers.collect::<Option<Places>>().filter(|_| parameter.ty() != Type::F80) {
+            Some(registers) => {
+                *taken = trial;
+                registers
+            }
+            None if ty == Type::V2I64 => taken.stack_words(2 * count, 16),
+            None if count > 1 => taken.stack_words(count, 16),
+            None => taken.stack(8, ty).into(),
+        }
     }
 
-    fn place_result(&self, of: CType) -> (PhysReg, Type) {
-        match of.exact_type() {
-            I8 | I16 | I32 => (EAX, I32),
-            I64 => (RAX, I64),
-            float => (XMM0, float),
+    fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places> {
+        if result.ty() == Type::F80 {
+            return Some(Places::new());
         }
+        let (ty, count) = carrier(result.ty());
+        let registers = (0..count).map(|_| match ty {
+            I32 => taken.integer(&[EAX, EDX, ECX], ty),
+            I64 => taken.integer(&[RAX, RDX, RCX], ty),
+            F32 | F64 => taken.float(&FLOATS[..2], ty),
+            _ => taken.float(&FLOATS[..4], ty),
+        });
+        registers.collect()
+    }
+
+    fn returns_result_address(&self) -> bool {
+        true
+    }
+
+    fn va_list(&self) -> Option<VaList> {
+        let integers =
+            SaveArea { registers: &WIDE, ty: I64, address_field: 16, origin: 0, offset_field: 0 };
+        let floats = SaveArea { registers: &FLOATS, ty: Type::V2I64, offset_field: 4, ..integers };
+        Some(VaList::Record { size: 24, stack_field: 8, areas: [integers, floats] })
+    }
+
+    fn long_double(&self) -> Type {
+        Type::F80
+    }
+
+    fn stack_pointer(&self) -> PhysReg {
+        RSP
     }
 
     fn sequences(&self) -> &dyn Sequences {
@@ -95,7 +137,7 @@ impl Sequences for SystemV {
         let (_, store, bits) = accesses(f, f.type_of(value));
         let address = match to {
             StackAddress::Outgoing(offset) => at(RSP, offset),
-            StackAddress::Slot(slot) => at(slot, 0),
+            StackAddress::Within(slot, offset) => at(slot, offset),
         };
         f.node(store, (address, value)).memory(MemOperand::store(bits)).add();
     }
@@ -135,6 +177,19 @@ impl Sequences for SystemV {
         }
         let entry = at(RIP, of.flags(flag::X86_GOTPCREL));
         f.node(MOV64rm, entry).memory(MemOperand::fixed_load(64, Region::Got)).result(I64)
+    }
+
+    fn copy_memory(&self, f: &Builder<'_>, to: Value, from: Value, bytes: u32) -> bool {
+        f.node(REP_MOVSB_64, ())
+            .reads(RCX, f.op(MOV64ri, I64, bytes))
+            .reads(RDI, to)
+            .reads(RSI, from)
+            .add();
+        true
+    }
+
+    fn frame_pointer(&self) -> Option<PhysReg> {
+        Some(RBP)
     }
 
     fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {

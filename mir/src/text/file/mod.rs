@@ -236,17 +236,16 @@ impl<'s> MirFile<'s> {
             return Ok(subtarget.clone());
         }
         // LLVM ignores the processors and features in the IR that it does not know.
-        let cpu = cpu.filter(|cpu| machine.cpus().any(|known| known == *cpu));
+        let cpu = cpu.filter(|cpu| machine.has_cpu(cpu));
         let of_triple = machine.features_of_triple(self.triple().unwrap_or_default());
         let of_triple =
             of_triple.map(|feature| Cow::from(format!("+{}", machine.feature_name(feature))));
-        let is_known =
-            |change: &&str| machine.feature(change.trim_start_matches(['+', '-'])).is_ok();
-        let from_ir = of_triple.chain(own.split(',').filter(is_known).map(Cow::from));
+        let is_known = |change: &str| machine.known_changes(change).next().is_some();
+        let from_ir = of_triple.chain(machine.known_changes(own).map(Cow::from));
         let added = self.added_features.split_terminator(',').map(|change| {
             // `llc` takes these in any case.
             let lower = change.to_ascii_lowercase();
-            if !is_known(&change) && is_known(&&*lower) { lower.into() } else { Cow::from(change) }
+            if !is_known(change) && is_known(&lower) { lower.into() } else { Cow::from(change) }
         });
         let features = from_ir.chain(added).collect::<Vec<_>>().join(",");
         let subtarget = Subtarget::new(machine, cpu.unwrap_or(&self.default_cpu), &features)

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use dagmir::pipeline::Pass;
 use dagmir::{Format, Llc, mir};
 
+use crate::file::File;
 use crate::input::{Input, Stop};
 use crate::output::Output;
 use crate::program::Program;
 use crate::{Clock, Failure, Result, progress};
 
-/// Make an object file of a `.dag` or MIR file, or through LLVM 22's llc assembly
+/// Make an object file of LLVM IR, a `.dag` file or MIR, or through LLVM 22's llc assembly
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  dagmir compile examples/sum.dag -o sum.o\n  dagmir compile -S examples/sum.dag -- -O3"
@@ -70,7 +71,7 @@ impl Compile {
             || format != Format::Object;
         let llc = match program.encoder(text).filter(|_| !wants_llc) {
             None => self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?,
-            Some(encoder) => match self.llc_for_debugging(text) {
+            Some(encoder) => match self.llc_for_debugging(&program, text) {
                 Some(llc) => llc,
                 None => {
                     let bytes = program.object(encoder, text)?;
@@ -79,7 +80,8 @@ impl Compile {
             },
         };
         let functions = program.map_mir(|function| without_generics(&program, function))?;
-        let (module, llc) = (mir::Module { functions, ir }, llc.flags(self.flags));
+        let (module, llc) =
+            (mir::Module { functions, ir: ir.map(Into::into) }, llc.flags(self.flags));
         let progress = progress::waiting("llc");
         let bytes = clock.time("llc", || llc.compile_to_bytes(&module, program.target, format));
         drop(progress);
@@ -87,8 +89,12 @@ impl Compile {
     }
 
     /// Only llc writes debug information.
-    fn llc_for_debugging(&self, ir: &str) -> Option<Llc> {
+    fn llc_for_debugging(&self, program: &Program<'_>, ir: &str) -> Option<Llc> {
         if self.no_debug_info || !ir.contains("\n!llvm.dbg.cu") {
+            return None;
+        }
+        if let File::Ir(_) = program.file {
+            _ = writeln!(stderr(), "warning: the debug information of IR is not imported");
             return None;
         }
         let warning = "warning: the object file gets no debug information, which takes LLVM 22's \

@@ -21,7 +21,7 @@ impl Emit {
     pub(super) fn run(self, clock: &Clock) -> Result {
         let source = self.input.read(&self.output, clock)?;
         let program = Program::open(&source, &self.input.reading, clock)?;
-        program.dags()?;
+        program.expect_nodes()?;
         program.write_after(self.stop.stop_after.unwrap_or(Pass::Emit), &self.output)
     }
 }

@@ -20,7 +20,7 @@ impl Print {
         let program = Program::open(&source, &self.input.reading, clock)?;
         let documents = || program.map_mir(|function| Ok(program.print(&function)));
         match &program.file {
-            File::Dag(_) => program.write_mir(&self.output, documents),
+            File::Dag(_) | File::Ir(_) => program.write_mir(&self.output, documents),
             // `--cpu` and `--features` only say how to read it.
             File::Mir(file) => program.write_mir_with(|| file.ir(), &self.output, documents),
         }

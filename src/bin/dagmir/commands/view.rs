@@ -57,7 +57,7 @@ impl View {
                 let timing = time(&function)?;
                 Ok(clock.time("draw", || Section::new(&function, None, timing.as_ref())))
             })?,
-            File::Dag(_) => program.map_dags(Pass::Schedule, |function| {
+            File::Dag(_) | File::Ir(_) => program.map_dags(Pass::Schedule, |function| {
                 let explain =
                     |it: &mut Pipeline| clock.time("emit", || it.emitter().explain(&function));
                 let explained = program.passes.with_pipeline(explain);

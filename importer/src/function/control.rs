@@ -1,0 +1,201 @@
+//! Terminators and `phi`.
+
+use dagmir_core::Type;
+use dagmir_dag::{Abi, Block};
+use dagmir_mir::Probability;
+use dagmir_mir::machine::Opcode as G;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Held, NOTHING, Outcome, Reader, Values};
+use crate::Result;
+use crate::constant::Const;
+use crate::types::Ty;
+
+/// A `phi` that is fed when all that it names has been read.
+pub(super) struct Phi<'s> {
+    ty: Ty,
+    line: u32,
+    results: Values,
+    inputs: SmallVec<[(Incoming<'s>, Block); 2]>,
+}
+
+enum Incoming<'s> {
+    /// With where it stands.
+    Local(&'s str, usize),
+    Constant(Const),
+}
+
+impl Reader<'_, '_, '_> {
+    pub(super) fn phi(&mut self) -> Outcome {
+        self.flags();
+        let (ty, mut inputs) = (self.p.sized_type()?.0, SmallVec::new());
+        if self.has_begun {
+            return Err(
+                self.invalid("a `phi` has to come before the other instructions of its block")
+            );
+        }
+        while self.p.lex.eat(b'[') {
+            let value = match (self.p.lex.offset(), self.p.lex.peek()) {
+                (start, b'%') => Incoming::Local(self.p.lex.name(b'%')?, start),
+                _ => Incoming::Constant(self.p.constant(ty)?),
+            };
+            self.p.lex.expect(b',')?;
+            inputs.push((value, self.block()?));
+            self.p.lex.expect(b']')?;
+            if !self.p.lex.eat_comma() {
+                break;
+            }
+        }
+        let phi = |ty| self.f.phi(self.f.current_block(), ty);
+        let results: Values = match ty.value() {
+            Some(value) => [phi(value)].into_iter().collect(),
+            None => self.leaves(ty)?.into_iter().map(|leaf| phi(leaf.1)).collect(),
+        };
+        let held = self.hold(ty, &results);
+        self.phis.push(Phi { ty, line: self.f.line(), results, inputs });
+        Ok((ty, held))
+    }
+
+    pub(super) fn feed_phis(&mut self) -> Result<()> {
+        // A switch that has several edges to a block is listed once for each.
+        let mut last_fed = FxHashMap::default();
+        for (position, phi) in std::mem::take(&mut self.phis).into_iter().enumerate() {
+            self.f.set_line(phi.line);
+            for (incoming, from) in phi
+                .inputs
+                .into_iter()
+                .filter(|input| last_fed.insert(input.1, position) != Some(position))
+            {
+                let mut values = Values::new();
+                // One that is never defined is reported with the other names.
+                if self.f.is_placed(from) {
+                    self.f.switch_to(from);
+                }
+                match incoming {
+                    Incoming::Local(name, start) => {
+                        values =
+                            self.local(name, phi.ty, start).map(|held| self.values_of(&held))?
+                    }
+                    Incoming::Constant(constant) => {
+                        self.constants(phi.ty, &constant, &mut values)?
+                    }
+                }
+                phi.results.iter().zip(values).for_each(|(&phi, value)| self.f.feed(phi, value));
+            }
+        }
+        Ok(())
+    }
+
+    fn label(&mut self) -> Result<Block> {
+        self.p.lex.expect_word("label")?;
+        self.block()
+    }
+
+    /// Ends the block, and reads how often each of its edges is taken.
+    fn end_with(&mut self, edges: impl ExactSizeIterator<Item = Block>) -> Outcome {
+        self.has_ended = true;
+        let weights = self.attachments()?.and_then(|node| self.file.metadata.weights.get(&node));
+        if let Some(weights) = weights.filter(|weights| weights.len() == edges.len()) {
+            let (mut sums, mut order) = (FxHashMap::<Block, u64>::default(), Vec::new());
+            for (to, &weight) in edges.zip(weights) {
+                *sums.entry(to).or_insert_with(|| {
+                    order.push(to);
+                    0
+                }) += u64::from(weight.max(1));
+            }
+            let total = u128::from(sums.values().sum::<u64>());
+            for to in order {
+                self.f.successor(
+                    to,
+                    Some(Probability(((u128::from(sums[&to]) << 31) / total) as u32)),
+                );
+            }
+        }
+        Ok(NOTHING)
+    }
+
+    pub(super) fn branch(&mut self) -> Outcome {
+        if self.p.lex.eat_word("label") {
+            let to = self.block()?;
+            self.f.node(G::G_BR, to).add();
+            return self.end_with([].into_iter());
+        }
+        let condition = self.value_of_type(Ty::Number(Type::I1))?;
+        self.p.lex.expect(b',')?;
+        let then = self.label()?;
+        self.p.lex.expect(b',')?;
+        let otherwise = self.label()?;
+        match then == otherwise {
+            true => _ = self.f.node(G::G_BR, then).add(),
+            false => self.f.branch(condition, then, otherwise),
+        }
+        self.end_with([then, otherwise].into_iter())
+    }
+
+    pub(super) fn switch(&mut self) -> Outcome {
+        let (ty, value, on) = self.typed_value()?;
+        if ty != Ty::Number(value) || !value.is_integer() {
+            return Err(self.unsuitable(ty));
+        }
+        self.p.lex.expect(b',')?;
+        let (default, mut cases) = (self.label()?, Vec::new());
+        self.p.lex.expect(b'[')?;
+        while !self.p.lex.eat(b']') {
+            let number = match (self.p.lex.offset(), self.p.typed_constant()?) {
+                (start, (other, _)) if other != ty => {
+                    return Err(self.p.mistyped(start, other, ty));
+                }
+                (_, (_, Const::Int(number))) => number,
+                (start, _) => {
+                    return Err(self
+                        .p
+                        .lex
+                        .unsupported(start, "a case that is no number of at most 64 bits"));
+                }
+            };
+            self.p.lex.expect(b',')?;
+            cases.push((number, self.label()?));
+        }
+        self.f.switch(on, &cases, default);
+        self.end_with(
+            Vec::from_iter([default].into_iter().chain(cases.iter().map(|case| case.1)))
+                .into_iter(),
+        )
+    }
+
+    pub(super) fn indirect_branch(&mut self) -> Outcome {
+        let address = self.value_of_type(Ty::POINTER)?;
+        b",[".iter().try_for_each(|&mark| self.p.lex.expect(mark))?;
+        if self.p.lex.eat(b']') {
+            return Ok(self.unreachable());
+        }
+        loop {
+            self.f.successor(self.label()?, None);
+            if !self.p.lex.eat(b',') {
+                break;
+            }
+        }
+        self.p.lex.expect(b']')?;
+        self.f.node(G::G_BRINDIRECT, address).add();
+        self.end_with([].into_iter())
+    }
+
+    pub(super) fn unreachable(&mut self) -> (Ty, Held) {
+        self.f.unreachable();
+        self.has_ended = true;
+        NOTHING
+    }
+
+    pub(super) fn ret(&mut self) -> Outcome {
+        let (start, ty, mut values) = (self.p.lex.offset(), self.p.ty()?, Values::new());
+        if !self.p.types.agree(ty, self.result) {
+            return Err(self.p.mistyped(start, ty, self.result));
+        }
+        if ty != Ty::Void {
+            self.values(ty, &mut values)?;
+        }
+        self.f.abi(Abi::Return, None, &*values);
+        self.end_with([].into_iter())
+    }
+}

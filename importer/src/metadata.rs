@@ -1,0 +1,80 @@
+//! The little metadata that matters to code: branch weights, and some of the module's flags.
+
+use dagmir_mir::text::ParseError;
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+use crate::lexer::Lexer;
+
+/// The flags that ask for other code than we make, unless they are zero.
+const UNSUPPORTED_FLAGS: [&str; 7] = [
+    "branch-target-enforcement",
+    "cf-protection-branch",
+    "cf-protection-return",
+    "function_return_thunk_extern",
+    "kcfi",
+    "override-stack-alignment",
+    "sign-return-address",
+];
+
+#[derive(Default)]
+pub(crate) struct Metadata {
+    /// By the number of their node.
+    pub(crate) weights: FxHashMap<u32, Vec<u32>>,
+    /// Why no function of the module can be imported.
+    pub(crate) refusal: Option<ParseError>,
+}
+
+impl Metadata {
+    /// Takes in a statement. Any other than those few is passed over unread.
+    pub(crate) fn read(&mut self, mut lex: Lexer<'_>) -> Option<()> {
+        let number = lex.name(b'!').ok()?.parse().ok()?;
+        b"=!{".iter().all(|&mark| lex.eat(mark)).then_some(())?;
+        let is_flag = lex.eat_word("i32") && !lex.word().is_empty() && lex.eat(b',');
+        let (start, key) = (lex.offset(), text(&mut lex)?);
+        if is_flag {
+            lex.eat(b',');
+            let is_supported = match (key, text(&mut lex)) {
+                ("target-abi", Some(abi)) => abi == "lp64d",
+                ("Code Model", _) => integer(&mut lex)? < 4,
+                _ => !UNSUPPORTED_FLAGS.contains(&key) || integer(&mut lex)? == 0,
+            };
+            if !is_supported && self.refusal.is_none() {
+                self.refusal = Some(
+                    lex.unsupported(start, format_args!("this value of the module flag `{key}`")),
+                );
+            }
+        } else if key == "branch_weights" {
+            let mut weights = Vec::new();
+            while lex.eat(b',') {
+                if text(&mut lex).is_none() {
+                    weights.push(integer(&mut lex)? as u32);
+                }
+            }
+            self.weights.insert(number, weights);
+        }
+        Some(())
+    }
+}
+
+fn text<'s>(lex: &mut Lexer<'s>) -> Option<&'s str> {
+    (lex.rest().starts_with(b"!\"") && lex.eat(b'!')).then(|| lex.string().ok())?
+}
+
+fn integer(lex: &mut Lexer<'_>) -> Option<i64> {
+    lex.word();
+    lex.word().parse().ok()
+}
+
+/// Passes `!kind !node`, and gives the node's number if it is a profile.
+#[inline]
+pub(crate) fn attachment(lex: &mut Lexer<'_>) -> Result<Option<u32>> {
+    let kind = lex.name(b'!')?;
+    lex.expect(b'!')?;
+    let node = lex.word();
+    if matches!(lex.peek(), b'(' | b'{') && !node.starts_with(|first: char| first.is_ascii_digit())
+    {
+        lex.skip_brackets()?;
+    }
+    Ok(if kind == "prof" { node.parse().ok() } else { None })
+}

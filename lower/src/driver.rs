@@ -1,0 +1,151 @@
+//! Finds the nodes that a target cannot take as they are, and has each replaced.
+
+use std::cell::Cell;
+
+use dagmir_core::{Globals, Type};
+use dagmir_dag::{Editor, Error, Graph, NodeId, Op, Value, ValueId};
+use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use smallvec::SmallVec;
+
+use crate::call::Incoming;
+use crate::legalize::{HeldTypes, is_basic};
+use crate::{Convention, Sequences};
+
+/// Says whether a target's rules select an opcode whose result has a type.
+pub type HasRule<'r> = &'r dyn Fn(Opcode, Type) -> bool;
+
+pub(crate) type Values = SmallVec<[Value; 4]>;
+
+/// The state of [`lower`] for one function.
+pub(crate) struct Lowering<'f, 'a> {
+    pub(crate) f: &'f Editor<'f, 'a>,
+    pub(crate) convention: &'f dyn Convention,
+    pub(crate) sequences: &'f dyn Sequences,
+    pub(crate) globals: &'f Globals,
+    pub(crate) has_rule: HasRule<'f>,
+    pub(crate) held: HeldTypes,
+    pub(crate) incoming: Option<Incoming>,
+    /// What has been read from the link register.
+    pub(crate) return_address: Cell<Option<Value>>,
+}
+
+/// Replaces a function's [`Abi`](dagmir_dag::Abi) nodes with its target's instructions, and its
+/// generic nodes with those that the target has.
+///
+/// Every target is taken to have the basic operations on `i8` to `i64`, `f32` and `f64`. Any other
+/// that it has no rule for is promoted, split, expanded, or called from the C runtime.
+pub fn lower(
+    mut graph: Graph,
+    convention: &dyn Convention,
+    globals: &Globals,
+    has_rule: HasRule<'_>,
+) -> Result<Graph, Error> {
+    let held = HeldTypes::of(&graph, has_rule);
+    let incoming = graph.take_signature().map(|signature| Incoming::new(convention, signature));
+    let (work, splits_values) = (work(&graph, &held, has_rule), !held.are_all());
+    let mut graph = graph.edit(|f| {
+        let (sequences, return_address) = (convention.sequences(), Cell::new(None));
+        Lowering { f, convention, sequences, globals, has_rule, held, incoming, return_address }
+            .run(&work);
+    })?;
+    if splits_values {
+        graph.remove_dead_nodes();
+    }
+    Ok(graph)
+}
+
+/// The nodes to replace. One that reads a value which has to be split comes after that value's.
+fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> Vec<NodeId> {
+    let store = graph.store();
+    let is_due = |&id: &NodeId| match store[id].op {
+        Op::Abi(_) => true,
+        Op::Instr(opcode)
+            if store.machine().descriptor(opcode).flags().contains(OpcodeFlags::GENERIC) =>
+        {
+            !is_legal(graph, id, opcode, held, has_rule)
+        }
+        _ => false,
+    };
+    if held.are_all() {
+        // In the order of their making, so that stack objects get their numbers in that order.
+        return (0..store.node_count())
+            .map(NodeId::from_index)
+            .filter(|&id| graph.is_linked(id))
+            .filter(is_due)
+            .collect();
+    }
+    let cfg = store.cfg();
+    let unreachable = graph.blocks().iter().filter(|&&block| !cfg.is_reachable(block));
+    let blocks = cfg.reverse_postorder().iter().chain(unreachable);
+    blocks.flat_map(|&block| graph.nodes(block)).filter(is_due).collect()
+}
+
+/// Whether a generic node is left to selection, which also reports one that is malformed.
+#[inline]
+fn is_legal(
+    graph: &Graph,
+    id: NodeId,
+    opcode: Opcode,
+    held: &HeldTypes,
+    has_rule: HasRule<'_>,
+) -> bool {
+    let store = graph.store();
+    let inputs = || graph.operands(id).filter_map(|operand| operand.as_value());
+    let types = || store[id].results().chain(inputs()).map(|value| store[value].ty);
+    if !held.are_all() && !types().all(|ty| held.contains(ty)) {
+        return false;
+    }
+    if held.has_others() && !types().all(HeldTypes::is_everywhere) {
+        return true;
+    }
+    let mut types = types();
+    let Some(ty) = types.next() else { return true };
+    let is_constant = |value: ValueId| store[store[value].node].op == Op::Instr(Opcode::G_CONSTANT);
+    match opcode {
+        Opcode::G_SDIV | Opcode::G_UDIV | Opcode::G_SREM | Opcode::G_UREM
+            if inputs().last().is_some_and(is_constant) =>
+        {
+            false
+        }
+        _ if is_basic(opcode, ty, types.last()) => true,
+        _ => has_rule(opcode, ty),
+    }
+}
+
+impl Lowering<'_, '_> {
+    fn run(mut self, work: &[NodeId]) {
+        let f = self.f;
+        let phis = if self.held.are_all() {
+            Vec::new()
+        } else {
+            f.take_phis(|ty| !self.held.contains(ty))
+        };
+        for phi in &phis {
+            f.switch_to(phi.block);
+            f.replace_value(phi.result, self.phi(phi.block, f.type_of(phi.result)).value);
+        }
+        self.enter(work);
+        for &id in work.iter().take_while(|_| !f.has_failed()) {
+            let node = f.open(id);
+            let results = match node.op {
+                Op::Abi(op) => self.abi(op, &node),
+                Op::Instr(opcode) => self.legalize(opcode, &node),
+                _ => None,
+            };
+            results.into_iter().for_each(|results| f.replace(&results));
+        }
+        for phi in phis.iter().take_while(|_| !f.has_failed()) {
+            for &(value, from) in &phi.inputs {
+                f.switch_to(from);
+                self.feed(self.number(phi.result), self.number(value));
+            }
+        }
+    }
+
+    /// Fails, and gives nothing.
+    #[cold]
+    pub(crate) fn refuse<T>(&self, why: impl Into<String>) -> Option<T> {
+        self.f.fail(why);
+        None
+    }
+}

@@ -1,0 +1,178 @@
+//! Loads and stores of any type, and copies and fills.
+
+use dagmir_core::{Parameter, Signature, Type};
+use dagmir_dag::Interned;
+use dagmir_mir::machine::Opcode;
+use dagmir_mir::{LowType, MemFlags, MemOperand, Pointer};
+
+use crate::Callee;
+use crate::driver::{Lowering, Values};
+use crate::legalize::{Bits, Num, Nums};
+
+/// A copy or a fill that takes more stores is left to the C library.
+const MOST_STORES: usize = 8;
+
+/// An access whose size is yet to be filled in.
+pub(crate) type Access = Interned<MemOperand>;
+
+impl Lowering<'_, '_> {
+    pub(crate) fn load<'l>(&'l self, ty: Type, address: Num<'l>, access: Access) -> Num<'l> {
+        let mut bits = Bits::new(self);
+        for (offset, piece) in self.pieces(ty, access) {
+            let load = self.f.node(Opcode::G_LOAD, address.at(offset).value);
+            bits.push(self.number(load.memory(part_of(access, offset, piece)).result(piece)));
+        }
+        bits.take(ty)
+    }
+
+    pub(crate) fn store<'l>(&'l self, value: Num<'l>, address: Num<'l>, access: Access) {
+        let mut bits = Bits::of(value);
+        for (offset, piece) in self.pieces(value.ty, access) {
+            let store =
+                self.f.node(Opcode::G_STORE, (bits.take(piece).value, address.at(offset).value));
+            store.memory(part_of(access, offset, piece)).add();
+        }
+    }
+
+    /// The offsets and the types of the accesses that a value takes.
+    fn pieces(&self, ty: Type, access: Access) -> Vec<(i64, Type)> {
+        let (lane, size) = (ty.element(), u64::from(ty.bits().unwrap_or(8).div_ceil(8)));
+        let pieces: Vec<_> = match lane.scalar_bits() {
+            _ if self.held.contains(ty) && ty != Type::I1 => vec![(0, ty)],
+            Some(bits @ 8..) if self.held.contains(lane) && access.get().ordering.is_none() => {
+                (0..ty.lanes()).map(|index| (i64::from(index * bits / 8), lane)).collect()
+            }
+            _ => words(size, 8, false).collect(),
+        };
+        if pieces.len() > 1 && access.get().ordering.is_some() {
+            self.f.fail(format!("no instruction loads or stores `{ty}` atomically"));
+        }
+        pieces
+    }
+
+    /// Copies between places that do not overlap, or are the same.
+    pub(crate) fn copy<'l>(&'l self, to: Num<'l>, from: Num<'l>, size: u64, alignment: u64) {
+        self.transfer(
+            Opcode::G_MEMCPY,
+            [to, from, to.constant(Type::I64, size.into())],
+            alignment,
+            MemFlags::empty(),
+        );
+    }
+
+    /// The same with no call, whatever the size.
+    pub(crate) fn copy_inline<'l>(&'l self, to: Num<'l>, from: Num<'l>, size: u64, alignment: u64) {
+        if size > 1 << 20 {
+            return self.f.fail("at most 1 MiB can be copied with no call");
+        }
+        for (offset, ty) in words(size, self.widest(alignment), false) {
+            let word = self.load(ty, from.at(offset), MemOperand::load(0).into());
+            self.store(word, to.at(offset), MemOperand::store(0).into());
+        }
+    }
+
+    /// A `G_MEMCPY`, `G_MEMMOVE` or `G_MEMSET`. Both addresses are multiples of `alignment`.
+    pub(crate) fn transfer<'l>(
+        &'l self,
+        opcode: Opcode,
+        [to, from, size]: [Num<'l>; 3],
+        alignment: u64,
+        flags: MemFlags,
+    ) {
+        let (size, flags) = (size.zext(Type::I64), flags & MemFlags::VOLATILE);
+        let overlaps = self.convention.has_fast_misaligned_access() && flags.is_empty();
+        let plan = |size: i64| {
+            words(size.cast_unsigned(), self.widest(alignment), overlaps).take(MOST_STORES + 1)
+        };
+        let Some(plan) = size
+            .known()
+            .map(|size| Vec::from_iter(plan(size)))
+            .filter(|it| it.len() <= MOST_STORES)
+        else {
+            let (name, from) = match opcode {
+                Opcode::G_MEMSET => ("memset", from.zext(Type::I32)),
+                Opcode::G_MEMMOVE => ("memmove", from),
+                _ => ("memcpy", from),
+            };
+            self.call_runtime(name, None, &[to, from, size]);
+            return;
+        };
+        let access = |plain: MemOperand| {
+            MemOperand { flags: plain.flags | flags, align: Some(1), ..plain }.into()
+        };
+        let fill = (opcode == Opcode::G_MEMSET)
+            .then(|| from.zext(Type::I8).zext(Type::I64) * 0x0101_0101_0101_0101);
+        let word = |&(offset, ty): &(i64, Type)| match fill {
+            Some(fill) => fill.zext(ty),
+            None => self.load(ty, from.at(offset), access(MemOperand::load(0))),
+        };
+        // What may overlap is read wholly before any of it is written.
+        for batch in plan.chunks(if opcode == Opcode::G_MEMMOVE { MOST_STORES } else { 2 }) {
+            for (value, &(offset, _)) in
+                batch.iter().map(word).collect::<Nums<'_>>().into_iter().zip(batch)
+            {
+                self.store(value, to.at(offset), access(MemOperand::store(0)));
+            }
+        }
+    }
+
+    fn widest(&self, alignment: u64) -> u64 {
+        if self.convention.has_fast_misaligned_access() { 8 } else { alignment.clamp(1, 8) }
+    }
+
+    /// Calls a function of the C library or of the compiler's runtime. An `i32` is an `int`.
+    pub(crate) fn call_runtime<'l>(
+        &'l self,
+        name: &str,
+        result: Option<Type>,
+        arguments: &[Num<'l>],
+    ) -> Option<Num<'l>> {
+        let parameter =
+            |ty| if ty == Type::I32 { Parameter::Signed(ty) } else { Parameter::Value(ty) };
+        let signature =
+            Signature::of(arguments.iter().map(|it| parameter(it.ty)), result.map(parameter));
+        let values: Values = arguments.iter().map(|argument| argument.value).collect();
+        let results = self.call(
+            Callee::Named(self.f.external(name)),
+            &signature,
+            &values,
+            result.as_slice(),
+        )?;
+        results.first().map(|&value| self.number(value))
+    }
+}
+
+/// The offsets and types of words of at most `widest` bytes that cover `size` bytes. If they may
+/// overlap, the last is as wide as it takes to be the only short one.
+fn words(size: u64, widest: u64, overlaps: bool) -> impl Iterator<Item = (i64, Type)> {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let left = (size - end).min(widest);
+        let mut bytes = 1 << left.checked_ilog2()?;
+        if overlaps && end > 0 && bytes != left {
+            (bytes, end) = (2 * bytes, size - 2 * bytes);
+        }
+        end += bytes;
+        Some(((end - bytes).cast_signed(), Type::integer(8 * bytes as u32)?))
+    })
+}
+
+/// The access to the part of type `ty` that lies `offset` bytes in.
+fn part_of(access: Access, offset: i64, ty: Type) -> Access {
+    access.map(|whole| {
+        let bits = ty.bits().unwrap_or(8);
+        let known =
+            whole.align.map(|bytes| 1 << (bytes | offset.cast_unsigned()).trailing_zeros().min(32));
+        let offset =
+            if whole.pointer == Pointer::Unknown { 0 } else { whole.offset.wrapping_add(offset) };
+        let align = known.filter(|&bytes| bytes < u64::from(bits / 8));
+        MemOperand {
+            ty: Some(LowType::scalar(bits)),
+            offset,
+            align,
+            base_align: None,
+            metadata: [None; 5],
+            ..whole
+        }
+    })
+}
