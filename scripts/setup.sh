@@ -5,6 +5,7 @@ set -euo pipefail
 packages=(
   llvm-22 llvm-22-dev g++ zlib1g-dev libzstd-dev # capture
   clang-22 lld-22 libclc-22 csmith libcsmith-dev # programs to check
+  binutils-aarch64-linux-gnu binutils-riscv64-linux-gnu
   qemu-user gdb chromium shellcheck clang-tidy-22
 )
 command -v npm >/dev/null || packages+=(npm)

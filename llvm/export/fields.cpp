@@ -158,8 +158,10 @@ private:
       for (unsigned Bit : seq(8 * Size)) {
         uint64_t One = 1ull << Bit;
         uint64_t Word = Known[Next].first ^ One;
-        std::optional<MCInst> Flipped;
-        if (Claimed & One || !(Flipped = withNumbersOf(Word)))
+        if (Claimed & One)
+          continue;
+        std::optional<MCInst> Flipped = withNumbersOf(Word);
+        if (!Flipped)
           continue;
         for (unsigned Operand : Numbers)
           if (Flipped->getOperand(Operand).getImm() !=

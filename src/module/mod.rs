@@ -225,6 +225,7 @@ impl Module {
     pub fn compile(&self, output: impl AsRef<Path>) -> Result<(), Error> {
         let path = output.as_ref();
         let llc = match Format::of(path) {
+            _ if self.target.machine.is_portable() => return Err(Error::NoTarget),
             Format::Object if self.target.encoder.is_some() => {
                 self.debug.borrow().unit.and_then(|_| Llc::find().ok())
             }

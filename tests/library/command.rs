@@ -5,7 +5,7 @@ use std::process::{Command, Output, Stdio};
 
 const SUM: &str = include_str!("../../examples/sum.dag");
 
-fn run_in(folder: &Path, program: &Path, arguments: &[&str], input: &str) -> Output {
+pub(crate) fn run_in(folder: &Path, program: &Path, arguments: &[&str], input: &str) -> Output {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(folder).env_clear().env("PATH", folder);
     let mut child = command
@@ -19,13 +19,13 @@ fn run_in(folder: &Path, program: &Path, arguments: &[&str], input: &str) -> Out
     child.wait_with_output().unwrap()
 }
 
-fn run(arguments: &[&str], input: &str) -> (Option<i32>, String) {
+pub(crate) fn run(arguments: &[&str], input: &str) -> (Option<i32>, String) {
     let folder = tempfile::tempdir().unwrap();
     let done = run_in(folder.path(), Path::new(env!("CARGO_BIN_EXE_dagmir")), arguments, input);
     (done.status.code(), String::from_utf8([done.stdout, done.stderr].concat()).unwrap())
 }
 
-fn failure(arguments: &[&str], input: &str) -> String {
+pub(crate) fn failure(arguments: &[&str], input: &str) -> String {
     let (status, text) = run(arguments, input);
     assert_eq!(status, Some(1), "{text}");
     text

@@ -11,6 +11,7 @@ mod module;
 #[path = "../support/mutate.rs"]
 mod mutate;
 mod mutations;
+mod objects;
 mod opcodes;
 mod pipeline;
 mod portable;

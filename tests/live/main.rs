@@ -5,6 +5,7 @@ mod debugger;
 mod encodings;
 mod generic_nodes;
 mod handover;
+mod objects;
 mod page;
 mod pseudos;
 #[path = "../support/random.rs"]

@@ -70,7 +70,7 @@ fn what_llvm_selects_for_scalar_c_runs() {
 
 #[test]
 fn pushed_arguments_become_stores() {
-    for finish in [FINISH, "dagmir compile - -o module.o --via-llc"] {
+    for finish in [FINISH, "dagmir compile - -o module.o"] {
         let script = format!(
             "clang-22 -O2 -fno-discard-value-names -S -emit-llvm inputs/push.c -o - |
              llc-22 -relocation-model=pic -stop-before=detect-dead-lanes | tee ssa.mir | {finish}

@@ -28,12 +28,14 @@ pub struct Header {
     pub flags: elf::FileFlags,
     /// The name, type and contents of a section that says what its code needs.
     pub attributes: Option<(&'static str, elf::SectionType, Vec<u8>)>,
+    /// The name of a symbol that tells tools where a section's instructions start.
+    pub mapping_symbol: Option<&'static str>,
 }
 
 impl Header {
     /// One with no flags and no attributes.
     pub fn new(architecture: object::Architecture) -> Header {
-        Header { architecture, flags: elf::FileFlags(0), attributes: None }
+        Header { architecture, flags: elf::FileFlags(0), attributes: None, mapping_symbol: None }
     }
 }
 
@@ -102,6 +104,7 @@ struct Writer<'m> {
     encoder: &'m dyn Encoder,
     globals: &'m Globals,
     object: Object<'static>,
+    mapping_symbol: Option<&'static str>,
     sections: FxHashMap<&'m str, SectionId>,
     /// For each of the globals.
     entries: Vec<Entry>,
@@ -126,7 +129,18 @@ impl<'m> Writer<'m> {
         }
         let entries = vec![Entry::default(); globals.iter().len()];
         let (sections, strangers, blocks, constants) = Default::default();
-        Writer { encoder, globals, object, sections, entries, strangers, blocks, constants }
+        let mapping_symbol = header.mapping_symbol;
+        Writer {
+            encoder,
+            globals,
+            object,
+            mapping_symbol,
+            sections,
+            entries,
+            strangers,
+            blocks,
+            constants,
+        }
     }
 
     fn relocate(&mut self, at: Place, kind: RelocationKind, to: Reference) -> Outcome<()> {

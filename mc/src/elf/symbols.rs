@@ -102,8 +102,12 @@ impl Writer<'_> {
             return (self.object.section_symbol(place.section), place.offset.cast_signed());
         }
         // Linkers discard the symbols whose names start like this.
-        let label = self.object.add_symbol(Symbol {
-            name: b".L0".into(),
+        (self.add_label(".L0", place), 0)
+    }
+
+    pub(super) fn add_label(&mut self, name: &str, place: Place) -> SymbolId {
+        self.object.add_symbol(Symbol {
+            name: name.into(),
             value: place.offset,
             size: 0,
             kind: SymbolKind::Label,
@@ -111,8 +115,7 @@ impl Writer<'_> {
             weak: false,
             section: SymbolSection::Section(place.section),
             flags: SymbolFlags::None,
-        });
-        (label, 0)
+        })
     }
 
     pub(super) fn add_symbol(

@@ -35,6 +35,9 @@ impl<'m> Writer<'m> {
         let alignment = 1u64.checked_shl(wanted.max(code.alignment_log2).into()).unwrap_or(0);
         let section = self.section(global.and_then(|it| it.section.as_deref()), Contents::Code)?;
         let end = Place { section, offset: self.object.section(section).data().len() as u64 };
+        if let (Some(name), 0) = (self.mapping_symbol, end.offset) {
+            self.add_label(name, end);
+        }
         let size = code.bytes.len() as u64;
         let start = self.reserve(section, size, alignment)?;
         let mut padding = Vec::new();

@@ -96,7 +96,10 @@ impl Encoder for Encoding {
     }
 
     fn header(&self, _: &[Subtarget], _: Option<&str>) -> Result<Header, String> {
-        Ok(Header::new(Architecture::Aarch64))
+        let mut header = Header::new(Architecture::Aarch64);
+        // Linkers work around the errata of processors only in what is marked as code.
+        header.mapping_symbol = Some("$x");
+        Ok(header)
     }
 }
 
