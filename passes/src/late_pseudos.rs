@@ -23,6 +23,10 @@ pub trait LatePseudos: Sync {
         Ok(())
     }
 
+    /// Peephole optimisation of `id`, which is no pseudo, together with the instructions before it.
+    /// Those are not yet expanded. `at` stands before `id`.
+    fn improve(&self, _at: &mut Cursor<'_>, _id: InstrId) {}
+
     /// Whether the encoder takes this opcode, though it is marked `pseudo`.
     fn is_encodable(&self, _opcode: Opcode) -> bool {
         false
@@ -43,13 +47,19 @@ pub fn expand_late_pseudos(
             while let Some(id) = next {
                 let following = at.function[id].next();
                 expand(at, id, target).map_err(|kind| Unexpanded::new(at.function, id, kind))?;
-                next = match following.map(|id| &at.function[id]) {
-                    // The pseudo may have gone, and the rest of its block may have moved.
+                // The instruction may have gone, and the rest of its block may have moved.
+                let current = |function: &Function| match following.map(|id| &function[id]) {
                     Some(following) if following.block() == Some(block) => following.previous(),
-                    _ => at.function[block].last(),
+                    _ => function[block].last(),
                 };
-                if next == Some(id) {
+                if current(at.function) == Some(id) {
                     refuse_if_pending(at.function, id, target)?;
+                    if !at.function[id].opcode.is_standard() {
+                        target.improve(at, id);
+                    }
+                }
+                next = current(at.function);
+                if next == Some(id) {
                     next = at.function[id].previous();
                 }
             }

@@ -7,9 +7,10 @@
 
 #define KEEP __attribute__((noinline))
 
+void *(*volatile opaque_memset)(void *, int, size_t) = memset;
+
 KEEP long fill(void *at, long size, long alignment) {
-  memset(at, 1, size);
-  __asm__ volatile("" : : "r"(at) : "memory");
+  opaque_memset(at, 1, size);
   return (uintptr_t)at % alignment;
 }
 

@@ -5,6 +5,7 @@
 mod atomics;
 mod constants;
 mod copies;
+mod pairs;
 
 use dagmir_mir::machine::{Opcode, PhysReg, TargetFlags};
 use dagmir_mir::{AddressKind, InstrId, Operand, Pointer, RegFlags};
@@ -22,6 +23,10 @@ const TPIDR_EL0: i64 = 0xde82;
 impl LatePseudos for Expansion {
     fn copy(&self, at: &mut Cursor<'_>, id: InstrId, to: PhysReg, from: PhysReg) -> bool {
         copies::expand(at, id, to, from).is_some()
+    }
+
+    fn improve(&self, at: &mut Cursor<'_>, id: InstrId) {
+        pairs::improve(at, id);
     }
 
     fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {

@@ -2,6 +2,7 @@
 
 #![allow(non_upper_case_globals)]
 
+mod compares;
 mod constants;
 mod copies;
 
@@ -16,6 +17,10 @@ pub(super) struct Expansion;
 impl LatePseudos for Expansion {
     fn copy(&self, at: &mut Cursor<'_>, id: InstrId, to: PhysReg, from: PhysReg) -> bool {
         copies::expand(at, id, to, from).is_some()
+    }
+
+    fn improve(&self, at: &mut Cursor<'_>, id: InstrId) {
+        compares::improve(at, id);
     }
 
     fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {

@@ -1,0 +1,107 @@
+//! Shortens the instructions that are there only for their flags.
+
+use dagmir_mir::machine::Opcode;
+use dagmir_mir::{Function, InstrId, Operand, RegFlags};
+use dagmir_passes::Cursor;
+
+use super::super::*;
+
+pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
+    match at.function()[id].opcode {
+        TEST8rr | TEST16rr | TEST32rr | TEST64rr => reuse_flags(at.function(), id),
+        opcode => drop_result(at, id, without_result(opcode)?),
+    }
+}
+
+#[rustfmt::skip]
+fn without_result(opcode: Opcode) -> Option<Opcode> {
+    Some(match opcode {
+        SUB8rr => CMP8rr, SUB16rr => CMP16rr, SUB32rr => CMP32rr, SUB64rr => CMP64rr,
+        SUB8ri => CMP8ri, SUB16ri => CMP16ri, SUB32ri => CMP32ri, SUB64ri32 => CMP64ri32,
+        SUB8rm => CMP8rm, SUB16rm => CMP16rm, SUB32rm => CMP32rm, SUB64rm => CMP64rm,
+        _ => return None,
+    })
+}
+
+fn previous(function: &Function, id: InstrId) -> Option<InstrId> {
+    let mut earlier = std::iter::successors(function[id].previous(), |&id| function[id].previous());
+    earlier.find(|&id| !function[id].is_debug())
+}
+
+/// A subtraction whose result is dead only compares, and needs no copy of its first input.
+fn drop_result(at: &mut Cursor<'_>, id: InstrId, compare: Opcode) -> Option<()> {
+    let function = at.function();
+    let count = function.descriptor(id).operands().len();
+    let (def, rest) = function.operands(id).split_first()?;
+    let def = def.as_reg().filter(|def| def.flags.contains(RegFlags::DEAD))?.reg.phys()?;
+    // More operands than the flags speak of a wider register.
+    let mut inputs = smallvec::SmallVec::<[Operand; 6]>::from_slice(rest.get(..count - 1)?);
+    if rest.len() != count {
+        return None;
+    }
+    let is_clear_of = |reg| {
+        let mut others = inputs[1..].iter().filter_map(|it| it.as_reg()?.reg.phys());
+        others.all(|other| !machine().overlaps(reg, other))
+    };
+    if let Some(copy) = previous(function, id).filter(|&id| function[id].opcode == Opcode::COPY)
+        && let &[Operand::Reg(to), source @ Operand::Reg(from)] = function.operands(copy)
+        && let Some(from) = from.reg.phys()
+        && to.reg == def.into()
+        && is_clear_of(def)
+        && function.subtarget().slot_class(machine().descriptor(compare).operands()[0]).is_some_and(
+            |class| {
+                machine().class_contains(class, from)
+                    && !machine().class_contains(class::GR8_ABCD_H, from)
+            },
+        )
+    {
+        inputs[0] = source;
+        function.remove(copy);
+    }
+    at.replace(id, compare, &inputs);
+    Some(())
+}
+
+/// A test of a result is needless if the instruction that made it has set the flags that are read.
+fn reuse_flags(function: &mut Function, test: InstrId) -> Option<()> {
+    let &[Operand::Reg(left), Operand::Reg(right), _] = function.operands(test) else {
+        return None;
+    };
+    let maker = previous(function, test)?;
+    let result = function.operands(maker).first()?.as_reg()?;
+    if left.reg != right.reg || result.reg != left.reg || !result.is_def() {
+        return None;
+    }
+    #[rustfmt::skip]
+    let is_alike = match function[maker].opcode {
+        AND8rr | AND16rr | AND32rr | AND64rr | AND8ri | AND16ri | AND32ri | AND64ri32
+        | OR8rr | OR16rr | OR32rr | OR64rr | XOR8rr | XOR16rr | XOR32rr | XOR64rr
+        | AND32rm | AND64rm | OR32rm | OR64rm | XOR32rm | XOR64rm => true,
+        ADD32rr | ADD64rr | ADD32ri | ADD64ri32 | ADD32rm | ADD64rm
+        | SUB32rr | SUB64rr | SUB32ri | SUB64ri32 | SUB32rm | SUB64rm
+        | INC32r | INC64r | DEC32r | DEC64r | NEG32r | NEG64r => only_zero_or_sign_is_read(function, test),
+        _ => false,
+    };
+    if !is_alike {
+        return None;
+    }
+    let mut operands = function.operands_mut(maker).iter_mut().filter_map(Operand::as_reg_mut);
+    operands.find(|it| it.reg == EFLAGS.into() && it.is_def())?.flags -= RegFlags::DEAD;
+    function.remove(test);
+    Some(())
+}
+
+/// Whether the flags go only to the next instruction, which branches on zero or on the sign.
+fn only_zero_or_sign_is_read(function: &Function, test: InstrId) -> bool {
+    let later = std::iter::successors(function[test].next(), |&id| function[id].next());
+    let is_harmless = |id: InstrId| match (function[id].opcode, function.operands(id)) {
+        (JCC_1, &[_, Operand::Imm(code), ..]) => {
+            [cond::E, cond::NE, cond::S, cond::NS].map(i64::from).contains(&code)
+        }
+        (opcode, _) => opcode == JMP_1 || function[id].is_debug(),
+    };
+    let successors =
+        function[test].block().into_iter().flat_map(|block| &function[block].successors);
+    let mut live_outs = successors.flat_map(|edge| &function[edge.block].live_ins);
+    { later }.all(is_harmless) && live_outs.all(|it| it.reg != EFLAGS)
+}

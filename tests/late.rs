@@ -1,0 +1,208 @@
+//! The passes after allocation. Each file in `tests/late` has a snapshot of its verified result.
+
+use std::fmt::Write;
+
+use dagmir::Target;
+use dagmir::mir::{BlockId, Function, Module, Operand, Stage};
+use dagmir::pipeline::{Pass, Pipeline, processor};
+
+fn parse(target: Target, text: &str) -> Vec<Function> {
+    let mut functions = Module::parse(text, target.machine).unwrap().functions;
+    let subtarget = processor(target, "", "").unwrap();
+    functions.iter_mut().for_each(|function| function.set_subtarget(&subtarget));
+    functions
+}
+
+fn finish(target: Target, function: Function) -> Result<Function, dagmir::Error> {
+    let (mut pipeline, first) = (Pipeline::new(target), Pass::next_for(&function));
+    pipeline.options.verify_each = true;
+    Ok(pipeline.run(function, first..=Pass::LatePseudos, &())?.into_mir()?)
+}
+
+fn finish_one(target: Target, keys: &str, body: &str) -> Function {
+    let text = format!("name: f\n{keys}\nbody: |\n  {}", body.replace('\n', "\n  "));
+    finish(target, parse(target, &text).remove(0)).unwrap()
+}
+
+fn random(state: &mut u64) -> u64 {
+    *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+    *state >> 32
+}
+
+#[test]
+fn files() {
+    insta::glob!("late/*.mir", |path| {
+        let target = Target::named(path.file_stem().unwrap().to_str().unwrap()).unwrap();
+        let functions = parse(target, &std::fs::read_to_string(path).unwrap());
+        let outcomes = functions.into_iter().map(|function| match finish(target, function) {
+            Ok(done) => {
+                assert_eq!(done.stage(), Stage::Framed);
+                let mut text = format!("@{}\n{}", done.name(), done.body_text());
+                for table in &done.jump_tables.tables {
+                    let numbers: Vec<_> = table.iter().map(|&block| done[block].number).collect();
+                    writeln!(text, "jump table {numbers:?}").unwrap();
+                }
+                text
+            }
+            Err(error) => format!("error: {error}\n"),
+        });
+        insta::assert_snapshot!(outcomes.collect::<Vec<_>>().join("\n"));
+    });
+}
+
+#[test]
+fn objects_share_bytes_only_if_no_path_has_both_live() {
+    let objects = (0..4).map(|id| format!("\n  - {{ id: {id}, size: 64, alignment: 8 }}"));
+    let life = |id| format!("LIFETIME_START %stack.{id}\nSD $x0, %stack.{id}, 0");
+    let [a, b, c, d] = [0, 1, 2, 3].map(life);
+    // The last object is still live when the loop goes round.
+    let body = format!(
+        "bb.0:\n%0:gpr = ADDI $x0, 1
+bb.1:\n{a}\nLIFETIME_END %stack.0\n{b}\n{c}\nLIFETIME_END %stack.1\nLIFETIME_END %stack.2\n{d}
+BNE %0, $x0, %bb.1
+bb.2:\nPseudoRET"
+    );
+    let keys = format!("stack:{}", objects.collect::<String>());
+    let done = finish_one(dagmir::riscv64::target(), &keys, &body);
+    let offsets: Vec<_> = done.stack_objects().iter().map(|object| object.offset).collect();
+    assert_eq!(offsets, [-64, -64, -192, -128]);
+}
+
+/// Follows random branches through a function, and lists the numbers that it meets.
+fn trace(function: &Function, mut seed: u64) -> Vec<i64> {
+    use dagmir::x86_64::{CMP32ri, JCC_1, JMP_1, RET, RET64};
+    let after = |block: BlockId| {
+        let place = function.layout().iter().position(|&it| it == block).unwrap();
+        function.layout()[place + 1]
+    };
+    let (mut block, mut met, mut is_equal) = (function.layout()[0], Vec::new(), false);
+    'blocks: for _ in 0..2000 {
+        for id in function.instrs(block) {
+            let (opcode, operands) = (function[id].opcode, function.operands(id));
+            if opcode == CMP32ri {
+                is_equal = random(&mut seed) % 2 == 0;
+                met.extend(operands[1].as_imm());
+            } else if opcode == JMP_1
+                || opcode == JCC_1 && is_equal == (operands[1] == Operand::Imm(4))
+            {
+                block = operands[0].as_block().unwrap();
+                continue 'blocks;
+            } else if opcode == RET || opcode == RET64 {
+                break 'blocks;
+            }
+        }
+        block = after(block);
+    }
+    met.truncate(40);
+    met
+}
+
+fn random_flow(count: u64, seed: &mut u64) -> String {
+    let mut text = String::from("name: f\nisSSA: false\nbody: |\n");
+    for number in 0..count {
+        let mut near = || (number + count - 3 + random(seed) % 9) % count;
+        let (one, other) = (near(), near());
+        let mark = format!("CMP32ri undef $edi, {number}, implicit-def $eflags\n    ");
+        let branch = format!("{mark}JCC_1 %bb.{one}, 4, implicit $eflags");
+        let code = match random(seed) % 8 {
+            kind if kind == 0 || number + 1 == count => format!("{mark}RET 0"),
+            1 => String::new(),
+            2 => format!("JMP_1 %bb.{one}"),
+            3 => format!("{mark}JMP_1 %bb.{one}"),
+            4 | 5 => branch,
+            _ => format!("{branch}\n    JMP_1 %bb.{other}"),
+        };
+        writeln!(text, "  bb.{number}:\n    {code}").unwrap();
+    }
+    text
+}
+
+#[test]
+fn layout_keeps_every_path_and_no_jump_to_the_next_block() {
+    let target = dagmir::x86_64::target();
+    for mut seed in 0..400 {
+        let text = random_flow(3 + seed % 40, &mut seed);
+        let before = parse(target, &text).remove(0);
+        let after = finish(target, before.clone()).unwrap();
+        for path in 0..8 {
+            assert_eq!(trace(&before, path), trace(&after, path), "{text}");
+        }
+        for pair in after.layout().windows(2) {
+            let last = after[pair[0]].last().and_then(|id| after.operands(id).first()?.as_block());
+            assert_ne!(last, Some(pair[1]), "{text}");
+        }
+    }
+}
+
+/// Numbers with runs, repeats and noise, in every position.
+fn constants() -> impl Iterator<Item = u64> {
+    let mut seed = 1;
+    let edges = [0, 1, 2047, 2048, 0x7fff_f800, 0x7fff_ffff, 1 << 31, 0xffff_ffff, 1 << 63];
+    let made = (0..1500).map(move |round| {
+        let noise = random(&mut seed) << 32 | random(&mut seed);
+        let run = u64::MAX >> (noise % 64);
+        let repeated = (run & 0xff) * 0x0001_0001_0001_0001;
+        [noise, run, noise & run, repeated, repeated ^ noise >> 48][round % 5]
+            .rotate_left(noise as u32 >> 8)
+    });
+    edges.into_iter().chain(made).flat_map(|value| [value, !value])
+}
+
+/// What AArch64's three fields of a logical immediate stand for.
+fn logical(fields: u64) -> u64 {
+    let size = 1 << (fields >> 12 << 6 | !fields & 63).ilog2();
+    let element = (2u64 << (fields & (size - 1))).wrapping_sub(1);
+    let pattern = (0..64).step_by(size as usize).fold(0, |all, shift| all | element << shift);
+    pattern.rotate_right((fields >> 6 & 63) as u32)
+}
+
+/// The values that the function's instructions give to `KILL`s, each with their number.
+fn evaluate(function: &Function) -> Vec<(u64, usize)> {
+    let (mut results, mut value, mut count) = (Vec::new(), 0u64, 0);
+    for id in function.all_instrs() {
+        let name = function.machine().opcode_name(function[id].opcode);
+        let numbers: Vec<_> = function.operands(id).iter().filter_map(Operand::as_imm).collect();
+        let [a, b] = [0, 1].map(|at| numbers.get(at).map_or(0, |&number| number as u64));
+        value = match name {
+            "KILL" => {
+                results.push((value, std::mem::take(&mut count)));
+                value = 0;
+                continue;
+            }
+            "MOVZXi" | "MOVZWi" => a << b,
+            "MOVNXi" => !(a << b),
+            "MOVNWi" => !(a << b) & 0xffff_ffff,
+            "MOVKXi" | "MOVKWi" => value & !(0xffff << b) | a << b,
+            "ORRXri" => logical(a),
+            "ORRWri" => logical(a) & 0xffff_ffff,
+            "LUI" => (a << 12) as i32 as u64,
+            "ADDI" => value.wrapping_add(a),
+            "ADDIW" => value.wrapping_add(a) as i32 as u64,
+            "SLLI" => value << a,
+            "SRLI" => value >> a,
+            _ => break,
+        };
+        assert!(!name.starts_with("ADDI") || (-2048..2048).contains(&(a as i64)));
+        count += 1;
+    }
+    results
+}
+
+#[test]
+fn constants_have_their_values_in_few_instructions() {
+    let (aarch64, riscv64) = (dagmir::aarch64::target(), dagmir::riscv64::target());
+    for (target, load, end, mask, shortest) in [
+        (aarch64, "$x0 = MOVi64imm", "RET_ReallyLR", u64::MAX, [1, 1, 1, 2]),
+        (aarch64, "$w0 = MOVi32imm", "RET_ReallyLR", 0xffff_ffff, [1, 1, 1, 2]),
+        (riscv64, "$x10 = PseudoMovImm", "PseudoRET", u64::MAX, [2, 2, 6, 2]),
+    ] {
+        let known = [0xffff_ffff, 0x3ff0 << 48, 0x00ff_00ff_00ff_00ff, 0x1234_5678];
+        let values: Vec<_> = known.into_iter().chain(constants()).map(|it| it & mask).collect();
+        let loads = values.iter().map(|&value| format!("{load} {}\nKILL\n", value as i64));
+        let body = format!("bb.0:\n{}{end}", loads.collect::<String>());
+        let (found, counts): (Vec<_>, Vec<_>) =
+            evaluate(&finish_one(target, "isSSA: false", &body)).into_iter().unzip();
+        assert_eq!(found, values, "{load}");
+        assert_eq!(counts[..4], shortest, "{load}");
+    }
+}
