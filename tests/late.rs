@@ -206,3 +206,36 @@ fn constants_have_their_values_in_few_instructions() {
         assert_eq!(counts[..4], shortest, "{load}");
     }
 }
+
+#[test]
+fn a_frame_pointer_is_set_up_only_as_the_attribute_asks() {
+    let target = dagmir::x86_64::target();
+    let call = "CALL64pcrel32 &g, csr_64, implicit $rsp, implicit $ssp\n    ";
+    let has_pointer = |when: &str, code: &str| {
+        let ir = format!("define void @f() \"frame-pointer\"=\"{when}\" {{\n  unreachable\n}}\n");
+        let function =
+            parse(target, &format!("name: f\nbody: |\n  bb.0:\n    {code}RET 0")).remove(0);
+        let globals = dagmir::mir::text::ir_globals(&ir);
+        let done = Pipeline::new(target).run(function, Pass::Pseudos..=Pass::Frame, &globals);
+        done.unwrap().into_mir().unwrap().body_text().contains("def_cfa $rbp")
+    };
+    let found = ["none", "non-leaf", "all"].map(|when| ["", call].map(|it| has_pointer(when, it)));
+    assert_eq!(found, [[false, false], [false, true], [true, true]]);
+}
+
+/// Each shape would take minutes if a pass went back over the block or the function for each part.
+#[test]
+fn long_functions_take_linear_time() {
+    const COUNT: usize = 20_000;
+    let target = dagmir::riscv64::target();
+    let keys = "isSSA: false\nstack:\n  - { id: 0, size: 9000, alignment: 8 }
+  - { id: 1, size: 900000, alignment: 8 }";
+    let part = "early-clobber $x5, early-clobber $x6 = PseudoAtomicLoadNand64 $x0, $x0, 7
+SD $x0, %stack.0, 0\nSD $x0, %stack.1, 0\n";
+    let done = finish_one(target, keys, &format!("bb.0:\n{}PseudoRET", part.repeat(COUNT)));
+    assert_eq!(done.layout().len(), 2 * COUNT + 3);
+
+    let empty = (0..COUNT).map(|number| format!("bb.{number}:\nPseudoBR %bb.{}\n", number + 1));
+    let body = format!("{}bb.{COUNT}:\nPseudoRET", empty.collect::<String>());
+    assert_eq!(finish_one(target, "isSSA: false", &body).layout().len(), 2);
+}

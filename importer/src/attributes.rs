@@ -14,6 +14,7 @@ use crate::parser::Parser;
 pub(crate) struct Attributes<'s> {
     pub(crate) returns_twice: bool,
     pub(crate) keeps_frame_pointer: bool,
+    pub(crate) omits_leaf_frame_pointer: bool,
     pub(crate) forbids_tail_calls: bool,
     pub(crate) cpu: Option<&'s str>,
     pub(crate) features: Option<&'s str>,
@@ -138,6 +139,7 @@ impl<'s> Attributes<'s> {
     fn merge(&mut self, other: &Attributes<'s>) {
         self.returns_twice |= other.returns_twice;
         self.keeps_frame_pointer |= other.keeps_frame_pointer;
+        self.omits_leaf_frame_pointer |= other.omits_leaf_frame_pointer;
         self.forbids_tail_calls |= other.forbids_tail_calls;
         (self.cpu, self.features) = (other.cpu.or(self.cpu), other.features.or(self.features));
         self.unsupported = self.unsupported.take().or_else(|| other.unsupported.clone());
@@ -172,6 +174,9 @@ impl<'s> Parser<'s, '_> {
                     ("target-cpu", value) => all.cpu = Some(value),
                     ("target-features", value) => all.features = Some(value),
                     (_, "false" | "none" | "skip" | "0") => {}
+                    ("frame-pointer", when) if when.starts_with("non-leaf") => {
+                        (all.keeps_frame_pointer, all.omits_leaf_frame_pointer) = (true, true);
+                    }
                     ("frame-pointer" | "stackrealign", _) => all.keeps_frame_pointer = true,
                     ("disable-tail-calls", _) => all.forbids_tail_calls = true,
                     _ => unsupported = Some(key).filter(|key| UNSUPPORTED_STRINGS.contains(key)),

@@ -231,6 +231,7 @@ impl<'s> Parser<'s, '_> {
         let mut known = FunctionAttributes::default();
         (known.returns_twice, known.keeps_frame_pointer) =
             (attributes.returns_twice, attributes.keeps_frame_pointer);
+        known.omits_leaf_frame_pointer = attributes.omits_leaf_frame_pointer;
         known.alignment_log2 = alignment.map_or(0, |bytes| bytes.ilog2() as u8);
         global.kind = GlobalKind::Function(known);
         Ok(Heading { name, global, attributes, result, parameters, body, refusal })

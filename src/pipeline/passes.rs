@@ -99,7 +99,8 @@ passes![
         },
     },
     /// Needs selected MIR in SSA form, and passes any other on. Leaves no pseudo instruction that
-    /// takes virtual registers or blocks of its own.
+    /// takes virtual registers or blocks of its own. If frames are to be built, it first shares
+    /// stack slots and estimates the probabilities that are missing.
     Pseudos {
         name: "pseudos",
         takes: Takes::Mir,
@@ -137,7 +138,8 @@ passes![
                 Some(_) => frame_pointer(context, &function) != FramePointer::Omitted,
                 None => context.may_need_frame_pointer(function.name()),
             };
-            let allocator = run.pipeline.allocators[usize::from(frames.is_some())].get_or_insert_with(|| {
+            let allocator = &mut run.pipeline.allocators[usize::from(frames.is_some())];
+            let allocator = allocator.get_or_insert_with(|| {
                 let allocator = target.allocator().sparing(context.spared_registers());
                 frames.into_iter().fold(allocator, regalloc::Allocator::for_frames)
             });
@@ -157,7 +159,8 @@ passes![
         has_work: |_, function| lacks_frame(function),
         run: |run, function| {
             let (mut function, target) = (allocated(function)?, run.pipeline.target);
-            passes::lay_out_blocks(&mut function, target.branches, &|to| target.allocation.jump(to));
+            let jump = |to| target.allocation.jump(to);
+            passes::lay_out_blocks(&mut function, target.branches, &jump);
             Ok(function.into())
         },
     },
@@ -171,8 +174,8 @@ passes![
             let (mut function, target) = (allocated(function)?, run.pipeline.target);
             let frames = target.frames.ok_or_else(|| Error::unsupported(target, "frame layout"))?;
             let asked = frame_pointer(run.context, &function);
-            let builder = run.pipeline.frame_builder.get_or_insert_with(|| FrameBuilder::new(frames));
-            builder.build(&mut function, asked)?;
+            let builder = &mut run.pipeline.frame_builder;
+            builder.get_or_insert_with(|| FrameBuilder::new(frames)).build(&mut function, asked)?;
             Ok(function.into())
         },
     },

@@ -3,6 +3,7 @@
 mod calls;
 mod debugger;
 mod encodings;
+mod frames;
 mod generic_nodes;
 mod handover;
 mod objects;

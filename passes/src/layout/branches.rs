@@ -1,7 +1,7 @@
 //! Takes the jumps out of a function, and puts in those that its layout needs.
 
 use dagmir_mir::machine::OpcodeFlags;
-use dagmir_mir::{BlockId, Function, Instr, InstrId, Operand, Position};
+use dagmir_mir::{BlockFlags, BlockId, Function, Instr, InstrId, Operand, Position};
 
 use super::{Branches, Continuations};
 use crate::Template;
@@ -42,7 +42,10 @@ pub(super) fn remove_jumps(function: &mut Function) -> Continuations {
             Some(id) => {
                 destination(function, id, OpcodeFlags::BARRIER).inspect(|_| function.remove(id))
             }
-            None => next.filter(|&next| function[block].has_successor(next)),
+            None => next.filter(|&next| {
+                function[block].has_successor(next)
+                    && !function[next].flags.contains(BlockFlags::LANDING_PAD)
+            }),
         };
     }
     continuations
