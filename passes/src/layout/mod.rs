@@ -20,7 +20,7 @@ pub trait Branches: Sync {
         false
     }
 
-    /// A hot loop starts at a multiple of two to this power.
+    /// A hot innermost loop starts at a multiple of two to this power.
     fn loop_alignment_log2(&self, _subtarget: &Subtarget) -> u8 {
         0
     }

@@ -17,7 +17,7 @@ const COLD_ODDS: u32 = 256;
 /// What a jump costs, where a taken branch costs 1. With 3, the arm of an `if` stays in line unless
 /// it runs less than a quarter of the time.
 const JUMP_COST: f32 = 3.0;
-/// A loop is aligned if it goes round this often for each call.
+/// An innermost loop is aligned if it goes round this often for each call.
 const ALIGNED_FREQUENCY: f32 = 4.0;
 
 /// An edge that could fall through.
@@ -68,6 +68,7 @@ pub(super) fn reorder(function: &mut Function, continuations: &Continuations, al
         join(&mut chains, leader, alike, leader == entry);
         if header.is_some()
             && leader != entry
+            && !inside.iter().any(|it| shape.loops.is_header(it.1))
             && shape.is_hot[leader.index()]
             && shape.frequencies[leader.index()] >= ALIGNED_FREQUENCY
         {

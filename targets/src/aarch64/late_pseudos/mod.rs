@@ -5,7 +5,7 @@
 mod atomics;
 mod constants;
 mod copies;
-mod pairs;
+mod peephole;
 
 use dagmir_mir::machine::{Opcode, PhysReg, TargetFlags};
 use dagmir_mir::{AddressKind, InstrId, Operand, Pointer, RegFlags};
@@ -26,7 +26,7 @@ impl LatePseudos for Expansion {
     }
 
     fn improve(&self, at: &mut Cursor<'_>, id: InstrId) {
-        pairs::improve(at, id);
+        peephole::improve(at, id);
     }
 
     fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {

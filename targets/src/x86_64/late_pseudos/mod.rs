@@ -2,9 +2,9 @@
 
 #![allow(non_upper_case_globals)]
 
-mod compares;
 mod constants;
 mod copies;
+mod peephole;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{Function, InstrId, Operand, RegFlags};
@@ -20,7 +20,7 @@ impl LatePseudos for Expansion {
     }
 
     fn improve(&self, at: &mut Cursor<'_>, id: InstrId) {
-        compares::improve(at, id);
+        peephole::improve(at, id);
     }
 
     fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {

@@ -1,14 +1,16 @@
-//! Shortens the instructions that are there only for their flags.
+//! Drops comparisons, results and extensions that their neighbours make needless.
 
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Function, InstrId, Operand, RegFlags};
 use dagmir_passes::Cursor;
+use smallvec::SmallVec;
 
 use super::super::*;
 
 pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
     match at.function()[id].opcode {
         TEST8rr | TEST16rr | TEST32rr | TEST64rr => reuse_flags(at.function(), id),
+        MOV32rr => drop_extension(at.function(), id),
         opcode => drop_result(at, id, without_result(opcode)?),
     }
 }
@@ -35,7 +37,7 @@ fn drop_result(at: &mut Cursor<'_>, id: InstrId, compare: Opcode) -> Option<()> 
     let (def, rest) = function.operands(id).split_first()?;
     let def = def.as_reg().filter(|def| def.flags.contains(RegFlags::DEAD))?.reg.phys()?;
     // More operands than the flags speak of a wider register.
-    let mut inputs = smallvec::SmallVec::<[Operand; 6]>::from_slice(rest.get(..count - 1)?);
+    let mut inputs = SmallVec::<[Operand; 6]>::from_slice(rest.get(..count - 1)?);
     if rest.len() != count {
         return None;
     }
@@ -104,4 +106,26 @@ fn only_zero_or_sign_is_read(function: &Function, test: InstrId) -> bool {
         function[test].block().into_iter().flat_map(|block| &function[block].successors);
     let mut live_outs = successors.flat_map(|edge| &function[edge.block].live_ins);
     { later }.all(is_harmless) && live_outs.all(|it| it.reg != EFLAGS)
+}
+
+/// A move of a word to its own register only clears the upper half, as making the word has done.
+fn drop_extension(function: &mut Function, id: InstrId) -> Option<()> {
+    let &[Operand::Reg(to), Operand::Reg(from), whole] = function.operands(id) else { return None };
+    let maker = previous(function, id).filter(|_| to.reg == from.reg)?;
+    let made = function.operands(maker).first()?.as_reg().filter(|it| it.is_def())?;
+    #[rustfmt::skip]
+    let clears = matches!(
+        function[maker].opcode,
+        MOV32rm | MOV32ri | MOVZX32rr8 | MOVZX32rm8 | MOVZX32rr16 | MOVZX32rm16 | LEA64_32r
+            | AND32ri | AND32rr | AND32rm | OR32ri | OR32rr | XOR32ri | XOR32rr | NOT32r | NEG32r
+            | ADD32ri | ADD32rr | SUB32ri | SUB32rr | INC32r | DEC32r | IMUL32rr | IMUL32rri
+            | SHL32ri | SHR32ri | SAR32ri | CMOV32rr
+    );
+    if clears && made.reg == to.reg && whole.as_reg()?.is_def() {
+        let mut operands = SmallVec::<[Operand; 10]>::from_slice(function.operands(maker));
+        operands.push(whole);
+        function.set_operands(maker, &operands);
+        function.remove(id);
+    }
+    Some(())
 }
