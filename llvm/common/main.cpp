@@ -41,6 +41,6 @@ int main(int Count, char **Arguments) {
 
   std::fputs("usage: dagmir-llvm COMMAND ...\n", stderr);
   for (const Subcommand &Command : Subcommands)
-    std::fprintf(stderr, "  %-8s %s\n", Command.Name, Command.Purpose);
+    std::fprintf(stderr, "  %-9s %s\n", Command.Name, Command.Purpose);
   return 2;
 }

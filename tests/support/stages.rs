@@ -106,6 +106,9 @@ pub(crate) fn mir_function(mut function: mir::Function, target: Target, rules: O
         let _ = (selected.map_err(|error| error.to_string()), function.to_string());
     }
     allocate(&function, target);
+    if function.stage() >= mir::Stage::Allocated {
+        encode(function, target);
+    }
 }
 
 fn allocate(function: &mir::Function, target: Target) {
@@ -127,5 +130,15 @@ fn allocate(function: &mir::Function, target: Target) {
         dagmir::passes::refuse_pseudos(&allocated, target.allocation.pseudos()).unwrap();
         // A stray `frame-setup` counts as a prologue.
         assert!(allocated.stage() >= mir::Stage::Allocated, "{allocated}");
+        encode(allocated, target);
     }
+}
+
+fn encode(function: mir::Function, target: Target) {
+    let Some(encoder) = target.encoder else { return };
+    let object = || -> Result<_, dagmir::Error> {
+        let code = Pipeline::new(target).run(function, Pass::Layout..=Pass::Encode, &())?;
+        Ok(dagmir::mc::Elf::new(encoder, &Globals::new()).write(&[code.into_code()?])?)
+    };
+    let _ = object().map_err(|error| error.to_string());
 }

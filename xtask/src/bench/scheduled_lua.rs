@@ -25,7 +25,7 @@ pub(super) fn run(job: &Job, args: &Args) -> Result<()> {
         [("llvm", ""), ("source", "--reschedule"), ("pressure", "--reschedule --order pressure")]
     {
         job.dagmir(&format!("emit {flags} lua.dag -o lua.mir")).finish()?;
-        job.dagmir("compile lua.mir -o lua.o").finish()?;
+        job.dagmir("compile --via-llc lua.mir -o lua.o").finish()?;
         job.link(X86_64, "lua.o", name)?;
     }
     let time = |name| anyhow::Ok(job.program(X86_64, name).arg(lua_workload()).measure()?.cpu);
