@@ -19,7 +19,12 @@ impl Program<'_> {
     }
 
     /// An ELF file. Each function goes from its text to its code on one thread.
-    pub(crate) fn object(&self, encoder: &dyn Encoder, ir: &str) -> Result<Vec<u8>> {
+    pub(crate) fn object(
+        &self,
+        encoder: &dyn Encoder,
+        ir: &str,
+        is_final: bool,
+    ) -> Result<Vec<u8>> {
         // Only IR has been read so far that its data are known.
         let section = (!matches!(self.file, File::Ir(_)))
             .then(|| self.clock.time("parse", || IrFile::split(ir)));
@@ -31,7 +36,12 @@ impl Program<'_> {
                 self.source.name
             ))
         })?;
-        let functions = self.map_finished(Pass::Encode, |function, _| self.code_of(function))?;
+        let functions = match is_final {
+            true => self.map_mir_with_lines(|function, lines| {
+                self.code_of(self.run(function, Pass::Encode..=Pass::Encode, lines)?)
+            })?,
+            false => self.map_finished(Pass::Encode, |function, _| self.code_of(function))?,
+        };
         let mut elf = Elf::new(
             encoder,
             section.as_ref().map_or_else(|| self.file.globals(), IrFile::globals),

@@ -43,7 +43,7 @@ fn compare(job: &Job, module: &Module) -> Result<usize> {
     }
     // llc prints the empty name of a label in some unwind rules, and no reader takes that.
     job.sh.write_file("final.mir", job.read("final.mir")?.replace("<mcsymbol >", ""))?;
-    let compile = job.dagmir("compile --no-debug-info final.mir -o ours.o");
+    let compile = job.dagmir("compile --encode-only final.mir -o ours.o");
     compile.args(module.arch.dagmir_flags()).finish()?;
 
     let (theirs, mut ours) = (disassemble(job, "theirs.o")?, disassemble(job, "ours.o")?);

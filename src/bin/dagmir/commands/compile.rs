@@ -29,6 +29,9 @@ pub(crate) struct Compile {
     /// Leave out debug information, for which llc would be run if it is there
     #[arg(long, conflicts_with_all = ["via_llc", "llc", "flags", "assembly"])]
     no_debug_info: bool,
+    /// Encode final MIR as it is, with no other pass
+    #[arg(long, conflicts_with_all = ["via_llc", "llc", "flags", "assembly", "stop_after"])]
+    encode_only: bool,
     /// The llc to run [default: $DAGMIR_LLC, or llc-22 or llc on PATH]
     #[arg(long, value_name = "PROGRAM")]
     llc: Option<PathBuf>,
@@ -74,7 +77,7 @@ impl Compile {
             Some(encoder) => match self.llc_for_debugging(&program, text) {
                 Some(llc) => llc,
                 None => {
-                    let bytes = program.object(encoder, text)?;
+                    let bytes = program.object(encoder, text, self.encode_only)?;
                     return clock.time("write", || self.output.write([bytes]));
                 }
             },
@@ -90,7 +93,7 @@ impl Compile {
 
     /// Only llc writes debug information.
     fn llc_for_debugging(&self, program: &Program<'_>, ir: &str) -> Option<Llc> {
-        if self.no_debug_info || !ir.contains("\n!llvm.dbg.cu") {
+        if self.no_debug_info || self.encode_only || !ir.contains("\n!llvm.dbg.cu") {
             return None;
         }
         if let File::Ir(_) = program.file {
