@@ -80,7 +80,7 @@ fn trace(function: &Function, mut seed: u64) -> Vec<i64> {
         for id in function.instrs(block) {
             let (opcode, operands) = (function[id].opcode, function.operands(id));
             if opcode == CMP32ri {
-                is_equal = random(&mut seed) % 2 == 0;
+                is_equal = random(&mut seed).is_multiple_of(2);
                 met.extend(operands[1].as_imm());
             } else if opcode == JMP_1
                 || opcode == JCC_1 && is_equal == (operands[1] == Operand::Imm(4))

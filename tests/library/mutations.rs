@@ -65,6 +65,7 @@ fn mutated_mir() {
         include_str!("../mir/faults.mir"),
         include_str!("../mir/stage-allocated.mir"),
         include_str!("../select/x86_64.mir"),
+        include_str!("../late/x86_64.mir"),
     ];
     for seed in 0..rounds() / 10 {
         let random = &mut Random(seed);

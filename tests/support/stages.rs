@@ -137,7 +137,11 @@ fn allocate(function: &mir::Function, target: Target) {
 fn encode(function: mir::Function, target: Target) {
     let Some(encoder) = target.encoder else { return };
     let object = || -> Result<_, dagmir::Error> {
-        let code = Pipeline::new(target).run(function, Pass::Layout..=Pass::Encode, &())?;
+        let mut pipeline = Pipeline::new(target);
+        let done = pipeline.run(function.clone(), Pass::Layout..=Pass::LatePseudos, &())?;
+        let done = done.into_mir()?;
+        mir::verify(&done).unwrap_or_else(|faults| panic!("{faults}\n{function}\n{done}"));
+        let code = pipeline.run(done, Pass::Encode..=Pass::Encode, &())?;
         Ok(dagmir::mc::Elf::new(encoder, &Globals::new()).write(&[code.into_code()?])?)
     };
     let _ = object().map_err(|error| error.to_string());

@@ -110,8 +110,7 @@ fn address(
     editor.go_before(id);
     let mut at = StackCursor::in_body(editor, plan);
     if let Some(via) = at.free_temporary() {
-        address_through(&mut at, plan, id, position, via, (base, offset));
-        return Ok(());
+        return address_through(&mut at, plan, id, position, via, (base, offset));
     }
     // Every temporary holds a value, so one waits below the stack pointer.
     let (is_unnamed, pointer) =
@@ -124,7 +123,7 @@ fn address(
     let earlier = at.function[id].previous();
     plan.target.push(&mut at, via);
     let pushed = if base == pointer { (at.depth - plan.depth) as i64 } else { 0 };
-    address_through(&mut at, plan, id, position, via, (base, offset + pushed));
+    address_through(&mut at, plan, id, position, via, (base, offset + pushed))?;
     go_after(at.editor, id);
     plan.target.pop(&mut at, via);
     // The push reads `via` as `undef`, which must not end its life.
@@ -141,12 +140,20 @@ fn address_through(
     position: usize,
     via: PhysReg,
     (base, offset): (PhysReg, i64),
-) {
+) -> Result<(), &'static str> {
     let step = plan.target.step(offset);
     let fits = |part: &i64| plan.target.rebase(at.function, id, position, via, offset - part);
-    let part = [step, offset].into_iter().find(fits).unwrap_or_else(|| {
+    let part = [step, offset].into_iter().find(fits);
+    if part.is_none() {
+        let slot = at.function.descriptor(id).operands().get(position);
+        let class = slot.and_then(|&slot| at.function.subtarget().slot_class(slot));
+        if !class.is_some_and(|class| at.function.machine().class_contains(class, via))
+            || slot.is_some_and(|slot| slot.tied_to().is_some())
+        {
+            return Err("this operand cannot hold the address of a stack object");
+        }
         at.function.operands_mut(id)[position] = Operand::read(via);
-        offset
-    });
-    at.add_offset(via, base, part);
+    }
+    at.add_offset(via, base, part.unwrap_or(offset));
+    Ok(())
 }

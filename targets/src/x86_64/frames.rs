@@ -100,6 +100,11 @@ impl Frames for Stack {
         base: PhysReg,
         offset: i64,
     ) -> bool {
+        let segment = function.descriptor(id).operands().get(position + 4);
+        let class = segment.and_then(|&slot| function.subtarget().slot_class(slot));
+        if class != Some(class::SEGMENT_REG) && !function[id].is_inline_asm() {
+            return false;
+        }
         let [
             object,
             Operand::Imm(_),
