@@ -11,6 +11,7 @@ use slotmap::Key;
 
 use crate::node::{ConstantPool, GluedReads, PhysicalValues};
 use crate::opcodes::Opcodes;
+use crate::small::reset;
 use crate::{Explanations, Hooks, Result, debug};
 
 /// Room for operands beyond the estimate, so that a whole instruction can be drafted at the end.
@@ -88,12 +89,6 @@ pub(crate) struct Def(pub(crate) Option<InstrId>);
 
 impl Def {
     const NONE: Def = Def(None);
-}
-
-/// Empties `table`, and gives it `len` default entries.
-pub(crate) fn reset<T: Clone + Default>(table: &mut Vec<T>, len: usize) {
-    table.clear();
-    table.resize(len, T::default());
 }
 
 impl<'a> Emission<'a> {
@@ -309,9 +304,4 @@ impl<'a> Emission<'a> {
     pub(crate) fn result_count(&self, expected: String) -> Error {
         self.fault(ErrorKind::ResultCount { expected, found: self.dag[self.node].result_count() })
     }
-}
-
-/// `1 operand`, `2 operands`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -21,6 +21,7 @@ mod opcodes;
 mod order;
 mod phi;
 mod schedule;
+mod small;
 mod stack_protector;
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Order, Scheduler};

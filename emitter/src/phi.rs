@@ -5,7 +5,8 @@ use dagmir_mir::machine::{Opcode, TargetFlags};
 use dagmir_mir::{BlockId, Instr, Operand, Predecessors};
 
 use crate::Result;
-use crate::emission::{Emission, reset};
+use crate::emission::Emission;
+use crate::small::reset;
 
 impl Emission<'_> {
     /// Checks that each has an input from every predecessor, and from no other block.

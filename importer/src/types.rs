@@ -201,11 +201,23 @@ impl<'m> Types<'m> {
         }
     }
 
-    /// Whether a value of one type can stand for the other. Aggregates need only as many values.
+    /// Whether they are the same type. A name counts as what it stands for, except beside another name.
     #[inline]
     pub(crate) fn agree(&self, a: Ty, b: Ty) -> bool {
-        let outline = |ty| self.get(ty)?.layout.map(|it| (it.size, it.leaves));
-        a == b || outline(a).is_some() && outline(a) == outline(b)
+        a == b || self.have_one_shape(a, b)
+    }
+
+    fn have_one_shape(&self, a: Ty, b: Ty) -> bool {
+        let is_named = |ty| matches!(ty, Ty::Aggregate(index) if (index as usize) < self.named.len());
+        let shape = |ty| self.get(ty).filter(|it| it.layout.is_some()).map(|it| &it.shape);
+        match (shape(a), shape(b)) {
+            (Some(Shape::Array(a, count)), Some(Shape::Array(b, other))) => count == other && self.agree(*a, *b),
+            _ if is_named(a) && is_named(b) => false,
+            (Some(Shape::Structure { fields, is_packed }), Some(Shape::Structure { fields: others, is_packed: also })) => {
+                is_packed == also && fields.len() == others.len() && fields.iter().zip(others).all(|(&a, &b)| self.agree(a, b))
+            }
+            _ => false,
+        }
     }
 
     /// How IR writes a type, without what lies inside an aggregate.

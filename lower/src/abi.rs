@@ -4,7 +4,7 @@ use dagmir_core::{CType, Locality, Type};
 use dagmir_dag::{Abi, Input, Opened, Operand, Value};
 use dagmir_mir::{self as mir, AddressKind, JumpTableKind};
 
-use crate::Callee;
+use crate::{Callee, ThreadLocal};
 use crate::driver::{Lowering, Values};
 
 impl Lowering<'_, '_> {
@@ -45,9 +45,11 @@ impl Lowering<'_, '_> {
             (Abi::Address, &[symbol], Some(Address { kind, name, .. }), [Type::I64])
                 if is_symbol(symbol) =>
             {
-                let is_local = kind == AddressKind::Global
-                    && f.with_text(name, |name| self.globals.locality(name)) == Locality::Local;
-                return one(sequences.address(f, symbol, is_local));
+                let locality = (kind == AddressKind::Global).then(|| f.with_text(name, |name| self.globals.locality(name)));
+                return one(match locality {
+                    Some(Locality::ThreadLocal) => self.thread_local(symbol)?,
+                    _ => sequences.address(f, symbol, locality == Some(Locality::Local)),
+                });
             }
             (Abi::LoadConstant, &[constant], _, &[ty @ (Type::F32 | Type::F64)])
                 if matches!(constant.as_operand(), Some(Operand::Constant { .. })) =>
@@ -70,6 +72,14 @@ impl Lowering<'_, '_> {
             _ => return self.refuse(usage(op)),
         }
         Some(Values::new())
+    }
+
+    fn thread_local(&self, symbol: Input) -> Option<Value> {
+        match self.sequences.thread_local(self.f, symbol) {
+            Some(ThreadLocal::Address(address)) => Some(address),
+            Some(ThreadLocal::Index(index)) => Some(self.call_runtime("__tls_get_addr", Some(Type::I64), &[self.number(index)])?.value),
+            None => self.refuse("this target has no thread-local variables"),
+        }
     }
 
     fn callee(&self, input: Input) -> Option<Callee> {

@@ -10,7 +10,7 @@ use dagmir_mir::{MemOperand, Properties};
 use smallvec::SmallVec;
 
 use crate::driver::{Lowering, Values};
-use crate::transfer::Placed;
+use crate::passing::Placed;
 use crate::variadic::Saved;
 use crate::{Call, Callee, Convention, Place, Places, Taken};
 
@@ -152,6 +152,11 @@ impl Lowering<'_, '_> {
                 self.convention.place_result(CType::Pointer.into(), &mut Taken::default())?;
             self.send(Parameter::ResultAddress, address, &places, &"the result", &mut placed)?;
         }
+        // The first of those on a stack of registers lies on top.
+        for &(value, ..) in placed.iter().filter(|it| it.1.ty() == Type::F80).rev() {
+            self.push_float(self.sequences.float_stack()?, self.number(value));
+        }
+        placed.retain(|it| it.1.ty() != Type::F80);
         self.pass(self.sequences.ret(self.f), placed, false);
         Some(())
     }
@@ -201,11 +206,15 @@ impl Lowering<'_, '_> {
         };
         // Nothing may come between the call and the copies of its registers.
         let read = |place: &Place| match *place {
-            Place::Register(reg, ty) => f.read_after(node, reg, ty),
-            Place::Stack(..) => f.no_value(),
+            Place::Register(reg, ty) if ty != Type::F80 => f.read_after(node, reg, ty),
+            _ => f.no_value(),
         };
-        let arrived: SmallVec<[Values; 1]> =
-            registers[..types.len()].iter().map(|it| it.iter().map(read).collect()).collect();
+        let mut arrived: SmallVec<[Values; 1]> = registers[..types.len()].iter().map(|it| it.iter().map(read).collect()).collect();
+        // What lies on a stack of registers has to leave it, wanted or not.
+        for (position, _) in registers.iter().enumerate().filter(|(_, places)| places.iter().any(|it| it.ty() == Type::F80)) {
+            let popped = self.pop_float(self.sequences.float_stack()?, Type::F80);
+            arrived.get_mut(position).into_iter().for_each(|parts| parts[0] = popped.value);
+        }
         wanted.zip(arrived).map(|((result, ty), parts)| self.assemble(result, &parts, ty)).collect()
     }
 
@@ -341,7 +350,8 @@ impl Lowering<'_, '_> {
 impl Incoming {
     fn obstacle_to_tail_call(&self, callee: &Signature, layout: &Layout) -> Option<&'static str> {
         let results = self.signature.results();
-        if !results.is_empty() && results != callee.results() {
+        let needs_popping = callee.results().iter().any(|result| result.ty() == Type::F80);
+        if (!results.is_empty() || needs_popping) && results != callee.results() {
             Some("a tail call needs a callee with the same result as this function")
         } else if matches!(layout.results, Results::Memory(_))
             || callee.parameters().iter().any(|it| matches!(it, Parameter::ByValue { .. }))

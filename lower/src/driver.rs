@@ -1,9 +1,10 @@
 //! Finds the nodes that a target cannot take as they are, and has each replaced.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 
 use dagmir_core::{Globals, Type};
-use dagmir_dag::{Editor, Error, Graph, NodeId, Op, Value, ValueId};
+use dagmir_dag::{Editor, Error, Graph, NodeId, Op, Slot, Value, ValueId};
+use dagmir_mir::BlockId;
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use smallvec::SmallVec;
 
@@ -27,6 +28,10 @@ pub(crate) struct Lowering<'f, 'a> {
     pub(crate) incoming: Option<Incoming>,
     /// What has been read from the link register.
     pub(crate) return_address: Cell<Option<Value>>,
+    /// Through which numbers go to and from the target's stack of them.
+    pub(crate) float_slot: OnceCell<Slot>,
+    /// Whether control can get to the node that is being replaced.
+    pub(crate) is_reachable: Cell<bool>,
 }
 
 /// Replaces a function's [`Abi`](dagmir_dag::Abi) nodes with its target's instructions, and its
@@ -42,11 +47,11 @@ pub fn lower(
 ) -> Result<Graph, Error> {
     let held = HeldTypes::of(&graph, has_rule);
     let incoming = graph.take_signature().map(|signature| Incoming::new(convention, signature));
-    let (work, splits_values) = (work(&graph, &held, has_rule), !held.are_all());
+    let ((work, reachable), splits_values) = (work(&graph, &held, has_rule), !held.are_all());
     let mut graph = graph.edit(|f| {
-        let (sequences, return_address) = (convention.sequences(), Cell::new(None));
-        Lowering { f, convention, sequences, globals, has_rule, held, incoming, return_address }
-            .run(&work);
+        let (sequences, (return_address, float_slot)) = (convention.sequences(), Default::default());
+        let is_reachable = Cell::new(true);
+        Lowering { f, convention, sequences, globals, has_rule, held, incoming, return_address, float_slot, is_reachable }.run(&work, reachable);
     })?;
     if splits_values {
         graph.remove_dead_nodes();
@@ -54,8 +59,9 @@ pub fn lower(
     Ok(graph)
 }
 
-/// The nodes to replace. One that reads a value which has to be split comes after that value's.
-fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> Vec<NodeId> {
+/// The nodes to replace. One that reads a value which has to be split comes after that value's, among
+/// the first so many.
+fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> (Vec<NodeId>, usize) {
     let store = graph.store();
     let is_due = |&id: &NodeId| match store[id].op {
         Op::Abi(_) => true,
@@ -68,16 +74,14 @@ fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> Vec<NodeId> {
     };
     if held.are_all() {
         // In the order of their making, so that stack objects get their numbers in that order.
-        return (0..store.node_count())
-            .map(NodeId::from_index)
-            .filter(|&id| graph.is_linked(id))
-            .filter(is_due)
-            .collect();
+        let linked = (0..store.node_count()).map(NodeId::from_index).filter(|&id| graph.is_linked(id));
+        return (linked.filter(is_due).collect(), usize::MAX);
     }
-    let cfg = store.cfg();
-    let unreachable = graph.blocks().iter().filter(|&&block| !cfg.is_reachable(block));
-    let blocks = cfg.reverse_postorder().iter().chain(unreachable);
-    blocks.flat_map(|&block| graph.nodes(block)).filter(is_due).collect()
+    let (cfg, due) = (store.cfg(), |&block: &BlockId| graph.nodes(block).filter(is_due));
+    let mut work = Vec::from_iter(cfg.reverse_postorder().iter().flat_map(due));
+    let reachable = work.len();
+    work.extend(graph.blocks().iter().filter(|&&block| !cfg.is_reachable(block)).flat_map(due));
+    (work, reachable)
 }
 
 /// Whether a generic node is left to selection, which also reports one that is malformed.
@@ -107,13 +111,16 @@ fn is_legal(
         {
             false
         }
+        Opcode::G_LOAD | Opcode::G_STORE if ty.is_float() => {
+            graph.shell().memory(store[id].memory).iter().all(|access| access.ordering.is_none())
+        }
         _ if is_basic(opcode, ty, types.last()) => true,
         _ => has_rule(opcode, ty),
     }
 }
 
 impl Lowering<'_, '_> {
-    fn run(mut self, work: &[NodeId]) {
+    fn run(mut self, work: &[NodeId], reachable: usize) {
         let f = self.f;
         let phis = if self.held.are_all() {
             Vec::new()
@@ -125,7 +132,8 @@ impl Lowering<'_, '_> {
             f.replace_value(phi.result, self.phi(phi.block, f.type_of(phi.result)).value);
         }
         self.enter(work);
-        for &id in work.iter().take_while(|_| !f.has_failed()) {
+        for (position, &id) in work.iter().enumerate().take_while(|_| !f.has_failed()) {
+            self.is_reachable.set(position < reachable);
             let node = f.open(id);
             let results = match node.op {
                 Op::Abi(op) => self.abi(op, &node),

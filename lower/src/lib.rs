@@ -13,10 +13,10 @@ mod memory;
 mod sequences;
 mod stack;
 mod switch;
-mod transfer;
+mod passing;
 mod variadic;
 
 pub use convention::{Convention, Place, Places, Taken, carrier};
 pub use driver::{HasRule, lower};
-pub use sequences::{Call, Callee, Sequences, StackAddress};
+pub use sequences::{Call, Callee, FloatStack, Sequences, StackAddress, ThreadLocal};
 pub use variadic::{SaveArea, VaList};

@@ -5,6 +5,8 @@ use dagmir_dag::Interned;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{LowType, MemFlags, MemOperand, Pointer};
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::Callee;
 use crate::driver::{Lowering, Values};
 use crate::legalize::{Bits, Num, Nums};
@@ -35,10 +37,10 @@ impl Lowering<'_, '_> {
     }
 
     /// The offsets and the types of the accesses that a value takes.
-    fn pieces(&self, ty: Type, access: Access) -> Vec<(i64, Type)> {
+    fn pieces(&self, ty: Type, access: Access) -> SmallVec<[(i64, Type); 4]> {
         let (lane, size) = (ty.element(), u64::from(ty.bits().unwrap_or(8).div_ceil(8)));
-        let pieces: Vec<_> = match lane.scalar_bits() {
-            _ if self.held.contains(ty) && ty != Type::I1 => vec![(0, ty)],
+        let pieces: SmallVec<_> = match lane.scalar_bits() {
+            _ if self.held.contains(ty) && ty != Type::I1 => smallvec![(0, ty)],
             Some(bits @ 8..) if self.held.contains(lane) && access.get().ordering.is_none() => {
                 (0..ty.lanes()).map(|index| (i64::from(index * bits / 8), lane)).collect()
             }
@@ -52,7 +54,7 @@ impl Lowering<'_, '_> {
 
     /// Copies between places that do not overlap, or are the same.
     pub(crate) fn copy<'l>(&'l self, to: Num<'l>, from: Num<'l>, size: u64, alignment: u64) {
-        self.transfer(
+        self.copy_or_fill(
             Opcode::G_MEMCPY,
             [to, from, to.constant(Type::I64, size.into())],
             alignment,
@@ -61,13 +63,13 @@ impl Lowering<'_, '_> {
     }
 
     /// The same with no call, whatever the size.
-    pub(crate) fn copy_inline<'l>(&'l self, to: Num<'l>, from: Num<'l>, size: u64, alignment: u64) {
+    pub(crate) fn copy_inline<'l>(&'l self, [to, from]: [Num<'l>; 2], size: u64, alignment: u64, flags: MemFlags) {
         if size > 1 << 20 {
             return self.f.fail("at most 1 MiB can be copied with no call");
         }
         for (offset, ty) in words(size, self.widest(alignment), false) {
-            let word = self.load(ty, from.at(offset), MemOperand::load(0).into());
-            self.store(word, to.at(offset), MemOperand::store(0).into());
+            let word = self.load(ty, from.at(offset), unaligned(MemOperand::load(0), flags));
+            self.store(word, to.at(offset), unaligned(MemOperand::store(0), flags));
         }
     }
 
@@ -97,9 +99,7 @@ impl Lowering<'_, '_> {
             self.call_runtime(name, None, &[to, from, size]);
             return;
         };
-        let access = |plain: MemOperand| {
-            MemOperand { flags: plain.flags | flags, align: Some(1), ..plain }.into()
-        };
+        let access = |plain| unaligned(plain, flags);
         let fill = (opcode == Opcode::G_MEMSET)
             .then(|| from.zext(Type::I8).zext(Type::I64) * 0x0101_0101_0101_0101);
         let word = |&(offset, ty): &(i64, Type)| match fill {
@@ -140,6 +140,11 @@ impl Lowering<'_, '_> {
         )?;
         results.first().map(|&value| self.number(value))
     }
+}
+
+/// One access of a copy or a fill, which is volatile if that is.
+fn unaligned(plain: MemOperand, of_whole: MemFlags) -> Access {
+    MemOperand { flags: plain.flags | of_whole & MemFlags::VOLATILE, align: Some(1), ..plain }.into()
 }
 
 /// The offsets and types of words of at most `widest` bytes that cover `size` bytes. If they may

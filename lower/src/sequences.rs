@@ -3,7 +3,7 @@
 use dagmir_core::{CType, Type};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 
-use dagmir_mir::machine::PhysReg;
+use dagmir_mir::machine::{Opcode, PhysReg};
 
 use crate::Taken;
 
@@ -54,6 +54,16 @@ pub trait Sequences {
         false
     }
 
+    /// Where the symbol's thread-local variable is.
+    fn thread_local(&self, _f: &Builder<'_>, _symbol: Input) -> Option<ThreadLocal> {
+        None
+    }
+
+    /// What computes with numbers of 80 bits.
+    fn float_stack(&self) -> Option<&dyn FloatStack> {
+        None
+    }
+
     /// The register that points at the function's frame record.
     fn frame_pointer(&self) -> Option<PhysReg> {
         None
@@ -64,6 +74,28 @@ pub trait Sequences {
     fn link_register(&self) -> Option<PhysReg> {
         None
     }
+}
+
+/// A stack of floating-point registers, which is empty between operations. It takes its operands from
+/// memory, so allocation need not know of it. Results of 80 bits come back on it.
+pub trait FloatStack {
+    /// Pushes an `f32`, an `f64`, an `f80` or an `i64`.
+    fn push(&self, f: &Builder<'_>, from: Slot, ty: Type);
+
+    /// Replaces two numbers with the result of a `G_FADD`, `G_FSUB`, `G_FMUL` or `G_FDIV`.
+    fn combine(&self, f: &Builder<'_>, opcode: Opcode);
+
+    /// Pops a number as an `f32`, an `f64` or an `f80`.
+    fn pop(&self, f: &Builder<'_>, to: Slot, ty: Type);
+}
+
+/// The address of a thread-local variable, found so that it also works in a shared library.
+#[derive(Clone, Copy, Debug)]
+pub enum ThreadLocal {
+    /// The address itself.
+    Address(Value),
+    /// What `__tls_get_addr` gives it for.
+    Index(Value),
 }
 
 /// What is called.

@@ -3,8 +3,9 @@
 use dagmir_core::Type;
 use dagmir_dag::{Slot, Value};
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{Properties, StackKind, StackObject};
+use dagmir_mir::{MemOperand, Properties, StackKind, StackObject};
 
+use crate::FloatStack;
 use crate::driver::Lowering;
 use crate::legalize::Num;
 
@@ -39,6 +40,18 @@ impl Lowering<'_, '_> {
             & -i128::from(alignment.max(STACK_ALIGNMENT));
         self.set_stack_pointer(start);
         start
+    }
+
+    pub(crate) fn push_float<'l>(&'l self, stack: &dyn FloatStack, x: Num<'l>) {
+        let slot = *self.float_slot.get_or_init(|| self.f.stack_slot(16, 16));
+        self.store(x, self.slot_address(slot), MemOperand::store(0).into());
+        stack.push(self.f, slot, x.ty);
+    }
+
+    pub(crate) fn pop_float(&self, stack: &dyn FloatStack, ty: Type) -> Num<'_> {
+        let slot = *self.float_slot.get_or_init(|| self.f.stack_slot(16, 16));
+        stack.pop(self.f, slot, ty);
+        self.load(ty, self.slot_address(slot), MemOperand::load(0).into())
     }
 
     pub(crate) fn frame_address(&self) -> Option<Value> {

@@ -109,8 +109,8 @@ fn weight(ranges: &[Range]) -> u64 {
 }
 
 impl<'l> Switch<'l, '_, '_> {
-    /// Ends the current block. `rest` is the weight of the default. Each level halves the ranges,
-    /// or nearly.
+    /// Ends the current block. `rest` is the weight of the default. Each level leaves at most seven
+    /// eighths of the ranges.
     fn tree(&self, ranges: &[Range], rest: u64) {
         let (Some(first), Some(last), true) =
             (ranges.first(), ranges.last(), ranges.len() > MOST_COMPARED)
@@ -193,7 +193,7 @@ impl<'l> Switch<'l, '_, '_> {
             entries.resize((range.last - start) as usize + 1, range.to);
         }
         let total = destinations.values().sum();
-        destinations.into_iter().for_each(|(to, weight)| f.successor(to, share(weight, total)));
+        destinations.into_iter().for_each(|(to, weight)| f.successor(to, Some(Probability::ratio(weight, total))));
         self.lowering.sequences.jump_through(
             f,
             index.value,
@@ -245,11 +245,6 @@ impl<'l> Switch<'l, '_, '_> {
         f.branch(condition.value, edges[0].0, edges[1].0);
         edges
             .into_iter()
-            .for_each(|(to, weight)| f.successor(to, share(weight, edges[0].1 + edges[1].1)));
+            .for_each(|(to, weight)| f.successor(to, Some(Probability::ratio(weight, edges[0].1 + edges[1].1))));
     }
-}
-
-fn share(weight: u64, total: u64) -> Option<Probability> {
-    let share = (u128::from(weight) << 31).checked_div(total.into()).unwrap_or(1 << 30);
-    Some(Probability(share as u32))
 }

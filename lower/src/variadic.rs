@@ -157,7 +157,7 @@ impl Lowering<'_, '_> {
 
     pub(crate) fn va_copy<'l>(&'l self, to: Num<'l>, from: Num<'l>) -> Option<()> {
         let size = if let VaList::Record { size, .. } = self.va_list()? { size } else { 8 };
-        self.copy_inline(to, from, size.into(), 8);
+        self.copy_inline([to, from], size.into(), 8, Default::default());
         Some(())
     }
 

@@ -118,24 +118,30 @@ impl<'b, 'a> Draft<'b, 'a> {
             self.node.memory =
                 builder.state.borrow_mut().graph.shell_mut().add_memory(self.accesses.drain(..));
         }
-        if let Some(complaint) = self.complaint(types) {
+        let effect = builder.state.borrow().graph.effect_of(&self.node, &self.operands, !types.is_empty());
+        if let Some(complaint) = self.complaint(types, effect) {
             builder.fail(complaint);
         }
         for (reg, value) in self.reads {
             let operands = [builder.operand(reg.into()), value];
             glue = Some(builder.add(Node::new(Op::CopyToReg), &operands, &[], glue));
         }
-        builder.add(self.node, &self.operands, types, glue)
+        self.node.glue = glue;
+        builder.add_with_effect(self.node, effect, &self.operands, types)
     }
 
-    fn complaint(&self, types: &[Type]) -> Option<String> {
+    fn complaint(&self, types: &[Type], effect: Effect) -> Option<String> {
         let state = self.builder.state.borrow();
         // After a mistake, the handles here need not exist.
         if state.error.is_some() {
             return None;
         }
-        let has_effect =
-            state.graph.effect_of(&self.node, &self.operands, !types.is_empty()) != Effect::None;
+        let has_effect = effect != Effect::None;
+        // A generic node has no register classes, and no register to be filled.
+        let is_generic = self.node.op.flags(state.graph.store.machine()).contains(OpcodeFlags::GENERIC);
+        if is_generic && self.reads.is_empty() {
+            return state.too_late(self.node.op, has_effect, false).map(String::from);
+        }
         let false_flags =
             |(reg, operand): &(PhysReg, Operand)| state.false_flags(*reg, operand.as_value()?);
         let machine = self.builder.subtarget.machine();
@@ -274,7 +280,7 @@ impl<'a> Builder<'a> {
                 node.op,
                 node.flags,
                 node.marks.contains(Marks::DIVERGENT),
-                types.into(),
+                SmallVec::from_slice(types),
                 operands,
             )
         })

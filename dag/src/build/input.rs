@@ -218,18 +218,25 @@ const HARMLESS: Operand = Operand::Leaf(mir::Operand::Imm(0));
 impl Builder<'_> {
     #[track_caller]
     pub(super) fn operands(&self, inputs: impl Inputs) -> SmallVec<[Operand; 8]> {
-        let mut given = SmallVec::<[_; 8]>::new();
-        inputs.for_each_input(&mut |input| given.push(input));
-        // A closure would lose the caller.
-        let mut operands = SmallVec::new();
-        for input in given {
-            operands.push(self.operand(input));
-        }
+        let (mut operands, outer) = (SmallVec::new(), self.blamed.replace(Some(self.caller())));
+        // The closure would lose the caller.
+        inputs.for_each_input(&mut |input| operands.push(self.operand(input)));
+        self.blamed.set(outer);
         operands
     }
 
+    #[inline]
     #[track_caller]
     pub(super) fn operand(&self, input: Input) -> Operand {
+        match input.operand {
+            Ok(operand @ Operand::Value(id)) if input.tag == Some(self.tag) && id != self.no_value().id => operand,
+            Ok(operand @ Operand::Leaf(mir::Operand::Imm(_))) if input.tag.is_none() => operand,
+            _ => self.rare_operand(input),
+        }
+    }
+
+    #[track_caller]
+    fn rare_operand(&self, input: Input) -> Operand {
         let machine = self.subtarget.machine();
         let fault = match input.operand {
             Err(complaint) => ErrorKind::Invalid(complaint.into()),

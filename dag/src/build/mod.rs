@@ -287,6 +287,13 @@ impl<'a> Builder<'a> {
         value
     }
 
+    /// Makes room for about so many more nodes, which saves copying them as they grow.
+    pub fn reserve(&self, nodes: usize) {
+        let state = &mut *self.state.borrow_mut();
+        state.graph.reserve(nodes);
+        state.shared.reserve(nodes / 4);
+    }
+
     /// The CPU and features that the function is for.
     pub fn subtarget(&self) -> &Subtarget {
         &self.subtarget

@@ -51,6 +51,9 @@ impl Graph {
             locations: old.locations.clone(),
             nodes: Vec::with_capacity(old.nodes.len()),
             operands: Vec::with_capacity(old.operands.len()),
+            values: Vec::with_capacity(old.values.len()),
+            order: Vec::with_capacity(old.nodes.len()),
+            origins: Vec::with_capacity(old.nodes.len()),
             ..Pools::default()
         };
         let frame = std::mem::take(&mut self.store.frame);

@@ -389,6 +389,17 @@ impl Graph {
         shell[new].successors = std::mem::replace(&mut shell[old].successors, only);
     }
 
+    pub(crate) fn reserve(&mut self, nodes: usize) {
+        let pools = &mut self.store.pools;
+        pools.nodes.reserve(nodes);
+        pools.order.reserve(nodes);
+        pools.origins.reserve(nodes);
+        pools.values.reserve(nodes);
+        pools.operands.reserve(3 * nodes);
+        self.links.reserve(nodes);
+        self.values.reserve(nodes);
+    }
+
     pub(crate) fn add_block(&mut self) -> BlockId {
         self.store.flow.take();
         self.blocks.push(BlockState::default());

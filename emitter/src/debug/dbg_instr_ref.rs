@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::dbg_value::debug_read;
-use crate::emission::{Emission, reset};
+use crate::emission::Emission;
+use crate::small::reset;
 
 /// An instruction's number, and the position of one of its operands.
 pub(super) type Reference = (u32, u32);

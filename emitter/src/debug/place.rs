@@ -5,7 +5,8 @@ use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Instr, InstrId, Operand, Position, Reg, RegFlags};
 
 use super::anchors::After;
-use crate::emission::{Emission, reset};
+use crate::emission::Emission;
+use crate::small::reset;
 
 /// How far a block had come before a node was emitted.
 #[derive(Clone, Copy)]

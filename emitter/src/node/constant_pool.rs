@@ -4,7 +4,8 @@ use dagmir_dag::ConstantId;
 use dagmir_mir::{Constant, PoolEntry, PoolIndex};
 use rustc_hash::FxHashMap;
 
-use crate::emission::{Emission, reset};
+use crate::emission::Emission;
+use crate::small::reset;
 
 /// The bytes of the largest constant that shares an entry with one of another type.
 const LARGEST_SHARED: usize = 128;

@@ -7,7 +7,8 @@ use dagmir_mir::{Operand, Reg, RegFlags, Type, VReg};
 
 use crate::Result;
 use crate::constraint::Constraint;
-use crate::emission::{Emission, count};
+use crate::emission::Emission;
+use crate::small::count;
 use crate::opcodes::OpcodeInfo;
 
 /// How a node's results and operands line up with its opcode's operands.

@@ -6,7 +6,8 @@ use dagmir_mir::{Operand, RegFlags};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Result;
-use crate::emission::{Emission, count};
+use crate::emission::Emission;
+use crate::small::count;
 use crate::opcodes::{OpcodeInfo, Opcodes};
 
 /// A long glue run is summed up at every so many nodes, or walking it would be quadratic.

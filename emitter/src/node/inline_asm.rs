@@ -10,7 +10,8 @@ use dagmir_mir::{
 };
 
 use crate::Result;
-use crate::emission::{Emission, count};
+use crate::emission::Emission;
+use crate::small::count;
 
 /// A group that has been added, and the position of its first operand in the instruction.
 type Added = (AsmGroup, usize);

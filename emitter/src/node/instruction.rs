@@ -5,7 +5,8 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{Instr, InstrFlags, InstrId, Operand, RegFlags};
 
 use super::create_vregs::Shape;
-use crate::emission::{Emission, count};
+use crate::emission::Emission;
+use crate::small::count;
 use crate::{Emitted, Result};
 
 /// The flags that describe a result, and so pass to an instruction only if its node has one.

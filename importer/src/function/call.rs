@@ -221,6 +221,9 @@ impl<'s> Reader<'s, '_, '_> {
         if !text.trim_ascii().is_empty() {
             return Err(self.unsupported("inline assembly that is not empty"));
         }
+        if constraints.split(',').any(|it| it.starts_with('=') && it.contains('{')) {
+            return Err(self.unsupported("inline assembly that reads a register by name"));
+        }
         let (arguments, leaves) = (self.plain_arguments()?, self.leaves(ty)?);
         self.f.node(Opcode::MEMBARRIER, ()).add();
         // An output that shares its register with an input has that one's value.

@@ -104,13 +104,8 @@ impl Reader<'_, '_, '_> {
                     0
                 }) += u64::from(weight.max(1));
             }
-            let total = u128::from(sums.values().sum::<u64>());
-            for to in order {
-                self.f.successor(
-                    to,
-                    Some(Probability(((u128::from(sums[&to]) << 31) / total) as u32)),
-                );
-            }
+            let total = sums.values().sum();
+            order.into_iter().for_each(|to| self.f.successor(to, Some(Probability::ratio(sums[&to], total))));
         }
         Ok(NOTHING)
     }

@@ -174,11 +174,16 @@ impl Reader<'_, '_, '_> {
                 None
             }
             (
-                "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline",
+                "memcpy" | "memcpy.inline" | "memmove" | "memset",
                 &[to, from, size, volatile],
                 None,
             ) => {
-                self.transfer(stem, [to, from, size], volatile.number() != Some(0));
+                self.copy_or_fill(stem, [to, from, size], volatile.number() != Some(0));
+                None
+            }
+            ("memset.inline", &[to, byte, size, volatile], None) => {
+                let size = size.number().filter(|&size| size <= 1 << 20).ok_or_else(|| refusal(self))?;
+                self.fill_inline(to.value, byte.value, size, volatile.number() != Some(0));
                 None
             }
             ("va_copy", [_, _], None) => {
@@ -274,7 +279,17 @@ impl Reader<'_, '_, '_> {
         })
     }
 
-    fn transfer(&self, stem: &str, [to, from, size]: [Argument<'_>; 3], is_volatile: bool) {
+    /// Fills memory in pieces so small that none is left to the C library.
+    fn fill_inline(&self, to: Value, byte: Value, size: i64, is_volatile: bool) {
+        let mut access = MemOperand { flags: MemFlags::STORE, ..MemOperand::default() };
+        access.flags.set(MemFlags::VOLATILE, is_volatile);
+        for start in (0..size).step_by(8) {
+            let length = self.int(Type::I64, (size - start).min(8));
+            self.f.node(G::G_MEMSET, (self.offset(to, start), byte, length, 0)).memory(access).add();
+        }
+    }
+
+    fn copy_or_fill(&self, stem: &str, [to, from, size]: [Argument<'_>; 3], is_volatile: bool) {
         let access = |mut flags: MemFlags, of: Argument<'_>| {
             flags.set(MemFlags::VOLATILE, is_volatile);
             MemOperand { flags, align: Some(of.alignment.unwrap_or(1)), ..MemOperand::default() }

@@ -209,7 +209,7 @@ impl Reader<'_, '_, '_> {
             };
             let index = match &constant {
                 _ if known.is_some() => None,
-                Some(constant) => Some(self.constant(width, constant)?),
+                Some(constant) => Some(self.constant(width, constant)),
                 None => Some(self.value(index_type, width)?),
             };
             let bytes = self.p.step(start, &mut ty, std::mem::take(&mut is_first), known)?;
@@ -285,8 +285,7 @@ impl Reader<'_, '_, '_> {
 
     pub(super) fn fence(&mut self) -> Outcome {
         let is_for_signals = self.p.lex.rest().starts_with(br#"syncscope("singlethread")"#);
-        // LLVM's numbers for orderings skip one after `monotonic`.
-        let ordering = self.ordering()? as i64 + 2;
+        let ordering = self.ordering()?.number();
         self.f.node(G::G_FENCE, (ordering, i64::from(!is_for_signals))).add();
         Ok(NOTHING)
     }

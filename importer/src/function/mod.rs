@@ -64,6 +64,8 @@ pub(crate) fn read<'s>(file: &IrFile<'s>, heading: &Heading<'s>, f: &Builder<'_>
         start,
         name,
     };
+    // A line of 50 bytes is a node and a half, and lowering and selection make as many again.
+    f.reserve(heading.body.rest().len() / 12);
     f.set_line(heading.result.line);
     reader.arguments()?;
     reader.p.lex = heading.body;

@@ -1,7 +1,7 @@
 //! Operands: names and constants, as values of the current block.
 
 use dagmir_core::{Constant, GlobalId, Label, Locality, Type};
-use dagmir_dag::{Input, Value};
+use dagmir_dag::{Abi, Input, Value};
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{AddressKind, Operand};
 
@@ -44,7 +44,7 @@ impl Reader<'_, '_, '_> {
     pub(super) fn value(&mut self, ty: Ty, value: Type) -> Result<Value> {
         if self.p.lex.peek() != b'%' {
             let constant = self.p.constant(ty)?;
-            return self.constant(value, &constant);
+            return Ok(self.constant(value, &constant));
         }
         let (start, name) = (self.p.lex.offset(), self.p.lex.name(b'%')?);
         Ok(match self.local(name, ty, start)? {
@@ -116,7 +116,8 @@ impl Reader<'_, '_, '_> {
 
     pub(super) fn constants(&self, ty: Ty, constant: &Const, into: &mut Values) -> Result<()> {
         if let Some(value) = ty.value() {
-            return self.constant(value, constant).map(|value| into.push(value));
+            into.push(self.constant(value, constant));
+return Ok(());
         }
         let leaves = self.leaves(ty)?;
         match constant {
@@ -130,28 +131,26 @@ impl Reader<'_, '_, '_> {
             Const::Bytes(bytes) => {
                 into.extend(bytes.iter().map(|&byte| self.int(Type::I8, byte.cast_signed().into())))
             }
-            all_alike => leaves.iter().try_for_each(|leaf| {
-                self.constant(leaf.1, all_alike).map(|value| into.push(value))
-            })?,
+            all_alike => into.extend(leaves.iter().map(|leaf| self.constant(leaf.1, all_alike))),
         }
         Ok(())
     }
 
     #[inline]
-    pub(super) fn constant(&self, ty: Type, constant: &Const) -> Result<Value> {
+    pub(super) fn constant(&self, ty: Type, constant: &Const) -> Value {
         let f = self.f;
-        Ok(match constant {
+        match constant {
             Const::Int(number) if ty.is_integer() => self.int(ty, *number),
             Const::Int(_) => match Constant::scalar(ty, 0) {
                 Some(zero) => f.fconstant(zero),
-                None => f.op(Opcode::G_SPLAT_VECTOR, ty, self.constant(ty.element(), constant)?),
+                None => f.op(Opcode::G_SPLAT_VECTOR, ty, self.constant(ty.element(), constant)),
             },
             Const::Undefined | Const::Bytes(_) => f.op(Opcode::G_IMPLICIT_DEF, ty, ()),
             Const::Number(number) if ty.is_float() => f.fconstant(Constant::clone(number)),
             Const::Number(number) => {
                 f.op(Opcode::G_CONSTANT, ty, f.immediate(Constant::clone(number)))
             }
-            Const::Global(id, offset) => self.global_address(*id, *offset)?,
+            Const::Global(id, offset) => self.global_address(*id, *offset),
             Const::Block(label) => {
                 let (Label::Block(name) | Label::Global(name)) = &**label;
                 f.op(Opcode::G_GLOBAL_VALUE, ty, self.symbol(AddressKind::BlockAddress, name))
@@ -160,28 +159,31 @@ impl Reader<'_, '_, '_> {
                 let lanes: Values = lanes
                     .iter()
                     .map(|lane| self.constant(ty.element(), lane))
-                    .collect::<Result<_>>()?;
+                    .collect();
                 f.op(Opcode::G_BUILD_VECTOR, ty, &*lanes)
             }
             Const::Operation(opcode, operands) => {
                 let operands: Values = operands
                     .iter()
                     .map(|(ty, it)| self.constant(*ty, it))
-                    .collect::<Result<_>>()?;
+                    .collect();
                 f.op(*opcode, ty, &*operands)
             }
-        })
+        }
     }
 
-    pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Result<Value> {
+    pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Value {
         let globals = self.file.globals();
         let near = match globals[id].locality() {
-            Locality::ThreadLocal => return Err(self.unsupported("a thread-local variable")),
+            Locality::ThreadLocal => {
+let symbol = self.symbol(AddressKind::Global, globals.name(id));
+return self.offset(self.f.abi(Abi::Address, Some(Type::I64), symbol), offset);
+}
             Locality::Local if (0..MOST_OFFSET).contains(&offset) => offset,
             _ => 0,
         };
         let symbol = self.symbol(AddressKind::Global, globals.name(id)).plus(near as i32);
-        Ok(self.offset(self.f.op(Opcode::G_GLOBAL_VALUE, Type::I64, symbol), offset - near))
+        self.offset(self.f.op(Opcode::G_GLOBAL_VALUE, Type::I64, symbol), offset - near)
     }
 
     pub(super) fn symbol(&self, kind: AddressKind, spelled: &str) -> Input {

@@ -118,11 +118,9 @@ impl Emit for Lowering<'_, '_> {
         if x.ty.is_integer() && x.width() < 64 && !self.held.contains(x.ty) {
             return Some(fold::wrap(self.known(self.parts(self.number(x.value))[0])?, x.ty));
         }
-        let operands = self
-            .f
-            .operands_of(x.value, G::G_CONSTANT)
+        let number = self.f.operand_of(x.value, G::G_CONSTANT, 0)
             .filter(|_| x.ty.is_integer() && x.width() <= 64)?;
-        Some(fold::wrap(operands.first()?.as_operand()?.as_integer()?, x.ty))
+        Some(fold::wrap(number.as_operand()?.as_integer()?, x.ty))
     }
 
     fn is_held(&self, ty: Type) -> bool {
@@ -137,11 +135,17 @@ impl Emit for Lowering<'_, '_> {
         if parts.len() == count as usize && parts.iter().all(|part| part.ty == ty) {
             return parts;
         }
-        self.f.fail(format!(
-            "a value of type `{}` that was selected as a whole cannot be taken apart",
-            x.ty
-        ));
+        // Where control never comes, a value can be read before its node.
+        if self.is_reachable.get() {
+            self.f.fail(format!("a value of type `{}` that was selected as a whole cannot be taken apart", x.ty));
+        }
         (0..count).map(|_| self.undefined(ty)).collect()
+    }
+
+    fn part<'l>(&'l self, x: Num<'l>, index: usize) -> Num<'l> {
+        let (opcode, ty, _) = representation(x.ty);
+        let part = self.f.operand_of(x.value, opcode, index).and_then(|input| Some(self.number(input.as_value()?)));
+        part.filter(|part| part.ty == ty).unwrap_or_else(|| self.parts(x)[index])
     }
 
     fn join<'l>(&'l self, ty: Type, parts: &[Num<'l>]) -> Num<'l> {
@@ -171,6 +175,13 @@ impl Emit for Lowering<'_, '_> {
             .into_iter()
             .chain(left)
             .collect()
+    }
+
+    fn on_float_stack<'l>(&'l self, opcode: Option<G>, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>> {
+        let stack = self.sequences.float_stack()?;
+        operands.iter().for_each(|&x| self.push_float(stack, x));
+        opcode.into_iter().for_each(|opcode| stack.combine(self.f, opcode));
+        Some(self.pop_float(stack, ty))
     }
 
     fn long_double(&self) -> Type {

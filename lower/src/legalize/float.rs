@@ -138,12 +138,12 @@ fn extreme<'l>(is_minimum: bool, a: Num<'l>, b: Num<'l>) -> Num<'l> {
 }
 
 /// The integer type through which one of `bits` bits is converted.
-fn carrier(bits: u32) -> Option<Type> {
+fn converted_as(bits: u32) -> Option<Type> {
     [Type::I64, Type::I128].into_iter().find(|&ty| width(ty) >= bits)
 }
 
 fn from_integer(opcode: G, to: Type, x: Num<'_>) -> Option<Num<'_>> {
-    let (is_signed, through) = (opcode == G::G_SITOFP, carrier(x.width())?);
+    let (is_signed, through) = (opcode == G::G_SITOFP, converted_as(x.width())?);
     if x.ty != through {
         return Some(
             if is_signed { x.sext(through) } else { x.zext(through) }.convert(G::G_SITOFP, to),
@@ -157,7 +157,7 @@ fn from_integer(opcode: G, to: Type, x: Num<'_>) -> Option<Num<'_>> {
 }
 
 fn to_integer(opcode: G, to: Type, x: Num<'_>) -> Option<Num<'_>> {
-    let through = carrier(width(to))?;
+    let through = converted_as(width(to))?;
     if to != through {
         return Some(x.convert(G::G_FPTOSI, through).anyext(to));
     }

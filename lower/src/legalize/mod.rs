@@ -13,6 +13,7 @@
 //! Expansions are formulas over [`Num`], whose every step is legalised in turn. So each is written
 //! once for all widths, and only legal nodes are ever made.
 
+mod atomic;
 mod bits;
 mod divide;
 mod emit;

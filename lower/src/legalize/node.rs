@@ -21,7 +21,7 @@ impl Lowering<'_, '_> {
         let results = (types.clone().all(|ty| ty.bits().is_some())
             && self.is_well_formed(opcode, node))
         .then(|| {
-            self.special(opcode, node, &operands).or_else(|| self.lanewise(opcode, node, &operands))
+            self.atomic(opcode, &node.results, &operands, node.accesses.first().copied()).or_else(|| self.special(opcode, node, &operands)).or_else(|| self.lanewise(opcode, node, &operands))
         })
         .flatten();
         if let (None, Some(ty)) = (&results, types.find(|&ty| !self.held.contains(ty))) {
@@ -130,14 +130,14 @@ impl Lowering<'_, '_> {
             (G::G_PREFETCH, _) => {}
             (_, &[_, from, size]) if !size.ty.is_integer() || !from.ty.is_integer() => return None,
             (G::G_MEMSET, &[to, byte, size]) => {
-                self.transfer(opcode, [to, byte, size], alignment, flags)
+                self.copy_or_fill(opcode, [to, byte, size], alignment, flags)
             }
             (_, &[_, from, _]) if from.ty != Type::I64 => return None,
             (G::G_MEMCPY | G::G_MEMMOVE, &[to, from, size]) => {
-                self.transfer(opcode, [to, from, size], alignment, flags)
+                self.copy_or_fill(opcode, [to, from, size], alignment, flags)
             }
             (G::G_MEMCPY_INLINE, &[to, from, size]) => {
-                self.copy_inline(to, from, size.known()?.cast_unsigned(), alignment)
+                self.copy_inline([to, from], size.known()?.cast_unsigned(), alignment, flags)
             }
             _ => return None,
         }

@@ -45,6 +45,8 @@ pub(super) trait Emit {
 
     fn parts<'l>(&'l self, x: Num<'l>) -> Nums<'l>;
 
+    fn part<'l>(&'l self, x: Num<'l>, index: usize) -> Num<'l>;
+
     fn join<'l>(&'l self, ty: Type, parts: &[Num<'l>]) -> Num<'l>;
 
     fn has_rule(&self, opcode: G, ty: Type) -> bool;
@@ -58,6 +60,10 @@ pub(super) trait Emit {
         arguments: &[Num<'l>],
         outputs: &[Type],
     ) -> Nums<'l>;
+
+    /// Pushes numbers on the target's [stack of them](crate::FloatStack), if it has one, combines them,
+    /// and pops the result as a `ty`.
+    fn on_float_stack<'l>(&'l self, opcode: Option<G>, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>>;
 
     /// The type of C's `long double`.
     fn long_double(&self) -> Type;

@@ -1,27 +1,29 @@
-//! Floating-point types that no register holds. Those of 16 bits compute as `float`, and `fp128` in
-//! the compiler's runtime.
+//! Floating-point types that no register holds. Those of 16 bits compute as `float`, `fp128` in the
+//! compiler's runtime, and that of 80 bits on the target's stack of floating-point registers.
 
 use dagmir_core::FloatPredicate::{self, *};
 use dagmir_core::{IntPredicate, Type};
 use dagmir_mir::machine::Opcode as G;
 
-use super::float::mode;
+use super::float::{is_in_class, mode};
 use super::number::{Num, Nums, Operation, width};
 
 /// The operation, unless it is done as for any other floating-point type.
 pub(super) fn soften<'l>(operation: Operation, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>> {
     let (a, b, opcode) = (*operands.first()?, *operands.last()?, operation.opcode());
     let is_short = |ty: Type| ty.is_float() && width(ty) == 16;
-    let is_strange = |ty: Type| matches!(ty, Type::F80 | Type::Ppcf128);
+    let has = |wanted: Type| ty == wanted || a.ty == wanted;
     Some(match opcode {
-        G::G_FNEG | G::G_FABS | G::G_FCOPYSIGN if a.ty != Type::Ppcf128 => return None,
-        _ if is_strange(ty) || is_strange(a.ty) => a.emit.unsupported(operation, ty, operands),
+        _ if has(Type::Ppcf128) => a.emit.unsupported(operation, ty, operands),
+        G::G_FNEG | G::G_FABS | G::G_FCOPYSIGN => return None,
+        _ if has(Type::F80) && a.emit.long_double() != Type::F80 => a.emit.unsupported(operation, ty, operands),
+        _ if has(Type::F80) && let Some(result) = on_stack(opcode, ty, operands) => result,
         G::G_FPEXT if is_short(a.ty) => widen(to_float(a), ty),
         G::G_FPTRUNC if is_short(ty) => from_float(ty, rounded_to_odd(a)),
         G::G_FPEXT => a.call(&format!("__extend{}{}2", mode(a.ty)?, mode(ty)?), ty, &[]),
         G::G_FPTRUNC => a.call(&format!("__trunc{}{}2", mode(a.ty)?, mode(ty)?), ty, &[]),
         _ if is_short(ty) || is_short(a.ty) => {
-            // With more than twice the digits, rounding again changes nothing.
+            // For arithmetic, twice the digits make the second rounding harmless.
             let through = if matches!(opcode, G::G_FMA | G::G_SITOFP | G::G_UITOFP) {
                 Type::F64
             } else {
@@ -45,27 +47,36 @@ pub(super) fn soften<'l>(operation: Operation, ty: Type, operands: &[Num<'l>]) -
     })
 }
 
-/// Each function gives a number whose sign is the order, and that fails its own test for a NaN.
+/// Numbers are ordered as their magnitudes with their signs are. A predicate's number has a bit each
+/// for equal, greater, less and unordered.
 fn compare<'l>(predicate: FloatPredicate, a: Num<'l>, b: Num<'l>) -> Num<'l> {
     use IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt};
-    let (name, test) = match predicate {
-        False | True => return a.constant(Type::I1, (predicate == True).into()),
-        One => return compare(Olt, a, b) | compare(Ogt, a, b),
-        Ueq => return !compare(One, a, b),
-        Oeq => ("eq", Eq),
-        Une => ("ne", Ne),
-        Ord => ("unord", Eq),
-        Uno => ("unord", Ne),
-        Olt => ("lt", Slt),
-        Uge => ("lt", Sge),
-        Ole => ("le", Sle),
-        Ugt => ("le", Sgt),
-        Ogt => ("gt", Sgt),
-        Ule => ("gt", Sle),
-        Oge => ("ge", Sge),
-        Ult => ("ge", Slt),
+    let rank = |x: Num<'l>| {
+        let (size, sign) = (x.unary(G::G_FABS).to_bits().zext(Type::I128), x.to_bits().sext(Type::I128).sign());
+        (size ^ sign) - sign
     };
-    a.call(&format!("__{name}tf2"), Type::I32, &[b]).is(test, 0)
+    let order = match predicate as u8 & 7 {
+        outcomes @ (0 | 7) => a.constant(Type::I1, (outcomes == 7).into()),
+        outcomes => rank(a).is([Eq, Sgt, Sge, Slt, Sle, Ne][usize::from(outcomes) - 1], rank(b)),
+    };
+    is_nan(a).binary(G::G_OR, is_nan(b)).select(order.like((predicate as u8 >> 3).into()), order)
+}
+
+/// What a stack of floating-point registers does, which has no way to round towards zero.
+fn on_stack<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>> {
+    let (a, is_usual) = (operands[0], |ty| matches!(ty, Type::F32 | Type::F64));
+    match opcode {
+        G::G_FADD | G::G_FSUB | G::G_FMUL | G::G_FDIV => a.emit.on_float_stack(Some(opcode), ty, operands),
+        G::G_FPEXT | G::G_FPTRUNC if is_usual(ty) || is_usual(a.ty) => a.emit.on_float_stack(None, ty, operands),
+        G::G_SITOFP if a.ty == Type::I64 => a.emit.on_float_stack(None, ty, operands),
+        G::G_UITOFP if a.ty == Type::I64 => Some(a.zext(Type::I128).convert(G::G_SITOFP, ty)),
+        G::G_FPTOSI | G::G_FPTOUI if ty == Type::I64 => Some(a.convert(G::G_FPTOSI, Type::I128).anyext(ty)),
+        _ => None,
+    }
+}
+
+fn is_nan(x: Num<'_>) -> Num<'_> {
+    is_in_class(x, 0b11)
 }
 
 fn widen(x: Num<'_>, to: Type) -> Num<'_> {

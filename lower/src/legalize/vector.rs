@@ -30,6 +30,7 @@ pub(super) fn by_lanes<'l>(operation: Operation, ty: Type, operands: &[Num<'l>])
 pub(super) fn across_lanes<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>> {
     let (&first, &last) = (operands.first()?, operands.last()?);
     let is_at = |position: usize| last.zext(Type::I64).is(Eq, position as i128);
+    let known = || Some(super::fold::unsigned(last.known()?, last.ty));
     let of_lanes =
         |x: Num<'l>| (x.ty.is_vector() && x.ty.element() == ty.element()).then(|| x.parts());
     let lanes: Nums<'l> = match (opcode, operands) {
@@ -41,26 +42,20 @@ pub(super) fn across_lanes<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Opt
         (G::G_INSERT_VECTOR_ELT, &[_, new, _])
             if last.ty.is_integer() && new.ty == ty.element() =>
         {
-            of_lanes(first)?
-                .into_iter()
-                .enumerate()
-                .map(|(at, old)| is_at(at).select(new, old))
-                .collect()
+            let known = known();
+            let lane = |(at, old)| match known {
+                Some(known) => if known == at as u64 { new } else { old },
+                None => is_at(at).select(new, old),
+            };
+            of_lanes(first)?.into_iter().enumerate().map(lane).collect()
         }
         _ if ty.is_vector() => return None,
         (G::G_EXTRACT_VECTOR_ELT, [_, _]) if last.ty.is_integer() => {
+            if let Some(at) = known().filter(|_| first.ty.is_vector() && first.ty.element() == ty) {
+                return Some(first.emit.part(first, (at % u64::from(first.ty.lanes())) as usize));
+            }
             let lanes = of_lanes(first)?;
-            let known = last
-                .known()
-                .map(|at| lanes[super::fold::unsigned(at, last.ty) as usize % lanes.len()]);
-            return known.or_else(|| {
-                Some(
-                    lanes
-                        .iter()
-                        .enumerate()
-                        .fold(lanes[0], |other, (at, &lane)| is_at(at).select(lane, other)),
-                )
-            });
+            return Some(lanes.iter().enumerate().fold(lanes[0], |other, (at, &lane)| is_at(at).select(lane, other)));
         }
         (G::G_VECREDUCE_SEQ_FADD | G::G_VECREDUCE_SEQ_FMUL, [_, _])
             if first.ty == ty && ty.is_float() =>

@@ -130,6 +130,18 @@ pub enum AtomicOrdering {
 }
 
 impl AtomicOrdering {
+    /// The number by which a `G_FENCE` names it.
+    pub fn number(self) -> i64 {
+        match self {
+            AtomicOrdering::Unordered => 1,
+            AtomicOrdering::Monotonic => 2,
+            AtomicOrdering::Acquire => 4,
+            AtomicOrdering::Release => 5,
+            AtomicOrdering::AcquireRelease => 6,
+            AtomicOrdering::SequentiallyConsistent => 7,
+        }
+    }
+
     /// Each with its word in IR and MIR.
     pub const WORDS: [(AtomicOrdering, &str); 6] = [
         (AtomicOrdering::Unordered, "unordered"),

@@ -8,7 +8,7 @@ use dagmir_mir::{Region, Type};
 
 use super::*;
 use crate::convention::{
-    CType, Call, Callee, Convention, Parameter, Place, Places, SaveArea, Sequences, StackAddress,
+    CType, Call, Callee, Convention, ThreadLocal, Parameter, Place, Places, SaveArea, Sequences, StackAddress,
     Taken, VaList, carrier,
 };
 
@@ -154,6 +154,14 @@ impl Sequences for Aapcs64 {
             true => f.op(MOVaddr, I64, halves(of)),
             false => f.op(LOADgot, I64, of.flags(flag::AARCH64_GOT)),
         }
+    }
+
+    fn thread_local(&self, f: &Builder<'_>, symbol: Input) -> Option<ThreadLocal> {
+        f.node(ADJCALLSTACKDOWN, (0, 0)).add();
+        let call = f.node(TLSDESC_CALLSEQ, symbol.flags(flag::AARCH64_TLS)).add();
+        f.node(ADJCALLSTACKUP, (0, 0)).glued_to(call).add();
+        let offset = f.read_after(call, X0, I64);
+        Some(ThreadLocal::Address(f.op(ADDXrr, I64, (f.op(MOVbaseTLS, I64, ()), offset))))
     }
 
     fn frame_pointer(&self) -> Option<PhysReg> {

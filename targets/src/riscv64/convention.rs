@@ -8,7 +8,7 @@ use dagmir_mir::{Region, Type};
 
 use super::*;
 use crate::convention::{
-    CType, Call, Callee, Convention, Parameter, Places, Sequences, StackAddress, Taken, VaList,
+    CType, Call, Callee, Convention, ThreadLocal, Parameter, Places, Sequences, StackAddress, Taken, VaList,
 };
 
 pub(super) struct Lp64d;
@@ -172,6 +172,10 @@ impl Sequences for Lp64d {
                 f.node(PseudoLGA, of).memory(MemOperand::fixed_load(64, Region::Got)).result(I64)
             }
         }
+    }
+
+    fn thread_local(&self, f: &Builder<'_>, symbol: Input) -> Option<ThreadLocal> {
+        Some(ThreadLocal::Index(f.op(PseudoLA_TLS_GD, I64, symbol)))
     }
 
     fn frame_pointer(&self) -> Option<PhysReg> {

@@ -8,7 +8,7 @@ use dagmir_mir::{Region, Type};
 
 use super::*;
 use crate::convention::{
-    CType, Call, Callee, Convention, Parameter, Places, SaveArea, Sequences, StackAddress, Taken,
+    CType, Call, Callee, Convention, FloatStack, Place, ThreadLocal, Parameter, Places, SaveArea, Sequences, StackAddress, Taken,
     VaList, carrier,
 };
 
@@ -72,7 +72,8 @@ impl Convention for SystemV {
 
     fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places> {
         if result.ty() == Type::F80 {
-            return Some(Places::new());
+            // Only the order counts there, so any number of them share the top.
+            return Some(Place::Register(ST0, Type::F80).into());
         }
         let (ty, count) = carrier(result.ty());
         let registers = (0..count).map(|_| match ty {
@@ -188,6 +189,18 @@ impl Sequences for SystemV {
         true
     }
 
+    fn thread_local(&self, f: &Builder<'_>, symbol: Input) -> Option<ThreadLocal> {
+        f.node(ADJCALLSTACKDOWN64, (0, 0, 0)).add();
+        // With no result it stays in order, as the call that it is.
+        let call = f.node(TLS_addr64, at(Reg::NONE, symbol.flags(flag::X86_TLSGD))).add();
+        f.node(ADJCALLSTACKUP64, (0, 0)).glued_to(call).add();
+        Some(ThreadLocal::Address(f.read_after(call, RAX, I64)))
+    }
+
+    fn float_stack(&self) -> Option<&dyn FloatStack> {
+        Some(&X87)
+    }
+
     fn frame_pointer(&self) -> Option<PhysReg> {
         Some(RBP)
     }
@@ -201,5 +214,38 @@ impl Sequences for SystemV {
         f.node(load, at(RIP, constant))
             .memory(MemOperand::fixed_load(bits, Region::ConstantPool))
             .result(ty)
+    }
+}
+
+struct X87;
+
+impl FloatStack for X87 {
+    fn push(&self, f: &Builder<'_>, from: Slot, ty: Type) {
+        let opcode = match ty {
+            I64 => ILD_F64m,
+            F32 => LD_F32m,
+            F64 => LD_F64m,
+            _ => LD_F80m,
+        };
+        f.node(opcode, at(from, 0)).add();
+    }
+
+    fn combine(&self, f: &Builder<'_>, opcode: Opcode) {
+        let opcode = match opcode {
+            Opcode::G_FADD => ADD_FPrST0,
+            Opcode::G_FSUB => SUB_FPrST0,
+            Opcode::G_FMUL => MUL_FPrST0,
+            _ => DIV_FPrST0,
+        };
+        f.node(opcode, ST1).add();
+    }
+
+    fn pop(&self, f: &Builder<'_>, to: Slot, ty: Type) {
+        let opcode = match ty {
+            F32 => ST_FP32m,
+            F64 => ST_FP64m,
+            _ => ST_FP80m,
+        };
+        f.node(opcode, at(to, 0)).add();
     }
 }

@@ -42,7 +42,11 @@ impl Lowering<'_, '_> {
         let (mut x, width) = (self.exact(parameter, value, what)?, first.ty().bits());
         let is_narrow = x.ty.is_integer() && first.ty().is_integer() && x.ty.bits() < width;
         x = match parameter {
-            Parameter::ByValue { size, .. } if first.ty() == Type::Untyped => {
+            Parameter::ByValue { size, alignment } if first.ty() == Type::Untyped => {
+                // The stack pointer is as aligned as any object of the frame.
+                if alignment > 16 {
+                    self.f.stack_slot(1, alignment.into());
+                }
                 placed.push((value, first, Some(size)));
                 return Some(());
             }
@@ -54,13 +58,14 @@ impl Lowering<'_, '_> {
             Parameter::Signed(_) if is_narrow => x.sext(first.ty()),
             Parameter::Unsigned(_) if is_narrow => x.zext(first.ty()),
             _ if is_narrow => x.anyext(first.ty()),
-            // RISC-V takes a number for a NaN unless the rest of its register is ones.
+            // A processor may take it for a NaN unless the rest of its register is ones.
             _ if x.ty.is_float() && x.width() == 16 => x.to_bits().zext(Type::I32) | -0x1_0000,
             _ => x,
         };
         let mut bits = Bits::of(x);
         for &place in places {
             let part = match place.ty() {
+                Type::F80 => x.value,
                 Type::V2I64 if !self.held.contains(x.ty) || x.ty != Type::V2I64 => {
                     let slot = self.f.stack_slot(16, 16);
                     self.store(
@@ -147,7 +152,7 @@ impl Lowering<'_, '_> {
             None => self.store(x, to, MemOperand::store(0).into()),
             Some(size) if size > 128 && self.sequences.copy_memory(f, to.value, value, size) => {}
             // A call to `memcpy` cannot come between a call's arguments.
-            Some(size) => self.copy_inline(to, x, size.into(), 1),
+            Some(size) => self.copy_inline([to, x], size.into(), 1, Default::default()),
         }
     }
 
