@@ -11,7 +11,7 @@ use slotmap::Key;
 
 use crate::node::{ConstantPool, GluedReads, PhysicalValues};
 use crate::opcodes::Opcodes;
-use crate::small::reset;
+use crate::small::{count, reset};
 use crate::{Explanations, Hooks, Result, debug};
 
 /// Room for operands beyond the estimate, so that a whole instruction can be drafted at the end.

@@ -208,13 +208,21 @@ impl<'m> Types<'m> {
     }
 
     fn have_one_shape(&self, a: Ty, b: Ty) -> bool {
-        let is_named = |ty| matches!(ty, Ty::Aggregate(index) if (index as usize) < self.named.len());
+        let is_named =
+            |ty| matches!(ty, Ty::Aggregate(index) if (index as usize) < self.named.len());
         let shape = |ty| self.get(ty).filter(|it| it.layout.is_some()).map(|it| &it.shape);
         match (shape(a), shape(b)) {
-            (Some(Shape::Array(a, count)), Some(Shape::Array(b, other))) => count == other && self.agree(*a, *b),
+            (Some(Shape::Array(a, count)), Some(Shape::Array(b, other))) => {
+                count == other && self.agree(*a, *b)
+            }
             _ if is_named(a) && is_named(b) => false,
-            (Some(Shape::Structure { fields, is_packed }), Some(Shape::Structure { fields: others, is_packed: also })) => {
-                is_packed == also && fields.len() == others.len() && fields.iter().zip(others).all(|(&a, &b)| self.agree(a, b))
+            (
+                Some(Shape::Structure { fields, is_packed }),
+                Some(Shape::Structure { fields: others, is_packed: also }),
+            ) => {
+                is_packed == also
+                    && fields.len() == others.len()
+                    && fields.iter().zip(others).all(|(&a, &b)| self.agree(a, b))
             }
             _ => false,
         }

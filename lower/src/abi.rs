@@ -4,8 +4,8 @@ use dagmir_core::{CType, Locality, Type};
 use dagmir_dag::{Abi, Input, Opened, Operand, Value};
 use dagmir_mir::{self as mir, AddressKind, JumpTableKind};
 
-use crate::{Callee, ThreadLocal};
 use crate::driver::{Lowering, Values};
+use crate::{Callee, ThreadLocal};
 
 impl Lowering<'_, '_> {
     /// What takes the places of the node's results, unless there has been a mistake.
@@ -45,7 +45,8 @@ impl Lowering<'_, '_> {
             (Abi::Address, &[symbol], Some(Address { kind, name, .. }), [Type::I64])
                 if is_symbol(symbol) =>
             {
-                let locality = (kind == AddressKind::Global).then(|| f.with_text(name, |name| self.globals.locality(name)));
+                let locality = (kind == AddressKind::Global)
+                    .then(|| f.with_text(name, |name| self.globals.locality(name)));
                 return one(match locality {
                     Some(Locality::ThreadLocal) => self.thread_local(symbol)?,
                     _ => sequences.address(f, symbol, locality == Some(Locality::Local)),
@@ -77,7 +78,9 @@ impl Lowering<'_, '_> {
     fn thread_local(&self, symbol: Input) -> Option<Value> {
         match self.sequences.thread_local(self.f, symbol) {
             Some(ThreadLocal::Address(address)) => Some(address),
-            Some(ThreadLocal::Index(index)) => Some(self.call_runtime("__tls_get_addr", Some(Type::I64), &[self.number(index)])?.value),
+            Some(ThreadLocal::Index(index)) => Some(
+                self.call_runtime("__tls_get_addr", Some(Type::I64), &[self.number(index)])?.value,
+            ),
             None => self.refuse("this target has no thread-local variables"),
         }
     }

@@ -209,9 +209,14 @@ impl Lowering<'_, '_> {
             Place::Register(reg, ty) if ty != Type::F80 => f.read_after(node, reg, ty),
             _ => f.no_value(),
         };
-        let mut arrived: SmallVec<[Values; 1]> = registers[..types.len()].iter().map(|it| it.iter().map(read).collect()).collect();
+        let mut arrived: SmallVec<[Values; 1]> =
+            registers[..types.len()].iter().map(|it| it.iter().map(read).collect()).collect();
         // What lies on a stack of registers has to leave it, wanted or not.
-        for (position, _) in registers.iter().enumerate().filter(|(_, places)| places.iter().any(|it| it.ty() == Type::F80)) {
+        for (position, _) in registers
+            .iter()
+            .enumerate()
+            .filter(|(_, places)| places.iter().any(|it| it.ty() == Type::F80))
+        {
             let popped = self.pop_float(self.sequences.float_stack()?, Type::F80);
             arrived.get_mut(position).into_iter().for_each(|parts| parts[0] = popped.value);
         }

@@ -49,9 +49,22 @@ pub fn lower(
     let incoming = graph.take_signature().map(|signature| Incoming::new(convention, signature));
     let ((work, reachable), splits_values) = (work(&graph, &held, has_rule), !held.are_all());
     let mut graph = graph.edit(|f| {
-        let (sequences, (return_address, float_slot)) = (convention.sequences(), Default::default());
+        let (sequences, (return_address, float_slot)) =
+            (convention.sequences(), Default::default());
         let is_reachable = Cell::new(true);
-        Lowering { f, convention, sequences, globals, has_rule, held, incoming, return_address, float_slot, is_reachable }.run(&work, reachable);
+        Lowering {
+            f,
+            convention,
+            sequences,
+            globals,
+            has_rule,
+            held,
+            incoming,
+            return_address,
+            float_slot,
+            is_reachable,
+        }
+        .run(&work, reachable);
     })?;
     if splits_values {
         graph.remove_dead_nodes();
@@ -74,7 +87,8 @@ fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> (Vec<NodeId>,
     };
     if held.are_all() {
         // In the order of their making, so that stack objects get their numbers in that order.
-        let linked = (0..store.node_count()).map(NodeId::from_index).filter(|&id| graph.is_linked(id));
+        let linked =
+            (0..store.node_count()).map(NodeId::from_index).filter(|&id| graph.is_linked(id));
         return (linked.filter(is_due).collect(), usize::MAX);
     }
     let (cfg, due) = (store.cfg(), |&block: &BlockId| graph.nodes(block).filter(is_due));

@@ -10,10 +10,10 @@ mod convention;
 mod driver;
 mod legalize;
 mod memory;
+mod passing;
 mod sequences;
 mod stack;
 mod switch;
-mod passing;
 mod variadic;
 
 pub use convention::{Convention, Place, Places, Taken, carrier};

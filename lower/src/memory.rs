@@ -63,7 +63,13 @@ impl Lowering<'_, '_> {
     }
 
     /// The same with no call, whatever the size.
-    pub(crate) fn copy_inline<'l>(&'l self, [to, from]: [Num<'l>; 2], size: u64, alignment: u64, flags: MemFlags) {
+    pub(crate) fn copy_inline<'l>(
+        &'l self,
+        [to, from]: [Num<'l>; 2],
+        size: u64,
+        alignment: u64,
+        flags: MemFlags,
+    ) {
         if size > 1 << 20 {
             return self.f.fail("at most 1 MiB can be copied with no call");
         }
@@ -74,7 +80,7 @@ impl Lowering<'_, '_> {
     }
 
     /// A `G_MEMCPY`, `G_MEMMOVE` or `G_MEMSET`. Both addresses are multiples of `alignment`.
-    pub(crate) fn transfer<'l>(
+    pub(crate) fn copy_or_fill<'l>(
         &'l self,
         opcode: Opcode,
         [to, from, size]: [Num<'l>; 3],
@@ -144,7 +150,8 @@ impl Lowering<'_, '_> {
 
 /// One access of a copy or a fill, which is volatile if that is.
 fn unaligned(plain: MemOperand, of_whole: MemFlags) -> Access {
-    MemOperand { flags: plain.flags | of_whole & MemFlags::VOLATILE, align: Some(1), ..plain }.into()
+    MemOperand { flags: plain.flags | of_whole & MemFlags::VOLATILE, align: Some(1), ..plain }
+        .into()
 }
 
 /// The offsets and types of words of at most `widest` bytes that cover `size` bytes. If they may

@@ -193,7 +193,9 @@ impl<'l> Switch<'l, '_, '_> {
             entries.resize((range.last - start) as usize + 1, range.to);
         }
         let total = destinations.values().sum();
-        destinations.into_iter().for_each(|(to, weight)| f.successor(to, Some(Probability::ratio(weight, total))));
+        destinations
+            .into_iter()
+            .for_each(|(to, weight)| f.successor(to, Some(Probability::of_weights(weight, total))));
         self.lowering.sequences.jump_through(
             f,
             index.value,
@@ -243,8 +245,8 @@ impl<'l> Switch<'l, '_, '_> {
     fn branch(&self, condition: Num<'_>, edges: [(Block, u64); 2]) {
         let f = self.lowering.f;
         f.branch(condition.value, edges[0].0, edges[1].0);
-        edges
-            .into_iter()
-            .for_each(|(to, weight)| f.successor(to, Some(Probability::ratio(weight, edges[0].1 + edges[1].1))));
+        edges.into_iter().for_each(|(to, weight)| {
+            f.successor(to, Some(Probability::of_weights(weight, edges[0].1 + edges[1].1)))
+        });
     }
 }

@@ -4,6 +4,6 @@
 pub use dagmir_core::{CType, Parameter};
 #[doc(no_inline)]
 pub use dagmir_lower::{
-    Call, Callee, Convention, FloatStack, ThreadLocal, Place, Places, SaveArea, Sequences, StackAddress, Taken, VaList,
-    carrier,
+    Call, Callee, Convention, FloatStack, Place, Places, SaveArea, Sequences, StackAddress, Taken,
+    ThreadLocal, VaList, carrier,
 };

@@ -118,7 +118,8 @@ impl<'b, 'a> Draft<'b, 'a> {
             self.node.memory =
                 builder.state.borrow_mut().graph.shell_mut().add_memory(self.accesses.drain(..));
         }
-        let effect = builder.state.borrow().graph.effect_of(&self.node, &self.operands, !types.is_empty());
+        let effect =
+            builder.state.borrow().graph.effect_of(&self.node, &self.operands, !types.is_empty());
         if let Some(complaint) = self.complaint(types, effect) {
             builder.fail(complaint);
         }
@@ -138,7 +139,8 @@ impl<'b, 'a> Draft<'b, 'a> {
         }
         let has_effect = effect != Effect::None;
         // A generic node has no register classes, and no register to be filled.
-        let is_generic = self.node.op.flags(state.graph.store.machine()).contains(OpcodeFlags::GENERIC);
+        let is_generic =
+            self.node.op.flags(state.graph.store.machine()).contains(OpcodeFlags::GENERIC);
         if is_generic && self.reads.is_empty() {
             return state.too_late(self.node.op, has_effect, false).map(String::from);
         }

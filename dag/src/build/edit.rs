@@ -196,8 +196,12 @@ impl Editor<'_, '_> {
     pub fn operand_of(&self, value: Value, opcode: Opcode, position: usize) -> Option<Input> {
         let (id, graph) = (self.own(value)?, self.graph());
         let node = &graph.store[graph.store[graph.resolve(id)].node];
-        let operand = *graph.store.operands(node).get(position).filter(|_| node.op == Op::Instr(opcode))?;
-        Some(Input::own(self.tag, operand.as_value().map_or(operand, |it| Operand::Value(graph.resolve(it)))))
+        let operand =
+            *graph.store.operands(node).get(position).filter(|_| node.op == Op::Instr(opcode))?;
+        Some(Input::own(
+            self.tag,
+            operand.as_value().map_or(operand, |it| Operand::Value(graph.resolve(it))),
+        ))
     }
 
     /// The number that an operand is, if it has a type of its own.

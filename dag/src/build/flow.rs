@@ -12,10 +12,16 @@ impl State<'_> {
         for position in 0..self.layout.len() {
             let block = self.layout[position];
             edges.list.clear();
-            self.find_edges(position, &mut edges).map_err(|kind| Error::in_function(self.graph.shell(), Some(block), kind))?;
+            self.find_edges(position, &mut edges)
+                .map_err(|kind| Error::in_function(self.graph.shell(), Some(block), kind))?;
             self.graph.shell_mut()[block].successors = edges.list[..].into();
         }
-        let unused = self.graph.shell().layout().iter().filter(|block| !self.blocks[block.index()].is_placed);
+        let unused = self
+            .graph
+            .shell()
+            .layout()
+            .iter()
+            .filter(|block| !self.blocks[block.index()].is_placed);
         self.layout.extend(unused);
         self.graph.shell_mut().set_layout(self.layout.clone());
         self.graph.order = std::mem::take(&mut self.layout);
@@ -33,18 +39,25 @@ impl State<'_> {
             let own = graph.store[id].op.flags(graph.store.machine());
             if own.contains(OpcodeFlags::TERMINATOR) {
                 flags |= own;
-                graph.operands(id).filter_map(|operand| operand.as_block()).for_each(|to| _ = edges.add(to));
+                graph
+                    .operands(id)
+                    .filter_map(|operand| operand.as_block())
+                    .for_each(|to| _ = edges.add(to));
             }
         }
         let fault = |why: &str| Err(ErrorKind::Invalid(why.into()));
         if flags.contains(OpcodeFlags::INDIRECT_BRANCH) {
             for operand in graph.nodes(block).flat_map(|id| graph.operands(id)) {
                 if let Operand::Leaf(mir::Operand::JumpTable(table, _)) = operand {
-                    graph.shell().jump_tables.tables[table.index()].iter().for_each(|&to| _ = edges.add(to));
+                    graph.shell().jump_tables.tables[table.index()]
+                        .iter()
+                        .for_each(|&to| _ = edges.add(to));
                 }
             }
             if edges.list.is_empty() && !flags.contains(OpcodeFlags::RETURN) {
-                return fault("a computed branch needs a jump table in its block, or stated successors");
+                return fault(
+                    "a computed branch needs a jump table in its block, or stated successors",
+                );
             }
         }
         match self.layout.get(position + 1) {

@@ -229,7 +229,11 @@ impl Builder<'_> {
     #[track_caller]
     pub(super) fn operand(&self, input: Input) -> Operand {
         match input.operand {
-            Ok(operand @ Operand::Value(id)) if input.tag == Some(self.tag) && id != self.no_value().id => operand,
+            Ok(operand @ Operand::Value(id))
+                if input.tag == Some(self.tag) && id != self.no_value().id =>
+            {
+                operand
+            }
             Ok(operand @ Operand::Leaf(mir::Operand::Imm(_))) if input.tag.is_none() => operand,
             _ => self.rare_operand(input),
         }

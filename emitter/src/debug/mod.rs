@@ -9,7 +9,7 @@ mod place;
 
 use dagmir_mir::{self as mir, Operand, Position, Properties};
 
-use crate::emission::reset;
+use crate::small::reset;
 
 #[derive(Default)]
 pub(crate) struct State {

@@ -7,9 +7,9 @@ use super::destination::{Destination, note_copy};
 use super::dispatch::add_template;
 use super::kind::Kind;
 use super::template::{TemplateId, Templates};
-use crate::emission::reset;
 use crate::node::has_attachments;
 use crate::opcodes::Opcodes;
+use crate::small::reset;
 
 /// So many nodes are taken at a time. Their copies are then still in the cache.
 const BATCH: usize = 256;

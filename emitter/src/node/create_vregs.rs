@@ -8,8 +8,8 @@ use dagmir_mir::{Operand, Reg, RegFlags, Type, VReg};
 use crate::Result;
 use crate::constraint::Constraint;
 use crate::emission::Emission;
-use crate::small::count;
 use crate::opcodes::OpcodeInfo;
+use crate::small::count;
 
 /// How a node's results and operands line up with its opcode's operands.
 pub(crate) struct Shape<'a> {

@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Result;
 use crate::emission::Emission;
-use crate::small::count;
 use crate::opcodes::{OpcodeInfo, Opcodes};
+use crate::small::count;
 
 /// A long glue run is summed up at every so many nodes, or walking it would be quadratic.
 const SUMMARY_SPACING: usize = 32;

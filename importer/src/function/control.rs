@@ -105,7 +105,9 @@ impl Reader<'_, '_, '_> {
                 }) += u64::from(weight.max(1));
             }
             let total = sums.values().sum();
-            order.into_iter().for_each(|to| self.f.successor(to, Some(Probability::ratio(sums[&to], total))));
+            order.into_iter().for_each(|to| {
+                self.f.successor(to, Some(Probability::of_weights(sums[&to], total)))
+            });
         }
         Ok(NOTHING)
     }

@@ -182,7 +182,8 @@ impl Reader<'_, '_, '_> {
                 None
             }
             ("memset.inline", &[to, byte, size, volatile], None) => {
-                let size = size.number().filter(|&size| size <= 1 << 20).ok_or_else(|| refusal(self))?;
+                let size =
+                    size.number().filter(|&size| size <= 1 << 20).ok_or_else(|| refusal(self))?;
                 self.fill_inline(to.value, byte.value, size, volatile.number() != Some(0));
                 None
             }
@@ -285,7 +286,10 @@ impl Reader<'_, '_, '_> {
         access.flags.set(MemFlags::VOLATILE, is_volatile);
         for start in (0..size).step_by(8) {
             let length = self.int(Type::I64, (size - start).min(8));
-            self.f.node(G::G_MEMSET, (self.offset(to, start), byte, length, 0)).memory(access).add();
+            self.f
+                .node(G::G_MEMSET, (self.offset(to, start), byte, length, 0))
+                .memory(access)
+                .add();
         }
     }
 

@@ -117,7 +117,7 @@ impl Reader<'_, '_, '_> {
     pub(super) fn constants(&self, ty: Ty, constant: &Const, into: &mut Values) -> Result<()> {
         if let Some(value) = ty.value() {
             into.push(self.constant(value, constant));
-return Ok(());
+            return Ok(());
         }
         let leaves = self.leaves(ty)?;
         match constant {
@@ -156,17 +156,13 @@ return Ok(());
                 f.op(Opcode::G_GLOBAL_VALUE, ty, self.symbol(AddressKind::BlockAddress, name))
             }
             Const::Members(lanes) => {
-                let lanes: Values = lanes
-                    .iter()
-                    .map(|lane| self.constant(ty.element(), lane))
-                    .collect();
+                let lanes: Values =
+                    lanes.iter().map(|lane| self.constant(ty.element(), lane)).collect();
                 f.op(Opcode::G_BUILD_VECTOR, ty, &*lanes)
             }
             Const::Operation(opcode, operands) => {
-                let operands: Values = operands
-                    .iter()
-                    .map(|(ty, it)| self.constant(*ty, it))
-                    .collect();
+                let operands: Values =
+                    operands.iter().map(|(ty, it)| self.constant(*ty, it)).collect();
                 f.op(*opcode, ty, &*operands)
             }
         }
@@ -176,9 +172,9 @@ return Ok(());
         let globals = self.file.globals();
         let near = match globals[id].locality() {
             Locality::ThreadLocal => {
-let symbol = self.symbol(AddressKind::Global, globals.name(id));
-return self.offset(self.f.abi(Abi::Address, Some(Type::I64), symbol), offset);
-}
+                let symbol = self.symbol(AddressKind::Global, globals.name(id));
+                return self.offset(self.f.abi(Abi::Address, Some(Type::I64), symbol), offset);
+            }
             Locality::Local if (0..MOST_OFFSET).contains(&offset) => offset,
             _ => 0,
         };

@@ -118,7 +118,9 @@ impl Emit for Lowering<'_, '_> {
         if x.ty.is_integer() && x.width() < 64 && !self.held.contains(x.ty) {
             return Some(fold::wrap(self.known(self.parts(self.number(x.value))[0])?, x.ty));
         }
-        let number = self.f.operand_of(x.value, G::G_CONSTANT, 0)
+        let number = self
+            .f
+            .operand_of(x.value, G::G_CONSTANT, 0)
             .filter(|_| x.ty.is_integer() && x.width() <= 64)?;
         Some(fold::wrap(number.as_operand()?.as_integer()?, x.ty))
     }
@@ -137,14 +139,20 @@ impl Emit for Lowering<'_, '_> {
         }
         // Where control never comes, a value can be read before its node.
         if self.is_reachable.get() {
-            self.f.fail(format!("a value of type `{}` that was selected as a whole cannot be taken apart", x.ty));
+            self.f.fail(format!(
+                "a value of type `{}` that was selected as a whole cannot be taken apart",
+                x.ty
+            ));
         }
         (0..count).map(|_| self.undefined(ty)).collect()
     }
 
     fn part<'l>(&'l self, x: Num<'l>, index: usize) -> Num<'l> {
         let (opcode, ty, _) = representation(x.ty);
-        let part = self.f.operand_of(x.value, opcode, index).and_then(|input| Some(self.number(input.as_value()?)));
+        let part = self
+            .f
+            .operand_of(x.value, opcode, index)
+            .and_then(|input| Some(self.number(input.as_value()?)));
         part.filter(|part| part.ty == ty).unwrap_or_else(|| self.parts(x)[index])
     }
 
@@ -177,7 +185,12 @@ impl Emit for Lowering<'_, '_> {
             .collect()
     }
 
-    fn on_float_stack<'l>(&'l self, opcode: Option<G>, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>> {
+    fn on_float_stack<'l>(
+        &'l self,
+        opcode: Option<G>,
+        ty: Type,
+        operands: &[Num<'l>],
+    ) -> Option<Num<'l>> {
         let stack = self.sequences.float_stack()?;
         operands.iter().for_each(|&x| self.push_float(stack, x));
         opcode.into_iter().for_each(|opcode| stack.combine(self.f, opcode));

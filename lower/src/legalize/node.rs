@@ -21,7 +21,9 @@ impl Lowering<'_, '_> {
         let results = (types.clone().all(|ty| ty.bits().is_some())
             && self.is_well_formed(opcode, node))
         .then(|| {
-            self.atomic(opcode, &node.results, &operands, node.accesses.first().copied()).or_else(|| self.special(opcode, node, &operands)).or_else(|| self.lanewise(opcode, node, &operands))
+            self.atomic(opcode, &node.results, &operands, node.accesses.first().copied())
+                .or_else(|| self.special(opcode, node, &operands))
+                .or_else(|| self.lanewise(opcode, node, &operands))
         })
         .flatten();
         if let (None, Some(ty)) = (&results, types.find(|&ty| !self.held.contains(ty))) {

@@ -63,7 +63,12 @@ pub(super) trait Emit {
 
     /// Pushes numbers on the target's [stack of them](crate::FloatStack), if it has one, combines them,
     /// and pops the result as a `ty`.
-    fn on_float_stack<'l>(&'l self, opcode: Option<G>, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>>;
+    fn on_float_stack<'l>(
+        &'l self,
+        opcode: Option<G>,
+        ty: Type,
+        operands: &[Num<'l>],
+    ) -> Option<Num<'l>>;
 
     /// The type of C's `long double`.
     fn long_double(&self) -> Type;

@@ -16,8 +16,14 @@ pub(super) fn soften<'l>(operation: Operation, ty: Type, operands: &[Num<'l>]) -
     Some(match opcode {
         _ if has(Type::Ppcf128) => a.emit.unsupported(operation, ty, operands),
         G::G_FNEG | G::G_FABS | G::G_FCOPYSIGN => return None,
-        _ if has(Type::F80) && a.emit.long_double() != Type::F80 => a.emit.unsupported(operation, ty, operands),
-        _ if has(Type::F80) && let Some(result) = on_stack(opcode, ty, operands) => result,
+        _ if has(Type::F80) && a.emit.long_double() != Type::F80 => {
+            a.emit.unsupported(operation, ty, operands)
+        }
+        _ if has(Type::F80)
+            && let Some(result) = on_stack(opcode, ty, operands) =>
+        {
+            result
+        }
         G::G_FPEXT if is_short(a.ty) => widen(to_float(a), ty),
         G::G_FPTRUNC if is_short(ty) => from_float(ty, rounded_to_odd(a)),
         G::G_FPEXT => a.call(&format!("__extend{}{}2", mode(a.ty)?, mode(ty)?), ty, &[]),
@@ -52,7 +58,8 @@ pub(super) fn soften<'l>(operation: Operation, ty: Type, operands: &[Num<'l>]) -
 fn compare<'l>(predicate: FloatPredicate, a: Num<'l>, b: Num<'l>) -> Num<'l> {
     use IntPredicate::{Eq, Ne, Sge, Sgt, Sle, Slt};
     let rank = |x: Num<'l>| {
-        let (size, sign) = (x.unary(G::G_FABS).to_bits().zext(Type::I128), x.to_bits().sext(Type::I128).sign());
+        let (size, sign) =
+            (x.unary(G::G_FABS).to_bits().zext(Type::I128), x.to_bits().sext(Type::I128).sign());
         (size ^ sign) - sign
     };
     let order = match predicate as u8 & 7 {
@@ -66,11 +73,17 @@ fn compare<'l>(predicate: FloatPredicate, a: Num<'l>, b: Num<'l>) -> Num<'l> {
 fn on_stack<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>> {
     let (a, is_usual) = (operands[0], |ty| matches!(ty, Type::F32 | Type::F64));
     match opcode {
-        G::G_FADD | G::G_FSUB | G::G_FMUL | G::G_FDIV => a.emit.on_float_stack(Some(opcode), ty, operands),
-        G::G_FPEXT | G::G_FPTRUNC if is_usual(ty) || is_usual(a.ty) => a.emit.on_float_stack(None, ty, operands),
+        G::G_FADD | G::G_FSUB | G::G_FMUL | G::G_FDIV => {
+            a.emit.on_float_stack(Some(opcode), ty, operands)
+        }
+        G::G_FPEXT | G::G_FPTRUNC if is_usual(ty) || is_usual(a.ty) => {
+            a.emit.on_float_stack(None, ty, operands)
+        }
         G::G_SITOFP if a.ty == Type::I64 => a.emit.on_float_stack(None, ty, operands),
         G::G_UITOFP if a.ty == Type::I64 => Some(a.zext(Type::I128).convert(G::G_SITOFP, ty)),
-        G::G_FPTOSI | G::G_FPTOUI if ty == Type::I64 => Some(a.convert(G::G_FPTOSI, Type::I128).anyext(ty)),
+        G::G_FPTOSI | G::G_FPTOUI if ty == Type::I64 => {
+            Some(a.convert(G::G_FPTOSI, Type::I128).anyext(ty))
+        }
         _ => None,
     }
 }

@@ -44,7 +44,13 @@ pub(super) fn across_lanes<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Opt
         {
             let known = known();
             let lane = |(at, old)| match known {
-                Some(known) => if known == at as u64 { new } else { old },
+                Some(known) => {
+                    if known == at as u64 {
+                        new
+                    } else {
+                        old
+                    }
+                }
                 None => is_at(at).select(new, old),
             };
             of_lanes(first)?.into_iter().enumerate().map(lane).collect()
@@ -55,7 +61,12 @@ pub(super) fn across_lanes<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Opt
                 return Some(first.emit.part(first, (at % u64::from(first.ty.lanes())) as usize));
             }
             let lanes = of_lanes(first)?;
-            return Some(lanes.iter().enumerate().fold(lanes[0], |other, (at, &lane)| is_at(at).select(lane, other)));
+            return Some(
+                lanes
+                    .iter()
+                    .enumerate()
+                    .fold(lanes[0], |other, (at, &lane)| is_at(at).select(lane, other)),
+            );
         }
         (G::G_VECREDUCE_SEQ_FADD | G::G_VECREDUCE_SEQ_FMUL, [_, _])
             if first.ty == ty && ty.is_float() =>

@@ -124,8 +124,13 @@ impl Probability {
 
     /// `times` out of `total`, and at most [`Probability::CERTAIN`].
     pub fn ratio(times: u32, total: u32) -> Probability {
-        let total = u64::from(total.max(times).max(1));
-        Probability((((u64::from(times) << 31) + total / 2) / total) as u32)
+        Probability::of_weights(times.into(), total.into())
+    }
+
+    /// The same for sums of branch weights, which may not fit 32 bits.
+    pub fn of_weights(weight: u64, total: u64) -> Probability {
+        let total = u128::from(total.max(weight).max(1));
+        Probability((((u128::from(weight) << 31) + total / 2) / total) as u32)
     }
 }
 

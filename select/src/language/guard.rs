@@ -115,6 +115,8 @@ impl RuleCompiler<'_, '_> {
         let ordering = |bits: u32, one: &str| match ORDERINGS.iter().position(|&known| known == one)
         {
             Some(position) => Ok(bits | 1 << position),
+            // Every ordering but the first, which is that of an access that is not atomic.
+            None if one == "atomic" => Ok(bits | ((1 << ORDERINGS.len()) - 2)),
             None => Err(word.fault(UnknownName::new("ordering", one, ORDERINGS))),
         };
         let op = match name {

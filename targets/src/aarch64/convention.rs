@@ -8,8 +8,8 @@ use dagmir_mir::{Region, Type};
 
 use super::*;
 use crate::convention::{
-    CType, Call, Callee, Convention, ThreadLocal, Parameter, Place, Places, SaveArea, Sequences, StackAddress,
-    Taken, VaList, carrier,
+    CType, Call, Callee, Convention, Parameter, Place, Places, SaveArea, Sequences, StackAddress,
+    Taken, ThreadLocal, VaList, carrier,
 };
 
 pub(super) struct Aapcs64;

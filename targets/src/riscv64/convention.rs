@@ -8,7 +8,8 @@ use dagmir_mir::{Region, Type};
 
 use super::*;
 use crate::convention::{
-    CType, Call, Callee, Convention, ThreadLocal, Parameter, Places, Sequences, StackAddress, Taken, VaList,
+    CType, Call, Callee, Convention, Parameter, Places, Sequences, StackAddress, Taken,
+    ThreadLocal, VaList,
 };
 
 pub(super) struct Lp64d;

@@ -8,8 +8,8 @@ use dagmir_mir::{Region, Type};
 
 use super::*;
 use crate::convention::{
-    CType, Call, Callee, Convention, FloatStack, Place, ThreadLocal, Parameter, Places, SaveArea, Sequences, StackAddress, Taken,
-    VaList, carrier,
+    CType, Call, Callee, Convention, FloatStack, Parameter, Place, Places, SaveArea, Sequences,
+    StackAddress, Taken, ThreadLocal, VaList, carrier,
 };
 
 pub(super) struct SystemV;

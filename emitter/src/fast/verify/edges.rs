@@ -5,7 +5,7 @@
 use dagmir_dag::{self as dag, Item, Phi};
 use dagmir_mir::{BlockId, Function, Successor};
 
-use crate::emission::reset;
+use crate::small::reset;
 
 /// Asking of more successors whether one is among them could take quadratic time.
 const MOST_SEARCHED: usize = 256;

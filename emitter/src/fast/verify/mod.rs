@@ -20,7 +20,7 @@ use self::edges::Edges;
 use self::exit::Exit;
 use super::FastPath;
 use super::template::{FrameEffect, Template};
-use crate::emission::reset;
+use crate::small::reset;
 
 #[derive(Default)]
 pub(super) struct Verifier {

@@ -145,8 +145,17 @@ fn readers(function: &Function, copy: InstrId) -> Result<Vec<(InstrId, Reading)>
 fn reading_of(function: &Function, id: InstrId, writes_flags: bool) -> Option<Reading> {
     // Opcodes are numbered in the order of their names, so the forms of one mnemonic lie together.
     let opcode = function[id].opcode;
-    let is_in = |runs: &[(Opcode, Opcode)]| runs.iter().any(|run| (run.0.index()..=run.1.index()).contains(&opcode.index()));
-    let carry = [(ADC16i16, ADCX64rr_ND), (SBB16i16, SBB8rr_REV), (SETB_C32r, SETB_C64r), (RCL16m1, RCL8ri_ND), (RCR16m1, RCR8ri_ND), (CMC, CMC)];
+    let is_in = |runs: &[(Opcode, Opcode)]| {
+        runs.iter().any(|run| (run.0.index()..=run.1.index()).contains(&opcode.index()))
+    };
+    let carry = [
+        (ADC16i16, ADCX64rr_ND),
+        (SBB16i16, SBB8rr_REV),
+        (SETB_C32r, SETB_C64r),
+        (RCL16m1, RCL8ri_ND),
+        (RCR16m1, RCR8ri_ND),
+        (CMC, CMC),
+    ];
     match () {
         () if is_in(&carry) => Some(Reading::Carry),
         () if is_in(&[(ADOX32rm, ADOX64rr_ND)]) => Some(Reading::Overflow),
