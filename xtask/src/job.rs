@@ -87,6 +87,11 @@ impl Job {
         capture.args(["-o", output, "--"]).args(module.arch.llc_flags()).finish()
     }
 
+    /// Writes a module's IR as text.
+    pub(crate) fn disassemble(&self, module: &Module, output: &str) -> Result<()> {
+        self.sh.cmd("llvm-dis-22").arg(module.bitcode()?).args(["-o", output]).finish()
+    }
+
     /// Writes the module's MIR as it is just before one of llc's passes, for dagmir to allocate.
     pub(crate) fn stop_before(&self, arch: Arch, pass: &str, ir: &Path, mir: &str) -> Result<()> {
         let flags = format!("-stop-before={pass} -no-x86-call-frame-opt -o {mir}");

@@ -30,8 +30,16 @@ pub(super) fn run(args: &Args) -> Result<()> {
             .run()
     };
 
-    for name in ["emission", "scheduled-lua", "process", "scale", "growth", "selection", "regalloc"]
-    {
+    for name in [
+        "compile",
+        "emission",
+        "scheduled-lua",
+        "process",
+        "scale",
+        "growth",
+        "selection",
+        "regalloc",
+    ] {
         show(&format!("bench {name}"), &[])?;
     }
     show("bench timing", &["deflate-g"])?;

@@ -2,6 +2,7 @@
 
 mod all;
 mod build;
+mod compile;
 mod emission;
 mod growth;
 mod measure;
@@ -20,6 +21,7 @@ use crate::job::Job;
 #[derive(clap::Subcommand)]
 pub(crate) enum Bench {
     All(all::Args),
+    Compile(compile::Args),
     Emission(emission::Args),
     ScheduledLua(scheduled_lua::Args),
     Process(process::Args),
@@ -36,6 +38,7 @@ impl Bench {
     pub(crate) fn run(self) -> Result<()> {
         match self {
             Self::All(args) => all::run(&args),
+            Self::Compile(args) => compile::run(&Job::bench()?, &args),
             Self::Emission(args) => emission::run(&Job::bench()?, &args),
             Self::ScheduledLua(args) => scheduled_lua::run(&Job::bench()?, &args),
             Self::Process(args) => process::run(&Job::bench()?, &args),

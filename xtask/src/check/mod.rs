@@ -4,6 +4,7 @@ mod allocated;
 mod docs;
 mod encoding;
 mod fresh_parity;
+mod imported;
 mod install;
 mod liveness;
 mod lua;
@@ -34,6 +35,9 @@ pub(crate) enum Check {
     #[command(subcommand)]
     Allocated(allocated::Programs),
     Encoding(encoding::Args),
+    /// Compiles clang's IR for the three targets with no llc, and runs the programs
+    #[command(subcommand)]
+    Imported(imported::Programs),
     Timing(timing::Args),
     /// Runs the commands in the manual, holds their output against it, and follows its links
     Docs,
@@ -54,6 +58,7 @@ impl Check {
             Self::Liveness(args) => liveness::run(&Job::check()?, &args),
             Self::Allocated(programs) => allocated::run(&Job::check()?, &programs),
             Self::Encoding(args) => encoding::run(&Job::check()?, &args),
+            Self::Imported(programs) => imported::run(&Job::check()?, &programs),
             Self::Timing(args) => timing::run(&Job::check()?, &args),
             Self::Docs => docs::run(&Job::check()?),
             Self::Install => install::run(&Job::new()?),
