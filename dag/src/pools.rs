@@ -120,9 +120,7 @@ impl Pools {
                 })
             })
         };
-        let mut runs =
-            values[first_value..].iter_mut().map(|value| &mut value.uses).collect::<Vec<_>>();
-        group(all_uses, &mut runs, uses);
+        group(all_uses, &mut values[first_value..], |value| &mut value.uses, uses);
     }
 
     /// Lists the debug values that wait for each node, oldest first.
@@ -145,7 +143,7 @@ impl Pools {
                 nodes.map(move |node| (node.index() - first_node, position))
             })
         };
-        group(waits, &mut waiting_runs[first_node..].iter_mut().collect::<Vec<_>>(), waiting);
+        group(waits, &mut waiting_runs[first_node..], |run| run, waiting);
         for (node, run) in self.nodes.iter_mut().zip(&self.waiting_runs).skip(first_node) {
             node.marks.set(Marks::DEBUG_VALUES, !run.is_empty());
         }
@@ -215,23 +213,27 @@ impl Pools {
 }
 
 /// Appends `entries` to `pool` grouped by their key, in order, and points each key's run at them.
-fn group<T: Copy, I: Iterator<Item = (usize, T)>>(
+fn group<T: Copy, K, I: Iterator<Item = (usize, T)>>(
     entries: impl Fn() -> I,
-    runs: &mut [&mut Run],
+    keys: &mut [K],
+    run_of: impl Fn(&mut K) -> &mut Run,
     pool: &mut Vec<T>,
 ) {
-    let Some((_, filler)) = entries().next() else { return };
-    for (key, _) in entries() {
-        *runs[key] = Run::new(0..runs[key].len() + 1);
-    }
+    let mut filler = None;
+    entries().for_each(|(key, entry)| {
+        let run = run_of(&mut keys[key]);
+        (*run, filler) = (Run::new(0..run.len() + 1), Some(entry));
+    });
+    let Some(filler) = filler else { return };
     let mut end = pool.len();
-    for run in runs.iter_mut() {
-        end += std::mem::replace(*run, Run::new(end..end)).len();
+    for key in keys.iter_mut() {
+        end += std::mem::replace(run_of(key), Run::new(end..end)).len();
     }
     pool.resize(end, filler);
-    for (key, entry) in entries() {
-        let filled = runs[key].range();
+    entries().for_each(|(key, entry)| {
+        let run = run_of(&mut keys[key]);
+        let filled = run.range();
         pool[filled.end] = entry;
-        *runs[key] = Run::new(filled.start..filled.end + 1);
-    }
+        *run = Run::new(filled.start..filled.end + 1);
+    });
 }

@@ -56,12 +56,13 @@ impl Graph {
             self.effect(id) == Effect::Writes || self.store[id].op == Op::Abi(Abi::Argument)
         };
         let fed = self.phi_inputs().map(|value| self.store[value].node);
-        let mut pending: Vec<NodeId> = self.all_nodes().filter(is_root).chain(fed).collect();
+        let mut pending = Vec::with_capacity(self.links.len());
+        self.all_nodes().filter(is_root).chain(fed).for_each(|id| pending.push(id));
         while let Some(id) = pending.pop() {
             if !std::mem::replace(&mut is_needed[id.index()], true) {
                 let inputs = self.operands(id).filter_map(|operand| operand.as_value());
-                pending
-                    .extend(inputs.map(|value| self.store[value].node).chain(self.store[id].glue));
+                inputs.for_each(|value| pending.push(self.store[value].node));
+                pending.extend(self.store[id].glue);
             }
         }
         for (index, _) in is_needed.into_iter().enumerate().filter(|(_, is_needed)| !is_needed) {

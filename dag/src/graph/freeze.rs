@@ -52,6 +52,7 @@ impl Graph {
             nodes: Vec::with_capacity(old.nodes.len()),
             operands: Vec::with_capacity(old.operands.len()),
             values: Vec::with_capacity(old.values.len()),
+            uses: Vec::with_capacity(old.operands.len()),
             order: Vec::with_capacity(old.nodes.len()),
             origins: Vec::with_capacity(old.nodes.len()),
             ..Pools::default()
@@ -72,7 +73,7 @@ impl Graph {
             local: vec![None; self.values.len()],
             nodes: vec![None; self.links.len()],
             next: self.blocks.iter().map(|block| block.first).collect(),
-            items: Vec::new(),
+            items: Vec::with_capacity(self.blocks.len()),
             first_node: 0,
             last_write: None,
             reads: Vec::new(),

@@ -62,12 +62,20 @@ impl Reader<'_, '_, '_> {
 
     /// Reads what follows the operands: so many orderings, and an alignment.
     #[inline]
-    fn access(&mut self, is_volatile: bool, count: usize) -> Result<Access> {
+    fn access(&mut self, ty: Ty, is_volatile: bool, count: usize) -> Result<Access> {
         let mut orderings = [None; 2];
         for ordering in &mut orderings[..count] {
             *ordering = Some(self.ordering()?);
         }
         let alignment = self.p.lex.eat_option("align").then(|| self.p.alignment()).transpose()?;
+        if count > 0 {
+            let size = ty.value().and_then(|it| it.bits()).map(|bits| u64::from(bits / 8));
+            let is_whole = |size: u64| size.is_power_of_two() && alignment.unwrap_or(size) >= size;
+            if !size.is_some_and(is_whole) {
+                let what = "an atomic access that is not of 2^n bytes, and aligned to as many";
+                return Err(self.p.lex.unsupported(self.start, what));
+            }
+        }
         Ok(Access { is_volatile, orderings, alignment })
     }
 
@@ -77,7 +85,7 @@ impl Reader<'_, '_, '_> {
         let ty = self.p.ty()?;
         self.p.lex.expect(b',')?;
         let (address, access) =
-            (self.value_of_type(Ty::POINTER)?, self.access(is_volatile, is_atomic.into())?);
+            (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, is_atomic.into())?);
         let load = |leaf: (u64, Type)| {
             access
                 .describe(
@@ -102,7 +110,7 @@ impl Reader<'_, '_, '_> {
         self.values(ty, &mut values)?;
         self.p.lex.expect(b',')?;
         let (address, access) =
-            (self.value_of_type(Ty::POINTER)?, self.access(is_volatile, is_atomic.into())?);
+            (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, is_atomic.into())?);
         let store = |(leaf, value): ((u64, Type), Value)| {
             access
                 .describe(
@@ -255,7 +263,8 @@ impl Reader<'_, '_, '_> {
         self.p.lex.word();
         let address = self.value_of_type(Ty::POINTER)?;
         self.p.lex.expect(b',')?;
-        let ((ty, value, operand), access) = (self.typed_value()?, self.access(is_volatile, 1)?);
+        let (ty, value, operand) = self.typed_value()?;
+        let access = self.access(ty, is_volatile, 1)?;
         let node = access.describe(
             self.f.node(opcode, (address, operand)),
             MemFlags::LOAD | MemFlags::STORE,
@@ -271,7 +280,7 @@ impl Reader<'_, '_, '_> {
         self.p.lex.expect(b',')?;
         let (ty, value, expected) = self.typed_value()?;
         self.p.lex.expect(b',')?;
-        let (new, access) = (self.value_of_type(ty)?, self.access(is_volatile, 2)?);
+        let (new, access) = (self.value_of_type(ty)?, self.access(ty, is_volatile, 2)?);
         let node = self.f.node(G::G_ATOMIC_CMPXCHG_WITH_SUCCESS, (address, expected, new));
         let results = access
             .describe(node, MemFlags::LOAD | MemFlags::STORE, (0, value))

@@ -2,9 +2,9 @@
 
 use super::image::stored;
 use super::names::Names;
-use super::subtarget::ListRule;
+use super::subtarget::{Condition, ListRule};
 use super::table::{RegisterTable, Table, as_registers};
-use super::{Machine, Opcode, PhysReg, Subtarget};
+use super::{Machine, Opcode, PhysReg};
 
 stored! {
     pub(super) struct Reservations {
@@ -19,13 +19,11 @@ stored! {
     }
 }
 
-impl Subtarget {
-    /// The registers that hold no allocated value in any function, such as the stack pointer.
-    /// Whatever overlaps one of them is reserved too, as is every constant register.
-    pub fn reserved_registers(&self) -> impl Iterator<Item = PhysReg> {
-        let tables = &self.machine().reservations;
-        let rules = tables.rules.iter().filter(|rule| self.satisfies(rule.condition));
-        rules.flat_map(|rule| as_registers(rule.registers.of(&tables.lists))).copied()
+impl Reservations {
+    /// The registers of the rules whose conditions hold.
+    pub(super) fn registers(&self, holds: impl Fn(Condition) -> bool) -> Box<[PhysReg]> {
+        let rules = self.rules.iter().filter(|rule| holds(rule.condition));
+        rules.flat_map(|rule| as_registers(rule.registers.of(&self.lists))).copied().collect()
     }
 }
 

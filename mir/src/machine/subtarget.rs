@@ -87,6 +87,7 @@ struct Resolved {
     types: [TypeEntry; Type::TABLE_LENGTH],
     slot_classes: Box<[Option<RegClass>]>,
     rounding_registers: &'static [PhysReg],
+    reserved: Box<[PhysReg]>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -141,6 +142,7 @@ impl Subtarget {
         let resolved = Resolved {
             cpu: tables.cpu_names.get(cpu),
             features: features.into(),
+            reserved: machine.reservations.registers(|rule| tables.holds(rule, &enabled)),
             enabled,
             types,
             slot_classes: slot_classes.into(),
@@ -180,6 +182,12 @@ impl Subtarget {
 
     pub(super) fn satisfies(&self, condition: Condition) -> bool {
         self.machine.features.holds(condition, &self.resolved.enabled)
+    }
+
+    /// The registers that hold no allocated value in any function, such as the stack pointer.
+    /// Whatever overlaps one of them is reserved too, as is every constant register.
+    pub fn reserved_registers(&self) -> impl Iterator<Item = PhysReg> {
+        self.resolved.reserved.iter().copied()
     }
 
     /// Whether values of this type live in registers as they are.
