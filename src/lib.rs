@@ -58,7 +58,7 @@ pub use snapshot::Snapshot;
 pub mod prelude {
     pub use dagmir_core::scalars::*;
     pub use dagmir_core::{FloatPredicate, IntPredicate, Type};
-    pub use dagmir_dag::{Block, Value};
+    pub use dagmir_dag::{Block, Clause, Value};
     pub use dagmir_mir::machine::Opcode;
     pub use dagmir_mir::{MemOperand, Reg};
     pub use dagmir_targets::convention::CType::{self, *};

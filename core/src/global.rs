@@ -26,6 +26,8 @@ pub struct Global {
     pub visibility: Visibility,
     /// The section that it lies in, unless that follows from its kind.
     pub section: Option<Box<str>>,
+    /// The name of its COMDAT group. Of the groups that have one name, a linker keeps one, whole.
+    pub comdat: Option<Box<str>>,
     /// Whether this module defines it.
     pub is_defined: bool,
     /// Whether it is sure to end up in the same executable or library as this module.
@@ -115,6 +117,7 @@ impl Global {
             linkage: Linkage::External,
             visibility,
             section,
+            comdat: None,
             is_defined,
             is_dso_local,
             is_thread_local,

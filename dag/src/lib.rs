@@ -18,8 +18,8 @@ mod step;
 mod text;
 
 pub use build::{
-    Block, Builder, Draft, Editor, Input, Inputs, Interned, NodeRef, Opened, OpenedPhi, Slot,
-    Table, Value,
+    Block, Builder, Clause, Draft, Editor, Input, Inputs, Interned, NodeRef, Opened, OpenedPhi,
+    Slot, Table, Value,
 };
 pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};

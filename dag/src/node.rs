@@ -69,6 +69,11 @@ pub enum Abi {
     FrameAddress,
     /// The address that the function returns to.
     ReturnAddress,
+    /// Starts a landing pad, and gives the exception and the selector, each as an `i64`.
+    LandingPad,
+    /// Has the function check a canary before it returns, if it allocates dynamically or has a local
+    /// of at least as many bytes as its operand says. With zero, it always does.
+    ProtectStack,
 }
 
 impl Abi {
@@ -78,6 +83,7 @@ impl Abi {
         match self {
             Abi::Argument | Abi::Address | Abi::LoadConstant => OpcodeFlags::empty(),
             Abi::FrameAddress | Abi::ReturnAddress => OpcodeFlags::empty(),
+            Abi::LandingPad | Abi::ProtectStack => OpcodeFlags::SIDE_EFFECTS,
             Abi::VaCopy => OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_STORE,
             Abi::Call(_) => OpcodeFlags::CALL,
             Abi::TailCall(_) | Abi::SiblingCall(_) => {
@@ -92,7 +98,7 @@ impl Abi {
 
 impl Op {
     /// Those that are no instructions, with their words in text. A call's signature follows its word.
-    pub(crate) const WORDS: [(Op, &str); 17] = [
+    pub(crate) const WORDS: [(Op, &str); 19] = [
         (Op::CopyToReg, "CopyToReg"),
         (Op::CopyFromReg, "CopyFromReg"),
         (Op::TokenFactor, "TokenFactor"),
@@ -110,6 +116,8 @@ impl Op {
         (Op::Abi(Abi::VaCopy), "VaCopy"),
         (Op::Abi(Abi::FrameAddress), "FrameAddress"),
         (Op::Abi(Abi::ReturnAddress), "ReturnAddress"),
+        (Op::Abi(Abi::LandingPad), "LandingPad"),
+        (Op::Abi(Abi::ProtectStack), "ProtectStack"),
     ];
 
     /// The signature of the callee, if it is a call.

@@ -16,6 +16,8 @@ pub(crate) struct Attributes<'s> {
     pub(crate) keeps_frame_pointer: bool,
     pub(crate) omits_leaf_frame_pointer: bool,
     pub(crate) forbids_tail_calls: bool,
+    /// How large a local has to be for a stack protector.
+    pub(crate) protected_bytes: Option<u32>,
     pub(crate) cpu: Option<&'s str>,
     pub(crate) features: Option<&'s str>,
     /// The first that asks for code which we do not make, and where it stands.
@@ -92,7 +94,7 @@ fn is_hint_on_function(word: &str) -> bool {
         )
 }
 
-const UNSUPPORTED_ON_FUNCTION: [&str; 16] = [
+const UNSUPPORTED_ON_FUNCTION: [&str; 13] = [
     "alignstack",
     "coro_elide_safe",
     "fn_ret_thunk_extern",
@@ -105,9 +107,6 @@ const UNSUPPORTED_ON_FUNCTION: [&str; 16] = [
     "safestack",
     "shadowcallstack",
     "speculative_load_hardening",
-    "ssp",
-    "sspreq",
-    "sspstrong",
     "strictfp",
 ];
 
@@ -141,6 +140,7 @@ impl<'s> Attributes<'s> {
         self.keeps_frame_pointer |= other.keeps_frame_pointer;
         self.omits_leaf_frame_pointer |= other.omits_leaf_frame_pointer;
         self.forbids_tail_calls |= other.forbids_tail_calls;
+        self.protected_bytes = self.protected_bytes.or(other.protected_bytes);
         (self.cpu, self.features) = (other.cpu.or(self.cpu), other.features.or(self.features));
         self.unsupported = self.unsupported.take().or_else(|| other.unsupported.clone());
     }
@@ -181,6 +181,10 @@ impl<'s> Parser<'s, '_> {
                     ("disable-tail-calls", _) => all.forbids_tail_calls = true,
                     _ => unsupported = Some(key).filter(|key| UNSUPPORTED_STRINGS.contains(key)),
                 }
+            } else if let "ssp" | "sspstrong" | "sspreq" = word {
+                self.lex.pass(word);
+                let bytes = if word == "ssp" { 8 } else { (word == "sspstrong").into() };
+                all.protected_bytes = Some(bytes);
             } else if is_hint
                 || word == "returns_twice"
                 || !word.is_empty() && (is_group || UNSUPPORTED_ON_FUNCTION.contains(&word))

@@ -64,7 +64,10 @@ impl<'s> IrFile<'s> {
         of_kind(Kind::Attributes).try_for_each(|lex| file.read_group(lex))?;
         let globals = all.iter().filter(|it| matches!(it.0, Kind::Variable | Kind::Function));
         globals.clone().try_for_each(|&(kind, lex)| file.declare(kind, lex))?;
-        globals.clone().try_for_each(|&(kind, lex)| file.read_global(kind, lex))?;
+        // The lists of constructors need the groups of the others.
+        let (lists, others): (Vec<_>, Vec<_>) =
+            globals.partition(|it| it.1.rest().starts_with(b"@llvm.global_"));
+        others.into_iter().chain(lists).try_for_each(|&(kind, lex)| file.read_global(kind, lex))?;
         file.find_block_addresses();
         Ok(file)
     }
@@ -141,7 +144,16 @@ impl<'s> IrFile<'s> {
             if !lex.string()?.trim().is_empty() {
                 return Err(lex.unsupported(start, "`module asm`"));
             }
-        } else if matches!(lex.peek(), b'$' | b'^') {
+        } else if lex.peek() == b'$' {
+            let name = unquote(lex.name(b'$')?).map_err(|why| lex.error_from(start, why))?;
+            lex.expect(b'=')?;
+            lex.expect_word("comdat")?;
+            match lex.word() {
+                "any" => {}
+                "nodeduplicate" => _ = self.scope.unmerged_groups.insert(name),
+                kind => return Err(lex.unsupported(start, format_args!("`comdat {kind}`"))),
+            }
+        } else if lex.peek() == b'^' {
             return Ok(());
         } else if !lex.rest().is_empty() {
             return Err(lex.unexpected("`define`, `declare`, a global or a type"));

@@ -1,5 +1,6 @@
 //! Variables, aliases, and the headings of functions.
 
+use dagmir_core::spelling::unquote;
 use dagmir_core::{Data, FunctionAttributes, Global, GlobalKind, Linkage, Type, Visibility};
 use dagmir_mir::text::ParseError;
 
@@ -16,6 +17,7 @@ pub(crate) struct Heading<'s> {
     pub(crate) name: &'s str,
     pub(crate) global: Global,
     pub(crate) attributes: Attributes<'s>,
+    pub(crate) personality: Option<Const>,
     /// At the attributes of its result, at its parameters, and after itself.
     pub(crate) result: Lexer<'s>,
     pub(crate) parameters: Lexer<'s>,
@@ -81,7 +83,7 @@ impl<'s> Parser<'s, '_> {
             (self.lex.offset(), (!is_declaration).then(|| self.constant(ty)).transpose()?);
         let (value_end, mut alignment) = (self.lex, None);
         while self.lex.eat(b',') || self.lex.peek() == b'#' {
-            if !self.placement(&mut global, &mut alignment)? {
+            if !self.placement(name, &mut global, &mut alignment)? {
                 let before = self.lex;
                 self.function_attributes(false)?;
                 if self.lex.offset() == before.offset() && !self.lex.word().contains("sanitize") {
@@ -157,13 +159,22 @@ impl<'s> Parser<'s, '_> {
             } else {
                 format!("{section}.{priority:05}").into()
             });
+            // It runs only if the linker keeps this module's copy of what it initialises.
+            if let Some(&Const::Global(key, _)) = fields.get(2) {
+                global.comdat.clone_from(&self.scope.globals[key].comdat);
+            }
             Some((format!("{name}.{position}"), global))
         };
         entries.iter().enumerate().map(variable).collect()
     }
 
     /// Reads one of the things that say where a global lies, if one stands here.
-    fn placement(&mut self, global: &mut Global, alignment: &mut Option<u64>) -> Result<bool> {
+    fn placement(
+        &mut self,
+        name: &str,
+        global: &mut Global,
+        alignment: &mut Option<u64>,
+    ) -> Result<bool> {
         if self.lex.peek() == b'!' {
             attachment(&mut self.lex)?;
         } else if self.lex.eat_word("align") {
@@ -171,10 +182,13 @@ impl<'s> Parser<'s, '_> {
         } else if self.lex.eat_word("section") {
             global.section = Some(String::from_utf8_lossy(&self.lex.bytes()?).into());
         } else if self.lex.eat_word("comdat") {
-            // Its members are weak, so a linker takes one of each all the same.
-            if self.lex.peek() == b'(' {
-                self.lex.skip_brackets()?;
+            let (start, mut group) = (self.lex.offset(), name);
+            if self.lex.eat(b'(') {
+                group = self.lex.name(b'$')?;
+                self.lex.expect(b')')?;
             }
+            let group = unquote(group).map_err(|why| self.lex.error_from(start, why))?;
+            global.comdat = (!self.scope.unmerged_groups.contains(&group)).then(|| group.into());
         } else {
             return Ok(false);
         }
@@ -210,19 +224,20 @@ impl<'s> Parser<'s, '_> {
         self.lex.skip_brackets()?;
         self.qualifiers()?;
         let (attributes, mut alignment) = (self.function_attributes(false)?, None);
+        let mut personality = None;
         loop {
             let (start, word) = (self.lex.offset(), self.lex.peek_word());
-            if matches!(word, "personality" | "prefix" | "prologue" | "gc") {
+            if self.lex.eat_word("personality") {
+                personality = Some(self.typed_constant()?.1);
+            } else if matches!(word, "prefix" | "prologue" | "gc") {
                 self.lex.pass(word);
                 if word == "gc" {
                     self.lex.string().map(drop)
                 } else {
                     self.typed_constant().map(drop)
                 }?;
-                // A personality matters only to instructions that are refused by themselves.
-                refusal = refusal.or((word != "personality")
-                    .then(|| self.lex.unsupported(start, format_args!("`{word}`"))));
-            } else if !self.placement(&mut global, &mut alignment)? {
+                refusal = refusal.or(Some(self.lex.unsupported(start, format_args!("`{word}`"))));
+            } else if !self.placement(name, &mut global, &mut alignment)? {
                 break;
             }
         }
@@ -234,7 +249,7 @@ impl<'s> Parser<'s, '_> {
         known.omits_leaf_frame_pointer = attributes.omits_leaf_frame_pointer;
         known.alignment_log2 = alignment.map_or(0, |bytes| bytes.ilog2() as u8);
         global.kind = GlobalKind::Function(known);
-        Ok(Heading { name, global, attributes, result, parameters, body, refusal })
+        Ok(Heading { name, global, attributes, personality, result, parameters, body, refusal })
     }
 
     /// Reads the attributes of a result, and its type.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::lexer::Lexer;
 
 /// The flags that ask for other code than we make, unless they are zero.
-const UNSUPPORTED_FLAGS: [&str; 7] = [
+const UNSUPPORTED_FLAGS: [&str; 8] = [
     "branch-target-enforcement",
     "cf-protection-branch",
     "cf-protection-return",
@@ -15,6 +15,7 @@ const UNSUPPORTED_FLAGS: [&str; 7] = [
     "kcfi",
     "override-stack-alignment",
     "sign-return-address",
+    "stack-protector-guard-offset",
 ];
 
 #[derive(Default)]
@@ -36,6 +37,7 @@ impl Metadata {
             lex.eat(b',');
             let is_supported = match (key, text(&mut lex)) {
                 ("target-abi", Some(abi)) => abi == "lp64d",
+                (_, Some(_)) if key.starts_with("stack-protector-guard") => false,
                 ("Code Model", _) => integer(&mut lex)? < 4,
                 _ => !UNSUPPORTED_FLAGS.contains(&key) || integer(&mut lex)? == 0,
             };

@@ -1,8 +1,10 @@
 //! What every kind of statement is read with, and the syntax of types.
 
+use std::borrow::Cow;
+
 use dagmir_core::{Globals, Type};
 use dagmir_mir::text::{ParseError, UnknownName};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Result;
 use crate::attributes::Attributes;
@@ -16,6 +18,8 @@ pub(crate) struct Scope<'s> {
     pub(crate) types: Vec<Aggregate>,
     pub(crate) groups: FxHashMap<u32, Attributes<'s>>,
     pub(crate) globals: Globals,
+    /// The COMDAT groups of which a linker keeps every copy.
+    pub(crate) unmerged_groups: FxHashSet<Cow<'s, str>>,
 }
 
 pub(crate) struct Parser<'s, 'm> {

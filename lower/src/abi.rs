@@ -70,9 +70,17 @@ impl Lowering<'_, '_> {
             }
             (Abi::FrameAddress, [], _, [Type::I64]) => return one(self.frame_address()?),
             (Abi::ReturnAddress, [], _, [Type::I64]) => return one(self.return_address()),
+            (Abi::LandingPad, [], _, [Type::I64, Type::I64]) => return self.land(),
+            (Abi::ProtectStack, [_], Some(Imm(0..)), []) => {}
             _ => return self.refuse(usage(op)),
         }
         Some(Values::new())
+    }
+
+    fn land(&self) -> Option<Values> {
+        let registers = self.convention.exception_registers();
+        let registers = registers.or_else(|| self.refuse("this target has no exceptions"))?;
+        Some(registers.into_iter().map(|reg| self.f.pad_live_in(reg, Type::I64)).collect())
     }
 
     fn thread_local(&self, symbol: Input) -> Option<Value> {
@@ -138,6 +146,8 @@ fn usage(op: Abi) -> &'static str {
         Abi::Switch => {
             "`Switch` takes an integer, a block, and pairs of a number that fits it and a block, each number once"
         }
+        Abi::LandingPad => "`LandingPad` takes nothing, and gives two `i64`s",
+        Abi::ProtectStack => "`ProtectStack` takes a size, and has no result",
         Abi::VaCopy => "`VaCopy` takes two addresses, and has no result",
         Abi::FrameAddress | Abi::ReturnAddress => "this node takes nothing, and gives an `i64`",
     }

@@ -58,6 +58,11 @@ pub trait Convention: Sync {
         true
     }
 
+    /// Where a landing pad finds the exception and the selector, each in 64 bits.
+    fn exception_registers(&self) -> Option<[PhysReg; 2]> {
+        None
+    }
+
     /// The stack pointer, which is a multiple of 16 at every call.
     fn stack_pointer(&self) -> PhysReg;
 

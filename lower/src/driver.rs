@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use dagmir_core::{Globals, Type};
-use dagmir_dag::{Editor, Error, Graph, NodeId, Op, Slot, Value, ValueId};
+use dagmir_dag::{Abi, Editor, Error, Graph, NodeId, Op, Slot, Value, ValueId};
 use dagmir_mir::BlockId;
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use smallvec::SmallVec;
@@ -146,9 +146,13 @@ impl Lowering<'_, '_> {
             f.replace_value(phi.result, self.phi(phi.block, f.type_of(phi.result)).value);
         }
         self.enter(work);
+        let canary = self.store_canary(work);
         for (position, &id) in work.iter().enumerate().take_while(|_| !f.has_failed()) {
             self.is_reachable.set(position < reachable);
             let node = f.open(id);
+            if let Op::Abi(Abi::Return | Abi::TailCall(_) | Abi::SiblingCall(_)) = node.op {
+                canary.into_iter().for_each(|slot| self.check_canary(slot));
+            }
             let results = match node.op {
                 Op::Abi(op) => self.abi(op, &node),
                 Op::Instr(opcode) => self.legalize(opcode, &node),

@@ -11,6 +11,7 @@ mod driver;
 mod legalize;
 mod memory;
 mod passing;
+mod protector;
 mod sequences;
 mod stack;
 mod switch;

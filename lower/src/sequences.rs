@@ -3,6 +3,7 @@
 use dagmir_core::{CType, Type};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
 
+use dagmir_mir::MemOperand;
 use dagmir_mir::machine::{Opcode, PhysReg};
 
 use crate::Taken;
@@ -56,6 +57,11 @@ pub trait Sequences {
 
     /// Where the symbol's thread-local variable is.
     fn thread_local(&self, _f: &Builder<'_>, _symbol: Input) -> Option<ThreadLocal> {
+        None
+    }
+
+    /// Loads the value for a stack protector's canary, unless that is in `__stack_chk_guard`.
+    fn stack_guard(&self, _f: &Builder<'_>, _access: MemOperand) -> Option<Value> {
         None
     }
 

@@ -5,6 +5,7 @@ mod call;
 mod debug;
 mod ir;
 mod metadata;
+mod unwind;
 
 use std::borrow::Cow;
 use std::cell::RefCell;

@@ -24,6 +24,14 @@ impl Builder<'_> {
         self.state.borrow().graph.store.pools.signatures.get_index(id.index()).cloned()
     }
 
+    /// Has the function call `__stack_chk_fail`, in place of returning, if something has written
+    /// past its locals. It does so only if it allocates dynamically or has a local of at least
+    /// `bytes` bytes, or if that is zero.
+    #[track_caller]
+    pub fn protect_stack(&self, bytes: u32) {
+        self.abi(Abi::ProtectStack, None, bytes);
+    }
+
     /// Fails unless `what`, a value of a C type, has the type `wanted`.
     #[track_caller]
     pub fn expect_type(&self, value: Value, of: CType, wanted: Type, what: impl Display) {

@@ -233,6 +233,14 @@ impl Editor<'_, '_> {
         opened
     }
 
+    /// A stack object for a canary, which lies above all other locals.
+    pub fn canary_slot(&self) -> super::Slot {
+        let slot = self.stack_slot(8, 8);
+        let shell = &mut self.state.borrow_mut().graph.store.shell;
+        shell.frame.canary = Some(shell[slot.id].id);
+        slot
+    }
+
     /// Takes the current block's successors away.
     pub fn take_successors(&self) -> Vec<(Block, Option<Probability>)> {
         let mut growth = self.growth();

@@ -8,6 +8,7 @@ mod flow;
 mod generic;
 mod input;
 mod interned;
+mod unwind;
 
 use std::cell::{Cell, RefCell};
 use std::panic::Location;
@@ -28,6 +29,7 @@ pub use draft::Draft;
 pub use edit::{Editor, Opened, OpenedPhi};
 pub use input::{Block, Input, Inputs, NodeRef, Slot, Table, Value};
 pub use interned::Interned;
+pub use unwind::Clause;
 
 use crate::graph::{PhiInput, Place};
 use crate::{
@@ -76,6 +78,7 @@ struct State<'a> {
     names: FxHashMap<String, usize>,
     /// The next ids for stack objects that are not fixed, and that are.
     stack_ids: [u32; 2],
+    unwinding: unwind::Unwinding,
     error: Option<Error>,
 }
 
@@ -101,6 +104,7 @@ impl Graph {
         let mut state = builder.state.into_inner();
         state.error.take().map_or(Ok(()), Err)?;
         state.link_blocks()?;
+        state.check_pads()?;
         let mut graph = state.graph;
         if let Some(&open) = state.placeholders.iter().find(|&&value| graph.resolve(value) == value)
         {
@@ -109,6 +113,7 @@ impl Graph {
         }
         graph.shell_mut().mark_returns_twice(&Globals::new());
         graph.remove_dead_nodes();
+        graph.hoist_above_invokes();
         graph.verify().map(|()| graph)
     }
 }
@@ -153,6 +158,7 @@ impl<'a> Builder<'a> {
                 location: None,
                 names: FxHashMap::default(),
                 stack_ids,
+                unwinding: Default::default(),
                 error: None,
             }),
         }

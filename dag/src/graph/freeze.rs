@@ -2,7 +2,8 @@
 //!
 //! A value that another DAG reads gets a register, with a `CopyToReg` after its node and a
 //! `CopyFromReg` in each DAG that reads it. Each load is chained after the last effect, and each
-//! effect after those loads.
+//! effect after those loads. In a block that can unwind, such a copy is chained as a load is, so
+//! that it is done before the call.
 
 use std::iter::successors;
 
@@ -38,12 +39,22 @@ struct Freezer<'g> {
     /// The last node of the current DAG that writes, and those since then that read.
     last_write: Option<NodeId>,
     reads: Vec<NodeId>,
+    /// By block, the call that unwinds from it, until that is in a DAG.
+    invokes: Vec<Option<NodeId>>,
+    /// By block, the node that starts a landing pad's second DAG. The first has only the copies of
+    /// the unwinder's registers, which no schedule can then overwrite.
+    landings: Vec<Option<NodeId>>,
 }
 
 impl Graph {
     /// The function as DAGs, with no schedule yet. It must [verify](Graph::verify).
     pub fn freeze(mut self) -> Result<Function, Error> {
         self.remove_dead_nodes();
+        self.hoist_above_invokes();
+        let blocks = || (0..self.blocks.len()).map(BlockId::from_index);
+        let invokes = blocks().map(|block| self.invoke_of(block)).collect();
+        let landing = |block| self.after_landing(block).filter(|_| self.barriers.is_empty());
+        let landings = blocks().map(landing).collect();
         let old = &mut self.store.pools;
         let pools = Pools {
             constants: std::mem::take(&mut old.constants),
@@ -77,6 +88,8 @@ impl Graph {
             first_node: 0,
             last_write: None,
             reads: Vec::new(),
+            invokes,
+            landings,
         };
         freezer.function(frame)
     }
@@ -88,6 +101,10 @@ impl Freezer<'_> {
         self.find_shared_values();
         let mut barriers = graph.barriers.iter().filter(|it| graph.is_linked(it.node)).peekable();
         for &block in graph.blocks() {
+            if let Some(rest) = self.landings[block.index()] {
+                self.dag(block, Some(rest), &[], &[])?;
+                self.next[block.index()] = Some(rest);
+            }
             // A `split` joins two blocks, so the barriers of all are passed in the file's order.
             while let Some(own) = self.next_barrier(block) {
                 while let Some(barrier) = barriers.next_if(|it| it.node.index() <= own.index()) {
@@ -113,7 +130,8 @@ impl Freezer<'_> {
         let graph = self.graph;
         let (mut barriers_before, mut count) = (vec![0u32; graph.links.len()], 0);
         for id in graph.all_nodes() {
-            count += u32::from(graph.is_barrier(id));
+            let follows_landing = self.landings[graph.block_of(id).index()] == Some(id);
+            count += u32::from(graph.is_barrier(id) || follows_landing);
             barriers_before[id.index()] = count;
             for value in graph.operands(id).filter_map(|operand| operand.as_value()) {
                 let is_behind_barrier = barriers_before[graph.store[value].node.index()] != count
@@ -276,6 +294,9 @@ impl Freezer<'_> {
         {
             self.classify(reg, value);
         }
+        let invoke = &mut self.invokes[graph.block_of(id).index()];
+        invoke.take_if(|call| *call == id);
+        let precedes_invoke = invoke.is_some();
         for (value, result) in old.results().zip(self.pools.nodes[new.index()].results()) {
             self.local[value.index()] = Some(result);
             if let Some(name) = graph.name_of(value) {
@@ -283,8 +304,10 @@ impl Freezer<'_> {
             }
             if let Some(reg) = self.registers[value.index()] {
                 let (order, debug_location) = (node.order, node.debug_location);
-                let copy = Node { order, debug_location, ..Node::new(Op::CopyToReg) };
-                self.add(copy, &[], &[read(reg), Operand::Value(result)], id);
+                let mut copy = Node { order, debug_location, ..Node::new(Op::CopyToReg) };
+                copy.marks.set(Marks::CHAIN, precedes_invoke);
+                let copy = self.add(copy, &[], &[read(reg), Operand::Value(result)], id);
+                self.reads.extend(precedes_invoke.then_some(copy));
             }
         }
     }

@@ -10,6 +10,7 @@
 mod effect;
 mod freeze;
 mod thaw;
+mod unwind;
 mod verify;
 
 use std::cell::Cell;

@@ -68,9 +68,9 @@ impl<'s> Reader<'s, '_, '_> {
         Ok([parameter].into_iter().collect())
     }
 
-    /// `word` is `call`, or what stands before that.
+    /// `word` is `invoke`, `call`, or what stands before that.
     pub(super) fn call(&mut self, word: &str) -> Outcome {
-        if word != "call" {
+        if !matches!(word, "call" | "invoke") {
             self.p.lex.expect_word("call")?;
         }
         self.flags();
@@ -86,9 +86,15 @@ impl<'s> Reader<'s, '_, '_> {
             b'@' => {
                 let (id, globals) = (self.p.global()?, self.file.globals());
                 if let Some(name) = globals.name(id).strip_prefix("llvm.") {
+                    if word == "invoke" {
+                        return Err(self.unsupported("an `invoke` of an intrinsic"));
+                    }
                     return self.intrinsic(name, ty);
                 }
                 self.symbol(AddressKind::Global, globals.name(id))
+            }
+            _ if word == "invoke" && self.p.lex.eat_word("asm") => {
+                return Err(self.unsupported("an `invoke` of inline assembly"));
             }
             _ if self.p.lex.eat_word("asm") => return self.inline_assembly(ty),
             _ => self.value(Ty::POINTER, Type::I64)?.into(),
@@ -120,6 +126,10 @@ impl<'s> Reader<'s, '_, '_> {
         } else {
             signature
         });
+        if word == "invoke" {
+            let values = self.invoke(id, &types, (callee, &arguments))?;
+            return Ok((ty, self.hold(ty, &values)));
+        }
         let may_be_last =
             word == "musttail" || word == "tail" && !self.heading.attributes.forbids_tail_calls;
         if may_be_last && self.eat_return(ty)? {
@@ -218,7 +228,8 @@ impl<'s> Reader<'s, '_, '_> {
         let text = self.p.lex.bytes()?;
         self.p.lex.expect(b',')?;
         let constraints = self.p.lex.string()?;
-        if !text.trim_ascii().is_empty() {
+        // A processor may take the hint in a spin loop as no instruction.
+        if !matches!(text.trim_ascii(), b"" | b"pause" | b"yield" | b"rep; nop" | b"rep nop") {
             return Err(self.unsupported("inline assembly that is not empty"));
         }
         if constraints.split(',').any(|it| it.starts_with('=') && it.contains('{')) {

@@ -16,6 +16,7 @@ use crate::types::Ty;
 pub(super) struct Phi<'s> {
     ty: Ty,
     line: u32,
+    block: Block,
     results: Values,
     inputs: SmallVec<[(Incoming<'s>, Block); 2]>,
 }
@@ -53,7 +54,13 @@ impl Reader<'_, '_, '_> {
             None => self.leaves(ty)?.into_iter().map(|leaf| phi(leaf.1)).collect(),
         };
         let held = self.hold(ty, &results);
-        self.phis.push(Phi { ty, line: self.f.line(), results, inputs });
+        self.phis.push(Phi {
+            ty,
+            line: self.f.line(),
+            block: self.f.current_block(),
+            results,
+            inputs,
+        });
         Ok((ty, held))
     }
 
@@ -68,6 +75,8 @@ impl Reader<'_, '_, '_> {
                 .filter(|input| last_fed.insert(input.1, position) != Some(position))
             {
                 let mut values = Values::new();
+                let invoke = self.invokes.get(&from).filter(|it| it.normal == phi.block);
+                let from = invoke.map_or(from, |it| it.returned);
                 // One that is never defined is reported with the other names.
                 if self.f.is_placed(from) {
                     self.f.switch_to(from);
@@ -87,7 +96,7 @@ impl Reader<'_, '_, '_> {
         Ok(())
     }
 
-    fn label(&mut self) -> Result<Block> {
+    pub(super) fn label(&mut self) -> Result<Block> {
         self.p.lex.expect_word("label")?;
         self.block()
     }

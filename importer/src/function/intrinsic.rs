@@ -152,6 +152,9 @@ impl Reader<'_, '_, '_> {
                 Ok(NOTHING)
             };
         }
+        if stem == "eh.typeid.for" {
+            return self.type_id();
+        }
         let refusal =
             |reader: &Self| reader.unsupported(format_args!("the intrinsic `llvm.{name}`"));
         // These have arguments that are no values.
@@ -189,6 +192,11 @@ impl Reader<'_, '_, '_> {
             }
             ("va_copy", [_, _], None) => {
                 f.abi(Abi::VaCopy, None, &*values);
+                None
+            }
+            // The hints for spin loops, which a processor too may take as no instruction.
+            ("x86.sse2.pause" | "riscv.pause", [], None) => {
+                f.node(G::MEMBARRIER, ()).add();
                 None
             }
             ("ubsantrap", [_], None) => {

@@ -8,10 +8,12 @@ mod intrinsic;
 mod locals;
 mod memory;
 mod operand;
+mod unwind;
 
 use dagmir_core::{Parameter, Signature};
-use dagmir_dag::{Abi, Builder, Value};
+use dagmir_dag::{Abi, Block, Builder, Value};
 use dagmir_mir::machine::Opcode;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::globals::Heading;
@@ -32,6 +34,7 @@ struct Reader<'s, 'r, 'a> {
     result: Ty,
     locals: Locals<'s>,
     phis: Vec<Phi<'s>>,
+    invokes: FxHashMap<Block, unwind::Invoke>,
     /// Whether the current block has had its terminator.
     has_ended: bool,
     /// Whether it has had anything but a `phi`.
@@ -59,6 +62,7 @@ pub(crate) fn read<'s>(file: &IrFile<'s>, heading: &Heading<'s>, f: &Builder<'_>
         result: Ty::Void,
         locals,
         phis,
+        invokes: FxHashMap::default(),
         has_ended,
         has_begun,
         start,
@@ -68,6 +72,7 @@ pub(crate) fn read<'s>(file: &IrFile<'s>, heading: &Heading<'s>, f: &Builder<'_>
     f.reserve(heading.body.rest().len() / 12);
     f.set_line(heading.result.line);
     reader.arguments()?;
+    heading.attributes.protected_bytes.into_iter().for_each(|bytes| f.protect_stack(bytes));
     reader.p.lex = heading.body;
     reader.body()?;
     reader.feed_phis()?;
@@ -188,7 +193,9 @@ impl<'s> Reader<'s, '_, '_> {
             "br" => self.branch(),
             "icmp" => self.compare(Opcode::G_ICMP),
             "phi" => self.phi(),
-            "call" | "tail" | "musttail" | "notail" => self.call(word),
+            "call" | "tail" | "musttail" | "notail" | "invoke" => self.call(word),
+            "landingpad" => self.landing_pad(),
+            "resume" => self.resume(),
             "ret" => self.ret(),
             "select" => self.select(),
             "fcmp" => self.compare(Opcode::G_FCMP),
@@ -211,8 +218,8 @@ impl<'s> Reader<'s, '_, '_> {
                 self.binary(opcode, is_float)
             }
             _ if let Some(opcode) = arithmetic::cast_opcode(word) => self.cast(opcode),
-            "invoke" | "landingpad" | "resume" | "callbr" | "addrspacecast" | "catchswitch"
-            | "catchpad" | "cleanuppad" | "catchret" | "cleanupret" | "uselistorder" => {
+            "callbr" | "addrspacecast" | "catchswitch" | "catchpad" | "cleanuppad" | "catchret"
+            | "cleanupret" | "uselistorder" => {
                 Err(self.unsupported(format_args!("the instruction `{word}`")))
             }
             "" => Err(self.p.lex.unexpected("an instruction")),

@@ -31,6 +31,8 @@ pub struct Code {
     /// The changes to the [entry's](super::EntryFrame) unwind rules, each with the offset from which
     /// it holds. None is a [`Cfi::AdjustCfaOffset`].
     pub unwind: Vec<(u32, Cfi)>,
+    /// What its landing pads catch, if it has any.
+    pub exceptions: Option<super::ExceptionTable>,
 }
 
 /// A place in [`Code`] that needs an address.

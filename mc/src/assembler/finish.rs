@@ -4,6 +4,7 @@ use dagmir_core::Label;
 use dagmir_mir::text::spell;
 use dagmir_mir::{BlockId, Function, PoolEntry};
 
+use super::exceptions::{self, CallSite, ExceptionTable};
 use super::relax::{GapKind, UNPLACED, relax};
 use super::{
     Assembler, Buffer, Code, Instruction, JumpTable, PoolConstant, Referent, Relocation, refuse,
@@ -41,8 +42,22 @@ impl Assembler {
                 .collect::<Result<_, _>>()?,
             labels: function.layout().iter().filter_map(|&it| self.label(function, it)).collect(),
             unwind: rules.map(|&(position, rule)| (position.among(gaps) as u32, rule)).collect(),
+            exceptions: self.exceptions(function, size as u32)?,
             symbols: self.buffer.symbols.drain(..).collect(),
         })
+    }
+
+    fn exceptions(&self, function: &Function, size: u32) -> Result<Option<ExceptionTable>, Error> {
+        let calls = self.invokes.iter().map(|&(start, end, pad)| {
+            let [start, end] = [start, end].map(|it| it.among(&self.buffer.gaps) as u32);
+            // The table has zero for no pad.
+            let landing = self.offset_of(pad.index()).filter(|&offset| offset > 0)?;
+            Some(CallSite { start, end, pad, landing })
+        });
+        let calls = calls.collect::<Option<Vec<_>>>();
+        let calls = calls.ok_or("has a landing pad that is its entry, or that it lacks");
+        let table = calls.and_then(|calls| exceptions::table(function, &calls, size));
+        table.map_err(|why| refuse(function, why))
     }
 
     fn offset_of(&self, mark: usize) -> Option<u32> {

@@ -3,6 +3,7 @@
 mod buffer;
 mod code;
 mod encoder;
+mod exceptions;
 mod finish;
 mod listing;
 mod relax;
@@ -10,29 +11,34 @@ mod unwind;
 
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::text::spell;
-use dagmir_mir::{BlockFlags, Function, InstrId, Operand, Properties, Stage};
+use dagmir_mir::{BlockId, Function, InstrId, Operand, Properties, Stage};
 
 pub use buffer::{Buffer, address_flags};
 pub use code::{Code, JumpTable, Pointer, PoolConstant, Referent, Relocation, RelocationKind};
 pub use encoder::{BranchForm, Encoder, EntryFrame, Instruction};
+pub use exceptions::ExceptionTable;
+pub(crate) use exceptions::INDIRECT;
 
 use crate::{Error, Refusal};
+use relax::Position;
 use unwind::Unwinding;
 
 const LARGEST_ALIGNMENT_LOG2: u8 = 16;
-const EXCEPTIONS: Refusal = Refusal::Unsupported("exception tables");
 
 /// Makes machine code of functions. It keeps its buffers, so have one for each thread.
 pub struct Assembler {
     encoder: &'static dyn Encoder,
     buffer: Buffer,
     unwinding: Unwinding,
+    /// Where each call that has a landing pad starts and ends, and that pad.
+    invokes: Vec<(Position, Position, BlockId)>,
 }
 
 impl Assembler {
     /// An assembler for the functions of this encoder's machine.
     pub fn new(encoder: &'static dyn Encoder) -> Assembler {
-        Assembler { encoder, buffer: Buffer::default(), unwinding: Unwinding::default() }
+        let (buffer, unwinding, invokes) = Default::default();
+        Assembler { encoder, buffer, unwinding, invokes }
     }
 
     /// The code of a function that verifies, and that has its frame and no pseudo instruction but
@@ -55,21 +61,28 @@ impl Assembler {
         }
         self.buffer.reset(function);
         self.unwinding.reset(self.encoder);
+        self.invokes.clear();
         let mut alignment_log2 = self.encoder.function_alignment_log2(function.subtarget());
         for &id in function.layout() {
             let block = &function[id];
             if block.alignment_log2 > LARGEST_ALIGNMENT_LOG2 {
                 return Err(refuse(function, "has a block that is aligned to more than 64 KiB"));
-            } else if block.flags.contains(BlockFlags::LANDING_PAD) {
-                return Err(refuse(function, EXCEPTIONS));
+            } else if function.landing_pads(id).nth(1).is_some() {
+                return Err(refuse(function, "has a block with several landing pads"));
             } else if block.alignment_log2 > 0 {
                 alignment_log2 = alignment_log2.max(block.alignment_log2);
                 self.buffer.align(block.alignment_log2);
             }
             self.buffer.marks[id.index()] = Some(self.buffer.position());
+            let pad = function.landing_pads(id).next();
+            let invoke = pad.and_then(|_| function.last_call(id));
             for instr in function.instrs(id) {
                 watch(instr, &self.buffer);
+                let start = self.buffer.position();
                 self.add(function, instr).map_err(|why| Error::at(function, instr, why))?;
+                if Some(instr) == invoke {
+                    self.invokes.extend(pad.map(|pad| (start, self.buffer.position(), pad)));
+                }
             }
         }
         self.finish(function, alignment_log2)
@@ -106,8 +119,9 @@ impl Assembler {
                 Operand::Address { name, .. } if matches!(&instr.function[name], "" | "\"\"") => {}
                 _ => return Err(Refusal::Unsupported("a parser of assembly")),
             },
-            Opcode::EH_LABEL => return Err(EXCEPTIONS),
-            Opcode::KILL
+            // The edges to landing pads say what these would.
+            Opcode::EH_LABEL
+            | Opcode::KILL
             | Opcode::IMPLICIT_DEF
             | Opcode::BUNDLE
             | Opcode::MEMBARRIER

@@ -71,7 +71,8 @@ impl<'m> Writer<'m> {
             _ if pieces().any(|piece| matches!(piece, Piece::Address(_))) => Contents::Addresses,
             _ => Contents::Constants,
         };
-        let section = self.section(global.section.as_deref(), contents)?;
+        let section =
+            self.section_in(global.comdat.as_deref(), global.section.as_deref(), contents)?;
         let place = self.reserve(section, data.size(), data.alignment())?;
         self.define(name, Entry { place: Some(place), size: data.size(), ..Entry::default() })?;
         Ok(place)
@@ -118,7 +119,7 @@ impl<'m> Writer<'m> {
             section of the first or in its own";
         let from = self.place_of(from).ok_or(APART)?;
         let is_replaceable = matches!(&of.label, Label::Global(name)
-            if self.globals.get(name).is_some_and(|global| global.linkage == Linkage::Weak));
+            if self.globals.get(name).is_some_and(|global| global.linkage == Linkage::Weak || global.comdat.is_some()));
         let distance =
             |to: Place| to.offset.wrapping_sub(from.offset).wrapping_add_signed(of.offset);
         match self.place_of(&of.label) {

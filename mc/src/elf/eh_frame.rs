@@ -6,11 +6,13 @@ use gimli::write::{
     FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation, RelocationTarget,
 };
 use gimli::{Encoding, Format, LittleEndian, Register};
+use rustc_hash::FxHashMap;
 
+use super::exceptions::Handling;
 use super::sections::Contents;
 use super::symbols::Shortcut;
 use super::{Outcome, Place, Writer};
-use crate::{Code, Encodings, Pointer};
+use crate::{Code, Encodings, INDIRECT, Pointer};
 
 /// The offsets of saved registers are stated in multiples of this.
 const SLOT_UNIT: i8 = -4;
@@ -51,7 +53,12 @@ impl RelocateWriter for Section {
 }
 
 impl Writer<'_> {
-    pub(super) fn write_eh_frame(&mut self, functions: &[Code], starts: &[Place]) -> Outcome<()> {
+    pub(super) fn write_eh_frame(
+        &mut self,
+        functions: &[Code],
+        starts: &[Place],
+        handlings: &[Option<Handling>],
+    ) -> Outcome<()> {
         let Some(entry) = self.encoder.entry_frame().filter(|_| !functions.is_empty()) else {
             return Ok(());
         };
@@ -65,10 +72,24 @@ impl Writer<'_> {
             common.add_instruction(convert(rule)?);
         }
         let mut table = FrameTable::default();
-        let common = table.add_cie(common);
-        for (symbol, code) in functions.iter().enumerate().filter(|it| !it.1.bytes.is_empty()) {
+        // A relocation names a place by its position here.
+        let mut places = Vec::new();
+        let mut address = |place: Place| {
+            places.push(place);
+            Address::Symbol { symbol: places.len() - 1, addend: 0 }
+        };
+        let mut by_personality = FxHashMap::default();
+        for (position, code) in functions.iter().enumerate().filter(|it| !it.1.bytes.is_empty()) {
             let size = code.bytes.len() as u32;
-            let mut own = FrameDescriptionEntry::new(Address::Symbol { symbol, addend: 0 }, size);
+            let mut own = FrameDescriptionEntry::new(address(starts[position]), size);
+            own.lsda = handlings[position].map(|it| address(it.table));
+            let personality = handlings[position].map(|it| it.personality);
+            let common = *by_personality.entry(personality).or_insert_with(|| {
+                let mut common = common.clone();
+                common.personality = personality.map(|pointer| (INDIRECT, address(pointer)));
+                common.lsda_encoding = personality.map(|_| common.fde_address_encoding);
+                table.add_cie(common)
+            });
             for &(offset, rule) in code.unwind.iter().take_while(|(offset, _)| *offset < size) {
                 own.add_instruction(offset, convert(rule)?);
             }
@@ -82,8 +103,8 @@ impl Writer<'_> {
         let start = self.reserve(section, bytes.slice().len() as u64, 8)?;
         self.store(start, bytes.slice());
         for relocation in relocations {
-            if let RelocationTarget::Symbol(function) = relocation.target {
-                let to = self.refer_to_place(starts[function], Shortcut::IfLocal);
+            if let RelocationTarget::Symbol(position) = relocation.target {
+                let to = self.refer_to_place(places[position], Shortcut::IfLocal);
                 self.relocate_data(start.plus(relocation.offset as u64), Pointer::Relative(4), to)?;
             }
         }

@@ -4,6 +4,8 @@
 
 mod data;
 mod eh_frame;
+mod exceptions;
+mod groups;
 mod sections;
 mod symbols;
 mod text;
@@ -71,13 +73,14 @@ impl<'m> Elf<'m> {
         let starts = starts.collect::<Result<Vec<_>, _>>()?;
         let variables = writer.place_variables()?;
         writer.place_aliases()?;
-        for (code, &start) in functions.iter().zip(&starts) {
-            writer.link_function(code, start)?;
-        }
+        let linked =
+            functions.iter().zip(&starts).map(|(code, &at)| writer.link_function(code, at));
+        let handlings = linked.collect::<Result<Vec<_>, _>>()?;
         for (name, data, start) in variables {
             writer.link_variable(data, start).map_err(|why| Error::about(name, why))?;
         }
-        writer.write_eh_frame(functions, &starts).map_err(Error::Object)?;
+        writer.write_eh_frame(functions, &starts, &handlings).map_err(Error::Object)?;
+        writer.write_groups();
         writer.object.write().map_err(|error| Error::Object(error.to_string()))
     }
 }
@@ -85,7 +88,7 @@ impl<'m> Elf<'m> {
 /// An error is the rest of a sentence about the function or variable that is being worked on.
 type Outcome<T> = Result<T, String>;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Place {
     section: SectionId,
     offset: u64,
@@ -105,13 +108,16 @@ struct Writer<'m> {
     globals: &'m Globals,
     object: Object<'static>,
     mapping_symbol: Option<&'static str>,
-    sections: FxHashMap<&'m str, SectionId>,
+    /// By their COMDAT groups and their names.
+    sections: FxHashMap<(Option<&'m str>, &'m str), SectionId>,
     /// For each of the globals.
     entries: Vec<Entry>,
     /// The symbols that are not among them, by their spelled names.
     strangers: FxHashMap<Box<str>, SymbolId>,
     blocks: FxHashMap<&'m Label, Place>,
     constants: FxHashMap<&'m PoolConstant, Place>,
+    /// The words that hold addresses for exception tables.
+    pointers: FxHashMap<&'m Label, Place>,
 }
 
 impl<'m> Writer<'m> {
@@ -128,7 +134,7 @@ impl<'m> Writer<'m> {
             object.set_section_data(section, contents, 1);
         }
         let entries = vec![Entry::default(); globals.iter().len()];
-        let (sections, strangers, blocks, constants) = Default::default();
+        let (sections, strangers, blocks, constants, pointers) = Default::default();
         let mapping_symbol = header.mapping_symbol;
         Writer {
             encoder,
@@ -140,6 +146,7 @@ impl<'m> Writer<'m> {
             strangers,
             blocks,
             constants,
+            pointers,
         }
     }
 

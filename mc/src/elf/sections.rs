@@ -65,18 +65,29 @@ impl Contents {
 impl<'m> Writer<'m> {
     /// The section of this name, or else the usual one, with the flags that these contents need.
     pub(super) fn section(&mut self, name: Option<&'m str>, new: Contents) -> Outcome<SectionId> {
+        self.section_in(None, name, new)
+    }
+
+    /// The same among the sections of a COMDAT group.
+    pub(super) fn section_in(
+        &mut self,
+        group: Option<&'m str>,
+        name: Option<&'m str>,
+        new: Contents,
+    ) -> Outcome<SectionId> {
         let name = name.unwrap_or(new.usual_section());
-        if name.contains('\0') {
-            return Err("has a zero byte in the name of its section".into());
+        if name.contains('\0') || group.is_some_and(|group| group.contains('\0')) {
+            return Err("has a zero byte in the name of its section or its group".into());
         }
-        let id = *self.sections.entry(name).or_insert_with(|| {
+        let id = *self.sections.entry((group, name)).or_insert_with(|| {
             let goes_on = |rest: &str| rest.is_empty() || rest.starts_with('.');
             let special = SPECIAL.iter().find(|it| name.strip_prefix(it.0).is_some_and(goes_on));
             let (_, sh_type, implied) = *special.unwrap_or(&("", elf::SHT_PROGBITS, None));
             let is_empty = sh_type == elf::SHT_NOBITS;
             let kind = if is_empty { SectionKind::UninitializedData } else { SectionKind::Data };
             let id = self.object.add_section(Vec::new(), name.into(), kind);
-            let sh_flags = elf::SectionFlags(implied.unwrap_or(new).flags());
+            let grouped = group.map_or(0, |_| elf::SHF_GROUP.0);
+            let sh_flags = elf::SectionFlags(implied.unwrap_or(new).flags() | grouped);
             self.object.section_mut(id).flags = SectionFlags::Elf { sh_type, sh_flags };
             id
         });

@@ -82,6 +82,7 @@ impl Writer<'_> {
             Linkage::External => {
                 shortcut == Shortcut::IfLocal
                     && global.locality() == Locality::Local
+                    && global.comdat.is_none()
                     && global.visibility != Visibility::Hidden
             }
             _ => false,

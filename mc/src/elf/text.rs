@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use dagmir_core::spelling::spell;
 
+use super::exceptions::Handling;
 use super::sections::Contents;
 use super::symbols::{Entry, Shortcut};
 use super::{Outcome, Place, Writer};
@@ -15,8 +16,17 @@ impl<'m> Writer<'m> {
         self.append_code(&name, code).map_err(|why| Error::about(&name, why))
     }
 
-    pub(super) fn link_function(&mut self, code: &'m Code, start: Place) -> Result<(), Error> {
-        self.relocate_code(code, start).map_err(|why| Error::about(&self.name_of(code), why))
+    pub(super) fn link_function(
+        &mut self,
+        code: &'m Code,
+        start: Place,
+    ) -> Result<Option<Handling>, Error> {
+        let name = self.name_of(code);
+        let group = self.globals.get(&name).and_then(|global| global.comdat.as_deref());
+        let explain = |why| Error::about(&name, why);
+        self.relocate_code(code, start, group).map_err(explain)?;
+        let table = code.exceptions.as_ref().map(|table| self.exception_table(table, group));
+        table.transpose().map_err(explain)
     }
 
     /// A function that IR only numbers has that number as its name.
@@ -33,7 +43,9 @@ impl<'m> Writer<'m> {
             known => known.flatten().map_or(0, |attributes| attributes.alignment_log2),
         };
         let alignment = 1u64.checked_shl(wanted.max(code.alignment_log2).into()).unwrap_or(0);
-        let section = self.section(global.and_then(|it| it.section.as_deref()), Contents::Code)?;
+        let group = global.and_then(|it| it.comdat.as_deref());
+        let section =
+            self.section_in(group, global.and_then(|it| it.section.as_deref()), Contents::Code)?;
         let end = Place { section, offset: self.object.section(section).data().len() as u64 };
         if let (Some(name), 0) = (self.mapping_symbol, end.offset) {
             self.add_label(name, end);
@@ -49,10 +61,15 @@ impl<'m> Writer<'m> {
         Ok(start)
     }
 
-    fn relocate_code(&mut self, code: &'m Code, start: Place) -> Outcome<()> {
+    fn relocate_code(
+        &mut self,
+        code: &'m Code,
+        start: Place,
+        group: Option<&'m str>,
+    ) -> Outcome<()> {
         let constants = code.constants.iter().map(|constant| self.constant(constant));
         let constants = constants.collect::<Outcome<Vec<_>>>()?;
-        let tables = code.jump_tables.iter().map(|table| self.jump_table(table, start));
+        let tables = code.jump_tables.iter().map(|table| self.jump_table(table, start, group));
         let tables = tables.collect::<Outcome<Vec<_>>>()?;
         for relocation in &code.relocations {
             let shortcut = match relocation.kind {
@@ -83,10 +100,16 @@ impl<'m> Writer<'m> {
         Ok(place)
     }
 
-    fn jump_table(&mut self, table: &JumpTable, function: Place) -> Outcome<Place> {
+    fn jump_table(
+        &mut self,
+        table: &JumpTable,
+        function: Place,
+        group: Option<&'m str>,
+    ) -> Outcome<Place> {
         let is_relative = matches!(table.entry, Pointer::Relative(_));
         let contents = if is_relative { Contents::Constants } else { Contents::Addresses };
-        let (section, size) = (self.section(None, contents)?, u64::from(table.entry.size()));
+        let (section, size) =
+            (self.section_in(group, None, contents)?, u64::from(table.entry.size()));
         let start = self.reserve(section, size * table.destinations.len() as u64, size)?;
         for (number, &destination) in (0..).zip(&table.destinations) {
             // The relocation counts from the entry, and the code from the table.

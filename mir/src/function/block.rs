@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::instr::spelled_flags;
-use super::{BlockId, InstrId, Symbol};
+use super::{BlockId, HandlerId, InstrId, Symbol};
 use crate::machine::PhysReg;
 
 /// A basic block. Its instructions are [`Function::instrs`](super::Function::instrs).
@@ -27,6 +27,7 @@ pub struct Block {
     pub successors: SmallVec<[Successor; 2]>,
     /// The physical registers that hold a value on entry.
     pub live_ins: Vec<BlockLiveIn>,
+    pub(super) handler: Option<HandlerId>,
     pub(super) first: Option<InstrId>,
     pub(super) last: Option<InstrId>,
 }

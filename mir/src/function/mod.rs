@@ -6,6 +6,7 @@ mod cfi;
 mod draft;
 mod expression;
 mod frame;
+mod handler;
 mod ids;
 mod inline_asm;
 mod instr;
@@ -32,6 +33,7 @@ pub use cfi::Cfi;
 pub(crate) use expression::ENCODINGS;
 pub use expression::{Expression, ExpressionOp};
 pub use frame::{FieldValue, FrameInfo, StackId, StackKind, StackObject};
+pub use handler::{Action, Handler, HandlerId};
 pub use ids::{
     BlockId, InstrId, JumpTableId, Label, LabelKind, LocationId, Metadata, MetadataKind, PoolIndex,
     Reg, Run, StackSlot, Symbol, VReg, WideId,
@@ -87,6 +89,7 @@ struct Tables {
     symbols: IndexSet<Box<str>, FxBuildHasher>,
     wide: IndexSet<Constant, FxBuildHasher>,
     locations: IndexSet<SourceLocation, FxBuildHasher>,
+    handlers: IndexSet<Handler, FxBuildHasher>,
     memory: Vec<MemOperand>,
     stack: Vec<StackObject>,
     register_lists: Vec<PhysReg>,

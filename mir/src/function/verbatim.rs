@@ -23,6 +23,7 @@ pub enum VerbatimValue {
 }
 
 const FRAME_INFO: &str = "frameInfo";
+const CANARY: &str = "stackProtector";
 
 impl FrameInfo {
     fn fields(&mut self) -> [(&'static str, &mut Option<u64>); 3] {
@@ -36,7 +37,7 @@ impl FrameInfo {
     /// Takes in a line that states one of its fields.
     fn read(&mut self, line: &str) -> Option<()> {
         let (key, value) = line.split_once(':')?;
-        if key == "stackProtector" {
+        if key == CANARY {
             // The line stays, since it also spells the object's name.
             self.canary = value.split(['.', '\'']).find_map(|part| part.parse().ok());
         }
@@ -69,7 +70,10 @@ impl Function {
         let stated = frame
             .fields()
             .map(|(key, value)| Some(format!("{:16} {}", format!("{key}:"), (*value)?)));
-        let stated: Vec<String> = stated.into_iter().flatten().collect();
+        let mut stated: Vec<String> = stated.into_iter().flatten().collect();
+        let names_canary = |kept: &Verbatim| matches!(&kept.value, VerbatimValue::Lines(lines) if lines.iter().any(|it| it.starts_with(CANARY)));
+        let canary = self.frame.canary.filter(|_| !all.iter().any(names_canary));
+        stated.extend(canary.map(|id| format!("{CANARY}:  '%stack.{id}'")));
         match all.iter_mut().find(|kept| kept.key == FRAME_INFO).map(|kept| &mut kept.value) {
             Some(VerbatimValue::Lines(lines)) => drop(lines.splice(..0, stated)),
             _ if stated.is_empty() => {}

@@ -96,6 +96,10 @@ impl Convention for Aapcs64 {
         })
     }
 
+    fn exception_registers(&self) -> Option<[PhysReg; 2]> {
+        Some([X0, X1])
+    }
+
     fn stack_pointer(&self) -> PhysReg {
         SP
     }

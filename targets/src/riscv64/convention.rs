@@ -94,6 +94,10 @@ impl Convention for Lp64d {
         false
     }
 
+    fn exception_registers(&self) -> Option<[PhysReg; 2]> {
+        Some([X10, X11])
+    }
+
     fn stack_pointer(&self) -> PhysReg {
         X2
     }

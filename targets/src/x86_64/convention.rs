@@ -100,6 +100,10 @@ impl Convention for SystemV {
         Type::F80
     }
 
+    fn exception_registers(&self) -> Option<[PhysReg; 2]> {
+        Some([RAX, RDX])
+    }
+
     fn stack_pointer(&self) -> PhysReg {
         RSP
     }
@@ -187,6 +191,11 @@ impl Sequences for SystemV {
             .reads(RSI, from)
             .add();
         true
+    }
+
+    /// It lies in the thread's control block.
+    fn stack_guard(&self, f: &Builder<'_>, access: MemOperand) -> Option<Value> {
+        Some(f.node(MOV64rm, (Reg::NONE, 1, Reg::NONE, 40, FS)).memory(access).result(I64))
     }
 
     fn thread_local(&self, f: &Builder<'_>, symbol: Input) -> Option<ThreadLocal> {

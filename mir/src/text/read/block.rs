@@ -120,6 +120,9 @@ impl<'s> Reader<'s> {
             } else if let Some(flag) = BlockFlags::from_word(word) {
                 reader.function[block].flags |= flag;
                 reader.scan.bump();
+            } else if reader.scan.eat_word("personality") {
+                let handler = reader.handler()?;
+                reader.function.set_handler(block, handler);
             } else if reader.scan.eat_word("align") {
                 reader.function[block].alignment_log2 = reader.alignment()?.trailing_zeros() as u8;
             } else if reader.scan.eat_word("call-frame-size") {

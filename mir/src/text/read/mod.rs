@@ -2,6 +2,7 @@
 
 mod block;
 mod body;
+mod handler;
 mod instr;
 mod memory;
 mod metadata;

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::Writer;
 use super::operand::is_suffix;
-use crate::{BlockFlags, BlockId, InstrFlags, InstrId, Operand};
+use crate::{Action, BlockFlags, BlockId, InstrFlags, InstrId, Operand};
 
 impl Writer<'_> {
     /// Writes every block, each line after `indent`.
@@ -80,6 +80,10 @@ impl Writer<'_> {
         for word in (block.flags - BlockFlags::ADDRESS_TAKEN).words() {
             self.separate(&mut separator).text(word);
         }
+        if let Some(handler) = function.handler(id) {
+            self.separate(&mut separator).text("personality @").symbol(handler.personality);
+            self.text("(").list(&handler.actions, Self::action).text(")");
+        }
         if block.alignment_log2 > 0 {
             self.separate(&mut separator)
                 .text("align ")
@@ -92,6 +96,20 @@ impl Writer<'_> {
             self.separate(&mut separator).text("call-frame-size ").number(block.call_frame_size);
         }
         self.text(if separator == ", " { "):\n" } else { ":\n" })
+    }
+
+    fn action(&mut self, action: &Action) -> &mut Self {
+        match *action {
+            Action::Catch(selector, ty) => {
+                self.text("catch ").number(selector);
+                ty.into_iter().fold(self, |writer, ty| writer.text(" @").symbol(ty))
+            }
+            Action::Filter(ref types) => self
+                .text("filter(")
+                .list(types, |writer, &ty| writer.text("@").symbol(ty))
+                .text(")"),
+            Action::Cleanup => self.text("cleanup"),
+        }
     }
 
     fn block_successors(&mut self, id: BlockId, indent: &str) -> &mut Self {

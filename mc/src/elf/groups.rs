@@ -1,0 +1,24 @@
+//! COMDAT groups.
+
+use dagmir_core::spelling::spell;
+use object::ComdatKind;
+use object::write::{Comdat, SectionId};
+
+use super::{Place, Writer};
+
+impl Writer<'_> {
+    pub(super) fn write_groups(&mut self) {
+        let grouped = self.sections.iter().filter_map(|(&(group, _), &id)| Some((group?, id)));
+        let mut members: Vec<(&str, SectionId)> = grouped.collect();
+        members.sort_unstable();
+        for group in members.chunk_by(|a, b| a.0 == b.0) {
+            let (name, section) = group[0];
+            // A group goes by the name of a symbol, which need not be among its members.
+            let namesake = self.globals.find(&spell(name));
+            let symbol = (namesake.and_then(|id| self.entries[id.index()].symbol))
+                .unwrap_or_else(|| self.add_label(name, Place { section, offset: 0 }));
+            let sections = group.iter().map(|member| member.1).collect();
+            self.object.add_comdat(Comdat { kind: ComdatKind::Any, symbol, sections });
+        }
+    }
+}
