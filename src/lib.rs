@@ -79,6 +79,7 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/rules.md")]
+#[doc = include_str!("../docs/exceptions.md")]
 #[doc = include_str!("../docs/effects.md")]
 #[doc = include_str!("../docs/timing.md")]
 struct Manual;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::OnceLock;
 
 use dagmir_core::spelling::unquote;
 use dagmir_core::{Global, GlobalId, GlobalKind, Globals};
@@ -30,6 +31,8 @@ pub struct IrFile<'s> {
     triple: Option<&'s str>,
     /// Each with its name, as it is not spelled.
     definitions: Vec<(Cow<'s, str>, Heading<'s>)>,
+    /// By global. It is worked out only to spare a refusal.
+    reachable: OnceLock<Vec<bool>>,
 }
 
 /// Larger files would overflow the 32-bit handles.
@@ -55,9 +58,16 @@ impl<'s> IrFile<'s> {
         }
         let all = statements(source);
         let of_kind = |kind: Kind| all.iter().filter(move |it| it.0 == kind).map(|it| it.1);
-        let (scope, metadata, exported_blocks, definitions) = Default::default();
-        let mut file =
-            IrFile { source, scope, metadata, exported_blocks, triple: None, definitions };
+        let (scope, metadata, exported_blocks, definitions, reachable) = Default::default();
+        let mut file = IrFile {
+            source,
+            scope,
+            metadata,
+            exported_blocks,
+            triple: None,
+            definitions,
+            reachable,
+        };
         of_kind(Kind::Other).try_for_each(|lex| file.read_other(lex))?;
         of_kind(Kind::Metadata).for_each(|lex| _ = file.metadata.read(lex));
         file.read_types(of_kind(Kind::Type).collect())?;
@@ -116,6 +126,13 @@ impl<'s> IrFile<'s> {
         let mut graph = outcome.map_err(Error::from).and(graph)?;
         graph.shell_mut().mark_returns_twice(self.globals());
         Ok(graph)
+    }
+
+    /// Whether any program could get to the function of this spelled name.
+    pub(crate) fn can_reach(&self, name: &str) -> bool {
+        let all =
+            self.reachable.get_or_init(|| crate::reach::reachable(self.source, self.globals()));
+        self.globals().find(name).is_none_or(|id| all[id.index()])
     }
 
     fn read_other(&mut self, mut lex: Lexer<'s>) -> Result<()> {

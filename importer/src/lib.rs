@@ -25,6 +25,7 @@ mod globals;
 mod lexer;
 mod metadata;
 mod parser;
+mod reach;
 mod statements;
 mod types;
 

@@ -24,6 +24,7 @@ mod stage;
 #[path = "../support/stages.rs"]
 mod stages;
 mod thawing;
+mod unwinding;
 
 use dagmir::Target;
 use dagmir::dag::{DagFile, Function};

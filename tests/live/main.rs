@@ -13,6 +13,7 @@ mod pseudos;
 mod random;
 mod schedules;
 mod selection;
+mod unwinding;
 
 use std::path::Path;
 use std::process::Command;

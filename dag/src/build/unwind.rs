@@ -126,7 +126,14 @@ impl Builder<'_> {
     #[track_caller]
     pub fn pad_live_in(&self, reg: PhysReg, ty: Type) -> Value {
         let (value, block) = (self.read_register(reg, ty), self.current_block().id);
-        self.state.borrow_mut().graph.store.shell[block].live_ins.push(reg.into());
+        let is_pad = {
+            let pad = &mut self.state.borrow_mut().graph.store.shell[block];
+            pad.live_ins.push(reg.into());
+            pad.flags.contains(BlockFlags::LANDING_PAD)
+        };
+        if !is_pad {
+            self.fail("this block is no landing pad");
+        }
         value
     }
 }

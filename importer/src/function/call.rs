@@ -3,6 +3,7 @@
 use dagmir_core::{Parameter, Signature, Type};
 use dagmir_dag::{Abi, Input};
 use dagmir_mir::machine::Opcode;
+use dagmir_mir::text::ParseError;
 use dagmir_mir::{AddressKind, Properties};
 use smallvec::SmallVec;
 
@@ -219,6 +220,19 @@ impl<'s> Reader<'s, '_, '_> {
         self.call_attributes().map(|()| arguments)
     }
 
+    /// Refuses the call whose arguments stand here, unless nothing can reach its function. Then it
+    /// is a trap. Rust's library brings such functions into every program that is not optimised.
+    pub(super) fn refuse_if_reachable(&mut self, refusal: ParseError, ty: Ty) -> Outcome {
+        if self.file.can_reach(self.heading.name) {
+            return Err(refusal);
+        }
+        self.plain_arguments()?;
+        self.f.node(Opcode::G_TRAP, ()).add();
+        let undefined = |leaf: &(u64, Type)| self.f.op(Opcode::G_IMPLICIT_DEF, leaf.1, ());
+        let values: Values = self.leaves(ty)?.iter().map(undefined).collect();
+        Ok((ty, self.hold(ty, &values)))
+    }
+
     /// Assembly with no instruction, which keeps the compiler from moving accesses past it.
     fn inline_assembly(&mut self, ty: Ty) -> Outcome {
         while ["sideeffect", "alignstack", "inteldialect"]
@@ -230,7 +244,8 @@ impl<'s> Reader<'s, '_, '_> {
         let constraints = self.p.lex.string()?;
         // A processor may take the hint in a spin loop as no instruction.
         if !matches!(text.trim_ascii(), b"" | b"pause" | b"yield" | b"rep; nop" | b"rep nop") {
-            return Err(self.unsupported("inline assembly that is not empty"));
+            let refusal = self.unsupported("inline assembly that is not empty");
+            return self.refuse_if_reachable(refusal, ty);
         }
         if constraints.split(',').any(|it| it.starts_with('=') && it.contains('{')) {
             return Err(self.unsupported("inline assembly that reads a register by name"));

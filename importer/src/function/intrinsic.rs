@@ -158,8 +158,15 @@ impl Reader<'_, '_, '_> {
         let refusal =
             |reader: &Self| reader.unsupported(format_args!("the intrinsic `llvm.{name}`"));
         // These have arguments that are no values.
-        if stem.starts_with("experimental.") || stem.ends_with("_register") {
+        if stem.starts_with("experimental.") && stem != "experimental.cttz.elts"
+            || stem.ends_with("_register")
+        {
             return Err(refusal(self));
+        }
+        let is_pause = matches!(stem, "x86.sse2.pause" | "riscv.pause" | "aarch64.hint");
+        if !is_pause && ["x86.", "aarch64.", "riscv."].iter().any(|target| stem.starts_with(target))
+        {
+            return self.refuse_if_reachable(refusal(self), ty);
         }
         let arguments = self.plain_arguments()?;
         let values: Values = arguments.iter().map(|argument| argument.value).collect();
@@ -195,7 +202,8 @@ impl Reader<'_, '_, '_> {
                 None
             }
             // The hints for spin loops, which a processor too may take as no instruction.
-            ("x86.sse2.pause" | "riscv.pause", [], None) => {
+            // AArch64's hint 1 is `yield`.
+            (_, hint, None) if is_pause && hint.iter().all(|it| it.number() == Some(1)) => {
                 f.node(G::MEMBARRIER, ()).add();
                 None
             }
@@ -251,6 +259,14 @@ impl Reader<'_, '_, '_> {
             }
             ("cttz", [_]) => {
                 f.op(if flag? == 0 { G::G_CTTZ } else { G::G_CTTZ_ZERO_UNDEF }, value, x.value)
+            }
+            ("experimental.cttz.elts", [_]) if f.type_of(x.value).element() == Type::I1 => {
+                let lanes = i64::from(f.type_of(x.value).lanes());
+                (0..lanes).rev().fold(self.int(value, lanes), |later, lane| {
+                    let index = self.int(Type::I64, lane);
+                    let is_set = f.op(G::G_EXTRACT_VECTOR_ELT, Type::I1, (x.value, index));
+                    f.op(G::G_SELECT, value, (is_set, self.int(value, lane), later))
+                })
             }
             ("fmuladd", [y, z]) => f
                 .node(G::G_FMAD, (x.value, y.value, z.value))
