@@ -30,8 +30,9 @@ mod snapshot;
 pub mod view;
 
 pub use dagmir_core as core;
-pub use dagmir_core::{Data, Signature};
+pub use dagmir_core::{Data, Record, Signature};
 pub use dagmir_dag as dag;
+pub use dagmir_dag::{Access, Variable};
 pub use dagmir_emitter as emitter;
 pub use dagmir_importer as importer;
 pub use dagmir_lower as lower;
@@ -50,7 +51,7 @@ pub use file::replace_file;
 #[doc(hidden)]
 pub use insta;
 pub use llc::{Format, Llc};
-pub use module::{Body, Module};
+pub use module::{Body, Definition, Module};
 #[cfg(feature = "snapshot")]
 pub use snapshot::Snapshot;
 
@@ -78,6 +79,7 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tutorial.md")]
+#[doc = include_str!("../docs/frontends.md")]
 #[doc = include_str!("../docs/rules.md")]
 #[doc = include_str!("../docs/exceptions.md")]
 #[doc = include_str!("../docs/effects.md")]

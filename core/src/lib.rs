@@ -7,6 +7,7 @@ pub mod diagnostic;
 mod global;
 mod ids;
 mod predicate;
+mod record;
 mod signature;
 pub mod spelling;
 mod types;
@@ -18,5 +19,6 @@ pub use global::{
     FunctionAttributes, Global, GlobalId, GlobalKind, Globals, Linkage, Locality, Visibility,
 };
 pub use predicate::{FloatPredicate, IntPredicate};
+pub use record::{Record, Scalar};
 pub use signature::{CType, Parameter, Signature};
 pub use types::{Type, scalars};

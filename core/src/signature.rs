@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Type;
+use crate::{Record, Type};
 
 /// The type of an argument or a result, as C has it on a 64-bit system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -131,6 +131,17 @@ impl From<CType> for Parameter {
     }
 }
 
+/// An integer of up to 32 bits travels as C's signed type of its width does, and an `i1` as a `bool`.
+impl From<Type> for Parameter {
+    fn from(ty: Type) -> Parameter {
+        match ty {
+            Type::I1 => Parameter::Unsigned(ty),
+            Type::I8 | Type::I16 | Type::I32 => Parameter::Signed(ty),
+            _ => Parameter::Value(ty),
+        }
+    }
+}
+
 impl fmt::Display for Parameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -154,6 +165,8 @@ pub struct Signature {
     results: Vec<Parameter>,
     /// How many parameters come before `...`, if it has that.
     named: Option<usize>,
+    /// Each with its position among the parameters, or with none if it is the result.
+    records: Vec<(Option<usize>, Record)>,
 }
 
 impl Signature {
@@ -175,7 +188,46 @@ impl Signature {
     ) -> Self {
         let (parameters, results) =
             (parameters.into_iter().collect(), results.into_iter().collect());
-        Signature { parameters, results, named: None }
+        Signature { parameters, results, named: None, records: Vec::new() }
+    }
+
+    /// A signature whose arguments and results have exactly these types on every target. C can call
+    /// such a function, and be called through it, as far as it has the types.
+    pub fn values(
+        parameters: impl IntoIterator<Item = Type>,
+        results: impl IntoIterator<Item = Type>,
+    ) -> Self {
+        Signature::of(
+            parameters.into_iter().map(Parameter::from),
+            results.into_iter().map(Parameter::from),
+        )
+    }
+
+    /// The same with one more parameter.
+    #[must_use]
+    pub fn taking(mut self, parameter: impl Into<Parameter>) -> Signature {
+        self.parameters.push(parameter.into());
+        self
+    }
+
+    /// The same with one more parameter, which is a structure or a union by value. Its value is an
+    /// address: the caller gives that of the record, and the callee gets that of its own copy.
+    #[must_use]
+    pub fn taking_record(mut self, record: &Record) -> Signature {
+        self.records.push((Some(self.parameters.len()), record.clone()));
+        self.taking(Parameter::ByValue {
+            size: record.size() as u32,
+            alignment: record.alignment() as u32,
+        })
+    }
+
+    /// The same with a structure or a union as its only result. Its value is an address: the callee
+    /// returns that of the record, and the caller gets that of a copy in a stack slot of the call's.
+    #[must_use]
+    pub fn giving_record(mut self, record: &Record) -> Signature {
+        self.records.retain(|(position, _)| position.is_some());
+        self.records.insert(0, (None, record.clone()));
+        Signature { results: vec![Parameter::Value(Type::I64)], ..self }
     }
 
     /// The same with `...` after its parameters.
@@ -198,6 +250,21 @@ impl Signature {
     /// What it gives.
     pub fn results(&self) -> &[Parameter] {
         &self.results
+    }
+
+    /// The record that the parameter at this position is.
+    pub fn record(&self, position: usize) -> Option<&Record> {
+        Some(&self.records.iter().find(|it| it.0 == Some(position))?.1)
+    }
+
+    /// The record that it gives.
+    pub fn result_record(&self) -> Option<&Record> {
+        Some(&self.records.first().filter(|it| it.0.is_none())?.1)
+    }
+
+    /// Whether it takes or gives a record.
+    pub fn has_records(&self) -> bool {
+        !self.records.is_empty()
     }
 
     /// How many of its parameters come before any `...`.

@@ -18,8 +18,8 @@ mod step;
 mod text;
 
 pub use build::{
-    Block, Builder, Clause, Draft, Editor, Input, Inputs, Interned, NodeRef, Opened, OpenedPhi,
-    Slot, Table, Value,
+    Access, Block, Builder, Clause, Draft, Editor, Input, Inputs, Interned, NodeRef, Opened,
+    OpenedPhi, Slot, Table, Term, Value, Variable,
 };
 pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};

@@ -1,13 +1,13 @@
 //! Compiles in one pass, from words straight to generic nodes.
 //!
 //! The types are `int` and `real`, both of 64 bits, and a string is the `int` of its address.
-//! Variables and arrays live on the stack, and start as zero.
+//! Arrays live on the stack, and start as zero.
 
 use std::collections::HashMap;
 
-use dagmir::Target;
 use dagmir::dag::Slot;
 use dagmir::prelude::*;
+use dagmir::{Target, Variable};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -38,30 +38,17 @@ struct Words<'s> {
 struct Function<'c, 's, 'm, 'a> {
     f: &'c Body<'m, 'a>,
     words: &'c mut Words<'s>,
-    variables: HashMap<&'s str, (Slot, Type)>,
+    variables: HashMap<&'s str, (Variable, Type)>,
+    arrays: HashMap<&'s str, (Slot, Type)>,
 }
 
 pub(crate) fn compile(source: &str, target: Target) -> Result<Module> {
     let (mut module, mut words) = (Module::new(target), Words::new(source));
-    let mut strings: Vec<&str> =
-        words.rest.iter().map(|word| word.0).filter(|word| word.starts_with('"')).collect();
-    strings.sort_unstable();
-    strings.dedup();
-    for string in strings {
-        let text = string.trim_matches('"').replace("\\n", "\n");
-        module.define_data(&label(string), Data::c_string(text))?;
-    }
-    module.declare("memset", Signature::new([Pointer, Long, ULong], None))?;
     while !words.rest.is_empty() {
         declaration(&mut module, &mut words)
             .map_err(|why| format!("line {}: {why}", words.line))?;
     }
     Ok(module)
-}
-
-/// A string's symbol is its bytes in hex.
-fn label(string: &str) -> String {
-    string.bytes().fold("string.".into(), |name, byte| format!("{name}{byte:02x}"))
 }
 
 /// `extern NAME(TYPE, ...) TYPE`, or `fn NAME(NAME TYPE, …) TYPE { … }`
@@ -82,22 +69,20 @@ fn declaration(module: &mut Module, words: &mut Words<'_>) -> Result<()> {
     }
     let has_result = !is_extern || matches!(words.peek(), "int" | "real");
     let result = has_result.then(|| words.ty()).transpose()?;
-    let in_c = |ty| if ty == F64 { Double } else { Long };
-    let signature = Signature::new(types.into_iter().map(in_c), result.map(in_c));
+    let signature = Signature::values(types, result);
     if is_extern {
         return Ok(
             module.declare(name, if is_variadic { signature.variadic() } else { signature })?
         );
     }
-    let mut outcome = Ok(());
-    let defined = module.define(name, signature, |f| {
-        let mut function = Function { f, words, variables: HashMap::new() };
+    module.try_define(name, signature, |f| -> Result<()> {
+        let mut function = Function { f, words, variables: HashMap::new(), arrays: HashMap::new() };
         names.iter().zip(f.argument_list()).for_each(|(name, &value)| function.bind(name, value));
-        outcome = function.block();
-        f.node(Opcode::G_TRAP, ()).add();
-        f.unreachable();
-    });
-    outcome.and(defined.map(drop).map_err(Into::into))
+        function.block()?;
+        f.trap();
+        Ok(())
+    })?;
+    Ok(())
 }
 
 impl<'s> Function<'_, 's, '_, '_> {
@@ -127,11 +112,13 @@ impl<'s> Function<'_, 's, '_, '_> {
                 f.switch_to(after);
             }
             name if self.words.eat("(") => _ = self.call(name)?,
+            name if self.words.eat("[") => {
+                let (address, ty) = self.element(name)?;
+                f.store(self.assigned(ty)?, address);
+            }
             name => {
-                let (address, ty) = self.place(name)?;
-                self.words.expect("=")?;
-                let value = self.expression(0)?;
-                self.store(self.checked(value, ty)?, address);
+                let (variable, ty) = self.look_up(name)?;
+                f.set(variable, self.assigned(ty)?);
             }
         }
         Ok(())
@@ -146,32 +133,37 @@ impl<'s> Function<'_, 's, '_, '_> {
             return Ok(());
         }
         self.words.expect("[")?;
-        let bytes = 8 * i64::from(self.words.next().parse::<u16>()?);
+        let bytes = 8 * u64::from(self.words.next().parse::<u16>()?);
         self.words.expect("]")?;
-        let slot = f.stack_slot(bytes as u64, 8);
-        f.call("memset", &[f.op(Opcode::G_FRAME_INDEX, I64, slot), self.int(0), self.int(bytes)]);
-        self.variables.insert(name, (slot, self.words.ty()?));
+        let slot = f.stack_slot(bytes, 8);
+        f.memset(slot, 0, bytes);
+        self.arrays.insert(name, (slot, self.words.ty()?));
         Ok(())
     }
 
     fn bind(&mut self, name: &'s str, value: Value) {
-        let slot = self.f.stack_slot(8, 8);
-        self.store(value, self.f.op(Opcode::G_FRAME_INDEX, I64, slot));
-        self.variables.insert(name, (slot, self.f.type_of(value)));
+        let ty = self.f.type_of(value);
+        let variable = self.f.var(ty);
+        self.f.set(variable, value);
+        self.variables.insert(name, (variable, ty));
     }
 
-    /// The address and the type of `NAME` or `NAME[INDEX]`.
-    fn place(&mut self, name: &str) -> Result<(Value, Type)> {
-        let &(slot, ty) =
-            self.variables.get(name).ok_or(format!("there is no variable `{name}`"))?;
-        let mut address = self.f.op(Opcode::G_FRAME_INDEX, I64, slot);
-        if self.words.eat("[") {
-            let index = self.expression(0)?;
-            let offset = self.f.op(Opcode::G_SHL, I64, (self.checked(index, I64)?, self.int(3)));
-            address = self.f.op(Opcode::G_PTR_ADD, I64, (address, offset));
-            self.words.expect("]")?;
-        }
-        Ok((address, ty))
+    fn look_up(&self, name: &str) -> Result<(Variable, Type)> {
+        Ok(*self.variables.get(name).ok_or(format!("there is no variable `{name}`"))?)
+    }
+
+    /// The address and the type of `NAME[INDEX]`, after its bracket.
+    fn element(&mut self, name: &str) -> Result<(Value, Type)> {
+        let &(slot, ty) = self.arrays.get(name).ok_or(format!("there is no array `{name}`"))?;
+        let (f, index) = (self.f, self.expression(0)?);
+        self.words.expect("]")?;
+        Ok((f.add(f.slot_address(slot), f.shl(self.checked(index, I64)?, 3)), ty))
+    }
+
+    /// `= VALUE`
+    fn assigned(&mut self, ty: Type) -> Result<Value> {
+        self.words.expect("=")?;
+        self.expression(0).and_then(|value| self.checked(value, ty))
     }
 
     fn condition(&mut self) -> Result<Value> {
@@ -191,11 +183,7 @@ impl<'s> Function<'_, 's, '_, '_> {
             ARITHMETIC.iter().find(|entry| entry.1 > floor && self.words.eat(entry.0))
         {
             let (ty, b) = (self.f.type_of(a), self.expression(level)?);
-            a = self.f.op(
-                if ty == F64 { of_reals } else { of_ints },
-                ty,
-                (a, self.checked(b, ty)?),
-            );
+            a = self.f.binary(if ty == F64 { of_reals } else { of_ints }, a, self.checked(b, ty)?);
         }
         Ok(a)
     }
@@ -204,18 +192,17 @@ impl<'s> Function<'_, 's, '_, '_> {
         let f = self.f;
         Ok(match self.words.next() {
             "(" => self.enclosed()?,
-            "int" => f.op(Opcode::G_FPTOSI, I64, self.converted(F64)?),
-            "real" => f.op(Opcode::G_SITOFP, F64, self.converted(I64)?),
-            word if word.starts_with('"') => {
-                f.op(Opcode::G_GLOBAL_VALUE, I64, f.global(&label(word)))
-            }
-            word if let Ok(number) = word.parse() => self.int(number),
-            word if word.contains('.') => f.fconstant(word.parse::<f64>()?),
+            "int" => f.fptosi(I64, self.converted(F64)?),
+            "real" => f.sitofp(F64, self.converted(I64)?),
+            word if word.starts_with('"') => f.string(word.trim_matches('"').replace("\\n", "\n")),
+            word if let Ok(number) = word.parse::<i64>() => f.number(I64, number),
+            word if word.contains('.') => f.number(F64, word.parse::<f64>()?),
             name if self.words.eat("(") => self.call(name)?,
-            name => {
-                let (address, ty) = self.place(name)?;
-                f.node(Opcode::G_LOAD, address).memory(MemOperand::load(64)).result(ty)
+            name if self.words.eat("[") => {
+                let (address, ty) = self.element(name)?;
+                f.load(ty, address)
             }
+            name => f.get(self.look_up(name)?.0),
         })
     }
 
@@ -236,14 +223,6 @@ impl<'s> Function<'_, 's, '_, '_> {
             self.words.eat(",");
         }
         Ok(self.f.call(name, &arguments))
-    }
-
-    fn int(&self, number: i64) -> Value {
-        self.f.op(Opcode::G_CONSTANT, I64, number)
-    }
-
-    fn store(&self, value: Value, address: Value) {
-        self.f.node(Opcode::G_STORE, (value, address)).memory(MemOperand::store(64)).add();
     }
 
     fn checked(&self, value: Value, ty: Type) -> Result<Value> {

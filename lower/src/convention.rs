@@ -1,11 +1,11 @@
 //! Where arguments and results travel.
 
-use dagmir_core::{CType, Parameter, Type};
+use dagmir_core::{CType, Parameter, Record, Type};
 use dagmir_mir::machine::{PhysReg, Subtarget};
 
 use smallvec::SmallVec;
 
-use crate::{Sequences, VaList};
+use crate::{Passing, Role, Sequences, VaList};
 
 /// A target's C calling convention. It only classifies: [`lower`](crate::lower) builds the calls.
 pub trait Convention: Sync {
@@ -37,6 +37,11 @@ pub trait Convention: Sync {
     /// The registers in which the next result comes back. If one has none, all go through memory
     /// whose address the caller passes.
     fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places>;
+
+    /// How a structure or a union travels, if it can.
+    fn classify(&self, _record: &Record, _role: Role) -> Option<Passing> {
+        None
+    }
 
     /// Whether a function gives the [`Parameter::ResultAddress`] back that it was passed.
     fn returns_result_address(&self) -> bool {

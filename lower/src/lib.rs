@@ -12,6 +12,7 @@ mod legalize;
 mod memory;
 mod passing;
 mod protector;
+mod record;
 mod sequences;
 mod stack;
 mod switch;
@@ -19,5 +20,6 @@ mod variadic;
 
 pub use convention::{Convention, Place, Places, Taken, carrier};
 pub use driver::{HasRule, lower};
+pub use record::{Classified, Passing, Role, classify};
 pub use sequences::{Call, Callee, FloatStack, Sequences, StackAddress, ThreadLocal};
 pub use variadic::{SaveArea, VaList};

@@ -1,12 +1,18 @@
 //! The builder of a module's function.
 
+use std::cell::RefCell;
 use std::ops::Deref;
 
-use dagmir_core::{CType, Global, Parameter, Signature};
+use dagmir_core::{CType, Data, Global, Parameter, Signature};
 use dagmir_dag::{Abi, Block, Builder, Input, Slot, Value};
 use dagmir_mir::{JumpTableKind, Metadata, Type};
 
+#[cfg(doc)]
 use super::Module;
+use super::debug::DebugBuilder;
+use super::define::Scope;
+use super::record::RecordResult;
+use super::{check_data, global};
 
 /// Builds one function of a [`Module`].
 ///
@@ -14,8 +20,13 @@ use super::Module;
 /// convention and its source file.
 pub struct Body<'m, 'a> {
     builder: &'m Builder<'a>,
-    module: &'m Module,
+    pub(super) module: Scope<'m>,
+    debug: &'m RefCell<DebugBuilder>,
+    name: &'m str,
     arguments: Vec<Value>,
+    pub(super) record_result: Option<RecordResult>,
+    /// What joins the module with the function.
+    data: RefCell<Vec<(String, Data)>>,
 }
 
 impl<'a> Deref for Body<'_, 'a> {
@@ -28,8 +39,17 @@ impl<'a> Deref for Body<'_, 'a> {
 
 impl<'m, 'a> Body<'m, 'a> {
     #[track_caller]
-    pub(super) fn new(builder: &'m Builder<'a>, module: &'m Module, signature: &Signature) -> Self {
-        let mut body = Body { builder, module, arguments: Vec::new() };
+    pub(super) fn new(
+        builder: &'m Builder<'a>,
+        module: Scope<'m>,
+        debug: &'m RefCell<DebugBuilder>,
+        name: &'m str,
+        signature: &Signature,
+    ) -> Self {
+        let (arguments, record_result, data) = Default::default();
+        let mut body = Body { builder, module, debug, name, arguments, record_result, data };
+        let classified = body.classify(signature);
+        let signature = classified.as_ref().map_or(signature, |it| &it.signature);
         builder.set_signature(signature);
         for (&of, position) in signature.parameters().iter().zip(0u32..) {
             body.arguments.push(builder.abi(
@@ -38,7 +58,14 @@ impl<'m, 'a> Body<'m, 'a> {
                 position,
             ));
         }
+        if let Some(classified) = classified {
+            (body.arguments, body.record_result) = body.receive_records(classified);
+        }
         body
+    }
+
+    pub(super) fn into_data(self) -> Vec<(String, Data)> {
+        self.data.into_inner()
     }
 
     pub(super) fn parameter_type(&self, parameter: Parameter) -> Type {
@@ -78,6 +105,26 @@ impl<'m, 'a> Body<'m, 'a> {
     #[track_caller]
     pub fn address(&self, name: &str) -> Value {
         self.abi(Abi::Address, Some(Type::I64), self.global(name))
+    }
+
+    /// The address of new data, which is private and joins the module with this function.
+    #[track_caller]
+    pub fn data(&self, data: Data) -> Value {
+        let name = format!("{}.data.{}", self.name, self.data.borrow().len());
+        if let Err(error) = check_data(self.module.globals, &name, &data) {
+            self.fail(error.to_string());
+        } else if data.is_exported() {
+            self.fail("data with no name cannot be exported: use `Module::define_data`");
+        }
+        let symbol = self.builder.global(&name);
+        self.data.borrow_mut().push((name, data));
+        self.abi(Abi::Address, Some(Type::I64), symbol)
+    }
+
+    /// The address of a new constant: this text, with a zero byte after it.
+    #[track_caller]
+    pub fn string(&self, text: impl AsRef<[u8]>) -> Value {
+        self.data(Data::c_string(text))
     }
 
     /// The address of a stack object, as a value. A load or a store can take the slot itself.
@@ -123,7 +170,7 @@ impl<'m, 'a> Body<'m, 'a> {
     /// Says where in the source file the nodes from here on come from. Lines and columns count
     /// from 1. Without a [source file](Module::set_source_file), it does nothing.
     pub fn at(&self, line: u32, column: u16) {
-        if let Some(location) = self.module.debug.borrow_mut().location(line, column) {
+        if let Some(location) = self.debug.borrow_mut().location(line, column) {
             self.set_source_location(location);
         }
     }
@@ -134,7 +181,7 @@ impl<'m, 'a> Body<'m, 'a> {
     pub fn variable(&self, name: &str, ty: CType, value: Value) {
         self.expect_type(value, ty, self.value_type(ty), "the variable");
         let argument = self.arguments.iter().position(|&argument| argument == value);
-        if let Some(node) = self.module.debug.borrow_mut().variable(name, ty, argument) {
+        if let Some(node) = self.debug.borrow_mut().variable(name, ty, argument) {
             self.debug_value(Metadata::from(node), value);
         }
     }
@@ -142,14 +189,14 @@ impl<'m, 'a> Body<'m, 'a> {
     /// Tells a debugger that a source variable lives in `slot` throughout the function.
     #[track_caller]
     pub fn variable_in(&self, name: &str, ty: CType, slot: Slot) {
-        if let Some(node) = self.module.debug.borrow_mut().variable(name, ty, None) {
+        if let Some(node) = self.debug.borrow_mut().variable(name, ty, None) {
             self.debug_slot(Metadata::from(node), slot);
         }
     }
 
     #[track_caller]
     pub(super) fn look_up(&self, name: &str) -> Option<&'m Global> {
-        match self.module.global(name) {
+        match global(self.module.globals, name) {
             Ok(symbol) => Some(symbol),
             Err(unknown) => {
                 self.fail(unknown.to_string());

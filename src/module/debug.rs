@@ -1,8 +1,7 @@
 //! Collects what a module's functions say about their source.
 
 use dagmir_core::{
-    CType, DebugId, DebugInfo, DebugNode, FunctionAttributes, Linkage, SourceLocation, Subprogram,
-    Variable,
+    CType, DebugId, DebugInfo, DebugNode, Linkage, Signature, SourceLocation, Subprogram, Variable,
 };
 use indexmap::IndexMap;
 
@@ -13,6 +12,8 @@ pub(super) struct DebugBuilder {
     /// That of the functions to come.
     file: Option<DebugId>,
     function: Option<OpenFunction>,
+    /// The subprograms of the functions that have been built, and may yet fail.
+    closed: Vec<DebugId>,
 }
 
 #[derive(Clone)]
@@ -56,17 +57,23 @@ impl DebugBuilder {
         });
     }
 
-    pub(super) fn forget_function(&mut self) {
-        self.function.take().into_iter().for_each(|function| self.info.forget_from(function.id));
+    pub(super) fn close_function(&mut self, signature: &Signature) {
+        let Some(OpenFunction { id, subprogram, variables, .. }) = self.function.take() else {
+            return;
+        };
+        let (types, variables) = (self.info.types_of(signature), variables.into_values().collect());
+        self.info[id] = DebugNode::Subprogram(Subprogram { types, variables, ..subprogram });
+        self.closed.push(id);
     }
 
-    /// The function's subprogram, if it has one.
-    pub(super) fn close_function(&mut self, attributes: &FunctionAttributes) -> Option<DebugId> {
-        let OpenFunction { id, subprogram, variables, .. } = self.function.take()?;
-        let types = self.info.types_of(attributes.signature.as_ref()?);
-        let variables = variables.into_values().collect();
-        self.info[id] = DebugNode::Subprogram(Subprogram { types, variables, ..subprogram });
-        Some(id)
+    pub(super) fn keep_functions(&mut self) -> Vec<DebugId> {
+        std::mem::take(&mut self.closed)
+    }
+
+    pub(super) fn forget_functions(&mut self) {
+        if let Some(&first) = self.keep_functions().first() {
+            self.info.forget_from(first);
+        }
     }
 
     pub(super) fn location(&mut self, line: u32, column: u16) -> Option<SourceLocation> {

@@ -3,8 +3,10 @@
 mod body;
 mod call;
 mod debug;
+mod define;
 mod ir;
 mod metadata;
+mod record;
 mod unwind;
 
 use std::borrow::Cow;
@@ -16,7 +18,7 @@ use dagmir_core::{
     Address, Data, FunctionAttributes, Global, GlobalKind, Globals, Label, Linkage, Piece,
     Signature,
 };
-use dagmir_dag::{self as dag, Graph};
+use dagmir_dag as dag;
 use dagmir_mc::Elf;
 use dagmir_mir as mir;
 use dagmir_mir::machine::{Machine, Subtarget};
@@ -26,6 +28,7 @@ use dagmir_targets::Target;
 use rayon::prelude::*;
 
 pub use body::Body;
+pub use define::Definition;
 
 use crate::file::write_file;
 use crate::pipeline::{Pass, Pipeline, processor};
@@ -46,6 +49,8 @@ pub struct Module {
     debug: RefCell<debug::DebugBuilder>,
     /// Takes each function as far as its schedule when it is defined.
     pipeline: Pipeline,
+    /// Those that take the place of the target's.
+    rules: Option<Rules>,
 }
 
 /// Code reaches private data with a 32-bit offset.
@@ -70,6 +75,7 @@ impl Module {
             functions: Vec::new(),
             debug: RefCell::default(),
             pipeline: Pipeline::new(target),
+            rules: None,
         })
     }
 
@@ -113,6 +119,7 @@ impl Module {
     /// Has these rules, and not the target's, select the functions that are defined from here on.
     pub fn set_rules(&mut self, rules: &Rules) {
         self.pipeline.set_rules(rules);
+        self.rules = Some(rules.clone());
     }
 
     /// What selects its generic nodes, and can trace that or list the rules that it has not used.
@@ -132,54 +139,9 @@ impl Module {
 
     /// Defines data. Any symbol whose address it holds must be known already, or be this one.
     pub fn define_data(&mut self, name: &str, data: Data) -> Result<(), Error> {
-        for piece in data.pieces() {
-            match piece {
-                Piece::Address(Address { label: Label::Global(other), .. }) => {
-                    let other = unquote(other).unwrap_or_default();
-                    if other != name {
-                        self.global(&other)?;
-                    }
-                }
-                Piece::Bytes(_) | Piece::Zeros(_) => {}
-                _ => {
-                    let why = "can hold only bytes, and the addresses of functions and data".into();
-                    return Err(Error::Symbol { name: name.into(), why });
-                }
-            }
-        }
-        let why = match (data.size(), data.alignment()) {
-            (size, _) if size > LARGEST_DATA => "is larger than 1 GiB".into(),
-            (_, bytes) if !bytes.is_power_of_two() || bytes > LARGEST_DATA => {
-                format!("cannot be aligned to {bytes} bytes")
-            }
-            _ => {
-                let linkage =
-                    if data.is_exported() { Linkage::External } else { Linkage::Internal };
-                return self
-                    .introduce(name, Global::defined(GlobalKind::Data(Some(data)), linkage));
-            }
-        };
-        Err(Error::Symbol { name: name.into(), why })
-    }
-
-    /// Defines a function that other modules can call. If that fails, the module stays as it was.
-    pub fn define(
-        &mut self,
-        name: &str,
-        signature: Signature,
-        body: impl FnOnce(&Body<'_, '_>),
-    ) -> Result<&dag::Function, Error> {
-        self.define_function(name, signature, Linkage::External, body)
-    }
-
-    /// Defines a function that only this module can name.
-    pub fn define_private(
-        &mut self,
-        name: &str,
-        signature: Signature,
-        body: impl FnOnce(&Body<'_, '_>),
-    ) -> Result<&dag::Function, Error> {
-        self.define_function(name, signature, Linkage::Internal, body)
+        check_data(&self.globals, name, &data)?;
+        let linkage = if data.is_exported() { Linkage::External } else { Linkage::Internal };
+        self.introduce(name, Global::defined(GlobalKind::Data(Some(data)), linkage))
     }
 
     /// Its functions, in the order of their definitions.
@@ -238,48 +200,6 @@ impl Module {
         }
     }
 
-    fn define_function(
-        &mut self,
-        name: &str,
-        signature: Signature,
-        linkage: Linkage,
-        body: impl FnOnce(&Body<'_, '_>),
-    ) -> Result<&dag::Function, Error> {
-        if self.target.convention.is_none() && !self.target.machine.is_portable() {
-            return Err(Error::unsupported(self.target, "calling convention"));
-        }
-        let spelled = spell(name);
-        let before = self.globals.get(&spelled).cloned();
-        self.introduce(name, Global::defined(function(signature.clone()), linkage))?;
-        self.debug.get_mut().open_function(name, linkage);
-        let built = Graph::build(name, &self.subtarget, |builder| {
-            body(&Body::new(builder, self, &signature))
-        });
-        match built.map_err(Error::from).and_then(|graph| self.finish(graph)) {
-            Ok(function) => {
-                let mut attributes = attributes(signature);
-                attributes.subprogram = self.debug.get_mut().close_function(&attributes);
-                self.globals
-                    .insert(&spelled, Global::defined(GlobalKind::Function(attributes), linkage));
-                self.functions.push(function);
-                Ok(&self.functions[self.functions.len() - 1])
-            }
-            Err(error) => {
-                self.debug.get_mut().forget_function();
-                match before {
-                    Some(declared) => _ = self.globals.insert(&spelled, declared),
-                    None => self.globals.pop(),
-                }
-                Err(error)
-            }
-        }
-    }
-
-    fn finish(&mut self, graph: Graph) -> Result<dag::Function, Error> {
-        let first = if self.target.machine.is_portable() { Pass::Schedule } else { Pass::Lower };
-        Ok(self.pipeline.run(graph, first..=Pass::Schedule, &self.globals)?.into_dags()?)
-    }
-
     /// Works on its functions in parallel. The earliest function's error wins.
     fn map_functions<T: Send>(
         &self,
@@ -314,6 +234,9 @@ impl Module {
             (_, Some(signature)) if signature.parameters().len() > Signature::MOST_ARGUMENTS => {
                 format!("has more than {} parameters", Signature::MOST_ARGUMENTS)
             }
+            (_, Some(signature)) if let Err(why) = record::classify(signature, self.target) => {
+                format!("cannot have this signature: {why}")
+            }
             (Some(Some(old)), Some(new)) if old != new => {
                 "was declared with another signature".into()
             }
@@ -330,24 +253,46 @@ impl Module {
         };
         Err(Error::Symbol { name: name.into(), why })
     }
-
-    fn global(&self, name: &str) -> Result<&Global, UnknownName> {
-        self.globals.get(&spell(name)).ok_or_else(|| UnknownName::new("symbol", name, self.names()))
-    }
-
-    fn names(&self) -> impl Iterator<Item = Cow<'_, str>> {
-        self.globals.iter().filter_map(|(spelled, _)| unquote(spelled).ok())
-    }
 }
 
-fn attributes(signature: Signature) -> FunctionAttributes {
-    let mut attributes = FunctionAttributes::default();
-    attributes.signature = Some(signature);
-    attributes
+fn global<'g>(globals: &'g Globals, name: &str) -> Result<&'g Global, UnknownName> {
+    globals.get(&spell(name)).ok_or_else(|| UnknownName::new("symbol", name, names(globals)))
+}
+
+fn names(globals: &Globals) -> impl Iterator<Item = Cow<'_, str>> {
+    globals.iter().filter_map(|(spelled, _)| unquote(spelled).ok())
+}
+
+fn check_data(globals: &Globals, name: &str, data: &Data) -> Result<(), Error> {
+    for piece in data.pieces() {
+        match piece {
+            Piece::Address(Address { label: Label::Global(other), .. }) => {
+                let other = unquote(other).unwrap_or_default();
+                if other != name {
+                    global(globals, &other)?;
+                }
+            }
+            Piece::Bytes(_) | Piece::Zeros(_) => {}
+            _ => {
+                let why = "can hold only bytes, and the addresses of functions and data".into();
+                return Err(Error::Symbol { name: name.into(), why });
+            }
+        }
+    }
+    let why = match (data.size(), data.alignment()) {
+        (size, _) if size > LARGEST_DATA => "is larger than 1 GiB".into(),
+        (_, bytes) if !bytes.is_power_of_two() || bytes > LARGEST_DATA => {
+            format!("cannot be aligned to {bytes} bytes")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::Symbol { name: name.into(), why })
 }
 
 fn function(signature: Signature) -> GlobalKind {
-    GlobalKind::Function(attributes(signature))
+    let mut attributes = FunctionAttributes::default();
+    attributes.signature = Some(signature);
+    GlobalKind::Function(attributes)
 }
 
 fn signature_of(global: &Global) -> Option<&Signature> {
@@ -367,7 +312,7 @@ impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Module")
             .field("target", &self.target)
-            .field("symbols", &Vec::from_iter(self.names()))
+            .field("symbols", &Vec::from_iter(names(&self.globals)))
             .finish()
     }
 }

@@ -7,6 +7,7 @@ mod command;
 mod diagnostics;
 mod explanations;
 mod flags;
+mod frontend;
 mod module;
 #[path = "../support/mutate.rs"]
 mod mutate;

@@ -1,5 +1,6 @@
 //! Checks that need LLVM 22, QEMU, gdb and Chromium: `cargo test --test live`.
 
+mod builder;
 mod calls;
 mod debugger;
 mod encodings;
@@ -11,6 +12,7 @@ mod page;
 mod pseudos;
 #[path = "../support/random.rs"]
 mod random;
+mod records;
 mod schedules;
 mod selection;
 mod unwinding;

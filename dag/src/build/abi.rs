@@ -10,13 +10,24 @@ use crate::{Abi, Effect, ErrorKind, Node, Op, SignatureId};
 
 impl Builder<'_> {
     /// Says what the function takes and gives, which its [`Abi`] nodes need.
+    #[track_caller]
     pub fn set_signature(&self, signature: &Signature) {
+        self.refuse_records(signature);
         self.state.borrow_mut().graph.store.frame.signature = Some(signature.clone());
     }
 
     /// The number by which an [`Abi::Call`] names a signature.
+    #[track_caller]
     pub fn signature_id(&self, signature: &Signature) -> SignatureId {
+        self.refuse_records(signature);
         self.state.borrow_mut().graph.store.pools.add_signature(signature)
+    }
+
+    #[track_caller]
+    fn refuse_records(&self, signature: &Signature) {
+        if signature.has_records() {
+            self.fail("only a function of a `Module` can take, pass or give a record");
+        }
     }
 
     /// The signature with this number.
@@ -67,6 +78,6 @@ impl Builder<'_> {
         } else if let Some(complaint) = complaint {
             self.fail(complaint);
         }
-        NodeRef { tag: self.tag, id: self.add(node, &operands, types, None) }
+        NodeRef { tag: self.tag, id: self.add_node(node, &operands, types, None) }
     }
 }

@@ -125,7 +125,7 @@ impl<'b, 'a> Draft<'b, 'a> {
         }
         for (reg, value) in self.reads {
             let operands = [builder.operand(reg.into()), value];
-            glue = Some(builder.add(Node::new(Op::CopyToReg), &operands, &[], glue));
+            glue = Some(builder.add_node(Node::new(Op::CopyToReg), &operands, &[], glue));
         }
         self.node.glue = glue;
         builder.add_with_effect(self.node, effect, &self.operands, types)
@@ -187,7 +187,7 @@ impl<'a> Builder<'a> {
 
     /// A new node, or one that is equal to it.
     #[track_caller]
-    pub(super) fn add(
+    pub(super) fn add_node(
         &self,
         mut node: Node,
         operands: &[Operand],

@@ -1,6 +1,7 @@
 //! Short ways to add the generic nodes whose operands are more than values.
 
-use dagmir_core::{Constant, FloatPredicate, IntPredicate, Type};
+use dagmir_core::{Constant, Type};
+use dagmir_mir::Probability;
 use dagmir_mir::machine::Opcode;
 
 use super::{Block, Builder, Input, Value};
@@ -14,23 +15,47 @@ impl Builder<'_> {
         self.op(Opcode::G_FCONSTANT, number.ty(), self.immediate(number))
     }
 
-    /// A `G_ICMP`, which gives an `i1`, or a vector of them for vectors.
-    #[track_caller]
-    pub fn icmp(&self, predicate: IntPredicate, a: Value, b: Value) -> Value {
-        self.op(Opcode::G_ICMP, self.type_of(a).with_element(Type::I1), (predicate, a, b))
-    }
-
-    /// A `G_FCMP`, which gives the same.
-    #[track_caller]
-    pub fn fcmp(&self, predicate: FloatPredicate, a: Value, b: Value) -> Value {
-        self.op(Opcode::G_FCMP, self.type_of(a).with_element(Type::I1), (predicate, a, b))
-    }
-
     /// Ends the current block with a `G_BRCOND` on an `i1`, and a `G_BR`.
     #[track_caller]
     pub fn branch(&self, condition: Value, then: Block, otherwise: Block) {
         self.node(Opcode::G_BRCOND, (condition, then)).add();
         self.node(Opcode::G_BR, otherwise).add();
+    }
+
+    /// Ends the current block, and the program, with an illegal instruction or a breakpoint.
+    #[track_caller]
+    pub fn trap(&self) {
+        self.node(Opcode::G_TRAP, ()).add();
+        self.unreachable();
+    }
+
+    /// [Traps](Builder::trap) if an `i1` is true, which is taken to be rare. What follows goes to a
+    /// new block, so [feed](Builder::feed) a PHI only after this.
+    #[track_caller]
+    pub fn trap_if(&self, condition: Value) {
+        let (from, rest) = (self.current_block(), self.block());
+        let state = self.state.borrow();
+        let known = state.trap.filter(|trap| trap.1 == state.location).map(|trap| trap.0);
+        let (placed, is_editor) = (state.layout.len(), state.cursor.is_some());
+        drop(state);
+        if is_editor {
+            return self.fail("an editor cannot end a block with `trap_if`");
+        }
+        let trap = known.unwrap_or_else(|| self.block());
+        self.successor(trap, Some(Probability(0)));
+        self.successor(rest, Some(Probability::CERTAIN));
+        self.branch(self.typed(Type::I1, condition.into(), "a condition"), trap, rest);
+        if known.is_none() {
+            self.switch_to(trap);
+            self.trap();
+        }
+        self.switch_to(rest);
+        let state = &mut *self.state.borrow_mut();
+        state.trap = Some((trap, state.location));
+        // The rest falls through to what the block would have.
+        let next =
+            state.layout.iter().rposition(|&block| block == from.id).map_or(placed, |at| at + 1);
+        state.layout[next..].rotate_left(placed - next);
     }
 
     /// Ends the current block by going to the case whose number an integer is, or else to `default`.

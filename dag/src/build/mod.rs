@@ -1,14 +1,18 @@
 //! Builds a function's [`Graph`] from Rust.
 
 mod abi;
+mod arithmetic;
 mod check;
 mod draft;
 mod edit;
 mod flow;
+mod frontier;
 mod generic;
 mod input;
 mod interned;
+mod memory;
 mod unwind;
+mod variable;
 
 use std::cell::{Cell, RefCell};
 use std::panic::Location;
@@ -25,11 +29,14 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typed_arena::Arena;
 
+pub use arithmetic::Term;
 pub use draft::Draft;
 pub use edit::{Editor, Opened, OpenedPhi};
 pub use input::{Block, Input, Inputs, NodeRef, Slot, Table, Value};
 pub use interned::Interned;
+pub use memory::Access;
 pub use unwind::Clause;
+pub use variable::Variable;
 
 use crate::graph::{PhiInput, Place};
 use crate::{
@@ -73,6 +80,9 @@ struct State<'a> {
     phis: FxHashMap<ValueId, usize>,
     /// The placeholders that have been made.
     placeholders: Vec<ValueId>,
+    variables: variable::Variables,
+    /// The block that `trap_if` last went to, with its source location.
+    trap: Option<(Block, Option<Metadata>)>,
     location: Option<Metadata>,
     /// The names that are taken, each with the last suffix that it was tried with.
     names: FxHashMap<String, usize>,
@@ -111,6 +121,7 @@ impl Graph {
             let kind = ErrorKind::Invalid("nothing has taken the place of this placeholder".into());
             return Err(graph.error_at(graph.store[open].node, kind));
         }
+        state.variables.resolve(&mut graph)?;
         graph.shell_mut().mark_returns_twice(&Globals::new());
         graph.remove_dead_nodes();
         graph.hoist_above_invokes();
@@ -155,6 +166,8 @@ impl<'a> Builder<'a> {
                 last_order: 0,
                 phis: FxHashMap::default(),
                 placeholders: Vec::new(),
+                variables: Default::default(),
+                trap: None,
                 location: None,
                 names: FxHashMap::default(),
                 stack_ids,
@@ -183,7 +196,8 @@ impl<'a> Builder<'a> {
     #[track_caller]
     pub fn read_after(&self, node: NodeRef, reg: PhysReg, ty: Type) -> Value {
         let glue = self.end_of_run(node);
-        let copy = self.add(Node::new(Op::CopyFromReg), &[self.operand(reg.into())], &[ty], glue);
+        let copy =
+            self.add_node(Node::new(Op::CopyFromReg), &[self.operand(reg.into())], &[ty], glue);
         self.result(copy, 0)
     }
 

@@ -1,7 +1,9 @@
 //! The AAPCS64 calling convention.
 
+use dagmir_core::Record;
 use dagmir_core::scalars::{F32, F64, I32, I64};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
+use dagmir_lower::{Passing, Role};
 use dagmir_mir::MemOperand;
 use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{Region, Type};
@@ -79,6 +81,10 @@ impl Convention for Aapcs64 {
         let (ty, count) = carrier(result.ty());
         let take = if ty.is_integer() { Taken::integer } else { Taken::float };
         (0..count).map(|_| take(taken, registers(ty), ty)).collect()
+    }
+
+    fn classify(&self, record: &Record, role: Role) -> Option<Passing> {
+        records::classify(record, role)
     }
 
     fn va_list(&self) -> Option<VaList> {

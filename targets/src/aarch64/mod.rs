@@ -9,6 +9,7 @@ mod hooks;
 mod immediates;
 mod late_pseudos;
 mod pseudos;
+mod records;
 mod regalloc;
 mod rules;
 

@@ -1,7 +1,9 @@
 //! The LP64D calling convention.
 
+use dagmir_core::Record;
 use dagmir_core::scalars::{F32, F64, I64};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
+use dagmir_lower::{Passing, Role};
 use dagmir_mir::MemOperand;
 use dagmir_mir::machine::{Opcode, PhysReg, Subtarget};
 use dagmir_mir::{Region, Type};
@@ -84,6 +86,10 @@ impl Convention for Lp64d {
         let (ty, count) = carrier(result.ty());
         let take = if ty.is_float() { Taken::float } else { Taken::integer };
         (0..count).map(|_| take(taken, &registers(ty)[..2], ty)).collect()
+    }
+
+    fn classify(&self, record: &Record, role: Role) -> Option<Passing> {
+        records::classify(record, role)
     }
 
     fn va_list(&self) -> Option<VaList> {

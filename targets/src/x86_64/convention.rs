@@ -1,7 +1,9 @@
 //! The System V calling convention.
 
+use dagmir_core::Record;
 use dagmir_core::scalars::{F32, F64, I8, I16, I32, I64};
 use dagmir_dag::{Builder, Draft, Input, Slot, Value};
+use dagmir_lower::{Passing, Role};
 use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{MemOperand, Reg};
 use dagmir_mir::{Region, Type};
@@ -87,6 +89,10 @@ impl Convention for SystemV {
 
     fn returns_result_address(&self) -> bool {
         true
+    }
+
+    fn classify(&self, record: &Record, role: Role) -> Option<Passing> {
+        records::classify(record, role)
     }
 
     fn va_list(&self) -> Option<VaList> {

@@ -10,6 +10,7 @@ mod immediates;
 mod late_pseudos;
 mod peephole;
 mod pseudos;
+mod records;
 mod regalloc;
 mod rules;
 

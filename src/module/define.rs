@@ -1,0 +1,252 @@
+//! Defines functions, one at a time or many at once.
+
+use std::cell::RefCell;
+
+use dagmir_core::{Data, Global, GlobalKind, Globals, Linkage, Signature};
+use dagmir_dag::{self as dag, Graph};
+use dagmir_mir::machine::Subtarget;
+use dagmir_mir::text::spell;
+use dagmir_targets::Target;
+use rayon::prelude::*;
+
+use super::debug::DebugBuilder;
+use super::{Body, Module, function};
+use crate::Error;
+use crate::pipeline::{Pass, Pipeline};
+
+/// The name and the signature of a function for [`Module::define_all`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    name: String,
+    signature: Signature,
+    linkage: Linkage,
+}
+
+impl Definition {
+    /// One that other modules can call.
+    pub fn new(name: impl Into<String>, signature: Signature) -> Definition {
+        Definition { name: name.into(), signature, linkage: Linkage::External }
+    }
+
+    /// The same for one that only its module can name.
+    pub fn private(name: impl Into<String>, signature: Signature) -> Definition {
+        Definition { linkage: Linkage::Internal, ..Definition::new(name, signature) }
+    }
+}
+
+/// What a body sees of its module, on any thread.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'m> {
+    pub(super) target: Target,
+    pub(super) globals: &'m Globals,
+    subtarget: &'m Subtarget,
+}
+
+/// A function, and the data that its body has made.
+type Built = (Graph, Vec<(String, Data)>);
+
+/// Symbols as they were before a definition, or `None` if they are new.
+type Undo = Vec<(String, Option<Global>)>;
+
+impl Module {
+    /// Defines a function that other modules can call. If that fails, the module stays as it was.
+    pub fn define(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        body: impl FnOnce(&Body<'_, '_>),
+    ) -> Result<&dag::Function, Error> {
+        self.try_define(name, signature, infallible(body))
+    }
+
+    /// Defines a function that only this module can name.
+    pub fn define_private(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        body: impl FnOnce(&Body<'_, '_>),
+    ) -> Result<&dag::Function, Error> {
+        self.try_define_private(name, signature, infallible(body))
+    }
+
+    /// Like [`Module::define`], for a body that can fail in its own way. Its error comes before any
+    /// mistake in what it has built.
+    pub fn try_define<E: From<Error>>(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        body: impl FnOnce(&Body<'_, '_>) -> Result<(), E>,
+    ) -> Result<&dag::Function, E> {
+        self.define_one(&Definition::new(name, signature), body)
+    }
+
+    /// The same for a function that only this module can name.
+    pub fn try_define_private<E: From<Error>>(
+        &mut self,
+        name: &str,
+        signature: Signature,
+        body: impl FnOnce(&Body<'_, '_>) -> Result<(), E>,
+    ) -> Result<&dag::Function, E> {
+        self.define_one(&Definition::private(name, signature), body)
+    }
+
+    /// Defines functions on all of [rayon](https://docs.rs/rayon)'s threads. `body` gets the position
+    /// of each, and they can call one another. The result is the same for any number of threads.
+    ///
+    /// If any fails, the module stays as it was. A module with a
+    /// [source file](Module::set_source_file) builds them on one thread.
+    pub fn define_all<E: From<Error> + Send>(
+        &mut self,
+        definitions: &[Definition],
+        body: impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
+        self.all_or_nothing(definitions, |module, undo| {
+            let (scope, numbered) = (module.scope(), definitions.iter().enumerate());
+            let built: Vec<Result<Built, E>> = if module.debug.borrow().unit.is_some() {
+                numbered.map(|(at, it)| module.build_described(it, |f| body(at, f))).collect()
+            } else {
+                let build = |(at, it)| scope.build(it, &RefCell::default(), |f| body(at, f));
+                definitions.par_iter().enumerate().map(build).collect()
+            };
+            let graphs = built.into_iter().map(|built| Ok(module.take_data(built?, undo)?));
+            let graphs = graphs.collect::<Result<Vec<_>, E>>()?;
+            Ok(module.finish_all(graphs)?)
+        })
+    }
+
+    fn define_one<E: From<Error>>(
+        &mut self,
+        definition: &Definition,
+        body: impl FnOnce(&Body<'_, '_>) -> Result<(), E>,
+    ) -> Result<&dag::Function, E> {
+        self.all_or_nothing(std::slice::from_ref(definition), |module, undo| {
+            let built = module.build_described(definition, body)?;
+            let graph = module.take_data(built, undo)?;
+            Ok::<_, E>(vec![finish(&mut module.pipeline, graph, &module.globals)?])
+        })?;
+        Ok(&self.functions[self.functions.len() - 1])
+    }
+
+    /// Introduces the definitions, and adds the functions that `work` makes for them.
+    fn all_or_nothing<E: From<Error>>(
+        &mut self,
+        definitions: &[Definition],
+        work: impl FnOnce(&mut Module, &mut Undo) -> Result<Vec<dag::Function>, E>,
+    ) -> Result<(), E> {
+        if self.target.convention.is_none() && !self.target.machine.is_portable() {
+            return Err(Error::unsupported(self.target, "calling convention").into());
+        }
+        let mut undo = Undo::new();
+        let introduced = definitions.iter().try_for_each(|it| {
+            self.introduce_for_now(
+                &it.name,
+                Global::defined(function(it.signature.clone()), it.linkage),
+                &mut undo,
+            )
+        });
+        match introduced.map_err(E::from).and_then(|()| work(self, &mut undo)) {
+            Ok(functions) => {
+                let subprograms = self.debug.get_mut().keep_functions();
+                for (definition, subprogram) in definitions.iter().zip(subprograms) {
+                    if let Some(id) = self.globals.find(&spell(&definition.name))
+                        && let GlobalKind::Function(attributes) = &mut self.globals[id].kind
+                    {
+                        attributes.subprogram = Some(subprogram);
+                    }
+                }
+                self.functions.extend(functions);
+                Ok(())
+            }
+            Err(error) => {
+                self.debug.get_mut().forget_functions();
+                for (name, before) in undo.into_iter().rev() {
+                    match before {
+                        Some(declared) => _ = self.globals.insert(&spell(&name), declared),
+                        None => self.globals.pop(),
+                    }
+                }
+                Err(error)
+            }
+        }
+    }
+
+    fn introduce_for_now(&mut self, name: &str, new: Global, undo: &mut Undo) -> Result<(), Error> {
+        let before = self.globals.get(&spell(name)).cloned();
+        self.introduce(name, new).map(|()| undo.push((name.into(), before)))
+    }
+
+    fn scope(&self) -> Scope<'_> {
+        Scope { target: self.target, globals: &self.globals, subtarget: &self.subtarget }
+    }
+
+    /// Builds a function with its debug information.
+    fn build_described<E: From<Error>>(
+        &self,
+        definition: &Definition,
+        body: impl FnOnce(&Body<'_, '_>) -> Result<(), E>,
+    ) -> Result<Built, E> {
+        self.debug.borrow_mut().open_function(&definition.name, definition.linkage);
+        let built = self.scope().build(definition, &self.debug, body);
+        self.debug.borrow_mut().close_function(&definition.signature);
+        built
+    }
+
+    fn take_data(&mut self, (graph, data): Built, undo: &mut Undo) -> Result<Graph, Error> {
+        for (name, data) in data {
+            self.introduce_for_now(
+                &name,
+                Global::defined(GlobalKind::Data(Some(data)), Linkage::Internal),
+                undo,
+            )?;
+        }
+        Ok(graph)
+    }
+
+    /// The earliest function's error wins.
+    fn finish_all(&self, graphs: Vec<Graph>) -> Result<Vec<dag::Function>, Error> {
+        let (target, rules, globals) = (self.target, &self.rules, &self.globals);
+        let pipeline = || {
+            let mut pipeline = Pipeline::new(target);
+            rules.iter().for_each(|rules| pipeline.set_rules(rules));
+            pipeline
+        };
+        let done: Vec<_> = graphs
+            .into_par_iter()
+            .map_init(pipeline, |own, graph| finish(own, graph, globals))
+            .collect();
+        done.into_iter().collect()
+    }
+}
+
+impl Scope<'_> {
+    fn build<E: From<Error>>(
+        self,
+        Definition { name, signature, .. }: &Definition,
+        debug: &RefCell<DebugBuilder>,
+        body: impl FnOnce(&Body<'_, '_>) -> Result<(), E>,
+    ) -> Result<Built, E> {
+        let mut outcome = Ok(Vec::new());
+        let graph = Graph::build(name, self.subtarget, |builder| {
+            let f = Body::new(builder, self, debug, name, signature);
+            outcome = body(&f).map(|()| f.into_data());
+        });
+        outcome.and_then(|data| Ok((graph.map_err(Error::from)?, data)))
+    }
+}
+
+/// Takes a function as far as its schedule.
+fn finish(
+    pipeline: &mut Pipeline,
+    graph: Graph,
+    globals: &Globals,
+) -> Result<dag::Function, Error> {
+    let first = if graph.shell().machine().is_portable() { Pass::Schedule } else { Pass::Lower };
+    Ok(pipeline.run(graph, first..=Pass::Schedule, globals)?.into_dags()?)
+}
+
+fn infallible(body: impl FnOnce(&Body<'_, '_>)) -> impl FnOnce(&Body<'_, '_>) -> Result<(), Error> {
+    |f| {
+        body(f);
+        Ok(())
+    }
+}
