@@ -8,6 +8,7 @@ mod frames;
 mod generic_nodes;
 mod handover;
 mod objects;
+mod operations;
 mod page;
 mod pseudos;
 #[path = "../support/random.rs"]

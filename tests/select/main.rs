@@ -6,14 +6,18 @@ mod dags;
 mod generic;
 mod language;
 mod mir;
+#[path = "../support/operations/mod.rs"]
+mod operations;
 #[allow(dead_code, reason = "only its numbers are needed here")]
 #[path = "../support/random.rs"]
 mod random;
 
 use dagmir::core::Globals;
 use dagmir::dag::DagFile;
+use dagmir::importer::IrFile;
 use dagmir::mir::{Function, MirFile, verify};
-use dagmir::select::{Rules, Selector};
+use dagmir::pipeline::{Pass, Pipeline, processor};
+use dagmir::select::{Rule, Rules, Selector};
 use dagmir::{Target, aarch64, riscv64, x86_64};
 
 fn built_in(target: Target) -> Selector {
@@ -68,13 +72,31 @@ fn verified(function: &Function) -> String {
     function.canonical_text()
 }
 
-/// The random cases, whose results `tests/live` checks, and a file for what they cannot run.
+/// The rules that no operation on the usual types needs, on an old or a new processor.
+fn spared_by_operations(target: Target) -> Vec<Rule> {
+    let types = operations::Types { widths: &[8, 16, 32, 64], floats: &[32, 64], vectors: 0 };
+    let trap = "define void @stop() { call void @llvm.debugtrap() unreachable }";
+    let source = operations::program(&types, 0).ir + trap;
+    let (file, mut pipeline) = (IrFile::split(&source).unwrap(), Pipeline::new(target));
+    for (cpu, features) in operations::processors(target.machine.name()) {
+        let subtarget = processor(target, cpu, features).unwrap();
+        for index in 0..file.names().len() {
+            let graph = file.function(index, &subtarget).unwrap();
+            pipeline.run(graph, Pass::Lower..=Pass::Select, file.globals()).unwrap();
+        }
+    }
+    pipeline.selector().unwrap().unused_rules().cloned().collect()
+}
+
+/// The generated cases, whose results `tests/live` checks, and a file for what they cannot run.
 fn every_rule_fires(target: Target, rest: &str) {
     let (mut module, _) = generic::standard_program(target);
     module.emit().unwrap().functions.iter().for_each(|function| verify(function).unwrap());
     let selector = module.selector().unwrap();
     insta::assert_snapshot!(target.machine.name(), select_mir(selector, target, rest));
-    let unused: Vec<String> = selector.unused_rules().map(ToString::to_string).collect();
+    let spared = spared_by_operations(target);
+    let unused = selector.unused_rules().filter(|rule| spared.contains(rule));
+    let unused: Vec<String> = unused.map(ToString::to_string).collect();
     assert!(unused.is_empty(), "{}", unused.join("\n"));
 }
 

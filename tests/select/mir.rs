@@ -42,7 +42,7 @@ fn what_cannot_be_selected_is_explained_and_changes_nothing() {
     let start =
         "\n        bb.0:\n          liveins: $x10\n          %0:gprb(p0) = COPY $x10\n          ";
     let all = [
-        "%1:gprb(s64) = G_LOAD %0(p0) :: (load seq_cst (s64))",
+        "%1:gprb(s64) = G_SEXTLOAD %0(p0) :: (load seq_cst (s32))",
         "%1:gprb(s64) = G_LOAD %0(p0) :: (load (s24))",
         "%1:gprb(s64) = G_BITREVERSE %0",
         "%1:gprb(s32) = G_LOAD %0(p0) :: (load (s64))",
