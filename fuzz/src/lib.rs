@@ -2,6 +2,8 @@
 
 #[path = "../../tests/support/babble.rs"]
 mod babble;
+#[path = "../../tests/support/import.rs"]
+mod import;
 #[path = "../../tests/support/mutate.rs"]
 mod mutate;
 #[allow(dead_code, reason = "only its numbers are needed here")]
@@ -16,6 +18,7 @@ use dagmir::dag::{self, DagFile};
 use dagmir::mir::machine::Machine;
 use dagmir::mir::{self, MirFile};
 use dagmir::core::Globals;
+use dagmir::pipeline::Pipeline;
 use dagmir::select::{Rules, Selector, Table};
 use dagmir::timing::{Model, Options};
 use dagmir::{Target, aarch64, amdgcn, arm, riscv64, x86_64};
@@ -72,6 +75,12 @@ pub fn mutate_text(
 /// A `.dag` file.
 pub fn dag(source: &str) -> bool {
     stages::dag_file(source) > 0
+}
+
+/// LLVM IR, whose length picks the target.
+pub fn ir(source: &str) -> bool {
+    let target = [x86_64::target, aarch64::target, riscv64::target][source.len() % 3]();
+    import::object(source, &mut Pipeline::new(target), target).map_err(|it| it.to_string()).is_ok()
 }
 
 /// A MIR file.

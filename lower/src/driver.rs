@@ -9,7 +9,7 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use smallvec::SmallVec;
 
 use crate::call::Incoming;
-use crate::legalize::{HeldTypes, is_basic};
+use crate::legalize::{HeldTypes, is_native};
 use crate::{Convention, Sequences};
 
 /// Says whether a target's rules select an opcode whose result has a type.
@@ -128,8 +128,7 @@ fn is_legal(
         Opcode::G_LOAD | Opcode::G_STORE if ty.is_float() => {
             graph.shell().memory(store[id].memory).iter().all(|access| access.ordering.is_none())
         }
-        _ if is_basic(opcode, ty, types.last()) => true,
-        _ => has_rule(opcode, ty),
+        _ => is_native(opcode, ty, types.last(), has_rule),
     }
 }
 

@@ -10,6 +10,20 @@ use dagmir::{Target, x86_64};
 use crate::{output_of, targets};
 use generator::{Types, processors, program};
 
+/// What `llc` cannot compile, and what it is given in the place of that.
+const STAND_INS: [(&str, &str); 10] = [
+    ("@llvm.fshl(i200", "@fshl(i200"),
+    ("@llvm.fshr(i200", "@fshr(i200"),
+    ("@llvm.modf(half", "@modf.half(half"),
+    ("@llvm.minimum(fp128", "@minimum.fp128(fp128"),
+    ("@llvm.maximum(fp128", "@maximum.fp128(fp128"),
+    ("@llvm.minimum(x86_fp80", "@minimum.x86_fp80(x86_fp80"),
+    ("@llvm.maximum(x86_fp80", "@maximum.x86_fp80(x86_fp80"),
+    ("@llvm.canonicalize(", "@llvm.arithmetic.fence("),
+    ("fminimum ptr %p, fp128", "fmin ptr %p, fp128"),
+    ("fmaximum ptr %p, fp128", "fmax ptr %p, fp128"),
+];
+
 /// Links an object with the driver, and gives the command that runs the program.
 fn linked(object: &str, target: Target, folder: &Path) -> String {
     let (name, driver) = (target.machine.name(), include_str!("inputs/operations.c"));
@@ -31,12 +45,19 @@ fn compare(types: &Types, targets: &[Target]) {
     let (program, folder) = (program(types, seed), tempfile::tempdir().unwrap());
     let (folder, run) = (folder.path(), |line: &str| output_of("sh", &["-c", line], folder.path()));
     std::fs::write(folder.join("cases.ll"), &program.ir).unwrap();
-    run("llc-22 -O0 -mtriple=x86_64-linux-gnu -filetype=obj cases.ll -o theirs.o");
+    let reference =
+        STAND_INS.iter().fold(program.ir.clone(), |ir, (old, new)| ir.replace(old, new));
+    std::fs::write(folder.join("theirs.ll"), reference + include_str!("inputs/stand-ins.ll"))
+        .unwrap();
+    run("llc-22 -O0 -mtriple=x86_64-linux-gnu -filetype=obj theirs.ll -o theirs.o");
     let theirs = linked("theirs", x86_64::target(), folder);
     let (expected, mut faults) = (run(&theirs), Vec::new());
     assert_eq!(expected.lines().count(), program.titles.len());
-    for (&target, (cpu, features)) in targets.iter().flat_map(|it| processors(it.machine.name()).map(|p| (it, p))) {
-        let options = format!("--target={} --cpu={cpu} --features={features}", target.machine.name());
+    for (&target, (cpu, features)) in
+        targets.iter().flat_map(|it| processors(it.machine.name()).map(|p| (it, p)))
+    {
+        let options =
+            format!("--target={} --cpu={cpu} --features={features}", target.machine.name());
         let dagmir = env!("CARGO_BIN_EXE_dagmir");
         run(&format!("'{dagmir}' compile cases.ll {options} --verify-each -o ours.o"));
         let ours = linked("ours", target, folder);
@@ -49,7 +70,10 @@ fn compare(types: &Types, targets: &[Target]) {
     assert!(faults.is_empty(), "ours and then llc's:\n{}", faults.join("\n"));
 }
 
-fn differences<'t>(ours: &'t str, theirs: &'t str) -> impl Iterator<Item = (usize, &'t str, &'t str)> {
+fn differences<'t>(
+    ours: &'t str,
+    theirs: &'t str,
+) -> impl Iterator<Item = (usize, &'t str, &'t str)> {
     assert_eq!(ours.lines().count(), theirs.lines().count());
     let pairs = (0..).zip(ours.lines().zip(theirs.lines()));
     pairs.filter_map(|(number, (ours, theirs))| (ours != theirs).then_some((number, ours, theirs)))

@@ -23,6 +23,7 @@ pub(crate) struct Args {
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Target {
     Dag,
+    Ir,
     Mir,
     Description,
     Rules,
@@ -65,6 +66,11 @@ fn seed(sh: &Shell, target: Target, seeds: &Path) -> Result<()> {
     };
     match target {
         Target::Dag => split(["tests/emit", "examples", "fuzz"], "dag", "function")?,
+        Target::Ir => {
+            for folder in ["tests/import", "tests/cases/rare"] {
+                files::list(folder, "ll")?.iter().try_for_each(|file| sh.copy_file(file, seeds))?;
+            }
+        }
         Target::Mir => split(["tests/mir", "tests/regalloc", "tests/select"], "mir", "---")?,
         Target::Description => {
             sh.copy_file("examples/tiny/tiny.target", seeds)?;

@@ -84,6 +84,11 @@ impl<'s> Reader<'s, '_, '_> {
             _ => (stated, None),
         };
         let callee: Input = match self.p.lex.peek() {
+            // An intrinsic needs no declaration.
+            b'@' if self.p.lex.rest().starts_with(b"@llvm.") => {
+                let name = self.p.lex.name(b'@')?;
+                return self.intrinsic(&name["llvm.".len()..], ty);
+            }
             b'@' => {
                 let (id, globals) = (self.p.global()?, self.file.globals());
                 if let Some(name) = globals.name(id).strip_prefix("llvm.") {

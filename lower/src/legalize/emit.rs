@@ -6,7 +6,7 @@ use dagmir_mir::MemOperand;
 use dagmir_mir::machine::Opcode as G;
 
 use super::number::{Emit, Num, Nums, Operation, Round, integer, width};
-use super::{Bits, float, fold, integer, is_basic, soft_float, vector};
+use super::{Bits, float, fold, integer, is_native, soft_float, vector};
 use crate::driver::{Lowering, Values};
 
 /// The opcode of the node that names the parts of a type that is not held, their type, and how many
@@ -59,7 +59,7 @@ impl Emit for Lowering<'_, '_> {
             if let Some(simpler) = fold::fold(operation, ty, operands) {
                 return simpler;
             }
-            if is_basic(opcode, ty, operands.last().map(|it| it.ty)) || self.has_rule(opcode, ty) {
+            if is_native(opcode, ty, operands.last().map(|it| it.ty), self.has_rule) {
                 let values: Values = operands.iter().map(|it| it.value).collect();
                 let value = match operation {
                     Operation::Plain(_) => f.op(opcode, ty, &*values),

@@ -32,4 +32,4 @@ mod wide;
 pub(crate) use bits::Bits;
 pub(crate) use held::HeldTypes;
 pub(crate) use number::{Num, Nums};
-pub(crate) use operations::is_basic;
+pub(crate) use operations::is_native;

@@ -3,10 +3,31 @@
 use dagmir_core::Type;
 use dagmir_mir::machine::Opcode as G;
 
-/// Whether every target has this operation, given that all its types are usual ones. `ty` is the
-/// first of those, and `last` the last of the others.
+use crate::HasRule;
+
+/// Whether the target has this operation, given that registers hold all its types. `ty` is the first
+/// of those, and `last` the last of the others.
 #[inline]
-pub(crate) fn is_basic(opcode: G, ty: Type, last: Option<Type>) -> bool {
+pub(crate) fn is_native(opcode: G, ty: Type, last: Option<Type>, has_rule: HasRule<'_>) -> bool {
+    // That there is a rule for `ty` says nothing of an unusual second type.
+    match opcode {
+        _ if is_basic(opcode, ty, last) => true,
+        G::G_ICMP | G::G_SHL | G::G_LSHR | G::G_ASHR | G::G_PTR_ADD | G::G_BITCAST => false,
+        G::G_CTPOP
+        | G::G_CTLZ
+        | G::G_CTLZ_ZERO_UNDEF
+        | G::G_CTTZ
+        | G::G_CTTZ_ZERO_UNDEF
+        | G::G_ROTL
+        | G::G_ROTR
+        | G::G_PTRMASK => last == Some(ty) && has_rule(opcode, ty),
+        _ => has_rule(opcode, ty),
+    }
+}
+
+/// Whether every target has it.
+#[inline]
+fn is_basic(opcode: G, ty: Type, last: Option<Type>) -> bool {
     let has_no_flag = ty != Type::I1 && last != Some(Type::I1);
     match opcode {
         G::G_ADD

@@ -60,7 +60,8 @@ impl Generator {
 
     /// A conversion that is defined between a negative and a positive power of two.
     fn within(&mut self, conversion: &str, ty: Ty, [least, limit]: [i32; 2], result: Ty) {
-        let power = |is_negative, of| ty.literal(|| ty.lane.literal(ty.lane.float(is_negative, of, 0)));
+        let power =
+            |is_negative, of| ty.literal(|| ty.lane.literal(ty.lane.float(is_negative, of, 0)));
         let body = format!(
             "%x = {conversion}; %above = fcmp ogt $T $a, {}; %below = fcmp olt $T $a, {}; \
              %fits = and $B %above, %below; %r = select $B %fits, $R %x, $R zeroinitializer",
@@ -73,10 +74,15 @@ impl Generator {
     fn library_functions(&mut self, ty: Ty) {
         let (int, long) = (ty.of(Lane::Int(32)), ty.of(Lane::Int(64)));
         let exponent = (int, BelowWidth);
-        self.case(&format!("%r = call $T @llvm.ldexp($T $a, {int} $b)"), &[(ty, Any), exponent], ty);
-        for (name, second, field) in
-            [("frexp", int, 0), ("frexp", int, 1), ("modf", ty, 0), ("modf", ty, 1)]
-        {
+        self.case(
+            &format!("%r = call $T @llvm.ldexp($T $a, {int} $b)"),
+            &[(ty, Any), exponent],
+            ty,
+        );
+        let fields = [("frexp", int, 0), ("frexp", int, 1), ("modf", ty, 0), ("modf", ty, 1)];
+        // `llc` has no `modf` for vectors of `half`.
+        let count = if ty.lanes.is_some() && ty.lane.bits() == 16 { 2 } else { 4 };
+        for (name, second, field) in fields.into_iter().take(count) {
             let body = format!(
                 "%x = call {{$T, {second}}} @llvm.{name}($T $a); \
                  %r = extractvalue {{$T, {second}}} %x, {field}"

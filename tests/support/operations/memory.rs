@@ -64,7 +64,12 @@ impl Generator {
     pub(super) fn fences_and_copies(&mut self) {
         let byte = Lane::Int(8).scalar();
         let mut add = |body: String| {
-            self.function(&format!("{}; {body}; %r = freeze i8 $a", place(1)), &[(byte, Any)], byte, 0)
+            self.function(
+                &format!("{}; {body}; %r = freeze i8 $a", place(1)),
+                &[(byte, Any)],
+                byte,
+                0,
+            )
         };
         for order in &ORDERINGS[1..] {
             add(format!("fence {order}; fence syncscope(\"singlethread\") {order}"));

@@ -53,12 +53,11 @@ impl Lane {
     pub(super) fn literal(self, value: Bits) -> String {
         let [low, high, ..] = value;
         match self {
-            Lane::Int(bits) => {
-                let words = cut(value, bits).map(|word| format!("{word:016X}"));
-                format!("u0x0{}", String::from_iter(words.into_iter().rev()).trim_start_matches('0'))
-            }
+            Lane::Int(bits) => decimal(cut(value, bits)),
             Lane::Float(16) => format!("0xH{:04X}", low as u16),
-            Lane::Float(32) => format!("0x{:016X}", f64::from(f32::from_bits(low as u32)).to_bits()),
+            Lane::Float(32) => {
+                format!("0x{:016X}", f64::from(f32::from_bits(low as u32)).to_bits())
+            }
             Lane::Float(64) => format!("0x{low:016X}"),
             Lane::Float(80) => format!("0xK{:04X}{low:016X}", high as u16),
             Lane::Float(_) => format!("0xL{low:016X}{high:016X}"),
@@ -84,8 +83,9 @@ impl Lane {
         if self.bits() == 80 {
             high = high << 1 | u128::from(high != 0);
         }
-        let bits =
-            u128::from(is_negative) << (self.bits() - 1) | high << digits | fraction >> (128 - digits);
+        let bits = u128::from(is_negative) << (self.bits() - 1)
+            | high << digits
+            | fraction >> (128 - digits);
         [bits as u64, (bits >> 64) as u64, 0, 0]
     }
 }
@@ -137,6 +137,15 @@ fn cut(value: Bits, bits: u32) -> Bits {
     combine(value, ones(bits), |a, b| a & b)
 }
 
+fn decimal(mut value: Bits) -> String {
+    let last = value.iter_mut().rfold(0, |rest, word| {
+        let whole = rest << 64 | u128::from(*word);
+        *word = (whole / 10) as u64;
+        whole % 10
+    });
+    if value == [0; 4] { last.to_string() } else { format!("{}{last}", decimal(value)) }
+}
+
 fn small(number: i64) -> Bits {
     [number, number >> 63, number >> 63, number >> 63].map(|word| word as u64)
 }
@@ -162,18 +171,16 @@ fn integers(bits: u32, domain: Domain, random: &mut Random) -> Vec<Bits> {
         let above = combine(middle, small(1), |a, b| a | b);
         values.push(combine(power(bits.saturating_sub(2)), above, |a, b| a | b));
     }
+    if domain == Domain::BelowWidth {
+        values =
+            [0, 1, bits - 1, bits / 2, 31, 32, 63, 64, 65, 128].map(|it| small(it.into())).into();
+    }
     while values.len() < COUNT {
         let length = if values.len() % 2 == 0 { bits } else { random.below(bits as usize) as u32 };
         values.push(cut(any(random), length));
     }
     let suit = |value: Bits| {
         let value = match (domain, cut(value, bits)) {
-            (Domain::BelowWidth, [low, ..]) if value == small(-1) || low == bits.into() => {
-                small((bits - 1).into())
-            }
-            (Domain::BelowWidth, [low, ..]) if value == power(bits / 2) && low != 1 => {
-                small((64 % bits).into())
-            }
             (Domain::BelowWidth, [low, ..]) => small((low % u64::from(bits)) as i64),
             (Domain::NotZero | Domain::NotZeroNorMinusOne, [0, 0, 0, 0]) => small(5),
             (Domain::NotZeroNorMinusOne, all) if all == ones(bits) => small(-3),
@@ -196,7 +203,8 @@ fn floats(lane: Lane, domain: Domain, random: &mut Random) -> Vec<Bits> {
         // Just above the middle between two narrower floats.
         (false, 0, half >> 10 | last), (true, 3, half >> 23 | last),
     ];
-    let large = [(false, 14, full), (true, 31, 0), (false, 31, full), (false, 63, 0), (true, 63, 0)];
+    let large =
+        [(false, 14, full), (true, 31, 0), (false, 31, full), (false, 63, 0), (true, 63, 0)];
     let others = [(false, 64, 0), (false, 127, half), (false, -25, last)];
     fields.extend(large.into_iter().chain(others).filter(|it| (-bias..=bias).contains(&it.1)));
     if domain != Domain::Ordinary {

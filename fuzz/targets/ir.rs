@@ -1,0 +1,3 @@
+#![no_main]
+
+dagmir_fuzz::text_target!(ir);
