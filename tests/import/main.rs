@@ -11,6 +11,7 @@ mod random;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
+use dagmir::core::GlobalKind;
 use dagmir::importer::IrFile;
 use dagmir::mir::machine::{Machine, Subtarget};
 use dagmir::pipeline::Pipeline;
@@ -42,7 +43,12 @@ fn functions_become_generic_nodes() {
 #[test]
 fn variables_get_their_bytes_and_attributes() {
     let file = IrFile::split(include_str!("data.ll")).unwrap();
-    let lines = file.globals().iter().map(|(name, global)| format!("{name}: {global:?}\n"));
+    let variables =
+        file.globals().iter().filter(|it| !matches!(it.1.kind, GlobalKind::Function(_)));
+    let lines = variables.map(|(name, it)| {
+        let attributes = (it.linkage, it.visibility, &it.section, it.is_thread_local);
+        format!("{name}: {attributes:?}\n    {:?}\n", it.kind)
+    });
     insta::assert_snapshot!(lines.collect::<String>());
 }
 

@@ -81,3 +81,34 @@ fn the_sign_of_a_narrower_nan_is_copied() {
     module.define("signed_as", Signature::new([Double, Float], Double), body).unwrap();
     assert_eq!(run(&module, target, c), "-2 3");
 }
+
+/// IR has no such operations, since its counts and offsets have the types of their results.
+#[test]
+fn a_count_or_an_offset_may_have_a_type_of_its_own() {
+    let c = "#include <stdio.h>\nvoid mixed(long, long *);
+        int main(void) { long out[6]; mixed(0x10000ff00000083, out); for (int i = 0; i < 6; i++) printf(\"%lx \", out[i]); }";
+    for (target, features) in targets().into_iter().zip(["+popcnt,+lzcnt", "", "+zbb"]) {
+        let mut module = Module::for_processor(target, "", features).unwrap();
+        let defined = module.define("mixed", Signature::new([Long, Pointer], None), |f| {
+            let [wide, out] = f.arguments();
+            let [bit, byte] = [I1, I8].map(|ty| f.op(Opcode::G_TRUNC, ty, wide));
+            let results = [
+                f.op(Opcode::G_SHL, I64, (wide, bit)),
+                f.op(Opcode::G_ROTR, I64, (wide, byte)),
+                f.op(Opcode::G_CTPOP, I64, byte),
+                f.op(Opcode::G_CTLZ, I64, byte),
+                f.op(Opcode::G_ZEXT, I64, f.op(Opcode::G_CTLZ, I32, wide)),
+                f.op(Opcode::G_PTR_ADD, I64, (wide, byte)),
+            ];
+            for (value, offset) in results.into_iter().zip((0..).step_by(8)) {
+                let place =
+                    f.op(Opcode::G_PTR_ADD, I64, (out, f.op(Opcode::G_CONSTANT, I64, offset)));
+                f.node(Opcode::G_STORE, (value, place)).add();
+            }
+            f.ret(None);
+        });
+        defined.unwrap();
+        let expected = "20001fe00000106 6020001fe0000010 3 0 7 10000ff00000006 ";
+        assert_eq!(run(&module, target, c), expected, "{target:?}");
+    }
+}

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use dagmir::{Target, x86_64};
 
-use crate::{output_of, targets};
+use crate::{execute, link_object, output_of, shell, targets};
 use generator::{Types, processors, program};
 
 /// What `llc` cannot compile, and what it is given in the place of that.
@@ -94,4 +94,46 @@ fn vectors() {
 fn the_floats_of_x87() {
     let types = Types { widths: &[1, 32, 64, 128], floats: &[16, 32, 64, 80, 128], vectors: 0 };
     compare(&types, &[x86_64::target()]);
+}
+
+/// Each exact result lies just off the middle between two `bfloat`s, which `llc` has no runtime for.
+#[test]
+fn a_bfloat_is_rounded_once() {
+    let cases = [
+        ("fptrunc double 0x3FF0100000000001 to bfloat", "3f81"),
+        ("fptrunc double 0x3FF02FFFFFFFFFFF to bfloat", "3f81"),
+        ("fptrunc float 0x3FF0300000000000 to bfloat", "3f82"),
+        ("fadd bfloat 0xR3F80, 0xR3B81", "3f81"),
+        ("sitofp i32 1077936129 to bfloat", "4e81"),
+        ("sitofp i64 4629700416936869889 to bfloat", "5e81"),
+        ("sitofp i64 -4629700416936869889 to bfloat", "de81"),
+        ("sitofp i64 4629700416936869888 to bfloat", "5e80"),
+        ("sitofp i64 -9223372036854775808 to bfloat", "df00"),
+        ("sitofp i64 0 to bfloat", "0"),
+        ("uitofp i64 -1 to bfloat", "5f80"),
+        ("uitofp i128 170805797458361689668139207246024278017 to bfloat", "7f01"),
+        // 1.0625 squared is 1.12890625, and 1.0625 times 1.1875 is 1.26171875.
+        ("call bfloat @llvm.fma(bfloat 0xR3F88, bfloat 0xR3F88, bfloat 0xR0080)", "3f91"),
+        ("call bfloat @llvm.fma(bfloat 0xR3F88, bfloat 0xR3F98, bfloat 0xR8080)", "3fa1"),
+        ("call bfloat @llvm.fma(bfloat 0xR3F88, bfloat 0xR3F98, bfloat 0xR0000)", "3fa2"),
+        ("call bfloat @llvm.fma(bfloat 0xR3F88, bfloat 0xR3F98, bfloat 0xRFF80)", "ff80"),
+    ];
+    let show = |(at, (operation, _)): (usize, &(&str, &str))| {
+        format!(
+            "%r{at} = {operation}\n%bits{at} = bitcast bfloat %r{at} to i16
+             call void @show(i16 zeroext %bits{at})\n"
+        )
+    };
+    let body: String = cases.iter().enumerate().map(show).collect();
+    let ir =
+        format!("declare void @show(i16 zeroext)\ndefine void @all() {{\n{body}ret void\n}}\n");
+    let c = "#include <stdio.h>\nvoid show(unsigned short bits) { printf(\"%x \", bits); }
+        void all(void); int main(void) { all(); }";
+    for target in targets() {
+        let name = target.machine.name();
+        let (folder, _) =
+            shell(&format!("dagmir compile - --target={name} -o module.o <<'END'\n{ir}END"));
+        link_object(target, c, folder.path());
+        assert_eq!(execute(target, folder.path()), cases.map(|it| format!("{} ", it.1)).concat());
+    }
 }

@@ -2,6 +2,7 @@
 
 use dagmir_core::Type;
 use dagmir_dag::{Draft, Value};
+use dagmir_mir::AtomicOrdering::{Acquire, AcquireRelease, Monotonic, Release, Unordered};
 use dagmir_mir::machine::Opcode as G;
 use dagmir_mir::{AtomicOrdering, LowType, MemFlags, MemOperand};
 
@@ -51,24 +52,31 @@ impl Access {
 }
 
 impl Reader<'_, '_, '_> {
-    /// Reads a scope, which is taken to be the whole system, and an ordering.
-    fn ordering(&mut self) -> Result<AtomicOrdering> {
+    /// Reads a scope, which is taken to be the whole system, and an ordering that is not `excluded`.
+    fn ordering(&mut self, excluded: &[AtomicOrdering]) -> Result<AtomicOrdering> {
         if self.p.lex.eat_word("syncscope") {
             self.p.lex.skip_brackets()?;
         }
-        let found = AtomicOrdering::WORDS.into_iter().find(|(_, word)| self.p.lex.eat_word(word));
-        found.map(|it| it.0).ok_or_else(|| self.p.lex.unexpected("an ordering such as `seq_cst`"))
+        let mut allowed = AtomicOrdering::WORDS.into_iter().filter(|it| !excluded.contains(&it.0));
+        let found = allowed.find(|(_, word)| self.p.lex.eat_word(word)).map(|it| it.0);
+        found.ok_or_else(|| self.p.lex.unexpected("an ordering that suits this, such as `seq_cst`"))
     }
 
-    /// Reads what follows the operands: so many orderings, and an alignment.
+    /// Reads what follows the operands: an ordering for each list of those that it cannot be, and
+    /// an alignment.
     #[inline]
-    fn access(&mut self, ty: Ty, is_volatile: bool, count: usize) -> Result<Access> {
+    fn access(
+        &mut self,
+        ty: Ty,
+        is_volatile: bool,
+        excluded: &[&[AtomicOrdering]],
+    ) -> Result<Access> {
         let mut orderings = [None; 2];
-        for ordering in &mut orderings[..count] {
-            *ordering = Some(self.ordering()?);
+        for (ordering, excluded) in orderings.iter_mut().zip(excluded) {
+            *ordering = Some(self.ordering(excluded)?);
         }
         let alignment = self.p.lex.eat_option("align").then(|| self.p.alignment()).transpose()?;
-        if count > 0 {
+        if !excluded.is_empty() {
             let size = ty.value().and_then(|it| it.bits()).map(|bits| u64::from(bits / 8));
             let is_whole = |size: u64| size.is_power_of_two() && alignment.unwrap_or(size) >= size;
             if !size.is_some_and(is_whole) {
@@ -84,8 +92,9 @@ impl Reader<'_, '_, '_> {
             (self.p.lex.eat_word("atomic"), self.p.lex.eat_word("volatile"));
         let ty = self.p.ty()?;
         self.p.lex.expect(b',')?;
+        let excluded: &[&[_]] = if is_atomic { &[&[Release, AcquireRelease]] } else { &[] };
         let (address, access) =
-            (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, is_atomic.into())?);
+            (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, excluded)?);
         let load = |leaf: (u64, Type)| {
             access
                 .describe(
@@ -109,8 +118,9 @@ impl Reader<'_, '_, '_> {
         let (ty, mut values) = (self.p.ty()?, Values::new());
         self.values(ty, &mut values)?;
         self.p.lex.expect(b',')?;
+        let excluded: &[&[_]] = if is_atomic { &[&[Acquire, AcquireRelease]] } else { &[] };
         let (address, access) =
-            (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, is_atomic.into())?);
+            (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, excluded)?);
         let store = |(leaf, value): ((u64, Type), Value)| {
             access
                 .describe(
@@ -264,7 +274,10 @@ impl Reader<'_, '_, '_> {
         let address = self.value_of_type(Ty::POINTER)?;
         self.p.lex.expect(b',')?;
         let (ty, value, operand) = self.typed_value()?;
-        let access = self.access(ty, is_volatile, 1)?;
+        let access = self.access(ty, is_volatile, &[&[Unordered]])?;
+        if opcode != G::G_ATOMICRMW_XCHG && name.contains("_F") != value.element().is_float() {
+            return Err(self.unsuitable(ty));
+        }
         let node = access.describe(
             self.f.node(opcode, (address, operand)),
             MemFlags::LOAD | MemFlags::STORE,
@@ -280,7 +293,10 @@ impl Reader<'_, '_, '_> {
         self.p.lex.expect(b',')?;
         let (ty, value, expected) = self.typed_value()?;
         self.p.lex.expect(b',')?;
-        let (new, access) = (self.value_of_type(ty)?, self.access(ty, is_volatile, 2)?);
+        let (new, access) = (
+            self.value_of_type(ty)?,
+            self.access(ty, is_volatile, &[&[Unordered], &[Unordered, Release, AcquireRelease]])?,
+        );
         let node = self.f.node(G::G_ATOMIC_CMPXCHG_WITH_SUCCESS, (address, expected, new));
         let results = access
             .describe(node, MemFlags::LOAD | MemFlags::STORE, (0, value))
@@ -294,7 +310,7 @@ impl Reader<'_, '_, '_> {
 
     pub(super) fn fence(&mut self) -> Outcome {
         let is_for_signals = self.p.lex.rest().starts_with(br#"syncscope("singlethread")"#);
-        let ordering = self.ordering()?.number();
+        let ordering = self.ordering(&[Unordered, Monotonic])?.number();
         self.f.node(G::G_FENCE, (ordering, i64::from(!is_for_signals))).add();
         Ok(NOTHING)
     }

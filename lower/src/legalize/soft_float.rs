@@ -28,6 +28,14 @@ pub(super) fn soften<'l>(operation: Operation, ty: Type, operands: &[Num<'l>]) -
         G::G_FPTRUNC if is_short(ty) => from_float(ty, rounded_to_odd(a)),
         G::G_FPEXT => a.call(&format!("__extend{}{}2", mode(a.ty)?, mode(ty)?), ty, &[]),
         G::G_FPTRUNC => a.call(&format!("__trunc{}{}2", mode(a.ty)?, mode(ty)?), ty, &[]),
+        // These exact results can have more digits than a `double`, and still be in a `bfloat`'s range.
+        G::G_SITOFP | G::G_UITOFP if ty == Type::Bf16 && a.width() > f64::MANTISSA_DIGITS => {
+            from_float(ty, integer_rounded_to_odd(opcode == G::G_SITOFP, a))
+        }
+        G::G_FMA if ty == Type::Bf16 => {
+            let [x, y, z] = [a, operands[1], b].map(|it| it.convert(G::G_FPEXT, Type::F64));
+            sum_rounded_to_odd(x.binary(G::G_FMUL, y), z).convert(G::G_FPTRUNC, ty)
+        }
         _ if is_short(ty) || is_short(a.ty) => {
             // For arithmetic, twice the digits make the second rounding harmless.
             let through = if matches!(opcode, G::G_FMA | G::G_SITOFP | G::G_UITOFP) {
@@ -144,4 +152,22 @@ fn rounded_to_odd(x: Num<'_>) -> Num<'_> {
     let has_grown = back.unary(G::G_FABS).compare(Ogt, x.unary(G::G_FABS));
     ((near.to_bits() - has_grown.zext(Type::I32)) | back.compare(One, x).zext(Type::I32))
         .bitcast(Type::F32)
+}
+
+/// The same for an integer, though with a digit to spare.
+fn integer_rounded_to_odd(is_signed: bool, x: Num<'_>) -> Num<'_> {
+    let size = if is_signed { x.unary(G::G_ABS) } else { x };
+    let dropped = (x.like(-1) >> 23) >> (size | 1).unary(G::G_CTLZ);
+    let near = ((size | ((size & dropped) + dropped)) & !dropped).convert(G::G_UITOFP, Type::F32);
+    if is_signed { x.is(IntPredicate::Slt, 0).select(near.unary(G::G_FNEG), near) } else { near }
+}
+
+/// The same for a sum, as a number of its own type. Knuth's two-sum gives its error exactly.
+fn sum_rounded_to_odd<'l>(a: Num<'l>, b: Num<'l>) -> Num<'l> {
+    let (sum, less) = (a.binary(G::G_FADD, b), |x: Num<'l>, y: Num<'l>| x.binary(G::G_FSUB, y));
+    let of_b = less(sum, a);
+    let error = less(a, less(sum, of_b)).binary(G::G_FADD, less(b, of_b));
+    let (bits, is_inexact) = (sum.to_bits(), error.compare(One, error.like(0)));
+    let has_grown = is_inexact & (bits ^ error.to_bits()).is(IntPredicate::Slt, 0);
+    ((bits - has_grown.zext(bits.ty)) | is_inexact.zext(bits.ty)).bitcast(sum.ty)
 }

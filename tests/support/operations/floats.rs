@@ -30,6 +30,11 @@ impl Generator {
             self.uniform(&body, 2, ty);
         }
         self.uniform("%r = call $T @llvm.fma($T $a, $T $b, $T $c)", 3, ty);
+        // The product is exact, so fusing changes nothing.
+        let small = ty.of(Lane::Int(5));
+        let body = "%x = sitofp $T $a to $R; %y = sitofp $T $b to $R; \
+                    %r = call $R @llvm.fmuladd($R %x, $R %y, $R $c)";
+        self.case(body, &[(small, Any), (small, Any), any], ty);
         for predicate in PREDICATES.split(' ') {
             self.case(&format!("%r = fcmp {predicate} $T $a, $b"), &[any, any], flag);
         }

@@ -55,13 +55,18 @@ impl Generator {
     }
 
     fn divisions(&mut self, ty: Ty) {
+        let bits = ty.lane.bits();
         let signed = [("sdiv", NotZeroNorMinusOne), ("srem", NotZeroNorMinusOne)];
-        let signed = signed.into_iter().filter(|_| ty.lane.bits() > 2);
+        let signed = signed.into_iter().filter(|_| bits > 2);
         for (name, domain) in signed.chain([("udiv", NotZero), ("urem", NotZero)]) {
             let (body, operands) = (format!("%r = {name} $T $a, $b"), [(ty, Any), (ty, domain)]);
-            self.case(&body, &operands, ty);
-            // Each constant has a reciprocal of its own.
-            let count = if ty.lane.bits() <= 64 && ty.lanes.is_none() { 4 } else { 0 };
+            self.function(&body, &operands, ty, 0);
+            // Each constant has a reciprocal of its own. `llc` cannot divide by some very wide ones.
+            let count = match bits {
+                ..=64 if ty.lanes.is_none() => 4,
+                ..=128 => 1,
+                _ => continue,
+            };
             (0..count).for_each(|_| self.function(&body, &operands, ty, 0b10));
             if let Some(sign) = name.strip_suffix("div") {
                 let exact = format!(
