@@ -51,7 +51,8 @@ fn reinterpreted(target: Target, from: CType, among: &[CType], random: &mut Rand
 /// Adds one function to each side, and returns the C expression that is true if all goes well.
 fn add_case(module: &mut Module, c: &mut String, target: Target, case: usize) -> String {
     let random = &mut Random(case as u64);
-    let (is_variadic, is_tail, is_indirect) = (case % 5 == 4, case % 5 % 2 == 1, case % 3 == 0);
+    let (is_variadic, is_tail, is_indirect) =
+        (case % 5 == 4, case % 5 % 2 == 1, case.is_multiple_of(3));
     let leaning: &[CType] = if case % 7 < 2 { &[Float, Double, Double, Long] } else { &TYPES };
     let among = if is_variadic { &[Int, Long, Double, Double] } else { leaning };
     let received: Vec<CType> =
