@@ -43,7 +43,14 @@ impl Parser<'_, '_> {
 
     #[inline]
     pub(crate) fn global(&mut self) -> Result<GlobalId> {
-        let (start, name, globals) = (self.lex.offset(), self.lex.name(b'@')?, &self.scope.globals);
+        let (start, name) = (self.lex.offset(), self.lex.name(b'@')?);
+        self.find_global(start, name)
+    }
+
+    /// The global whose name has just been read, from `start`.
+    #[inline]
+    pub(crate) fn find_global(&self, start: usize, name: &str) -> Result<GlobalId> {
+        let globals = &self.scope.globals;
         globals.find(name).ok_or_else(|| {
             self.lex
                 .error_from(start, UnknownName::new("global", name, globals.iter().map(|it| it.0)))

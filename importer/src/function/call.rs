@@ -84,20 +84,17 @@ impl<'s> Reader<'s, '_, '_> {
             _ => (stated, None),
         };
         let callee: Input = match self.p.lex.peek() {
-            // An intrinsic needs no declaration.
-            b'@' if self.p.lex.rest().starts_with(b"@llvm.") => {
-                let name = self.p.lex.name(b'@')?;
-                return self.intrinsic(&name["llvm.".len()..], ty);
-            }
             b'@' => {
-                let (id, globals) = (self.p.global()?, self.file.globals());
-                if let Some(name) = globals.name(id).strip_prefix("llvm.") {
+                // An intrinsic needs no declaration.
+                let (start, name) = (self.p.lex.offset(), self.p.lex.name(b'@')?);
+                if let Some(name) = name.strip_prefix("llvm.") {
                     if word == "invoke" {
                         return Err(self.unsupported("an `invoke` of an intrinsic"));
                     }
                     return self.intrinsic(name, ty);
                 }
-                self.symbol(AddressKind::Global, globals.name(id))
+                let id = self.p.find_global(start, name)?;
+                self.symbol(AddressKind::Global, self.file.globals().name(id))
             }
             _ if word == "invoke" && self.p.lex.eat_word("asm") => {
                 return Err(self.unsupported("an `invoke` of inline assembly"));
