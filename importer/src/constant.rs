@@ -35,7 +35,9 @@ impl Parser<'_, '_> {
     #[inline]
     pub(crate) fn constant(&mut self, ty: Ty) -> Result<Const> {
         match (self.lex.peek(), ty) {
-            (b'0'..=b'9' | b'-', Ty::Number(number)) if number.is_scalar() => self.literal(number),
+            (b'0'..=b'9' | b'-' | b'+', Ty::Number(number)) if number.is_scalar() => {
+                self.literal(number)
+            }
             (b'@', Ty::Pointer(Type::I64)) => Ok(Const::Global(self.global()?, 0)),
             _ => self.nested(|parser| parser.rare_constant(ty)),
         }

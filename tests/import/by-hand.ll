@@ -16,5 +16,6 @@ first:
 
 @list = global %node { i32 1, %node* null }
 %node = type { i32, %node* }
+@scale = constant double +1.5e3
 @greeting = constant [3 x i8] c"%p\00"
 declare i32 @printf(i8*, ...)

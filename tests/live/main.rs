@@ -1,7 +1,7 @@
 //! Checks that need LLVM 22, QEMU, gdb and Chromium: `cargo test --test live`.
 
-mod builder;
 mod aggregates;
+mod builder;
 mod calls;
 mod debugger;
 mod encodings;

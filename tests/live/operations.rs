@@ -8,7 +8,7 @@ use std::path::Path;
 use dagmir::{Target, x86_64};
 
 use crate::{execute, link_object, output_of, shell, targets};
-use generator::{Types, processors, program};
+use generator::{Types, Vectors, processors, program};
 
 /// What `llc` cannot compile, and what it is given in the place of that.
 const STAND_INS: [(&str, &str); 10] = [
@@ -82,17 +82,23 @@ fn differences<'t>(
 #[test]
 fn integers_and_floats() {
     let widths = &[1, 7, 8, 16, 24, 32, 33, 64, 65, 128, 200];
-    compare(&Types { widths, floats: &[16, 32, 64, 128], vectors: 0 }, &targets());
+    compare(&Types { widths, floats: &[16, 32, 64, 128], vectors: Vectors::None }, &targets());
 }
 
 #[test]
-fn vectors() {
-    compare(&Types { widths: &[], floats: &[], vectors: 5 }, &targets());
+fn vectors_of_odd_shapes() {
+    compare(&Types { widths: &[], floats: &[], vectors: Vectors::Odd }, &targets());
+}
+
+#[test]
+fn vectors_of_128_bits() {
+    compare(&Types { widths: &[], floats: &[], vectors: Vectors::Packed }, &targets());
 }
 
 #[test]
 fn the_floats_of_x87() {
-    let types = Types { widths: &[1, 32, 64, 128], floats: &[16, 32, 64, 80, 128], vectors: 0 };
+    let types =
+        Types { widths: &[1, 32, 64, 128], floats: &[16, 32, 64, 80, 128], vectors: Vectors::None };
     compare(&types, &[x86_64::target()]);
 }
 
@@ -112,6 +118,9 @@ fn a_bfloat_is_rounded_once() {
         ("sitofp i64 0 to bfloat", "0"),
         ("uitofp i64 -1 to bfloat", "5f80"),
         ("uitofp i128 170805797458361689668139207246024278017 to bfloat", "7f01"),
+        ("uitofp i200 170805797458361689668139207246024278017 to bfloat", "7f01"),
+        ("uitofp i200 -1 to bfloat", "7f80"),
+        ("sitofp i200 -1 to bfloat", "bf80"),
         // 1.0625 squared is 1.12890625, and 1.0625 times 1.1875 is 1.26171875.
         ("call bfloat @llvm.fma(bfloat 0xR3F88, bfloat 0xR3F88, bfloat 0xR0080)", "3f91"),
         ("call bfloat @llvm.fma(bfloat 0xR3F88, bfloat 0xR3F98, bfloat 0xR8080)", "3fa1"),

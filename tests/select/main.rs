@@ -74,7 +74,11 @@ fn verified(function: &Function) -> String {
 
 /// The rules that no operation on the usual types needs, on an old or a new processor.
 fn spared_by_operations(target: Target) -> Vec<Rule> {
-    let types = operations::Types { widths: &[8, 16, 32, 64], floats: &[32, 64], vectors: 0 };
+    let types = operations::Types {
+        widths: &[8, 16, 32, 64],
+        floats: &[32, 64],
+        vectors: operations::Vectors::Packed,
+    };
     let trap = "define void @stop() { call void @llvm.debugtrap() unreachable }";
     let source = operations::program(&types, 0).ir + trap;
     let (file, mut pipeline) = (IrFile::split(&source).unwrap(), Pipeline::new(target));

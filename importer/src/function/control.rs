@@ -1,10 +1,10 @@
 //! Terminators and `phi`.
 
-use dagmir_core::Type;
-use dagmir_dag::{Abi, Block};
+use dagmir_core::{IntPredicate, Type};
+use dagmir_dag::{Abi, Block, Value};
 use dagmir_mir::Probability;
 use dagmir_mir::machine::Opcode as G;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::{Held, NOTHING, Outcome, Reader, Values};
@@ -140,34 +140,57 @@ impl Reader<'_, '_, '_> {
     }
 
     pub(super) fn switch(&mut self) -> Outcome {
-        let (ty, value, on) = self.typed_value()?;
+        let (ty, value, mut on) = self.typed_value()?;
         if ty != Ty::Number(value) || !value.is_integer() {
             return Err(self.unsuitable(ty));
         }
         self.p.lex.expect(b',')?;
-        let (default, mut cases) = (self.label()?, Vec::new());
+        let (default, mut cases, mut wide_cases) = (self.label()?, Vec::new(), Vec::new());
+        let mut seen = FxHashSet::default();
         self.p.lex.expect(b'[')?;
         while !self.p.lex.eat(b']') {
-            let number = match (self.p.lex.offset(), self.p.typed_constant()?) {
-                (start, (other, _)) if other != ty => {
-                    return Err(self.p.mistyped(start, other, ty));
+            let (start, (other, case)) = (self.p.lex.offset(), self.p.typed_constant()?);
+            if other != ty {
+                return Err(self.p.mistyped(start, other, ty));
+            }
+            let number = match case {
+                Const::Int(number) => number,
+                Const::Number(ref wide) if seen.insert(wide.clone()) => {
+                    wide_cases.push((cases.len(), case));
+                    0
                 }
-                (_, (_, Const::Int(number))) => number,
-                (start, _) => {
-                    return Err(self
-                        .p
-                        .lex
-                        .unsupported(start, "a case that is no number of at most 64 bits"));
-                }
+                _ => return Err(self.p.lex.error_from(start, "a case needs a number of its own")),
             };
             self.p.lex.expect(b',')?;
             cases.push((number, self.label()?));
+        }
+        if !wide_cases.is_empty() {
+            on = self.with_stand_ins(on, &mut cases, wide_cases);
         }
         self.f.switch(on, &cases, default);
         self.end_with(
             Vec::from_iter([default].into_iter().chain(cases.iter().map(|case| case.1)))
                 .into_iter(),
         )
+    }
+
+    /// Has each case that needs more than 64 bits change places with a small number that is no case.
+    fn with_stand_ins(
+        &self,
+        on: Value,
+        cases: &mut [(i64, Block)],
+        wide: Vec<(usize, Const)>,
+    ) -> Value {
+        let (f, ty) = (self.f, self.f.type_of(on));
+        let taken = FxHashSet::from_iter(cases.iter().map(|case| case.0));
+        let free = (0..).filter(|number| !taken.contains(number));
+        wide.into_iter().zip(free).fold(on, |key, ((position, wide), small)| {
+            cases[position].0 = small;
+            let (wide, small) = (self.constant(ty, &wide), self.int(ty, small));
+            [(wide, small), (small, wide)].into_iter().fold(key, |key, (from, to)| {
+                f.op(G::G_SELECT, ty, (f.icmp(IntPredicate::Eq, on, from), to, key))
+            })
+        })
     }
 
     pub(super) fn indirect_branch(&mut self) -> Outcome {

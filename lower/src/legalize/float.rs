@@ -143,7 +143,10 @@ fn converted_as(bits: u32) -> Option<Type> {
 }
 
 fn from_integer(opcode: G, to: Type, x: Num<'_>) -> Option<Num<'_>> {
-    let (is_signed, through) = (opcode == G::G_SITOFP, converted_as(x.width())?);
+    let is_signed = opcode == G::G_SITOFP;
+    let Some(through) = converted_as(x.width()) else {
+        return Some(from_wider_integer(is_signed, to, x));
+    };
     if x.ty != through {
         return Some(
             if is_signed { x.sext(through) } else { x.zext(through) }.convert(G::G_SITOFP, to),
@@ -157,7 +160,7 @@ fn from_integer(opcode: G, to: Type, x: Num<'_>) -> Option<Num<'_>> {
 }
 
 fn to_integer(opcode: G, to: Type, x: Num<'_>) -> Option<Num<'_>> {
-    let through = converted_as(width(to))?;
+    let Some(through) = converted_as(width(to)) else { return to_wider_integer(to, x) };
     if to != through {
         return Some(x.convert(G::G_FPTOSI, through).anyext(to));
     }
@@ -171,6 +174,27 @@ fn to_integer(opcode: G, to: Type, x: Num<'_>) -> Option<Num<'_>> {
         to,
         &[],
     ))
+}
+
+/// Converts its 128 highest digits, of which the last says whether any others follow, and scales that.
+fn from_wider_integer(is_signed: bool, to: Type, x: Num<'_>) -> Num<'_> {
+    let size = if is_signed { x.unary(G::G_ABS) } else { x };
+    let spare = size.unary(G::G_CTLZ).zext(Type::I32);
+    let dropped = (-spare + i128::from(x.width() - 128)).binary(G::G_SMAX, 0);
+    let top = size >> dropped;
+    let sticky =
+        top.zext(Type::I128) | (top << dropped).is(IntPredicate::Ne, size).zext(Type::I128);
+    let near = sticky.convert(G::G_UITOFP, to).binary(G::G_FLDEXP, dropped);
+    if is_signed { x.is(IntPredicate::Slt, 0).select(near.unary(G::G_FNEG), near) } else { near }
+}
+
+/// Scales it down to 128 bits, which hold all its digits, and shifts those back.
+fn to_wider_integer(to: Type, x: Num<'_>) -> Option<Num<'_>> {
+    let [_, exponent] = with_two_results(G::G_FFREXP, Type::I32, x)?;
+    let excess = (exponent - 128).binary(G::G_SMAX, 0);
+    let scaled = x.unary(G::G_FABS).binary(G::G_FLDEXP, -excess);
+    let size = scaled.convert(G::G_FPTOUI, Type::I128).zext(to) << excess;
+    Some(x.to_bits().is(IntPredicate::Slt, 0).select(-size, size))
 }
 
 fn saturate(is_signed: bool, to: Type, x: Num<'_>) -> Num<'_> {

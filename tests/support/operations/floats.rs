@@ -48,7 +48,7 @@ impl Generator {
             let name = if to.lane.bits() < ty.lane.bits() { "fptrunc" } else { "fpext" };
             self.case(&format!("%r = {name} $T $a to $R"), &[any], to);
         }
-        for &integer in integers.iter().filter(|it| it.lane.bits() <= 128) {
+        for &integer in integers {
             self.integer_conversions(ty, integer);
         }
         self.library_functions(ty);
@@ -57,8 +57,18 @@ impl Generator {
     fn integer_conversions(&mut self, ty: Ty, integer: Ty) {
         let bits = integer.lane.bits() as i32;
         for (sign, least, limit) in [("s", bits - 1, bits - 1), ("u", 0, bits)] {
-            self.case(&format!("%r = {sign}itofp $T $a to $R"), &[(integer, Any)], ty);
-            self.case(&format!("%r = call $R @llvm.fpto{sign}i.sat($T $a)"), &[(ty, Any)], integer);
+            // Of wider ones, `llc` gets overflow wrong, and the sign of an unsigned `fp128`.
+            if bits <= 128 || matches!((ty.lane.bits(), sign), (64, _) | (128, "s")) {
+                self.case(&format!("%r = {sign}itofp $T $a to $R"), &[(integer, Any)], ty);
+            }
+            // `llc` has no wider ones.
+            if bits <= 128 {
+                self.case(
+                    &format!("%r = call $R @llvm.fpto{sign}i.sat($T $a)"),
+                    &[(ty, Any)],
+                    integer,
+                );
+            }
             self.within(&format!("fpto{sign}i $T $a to $R"), ty, [least, limit], integer);
         }
     }

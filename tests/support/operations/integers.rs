@@ -1,5 +1,7 @@
 //! Operations on integers, and on vectors of them.
 
+use std::collections::BTreeSet;
+
 use super::Generator;
 use super::values::Domain::*;
 use super::values::{Lane, Ty};
@@ -26,7 +28,7 @@ impl Generator {
             let saturated = format!("%r = call $T @llvm.{sign}shl.sat($T $a, $T $b)");
             self.case(&saturated, &[any, (ty, BelowWidth)], ty);
             let ordered = format!("%r = call $R @llvm.{sign}cmp($T $a, $T $b)");
-            let result = ty.of(Lane::Int(self.random.pick(&[2, 8, 32, 128])));
+            let result = ty.of(Lane::Int(self.random.pick(&[2, 8, 32, 64])));
             self.case(&ordered, &[any, any], result);
             for name in ["add", "sub", "mul"] {
                 let both = format!(
@@ -51,7 +53,24 @@ impl Generator {
         }
         if ty.lanes.is_none() {
             self.uniform("%p = inttoptr $T $a to ptr; %r = ptrtoint ptr %p to $T", 1, ty);
+            self.switch(ty);
         }
+    }
+
+    fn switch(&mut self, ty: Ty) {
+        let values = self.table(ty.lane, Any).iter().step_by(2);
+        let (mut cases, mut blocks) = (String::new(), String::new());
+        for (at, case) in
+            BTreeSet::from_iter(values.map(|&it| ty.lane.literal(it))).iter().enumerate()
+        {
+            cases += &format!("$T {case}, label %to{at} ");
+            blocks += &format!("to{at}:; store i8 {at}, ptr %p; br label %end; ");
+        }
+        let body = format!(
+            "%p = alloca i8; store i8 99, ptr %p; switch $T $a, label %end [{cases}]; \
+             {blocks}end:; %r = load i8, ptr %p"
+        );
+        self.case(&body, &[(ty, Any)], Lane::Int(8).scalar());
     }
 
     fn divisions(&mut self, ty: Ty) {

@@ -29,7 +29,16 @@ pub(crate) fn processors(target: &str) -> [(&'static str, &'static str); 2] {
 pub(crate) struct Types {
     pub(crate) widths: &'static [u32],
     pub(crate) floats: &'static [u32],
-    pub(crate) vectors: usize,
+    pub(crate) vectors: Vectors,
+}
+
+#[derive(Clone, Copy)]
+#[allow(dead_code, reason = "each test takes some")]
+pub(crate) enum Vectors {
+    None,
+    Odd,
+    /// Those of 128 bits, which registers hold.
+    Packed,
 }
 
 /// The module, which ends in a table `cases` of its functions.
@@ -104,8 +113,9 @@ impl Generator {
                 loads += &self.load(name, ty, domain);
                 format!("%{name}")
             } else {
+                let (mut at, step) = (self.random.below(COUNT), self.random.pick(&[0, 5]));
                 ty.literal(|| {
-                    let at = self.random.below(COUNT);
+                    at = (at + step) % COUNT;
                     ty.lane.literal(self.table(ty.lane, domain)[at])
                 })
             };

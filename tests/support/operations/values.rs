@@ -205,7 +205,7 @@ fn floats(lane: Lane, domain: Domain, random: &mut Random) -> Vec<Bits> {
     ];
     let large =
         [(false, 14, full), (true, 31, 0), (false, 31, full), (false, 63, 0), (true, 63, 0)];
-    let others = [(false, 64, 0), (false, 127, half), (false, -25, last)];
+    let others = [(false, 64, 0), (false, 127, half), (true, 150, full), (false, -25, last)];
     fields.extend(large.into_iter().chain(others).filter(|it| (-bias..=bias).contains(&it.1)));
     if domain != Domain::Ordinary {
         let quiet = if domain == Domain::WithSignalling { last } else { half };

@@ -1,28 +1,36 @@
 //! Vectors of odd shapes.
 
-use super::Generator;
 use super::values::Domain::*;
 use super::values::Lane::{self, *};
 use super::values::Ty;
+use super::{Generator, Vectors};
 
 #[rustfmt::skip]
-const SHAPES: [(u32, Lane); 12] = [
-    (3, Int(7)), (2, Float(32)), (5, Int(1)), (2, Int(65)), (3, Float(16)), (4, Int(32)),
+const ODD: [(u32, Lane); 12] = [
+    (3, Int(7)), (2, Float(32)), (5, Int(1)), (2, Int(65)), (3, Float(16)), (6, Int(32)),
     (1, Int(64)), (3, Float(64)), (7, Int(8)), (3, Int(24)), (16, Int(1)), (1, Float(128)),
 ];
+const PACKED: [(u32, Lane); 6] =
+    [(16, Int(8)), (8, Int(16)), (4, Int(32)), (2, Int(64)), (4, Float(32)), (2, Float(64))];
 
 impl Generator {
-    /// Only the first `count` shapes, from a random one on, get the operations that go lane by lane.
-    pub(super) fn vectors(&mut self, count: usize) {
-        let first = self.random.below(SHAPES.len());
-        for at in (0..SHAPES.len()).filter(|_| count > 0) {
-            let (lanes, lane) = SHAPES[(first + at) % SHAPES.len()];
+    /// Only six shapes, from a random one on, get the operations that go lane by lane.
+    pub(super) fn vectors(&mut self, which: Vectors) {
+        let shapes: &[_] = match which {
+            Vectors::None => return,
+            Vectors::Odd => &ODD,
+            Vectors::Packed => &PACKED,
+        };
+        let first = self.random.below(shapes.len());
+        for at in 0..shapes.len() {
+            let (lanes, lane) = shapes[(first + at) % shapes.len()];
             let ty = Ty { lane, lanes: Some(lanes) };
-            let integers = [Int(1), Int(33)].map(|lane| ty.of(lane));
+            let integers = [1, 8, 16, 32, 64].map(|bits| ty.of(Int(bits)));
+            let floats = [32, 64].map(|bits| ty.of(Float(bits)));
             match lane {
-                _ if at >= count => {}
+                _ if at >= 6 => {}
                 Int(_) => self.integer_operations(ty, &integers),
-                Float(_) => self.float_operations(ty, &[ty.of(Float(32))], &integers[1..]),
+                Float(_) => self.float_operations(ty, &floats, &integers[3..]),
             }
             self.across_lanes(ty, lanes);
             self.accesses(ty);
@@ -35,10 +43,14 @@ impl Generator {
         self.case(&format!("{index}; %r = extractelement $T $a, i64 %at"), &[any], scalar);
         let inserted = format!("{index}; %r = insertelement $T $a, {lane} $b, i64 %at");
         self.case(&inserted, &[any, (scalar, Any)], ty);
-        let mask = Ty { lane: Int(32), lanes: Some(1 + self.random.below(6) as u32) };
-        let picks = mask.literal(|| self.random.below(2 * lanes as usize).to_string());
-        let shuffled = format!("%r = shufflevector $T $a, $T $b, {mask} {picks}");
-        self.case(&shuffled, &[any, any], mask.of(lane));
+        // A splat, lanes of the first, lanes of both, and another number of those.
+        let other = 1 + self.random.below(6) as u32;
+        for (count, among) in [(lanes, 1), (lanes, lanes), (lanes, 2 * lanes), (other, 2 * lanes)] {
+            let mask = Ty { lane: Int(32), lanes: Some(count) };
+            let picks = mask.literal(|| self.random.below(among as usize).to_string());
+            let shuffled = format!("%r = shufflevector $T $a, $T $b, {mask} {picks}");
+            self.case(&shuffled, &[any, any], mask.of(lane));
+        }
 
         let whole = Int(lanes * lane.bits()).scalar();
         self.case("%r = bitcast $T $a to $R", &[(ty, Ordinary)], whole);
