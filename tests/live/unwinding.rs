@@ -1,8 +1,11 @@
 //! Exceptions, COMDAT groups and stack protectors, in programs that are linked and run.
 
-use dagmir::Target;
+use std::fs;
 
-use crate::{shell, targets};
+use dagmir::Target;
+use dagmir::prelude::*;
+
+use crate::{execute, output_of, shell, targets};
 
 /// Clang for a target, and what runs its programs.
 fn tools(target: Target) -> (String, String) {
@@ -35,6 +38,48 @@ fn two_objects_share_inline_functions_and_throw_to_each_other() {
              done"
         ));
         assert_eq!(printed, THROWN.repeat(4), "{flags} -O{level}");
+    }
+}
+
+#[test]
+fn a_built_pad_sees_variables_as_they_were_at_the_call() {
+    const OTHER: &str = r#"#include <cstdio>
+        #include <initializer_list>
+        extern "C" long stage(long);
+        extern "C" void step(long left) { if (left == 0) throw 1; if (left == 5) throw 2.5; }
+        int main() {
+          for (long n : {1, 2, 3, 6})
+            try { std::printf("%ld ", stage(n)); } catch (double) { std::printf("resumed"); }
+        }"#;
+    for target in targets() {
+        let mut module = Module::new(target);
+        module.declare("step", Signature::new([Long], None)).unwrap();
+        let built = module.define("stage", Signature::new([Long], Long), |f| {
+            let ([n], reached) = (f.arguments(), f.var(I64));
+            let [pad, caught, other] = [(); 3].map(|()| f.block());
+            for number in 1..=2 {
+                f.set(reached, 10 * number);
+                f.invoke("step", &[f.sub(n, number)], pad);
+            }
+            f.ret(n);
+            f.switch_to(pad);
+            let int = Some(f.external("_ZTIi"));
+            let clauses = [Clause::Catch(int), Clause::Cleanup];
+            let [exception, selector] = f.landing_pad(f.external("__gxx_personality_v0"), &clauses);
+            f.switch(selector, &[(f.type_id(int).into(), caught)], other);
+            f.switch_to(caught);
+            f.ret(f.get(reached));
+            f.switch_to(other);
+            f.resume(exception);
+        });
+        built.unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("module.o"), module.object().unwrap()).unwrap();
+        fs::write(folder.path().join("other.cpp"), OTHER).unwrap();
+        let flags = tools(target).0;
+        let link = format!("clang++-22 {flags} -fuse-ld=lld -static module.o other.cpp -o program");
+        output_of("bash", &["-c", &link], folder.path());
+        assert_eq!(execute(target, folder.path()), "10 20 3 resumed", "{flags}");
     }
 }
 
