@@ -75,7 +75,10 @@ impl Rewriter<'_> {
         };
         let access = self.access(reg, number).map(|access| self.problem.accesses[access]);
         let mut flags = MemFlags::empty();
-        flags.set(MemFlags::LOAD, access.is_some_and(|access| access.reads));
+        // An undefined input needs no value, but the instruction loads it all the same.
+        let mut operands = self.function.operands(id).iter().filter_map(Operand::as_reg);
+        let is_input = operands.any(|operand| operand.reg == reg.into() && !operand.is_def());
+        flags.set(MemFlags::LOAD, is_input || access.is_some_and(|access| access.reads));
         flags.set(MemFlags::STORE, access.is_some_and(|access| access.writes));
         let mut accesses: SmallVec<[_; 2]> = self.function.memory(self.function[id].memory).into();
         accesses.extend(flags.iter().map(|flag| slot_access(self.function, slot, flag)));

@@ -95,9 +95,12 @@ impl Generator {
             ty,
         );
         let fields = [("frexp", int, 0), ("frexp", int, 1), ("modf", ty, 0), ("modf", ty, 1)];
-        // `llc` has no `modf` for vectors of `half`.
-        let count = if ty.lanes.is_some() && ty.lane.bits() == 16 { 2 } else { 4 };
-        for (name, second, field) in fields.into_iter().take(count) {
+        // `llc` cannot compile these.
+        let is_lacking = |name| match (ty.lanes, ty.lane.bits()) {
+            (Some(_), 16) => name == "modf",
+            shape => shape == (Some(2), 64) && name == "frexp",
+        };
+        for (name, second, field) in fields.into_iter().filter(|it| !is_lacking(it.0)) {
             let body = format!(
                 "%x = call {{$T, {second}}} @llvm.{name}($T $a); \
                  %r = extractvalue {{$T, {second}}} %x, {field}"
