@@ -135,14 +135,15 @@ fn is_legal(
 impl Lowering<'_, '_> {
     fn run(mut self, work: &[NodeId], reachable: usize) {
         let f = self.f;
-        let phis = if self.held.are_all() {
+        let mut phis = if self.held.are_all() {
             Vec::new()
         } else {
             f.take_phis(|ty| !self.held.contains(ty))
         };
-        for phi in &phis {
+        for phi in &mut phis {
             f.switch_to(phi.block);
-            f.replace_value(phi.result, self.phi(phi.block, f.type_of(phi.result)).value);
+            let new = self.phi(phi.block, f.type_of(phi.result)).value;
+            f.replace_value(std::mem::replace(&mut phi.result, new), new);
         }
         self.enter(work);
         let canary = self.store_canary(work);
@@ -159,10 +160,12 @@ impl Lowering<'_, '_> {
             };
             results.into_iter().for_each(|results| f.replace(&results));
         }
+        self.is_reachable.set(true);
         for phi in phis.iter().take_while(|_| !f.has_failed()) {
             for &(value, from) in &phi.inputs {
+                let input = self.as_phi_input(self.number(value));
                 f.switch_to(from);
-                self.feed(self.number(phi.result), self.number(value));
+                self.feed(self.number(phi.result), input);
             }
         }
     }

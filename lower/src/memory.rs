@@ -19,6 +19,15 @@ pub(crate) type Access = Interned<MemOperand>;
 
 impl Lowering<'_, '_> {
     pub(crate) fn load<'l>(&'l self, ty: Type, address: Num<'l>, access: Access) -> Num<'l> {
+        if let Some((register, accesses)) = self.by_registers(ty, access) {
+            let load = |(offset, access)| {
+                self.f
+                    .node(Opcode::G_LOAD, address.at(offset).value)
+                    .memory(access)
+                    .result(register)
+            };
+            return self.packed(ty, &Values::from_iter(accesses.map(load)));
+        }
         let mut bits = Bits::new(self);
         for (offset, piece) in self.pieces(ty, access) {
             let load = self.f.node(Opcode::G_LOAD, address.at(offset).value);
@@ -28,12 +37,35 @@ impl Lowering<'_, '_> {
     }
 
     pub(crate) fn store<'l>(&'l self, value: Num<'l>, address: Num<'l>, access: Access) {
+        if let Some((register, accesses)) = self.by_registers(value.ty, access)
+            && self.is_easily_packed(value)
+        {
+            return self.pack(value, register).into_iter().zip(accesses).for_each(
+                |(x, (at, access))| {
+                    self.f.node(Opcode::G_STORE, (x, address.at(at).value)).memory(access).add();
+                },
+            );
+        }
         let mut bits = Bits::of(value);
         for (offset, piece) in self.pieces(value.ty, access) {
             let store =
                 self.f.node(Opcode::G_STORE, (bits.take(piece).value, address.at(offset).value));
             store.memory(part_of(access, offset, piece)).add();
         }
+    }
+
+    /// The type of the registers that a vector is moved in, and the offset and the access of each.
+    fn by_registers(
+        &self,
+        ty: Type,
+        access: Access,
+    ) -> Option<(Type, impl Iterator<Item = (i64, Access)>)> {
+        let register = self.register_type(ty).filter(|_| access.get().ordering.is_none())?;
+        // A vector that states no alignment has only that of its lanes.
+        let lane = ty.element().scalar_bits().map(|bits| u64::from(bits / 8));
+        let access = access.map(|old| MemOperand { align: old.align.or(lane), ..old });
+        let offsets = (0..i64::from(ty.lanes() / register.lanes())).map(|index| 16 * index);
+        Some((register, offsets.map(move |offset| (offset, part_of(access, offset, register)))))
     }
 
     /// The offsets and the types of the accesses that a value takes.

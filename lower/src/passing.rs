@@ -62,6 +62,11 @@ impl Lowering<'_, '_> {
             _ if x.ty.is_float() && x.width() == 16 => x.to_bits().zext(Type::I32) | -0x1_0000,
             _ => x,
         };
+        if let Some(register) = self.vector_register(x.ty, places.iter().map(|it| it.ty())) {
+            let parts = self.pack(x, register).into_iter().map(|it| self.recast(it, Type::V2I64));
+            placed.extend(parts.zip(places).map(|(part, &place)| (part, place, None)));
+            return Some(());
+        }
         let mut bits = Bits::of(x);
         for &place in places {
             let part = match place.ty() {
@@ -120,6 +125,11 @@ impl Lowering<'_, '_> {
         if let Parameter::C(of) = parameter {
             return Some(self.narrow(self.sequences.unpack(self.f, first, of), of, ty));
         }
+        let carriers = parts.iter().map(|&part| self.f.type_of(part));
+        if let Some(register) = self.vector_register(parameter.ty(), carriers) {
+            let parts: Values = parts.iter().map(|&part| self.recast(part, register)).collect();
+            return self.expect(self.packed(parameter.ty(), &parts).value, ty, &"the value");
+        }
         let mut bits = Bits::new(self);
         for &part in parts {
             bits.push(match self.f.type_of(part) {
@@ -132,6 +142,17 @@ impl Lowering<'_, '_> {
             });
         }
         self.expect(bits.take(parameter.ty()).value, ty, &"the value")
+    }
+
+    /// The type of a vector's registers, if it travels in just those.
+    fn vector_register(
+        &self,
+        ty: Type,
+        mut carriers: impl ExactSizeIterator<Item = Type>,
+    ) -> Option<Type> {
+        let register = self.register_type(ty)?;
+        let is_whole = carriers.len() == (ty.lanes() / register.lanes()) as usize;
+        (is_whole && carriers.all(|it| it == Type::V2I64)).then_some(register)
     }
 
     /// Stores an argument, or copies `size` bytes from an address.

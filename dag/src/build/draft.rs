@@ -236,11 +236,25 @@ impl<'a> Builder<'a> {
 
         let (flags, ending) =
             (node.op.flags(self.subtarget.machine()), &mut state.blocks[state.current.index()]);
-        ending.has_terminator |= flags.contains(OpcodeFlags::TERMINATOR);
+        // What is made for a PHI after the branch goes before it, as it may be lowered to a call.
+        let is_terminator = flags.contains(OpcodeFlags::TERMINATOR);
+        let is_local = |operand: &Operand| {
+            operand.as_value().is_none_or(|it| state.graph.home_of(it) == state.current)
+        };
+        let before =
+            ending.open_end.filter(|_| effect == Effect::None && operands.iter().all(is_local));
+        ending.open_end = match is_terminator {
+            true if ending.has_terminator => ending.open_end.filter(|_| types.is_empty()),
+            true => Some(next).filter(|_| types.is_empty()),
+            false => before,
+        };
+        ending.has_terminator |= is_terminator;
         ending.is_closed |= flags.contains(OpcodeFlags::TERMINATOR | OpcodeFlags::BARRIER);
         state.last_order += 1;
         (node.order, node.debug_location) = (state.last_order, state.location);
-        state.graph.append((state.current, self.place()), node, effect, types, operands)
+        let id = state.graph.append((state.current, self.place()), node, effect, types, operands);
+        before.into_iter().for_each(|branch| state.graph.move_before(id, branch));
+        id
     }
 
     /// Lets new nodes be shared with the target's instructions that the graph has already.

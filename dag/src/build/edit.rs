@@ -143,7 +143,16 @@ impl Editor<'_, '_> {
         (cursor.node, *current) = (id, graph.block_of(id));
     }
 
-    /// The same, to [replace](Editor::replace) it.
+    /// Has new nodes go before the one that gives a value, unless that is a `PHI`.
+    pub fn move_to_producer(&self, value: Value) {
+        let producer = |id| {
+            let graph = self.graph();
+            Some(graph.store[graph.resolve(id)].node).filter(|&node| graph.is_linked(node))
+        };
+        self.own(value).and_then(producer).into_iter().for_each(|node| self.move_to(node));
+    }
+
+    /// Has new nodes go before this one, to [replace](Editor::replace) it.
     pub fn open(&self, id: NodeId) -> Opened {
         self.move_to(id);
         let (state, tag) = (&mut *self.state.borrow_mut(), self.tag);

@@ -96,6 +96,8 @@ struct State<'a> {
 struct BlockProgress {
     is_placed: bool,
     has_terminator: bool,
+    /// Its first terminator, while a node with no effect can still go before that.
+    open_end: Option<NodeId>,
     /// Whether control cannot get past what it has so far.
     is_closed: bool,
 }

@@ -428,10 +428,14 @@ impl Graph {
 
     /// Moves a node that has no effect up to `next`, and gives it that one's place in the source.
     pub(crate) fn hoist(&mut self, id: NodeId, next: NodeId) {
-        self.remove(id);
         let Node { order, debug_location, .. } = self.store[next];
         let node = &mut self.store.pools.nodes[id.index()];
         (node.order, node.debug_location) = (order, debug_location);
+        self.move_before(id, next);
+    }
+
+    pub(crate) fn move_before(&mut self, id: NodeId, next: NodeId) {
+        self.remove(id);
         self.link(id, Some(next));
     }
 

@@ -40,10 +40,18 @@ impl Lowering<'_, '_> {
     }
 
     pub(crate) fn phi(&self, block: Block, ty: Type) -> Num<'_> {
-        self.compose(ty, &|ty| self.f.phi(block, ty))
+        let Some(register) = self.register_type(ty) else {
+            return self.compose(ty, &|ty| self.f.phi(block, ty));
+        };
+        let phis = (0..ty.lanes() / register.lanes()).map(|_| self.f.phi(block, register));
+        self.packed(ty, &Values::from_iter(phis))
     }
 
     pub(crate) fn feed<'l>(&'l self, phi: Num<'l>, x: Num<'l>) {
+        if phi.ty == x.ty && self.register_type(x.ty).is_some() {
+            let pairs = self.concatenated(phi).into_iter().zip(self.concatenated(x));
+            return pairs.for_each(|(phi, x)| self.f.feed(phi, x));
+        }
         match self.held.contains(phi.ty) || phi.ty != x.ty {
             true => self.f.feed(phi.value, x.value),
             false => phi.parts().into_iter().zip(x.parts()).for_each(|(phi, x)| self.feed(phi, x)),
@@ -131,6 +139,9 @@ impl Emit for Lowering<'_, '_> {
 
     fn parts<'l>(&'l self, x: Num<'l>) -> Nums<'l> {
         let (opcode, ty, count) = representation(x.ty);
+        if let Some(registers) = self.registers_of(x) {
+            return (0..count as usize).map(|at| self.extract(x.ty, &registers, at)).collect();
+        }
         let inputs = self.f.operands_of(x.value, opcode).unwrap_or_default();
         let parts: Nums<'l> =
             inputs.iter().filter_map(|input| Some(self.number(input.as_value()?))).collect();
@@ -148,6 +159,9 @@ impl Emit for Lowering<'_, '_> {
     }
 
     fn part<'l>(&'l self, x: Num<'l>, index: usize) -> Num<'l> {
+        if let Some(registers) = self.registers_of(x) {
+            return self.extract(x.ty, &registers, index);
+        }
         let (opcode, ty, _) = representation(x.ty);
         let part = self
             .f

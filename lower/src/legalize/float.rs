@@ -214,10 +214,16 @@ fn saturate(is_signed: bool, to: Type, x: Num<'_>) -> Num<'_> {
 /// signalling and a quiet NaN, and then infinite, normal, subnormal and zero, and back as positive.
 pub(super) fn is_in_class(x: Num<'_>, classes: i64) -> Num<'_> {
     let (format, bits) = (Format::of(x.ty), x.to_bits());
-    let (size, is_negative) = (bits & bits.ones(x.width() - 1), bits.is(IntPredicate::Slt, 0));
+    let (mut size, is_negative) = (bits & bits.ones(x.width() - 1), bits.is(IntPredicate::Slt, 0));
     let (infinity, least_normal) =
         (format.power_of_two(format.bias + 1), format.power_of_two(1 - format.bias));
     let quiet = infinity | 1 << (format.significand - 1 - u32::from(format.leading_one != 0));
+    if format.leading_one != 0 {
+        // The x87 takes a number that has an exponent and lacks its leading one for a NaN.
+        let lacks_one = (size & format.leading_one).is(IntPredicate::Eq, 0);
+        size =
+            (lacks_one & size.is(IntPredicate::Uge, 1 << 64)).select(size.like(infinity + 1), size);
+    }
     let ranges = [
         ((0, 0), infinity + 1, quiet - 1),
         ((1, 1), quiet, i128::MAX >> (128 - x.width())),

@@ -5,12 +5,15 @@ use dagmir_dag::{Graph, Op, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use indexmap::IndexMap;
 
+use super::packed::register_type;
 use crate::HasRule;
 
 /// The types that registers hold in one function.
 pub(crate) struct HeldTypes {
     /// Those that not every target has.
     others: Vec<Type>,
+    /// The vectors that are legalised, but that a node which was selected by hand has too.
+    whole: Vec<Type>,
     are_all: bool,
 }
 
@@ -52,8 +55,11 @@ impl HeldTypes {
                 || uses.is_selected
                 || has_class && uses.has_rule && !uses.lacks_rule
         };
-        let others = Vec::from_iter(uses.iter().filter(|&it| is_held(it)).map(|(&ty, _)| ty));
-        HeldTypes { are_all: others.len() == uses.len(), others }
+        let held = uses.iter().filter(|&it| is_held(it)).map(|(&ty, _)| ty);
+        let (mut whole, others): (Vec<_>, Vec<_>) =
+            held.partition(|&ty| register_type(ty, has_rule) == Some(ty));
+        whole.retain(|ty| uses[ty].is_selected);
+        HeldTypes { are_all: others.len() == uses.len(), others, whole }
     }
 
     #[inline]
@@ -67,6 +73,11 @@ impl HeldTypes {
     #[inline]
     pub(crate) fn contains(&self, ty: Type) -> bool {
         HeldTypes::is_everywhere(ty) || self.others.contains(&ty)
+    }
+
+    /// Whether a vector has to be left in a register, since any reader may be selected already.
+    pub(crate) fn needs_register(&self, ty: Type) -> bool {
+        self.whole.contains(&ty)
     }
 
     /// Whether every value of the function, as it came, has one.

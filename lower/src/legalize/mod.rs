@@ -5,7 +5,7 @@
 //!
 //! | Type | Parts | Node |
 //! |---|---|---|
-//! | A vector | Its lanes | `G_BUILD_VECTOR` |
+//! | A vector that is not [`packed`] | Its lanes | `G_BUILD_VECTOR` |
 //! | Another floating-point number | The integer of its bits | `G_BITCAST` |
 //! | An integer of a multiple of 64 bits | Its words, lowest first | `G_MERGE_VALUES` |
 //! | Any other integer | The next wider integer, whose further bits mean nothing | `G_TRUNC` |
@@ -24,7 +24,9 @@ mod integer;
 mod node;
 mod number;
 mod operations;
+mod packed;
 mod promote;
+mod simd;
 mod soft_float;
 mod vector;
 mod wide;

@@ -31,7 +31,11 @@ impl Lowering<'_, '_> {
             return self
                 .refuse(format!("`{name}` with these operands is not supported for `{ty}`"));
         }
-        Some(results?.iter().map(|result| result.value).collect())
+        let value = |&x: &Num<'_>| match self.held.needs_register(x.ty) {
+            true => self.pack(x, x.ty)[0],
+            false => x.value,
+        };
+        Some(results?.iter().map(value).collect())
     }
 
     /// Whether it has its opcode's operands, with one type for each that has to be alike.
@@ -83,7 +87,9 @@ impl Lowering<'_, '_> {
                 }
                 bits.take(ty)
             }
-            (G::G_BITCAST, &[ty], &[x]) if ty.bits() == x.ty.bits() => x.bitcast(ty),
+            (G::G_BITCAST, &[ty], &[x]) if ty.bits() == x.ty.bits() => {
+                self.recast_packed(x, ty).unwrap_or_else(|| x.bitcast(ty))
+            }
             (G::G_LOAD | G::G_ZEXTLOAD | G::G_SEXTLOAD, &[ty], &[at]) if is_address(&at) => {
                 let loaded = self.load(narrower(ty).unwrap_or(ty), at, access(MemOperand::load(0)));
                 if opcode == G::G_SEXTLOAD { loaded.sext(ty) } else { loaded.zext(ty) }
@@ -178,6 +184,9 @@ impl Lowering<'_, '_> {
         }
         if !ty.is_vector() || matches!(opcode, G::G_IMPLICIT_DEF) {
             return self.scalar(opcode, node, &node.results, operands);
+        }
+        if let Some(result) = self.on_registers(opcode, node, operands) {
+            return Some([result].into_iter().collect());
         }
         let types = Vec::from_iter(node.results.iter().map(|ty| ty.element()));
         let lanes: Vec<_> = vector::lanes(ty.lanes(), operands)

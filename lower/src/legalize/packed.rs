@@ -1,0 +1,190 @@
+//! Vectors in the target's 128-bit registers.
+//!
+//! A vector is *packed* if it is a register's value, or a `G_CONCAT_VECTORS` that names several. A
+//! vector of `i1` is packed as masks, whose lanes are all zeros or all ones. Either form is made from
+//! the other where a reader wants it, so an operation that the target lacks only costs its own lanes.
+
+use dagmir_core::{Constant, Type};
+use dagmir_dag::Value;
+use dagmir_mir::machine::Opcode as G;
+
+use super::Bits;
+use super::number::{Num, Nums, width};
+use crate::HasRule;
+use crate::driver::{Lowering, Values};
+
+pub(crate) const REGISTER_BITS: u32 = 128;
+
+/// The type of the registers that a vector fills, if the rules can move such lanes in and out.
+pub(crate) fn register_type(ty: Type, has_rule: HasRule<'_>) -> Option<Type> {
+    let is_whole = ty.is_vector() && ty.bits()?.is_multiple_of(REGISTER_BITS);
+    let register =
+        ty.element().vector(REGISTER_BITS / ty.element().scalar_bits()?).filter(|_| is_whole)?;
+    let is_listed = matches!(
+        ty.element(),
+        Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64
+    );
+    (is_listed && has_rule(G::G_SPLAT_VECTOR, register) && has_rule(G::G_BUILD_VECTOR, Type::V2I64))
+        .then_some(register)
+}
+
+impl Lowering<'_, '_> {
+    pub(crate) fn register_type(&self, ty: Type) -> Option<Type> {
+        register_type(ty, self.has_rule)
+    }
+
+    /// The vector that these registers hold.
+    pub(crate) fn packed(&self, ty: Type, registers: &[Value]) -> Num<'_> {
+        self.number(match *registers {
+            [only] if self.f.type_of(only) == ty => only,
+            _ => self.f.op(G::G_CONCAT_VECTORS, ty, registers),
+        })
+    }
+
+    /// A vector's registers, if it is packed.
+    pub(super) fn registers_of(&self, x: Num<'_>) -> Option<Values> {
+        // Where control never comes, a value can be read before it is legalised.
+        if !x.ty.is_vector()
+            || !self.is_reachable.get()
+            || self.f.operand_of(x.value, G::G_BUILD_VECTOR, 0).is_some()
+        {
+            return None;
+        }
+        let registers = self.concatenated(x);
+        (registers[0] != x.value || self.register_type(x.ty) == Some(x.ty)).then_some(registers)
+    }
+
+    /// The registers that a value names, or else the value.
+    pub(super) fn concatenated(&self, x: Num<'_>) -> Values {
+        let operands = self.f.operands_of(x.value, G::G_CONCAT_VECTORS).filter(|it| !it.is_empty());
+        let registers = operands.and_then(|all| all.iter().map(|it| it.as_value()).collect());
+        registers.unwrap_or_else(|| [x.value][..].into())
+    }
+
+    /// A value in the form that `PHI`s of its type have. That is made where the value is, since
+    /// the edge's block may have been split.
+    pub(crate) fn as_phi_input<'l>(&'l self, x: Num<'l>) -> Num<'l> {
+        match (self.register_type(x.ty), self.registers_of(x)) {
+            (Some(register), None) => {
+                self.f.move_to_producer(x.value);
+                self.packed(x.ty, &self.pack(x, register))
+            }
+            (None, Some(_)) => {
+                self.f.move_to_producer(x.value);
+                x.with_parts(x.parts())
+            }
+            _ => x,
+        }
+    }
+
+    /// The type of a register that a vector is in, or that its first lane has come from.
+    pub(super) fn home_of(&self, x: Num<'_>) -> Option<Type> {
+        let first_lane = || self.f.operand_of(x.value, G::G_BUILD_VECTOR, 0)?.as_value();
+        let register = match self.registers_of(x) {
+            Some(registers) => registers[0],
+            None => self.origin(first_lane()?)?.0,
+        };
+        Some(self.f.type_of(register))
+    }
+
+    /// Whether packing it is worth more than handling its lanes.
+    pub(crate) fn is_easily_packed(&self, x: Num<'_>) -> bool {
+        self.home_of(x).is_some() || {
+            let lanes = x.parts();
+            lanes.iter().all(|lane| lane.value == lanes[0].value || self.bits_of(*lane).is_some())
+        }
+    }
+
+    /// One lane of a vector of type `ty`.
+    pub(super) fn extract(&self, ty: Type, registers: &[Value], index: usize) -> Num<'_> {
+        let each = ty.lanes() as usize / registers.len();
+        let (register, position) = (registers[index / each], (index % each) as i64);
+        let position = self.f.op(G::G_CONSTANT, Type::I64, position);
+        let element = self.f.type_of(register).element();
+        let lane = self.number(self.f.op(G::G_EXTRACT_VECTOR_ELT, element, (register, position)));
+        if element == ty.element() { lane } else { lane.anyext(Type::I1) }
+    }
+
+    /// A vector in registers of this type, which has as wide lanes or is for its masks.
+    pub(crate) fn pack(&self, x: Num<'_>, register: Type) -> Values {
+        let count = (x.ty.lanes() / register.lanes()) as usize;
+        if let Some(registers) = self.registers_of(x).filter(|it| it.len() == count) {
+            return registers;
+        }
+        let widen = |lane: Num<'_>| match lane.ty {
+            Type::I1 => self.number(lane.sext(register.element()).value),
+            _ => self.number(lane.value),
+        };
+        let lanes: Nums<'_> = x.parts().into_iter().map(widen).collect();
+        lanes.chunks(register.lanes() as usize).map(|lanes| self.gather(register, lanes)).collect()
+    }
+
+    /// The same bits in a register of another type.
+    pub(crate) fn recast(&self, register: Value, ty: Type) -> Value {
+        match self.f.type_of(register) == ty {
+            true => register,
+            false => self.f.op(G::G_BITCAST, ty, register),
+        }
+    }
+
+    /// A bit cast that leaves a vector in its registers.
+    pub(super) fn recast_packed(&self, x: Num<'_>, ty: Type) -> Option<Num<'_>> {
+        let (from, to) = (self.register_type(x.ty)?, self.register_type(ty)?);
+        self.home_of(x)?;
+        let registers: Values = self.pack(x, from).iter().map(|&it| self.recast(it, to)).collect();
+        Some(self.packed(ty, &registers))
+    }
+
+    fn gather<'l>(&'l self, register: Type, lanes: &[Num<'l>]) -> Value {
+        let f = self.f;
+        let is_defined = |lane: &Num<'_>| f.operands_of(lane.value, G::G_IMPLICIT_DEF).is_none();
+        let defined = || lanes.iter().zip(0..).filter(|(lane, _)| is_defined(lane));
+        let Some((first, _)) = defined().next() else {
+            return f.op(G::G_IMPLICIT_DEF, register, ());
+        };
+        if let Some((source, _)) = self.origin(first.value)
+            && f.type_of(source) == register
+            && defined().all(|(lane, at)| self.origin(lane.value) == Some((source, at)))
+        {
+            return source;
+        }
+        let lanes: Nums<'l> =
+            lanes.iter().map(|it| *if is_defined(it) { it } else { first }).collect();
+        let bits: Option<Vec<u64>> = lanes.iter().map(|&lane| self.bits_of(lane)).collect();
+        let is_uniform = match &bits {
+            Some(bits) => bits.iter().all(|&lane| lane == bits[0]),
+            None => lanes.iter().all(|lane| lane.value == first.value),
+        };
+        if is_uniform {
+            return f.op(G::G_SPLAT_VECTOR, register, first.value);
+        }
+        let join = |high: u128, &lane: &u64| high << width(register) | u128::from(lane);
+        let whole = bits.and_then(|it| Constant::scalar(Type::I128, it.iter().rev().fold(0, join)));
+        if let Some(whole) = whole {
+            let loaded = self.sequences.load_constant(f, f.constant(whole, 16), Type::V2I64);
+            return self.recast(loaded, register);
+        }
+        if (self.has_rule)(G::G_BUILD_VECTOR, register) {
+            let values: Values = lanes.iter().map(|lane| lane.value).collect();
+            return f.op(G::G_BUILD_VECTOR, register, &*values);
+        }
+        let mut bits = Bits::new(self);
+        lanes.iter().for_each(|&lane| bits.push(lane));
+        let halves = (bits.take(Type::I64).value, bits.take(Type::I64).value);
+        self.recast(f.op(G::G_BUILD_VECTOR, Type::V2I64, halves), register)
+    }
+
+    /// The register that a lane has been taken from, and its place there.
+    fn origin(&self, lane: Value) -> Option<(Value, i64)> {
+        let operand = |at| self.f.operand_of(lane, G::G_EXTRACT_VECTOR_ELT, at)?.as_value();
+        Some((operand(0).filter(|_| self.is_reachable.get())?, self.number(operand(1)?).known()?))
+    }
+
+    fn bits_of(&self, lane: Num<'_>) -> Option<u64> {
+        if let Some(number) = lane.known() {
+            return Some(super::fold::unsigned(number, lane.ty));
+        }
+        let number = self.f.number_of(self.f.operand_of(lane.value, G::G_FCONSTANT, 0)?)?;
+        number.bits()?.try_into().ok()
+    }
+}

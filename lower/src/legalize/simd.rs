@@ -1,0 +1,178 @@
+//! Operations on [packed](super::packed) vectors, register by register.
+//!
+//! A comparison is a `G_SEXT` of a `G_ICMP` (`eq`, `sgt`) or a `G_FCMP` (`oeq`, `olt`, `ole`), and a
+//! shift is by a `G_SPLAT_VECTOR` of a constant. Any other operation needs a rule for all operands.
+
+use dagmir_core::{FloatPredicate as F, IntPredicate as I, Type};
+use dagmir_dag::{Opened, Value};
+use dagmir_mir::machine::Opcode as G;
+use dagmir_mir::{InstrFlags, Operand};
+
+use super::number::{Emit, Num, integer, width};
+use super::packed::REGISTER_BITS;
+use crate::abi::leaf;
+use crate::driver::{Lowering, Values};
+
+/// Builds operations on registers whose lanes have one width.
+struct Simd<'l, 'f, 'a> {
+    lowering: &'l Lowering<'f, 'a>,
+    /// The register of integers, which masks are too.
+    integers: Type,
+}
+
+/// Makes one register of a result from one of each operand.
+type Formula<'s> = Box<dyn Fn(&[Value]) -> Value + 's>;
+
+impl Lowering<'_, '_> {
+    /// The result, if an operand is in registers and the target can do without its lanes.
+    pub(super) fn on_registers(&self, opcode: G, node: &Opened, of: &[Num<'_>]) -> Option<Num<'_>> {
+        let &[ty] = &*node.results else { return None };
+        let home = of.iter().find_map(|&x| self.home_of(x))?;
+        let numbers = || of.iter().map(|x| x.ty).chain([ty]).filter(|it| !is_mask(*it));
+        let bits = width(numbers().next().unwrap_or(home));
+        let integers = integer(bits).vector(REGISTER_BITS / bits)?;
+        if !numbers().all(|it| width(it) == bits && self.register_type(it).is_some())
+            || !ty.lanes().is_multiple_of(integers.lanes())
+        {
+            return None;
+        }
+        let register =
+            |ty: Type| if is_mask(ty) { integers } else { integers.with_element(ty.element()) };
+        let simd = Simd { lowering: self, integers };
+        let formula = simd.formula(opcode, node, of, register(ty))?;
+        let count = (ty.lanes() / integers.lanes()) as usize;
+        let pack = |&x: &Num<'_>| match x.ty.is_vector() {
+            true => self.pack(x, register(x.ty)),
+            false => {
+                let lane = x.sext(integers.element()).value;
+                Values::from_elem(self.f.op(G::G_SPLAT_VECTOR, integers, lane), count)
+            }
+        };
+        let operands: Vec<Values> = of.iter().map(pack).collect();
+        let result = |at: usize| formula(&Values::from_iter(operands.iter().map(|it| it[at])));
+        Some(self.packed(ty, &Values::from_iter((0..count).map(result))))
+    }
+}
+
+fn is_mask(ty: Type) -> bool {
+    ty.element() == Type::I1
+}
+
+impl Simd<'_, '_, '_> {
+    fn formula(&self, opcode: G, node: &Opened, of: &[Num<'_>], ty: Type) -> Option<Formula<'_>> {
+        let (f, has) = (self.lowering.f, |opcode| self.lowering.has_rule(opcode, ty));
+        let plain = |opcode| -> Option<Formula<'_>> {
+            has(opcode).then(|| Box::new(move |it: &[Value]| f.op(opcode, ty, it)) as _)
+        };
+        let can_compare = self.lowering.has_rule(G::G_SEXT, self.integers);
+        let (takes_mask, gives_mask) = (is_mask(of[0].ty), is_mask(node.results[0]));
+        let predicate = node.operands.first().and_then(|it| leaf(*it));
+        Some(match (opcode, predicate) {
+            (G::G_AND | G::G_OR | G::G_XOR | G::G_FREEZE, _) => plain(opcode)?,
+            (G::G_SELECT, _) => Box::new(|it| self.select(it[0], it[1], it[2])),
+            (G::G_SEXT | G::G_ANYEXT, _) if takes_mask => Box::new(|it| it[0]),
+            (G::G_ZEXT, _) if takes_mask && !gives_mask => {
+                Box::new(|it| self.op(G::G_AND, it[0], self.splat(1)))
+            }
+            _ if takes_mask => return None,
+            (G::G_ICMP, Some(Operand::IntPredicate(how))) if can_compare && gives_mask => {
+                Box::new(move |it| self.compare(how, it[0], it[1]))
+            }
+            (G::G_FCMP, Some(Operand::FloatPredicate(how))) if can_compare && gives_mask => {
+                Box::new(move |it| self.compare_floats(how, it[0], it[1]))
+            }
+            _ if gives_mask => return None,
+            (G::G_SEXT, _) => return None,
+            (G::G_SHL | G::G_LSHR | G::G_ASHR, _) => {
+                let counts = self.lowering.registers_of(of[1]).is_none().then(|| of[1].parts())?;
+                let count = counts[0].known().filter(|it| (1..width(ty).into()).contains(it))?;
+                plain(opcode).filter(|_| counts.iter().all(|it| it.known() == Some(count)))?
+            }
+            (G::G_FMAD, _)
+                if node.flags.contains(InstrFlags::CONTRACT)
+                    && self.lowering.has_rule(G::G_FMA, ty.element()) =>
+            {
+                plain(G::G_FMA)?
+            }
+            (G::G_FMAD, _) if has(G::G_FMUL) && has(G::G_FADD) => {
+                Box::new(|it| self.op(G::G_FADD, self.op(G::G_FMUL, it[0], it[1]), it[2]))
+            }
+            _ if has(opcode) => plain(opcode)?,
+            _ if !can_compare => return None,
+            (G::G_SMIN, _) => self.extreme(I::Slt),
+            (G::G_SMAX, _) => self.extreme(I::Sgt),
+            (G::G_UMIN, _) => self.extreme(I::Ult),
+            (G::G_UMAX, _) => self.extreme(I::Ugt),
+            (G::G_ABS, _) if has(G::G_SUB) => Box::new(|it| {
+                let sign = self.compare(I::Slt, it[0], self.splat(0));
+                self.op(G::G_SUB, self.op(G::G_XOR, it[0], sign), sign)
+            }),
+            _ => return None,
+        })
+    }
+
+    fn extreme(&self, first_wins: I) -> Formula<'_> {
+        Box::new(move |it| self.select(self.compare(first_wins, it[0], it[1]), it[0], it[1]))
+    }
+
+    fn op(&self, opcode: G, a: Value, b: Value) -> Value {
+        self.lowering.f.op(opcode, self.lowering.f.type_of(a), (a, b))
+    }
+
+    fn splat(&self, number: i128) -> Value {
+        let lane = self.lowering.constant(self.integers.element(), number).value;
+        self.lowering.f.op(G::G_SPLAT_VECTOR, self.integers, lane)
+    }
+
+    fn not(&self, x: Value) -> Value {
+        self.op(G::G_XOR, x, self.splat(-1))
+    }
+
+    fn select(&self, mask: Value, a: Value, b: Value) -> Value {
+        let lowering = self.lowering;
+        let part = |x, mask| self.op(G::G_AND, lowering.recast(x, self.integers), mask);
+        let bits = self.op(G::G_OR, part(a, mask), part(b, self.not(mask)));
+        lowering.recast(bits, lowering.f.type_of(a))
+    }
+
+    fn mask(&self, truths: impl FnOnce(Type) -> Value) -> Value {
+        self.lowering.f.op(G::G_SEXT, self.integers, truths(self.integers.with_element(Type::I1)))
+    }
+
+    fn compare(&self, how: I, a: Value, b: Value) -> Value {
+        let signed = |x| self.op(G::G_XOR, x, self.splat(1 << (width(self.integers) - 1)));
+        match how {
+            I::Eq | I::Sgt => self.mask(|ty| self.lowering.f.op(G::G_ICMP, ty, (how, a, b))),
+            I::Ugt => self.compare(I::Sgt, signed(a), signed(b)),
+            I::Slt => self.compare(I::Sgt, b, a),
+            I::Ult => self.compare(I::Ugt, b, a),
+            I::Ne => self.not(self.compare(I::Eq, a, b)),
+            I::Sle => self.not(self.compare(I::Sgt, a, b)),
+            I::Sge => self.not(self.compare(I::Slt, a, b)),
+            I::Ule => self.not(self.compare(I::Ugt, a, b)),
+            I::Uge => self.not(self.compare(I::Ult, a, b)),
+        }
+    }
+
+    fn compare_floats(&self, how: F, a: Value, b: Value) -> Value {
+        let is = |how| self.compare_floats(how, a, b);
+        match how {
+            F::Oeq | F::Olt | F::Ole => {
+                self.mask(|ty| self.lowering.f.op(G::G_FCMP, ty, (how, a, b)))
+            }
+            F::Ogt => self.compare_floats(F::Olt, b, a),
+            F::Oge => self.compare_floats(F::Ole, b, a),
+            F::One => self.op(G::G_OR, is(F::Olt), is(F::Ogt)),
+            F::Ord => self.op(G::G_OR, is(F::Olt), is(F::Oge)),
+            F::False => self.splat(0),
+            F::True => self.splat(-1),
+            F::Une => self.not(is(F::Oeq)),
+            F::Uge => self.not(is(F::Olt)),
+            F::Ugt => self.not(is(F::Ole)),
+            F::Ule => self.not(is(F::Ogt)),
+            F::Ult => self.not(is(F::Oge)),
+            F::Ueq => self.not(is(F::One)),
+            F::Uno => self.not(is(F::Ord)),
+        }
+    }
+}
