@@ -134,6 +134,8 @@ impl Generator {
         let (lane, words) = (ty.lane, ty.lane.words());
         let mut lines = String::new();
         let mut vector = "poison".to_owned();
+        // What is loaded as a whole arrives in a register, and not as lanes.
+        let is_packed = ty.fills_register() && (name == "a" || self.random.below(2) == 0);
         for at in 0..ty.lanes.unwrap_or(1) {
             let (own, step) = (format!("%{name}.{at}"), 7 * at);
             let value = if ty.lanes.is_some() { own.clone() } else { format!("%{name}") };
@@ -152,10 +154,17 @@ impl Generator {
                 _ => format!("{value} = load {lane}, ptr {own}.p; "),
             };
             if let Some(lanes) = ty.lanes {
-                let next = if at + 1 == lanes { format!("%{name}") } else { format!("{own}.v") };
+                let is_last = at + 1 == lanes && !is_packed;
+                let next = if is_last { format!("%{name}") } else { format!("{own}.v") };
                 lines += &format!("{next} = insertelement {ty} {vector}, {lane} {own}, i32 {at}; ");
                 vector = next;
             }
+        }
+        if is_packed {
+            lines += &format!(
+                "%{name}.m = alloca {ty}; store {ty} {vector}, ptr %{name}.m; \
+                 %{name} = load {ty}, ptr %{name}.m; "
+            );
         }
         lines
     }

@@ -1,4 +1,4 @@
-//! Vectors of odd shapes.
+//! Vectors of odd shapes, and those that registers hold.
 
 use super::values::Domain::*;
 use super::values::Lane::{self, *};
@@ -34,7 +34,49 @@ impl Generator {
             }
             self.across_lanes(ty, lanes);
             self.accesses(ty);
+            if ty.fills_register() {
+                self.in_registers(ty, lanes);
+            }
         }
+    }
+
+    /// The forms that vectors in registers have instructions of their own for.
+    fn in_registers(&mut self, ty: Ty, lanes: u32) {
+        let (lane, is_float) = (ty.lane, matches!(ty.lane, Float(_)));
+        let with_constants: &[_] = match is_float {
+            true => &[("fadd", "0.0"), ("fmul", "1.5")],
+            false => &[("or", "0"), ("xor", "-1"), ("shl", "3"), ("lshr", "3"), ("ashr", "7")],
+        };
+        for (name, number) in with_constants {
+            self.uniform(&format!("%r = {name} $T $a, splat ({lane} {number})"), 1, ty);
+        }
+        let compare = if is_float { "fcmp olt" } else { "icmp ult" };
+        self.uniform(&format!("%m = {compare} $T $a, $b; %r = select $B %m, $T $c, $T $a"), 3, ty);
+        let (mask, mut at) = (Ty { lane: Int(32), lanes: Some(lanes) }, lanes);
+        let backwards = mask.literal(|| {
+            at -= 1;
+            at.to_string()
+        });
+        let subtract = if is_float { "fsub" } else { "sub" };
+        let shuffled = format!("%s = shufflevector $T $a, $T poison, {mask} {backwards}");
+        self.uniform(&format!("{shuffled}; %r = {subtract} $T %s, $b"), 2, ty);
+        for offset in [0, 3, 16] {
+            let body = format!(
+                "%m = alloca [32 x i8]; %q = getelementptr i8, ptr %m, i64 {offset}; \
+                 store $T $a, ptr %q, align 1; %r = load $T, ptr %q, align 1"
+            );
+            self.uniform(&body, 1, ty);
+        }
+        // A loop that goes round twice, with a vector and a mask that it carries.
+        let body = format!(
+            "br label %before; before: br label %again; \
+             again: %x = phi $T [$a, %before], [%r, %again]; \
+             %m = phi $B [zeroinitializer, %before], [%n, %again]; \
+             %first = phi i1 [true, %before], [false, %again]; \
+             %n = {compare} $T %x, $b; %r = select $B %m, $T $c, $T %x; \
+             br i1 %first, label %again, label %after; after: %unused = add i8 0, 0"
+        );
+        self.uniform(&body, 3, ty);
     }
 
     fn across_lanes(&mut self, ty: Ty, lanes: u32) {
@@ -65,5 +107,11 @@ impl Generator {
             let body = format!("%r = call $R @llvm.vector.reduce.{name}({start}$T $a)");
             self.case(&body, &[(ty, Ordinary), (scalar, Ordinary)], scalar);
         }
+    }
+}
+
+impl Ty {
+    pub(super) fn fills_register(self) -> bool {
+        self.lanes.is_some_and(|lanes| PACKED.contains(&(lanes, self.lane)))
     }
 }
