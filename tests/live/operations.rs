@@ -146,3 +146,23 @@ fn a_bfloat_is_rounded_once() {
         assert_eq!(execute(target, folder.path()), cases.map(|it| format!("{} ", it.1)).concat());
     }
 }
+
+/// The x87 has no use for a number with an exponent and no leading one.
+#[test]
+fn an_unnormal_is_a_quiet_nan() {
+    let ir = "define i1 @is_quiet(x86_fp80 %x) {
+        %unordered = fcmp uno x86_fp80 %x, %x
+        %quiet = call i1 @llvm.is.fpclass(x86_fp80 %x, i32 2)
+        %both = and i1 %unordered, %quiet
+        ret i1 %both
+    }";
+    let c = r#"#include <stdio.h>
+        _Bool is_quiet(long double);
+        union { unsigned long words[2]; long double number; } all[] =
+            {{1, 0x7fff}, {1ul << 62, 0x3fff}, {1ul << 63, 0x3fff}, {1, 0}};
+        int main(void) { for (int at = 0; at < 4; at++) printf("%d", is_quiet(all[at].number)); }"#;
+    let (folder, _) =
+        shell(&format!("dagmir compile - --target=x86_64 -o module.o <<'END'\n{ir}\nEND"));
+    link_object(x86_64::target(), c, folder.path());
+    assert_eq!(execute(x86_64::target(), folder.path()), "1100");
+}

@@ -219,10 +219,9 @@ pub(super) fn is_in_class(x: Num<'_>, classes: i64) -> Num<'_> {
         (format.power_of_two(format.bias + 1), format.power_of_two(1 - format.bias));
     let quiet = infinity | 1 << (format.significand - 1 - u32::from(format.leading_one != 0));
     if format.leading_one != 0 {
-        // The x87 takes a number that has an exponent and lacks its leading one for a NaN.
+        // The x87 takes a number that has an exponent and lacks its leading one for a quiet NaN.
         let lacks_one = (size & format.leading_one).is(IntPredicate::Eq, 0);
-        size =
-            (lacks_one & size.is(IntPredicate::Uge, 1 << 64)).select(size.like(infinity + 1), size);
+        size = (lacks_one & size.is(IntPredicate::Uge, 1 << 64)).select(size.like(quiet), size);
     }
     let ranges = [
         ((0, 0), infinity + 1, quiet - 1),
