@@ -11,7 +11,9 @@ use crate::{execute, link_object, output_of, shell, targets};
 use generator::{Types, Vectors, processors, program};
 
 /// What `llc` cannot compile, and what it is given in the place of that.
-const STAND_INS: [(&str, &str); 10] = [
+const STAND_INS: [(&str, &str); 11] = [
+    // At -O0 it shifts for an exact division by the least integer, which gives the wrong sign.
+    ("sdiv exact", "sdiv"),
     ("@llvm.fshl(i200", "@fshl(i200"),
     ("@llvm.fshr(i200", "@fshr(i200"),
     ("@llvm.modf(half", "@modf.half(half"),
