@@ -14,10 +14,10 @@ mod stages;
 
 use std::sync::{LazyLock, OnceLock};
 
+use dagmir::core::Globals;
 use dagmir::dag::{self, DagFile};
 use dagmir::mir::machine::Machine;
 use dagmir::mir::{self, MirFile};
-use dagmir::core::Globals;
 use dagmir::pipeline::Pipeline;
 use dagmir::select::{Rules, Selector, Table};
 use dagmir::timing::{Model, Options};
