@@ -2,6 +2,7 @@
 
 mod abi;
 mod arithmetic;
+mod blocks;
 mod check;
 mod draft;
 mod edit;
@@ -10,6 +11,7 @@ mod frontier;
 mod generic;
 mod input;
 mod interned;
+mod leaves;
 mod memory;
 mod unwind;
 mod variable;
@@ -20,10 +22,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use dagmir_core::{Globals, SourceLocation};
 use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
-use dagmir_mir::text::spell;
 use dagmir_mir::{
-    self as mir, AddressKind, BlockId, Constant, Expression, JumpTableId, JumpTableKind, LiveIn,
-    Metadata, Probability, Properties, Run, StackObject, Successor, Symbol, Type,
+    self as mir, BlockId, Expression, LiveIn,
+    Metadata, Run, Symbol, Type,
 };
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -38,7 +39,7 @@ pub use memory::Access;
 pub use unwind::Clause;
 pub use variable::Variable;
 
-use crate::graph::{PhiInput, Place};
+use crate::graph::Place;
 use crate::{
     DebugValue, Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order,
     Scheduler, ValueId,
@@ -340,198 +341,6 @@ impl<'a> Builder<'a> {
     #[track_caller]
     pub fn fail(&self, message: impl Into<String>) {
         self.fail_with(ErrorKind::Invalid(message.into()));
-    }
-}
-
-/// Blocks, and the values that depend on the way taken through them.
-impl Builder<'_> {
-    /// A new block. It gets its place in the layout when it first becomes the current block.
-    pub fn block(&self) -> Block {
-        let state = &mut *self.state.borrow_mut();
-        state.blocks.push(BlockProgress::default());
-        Block { tag: self.tag, id: state.graph.add_block() }
-    }
-
-    /// The block where the function starts.
-    pub fn entry_block(&self) -> Block {
-        Block { tag: self.tag, id: self.state.borrow().layout[0] }
-    }
-
-    /// The block that nodes go to. At first it is the entry.
-    pub fn current_block(&self) -> Block {
-        Block { tag: self.tag, id: self.state.borrow().current }
-    }
-
-    /// Whether a block has ever been the current one.
-    pub fn is_placed(&self, block: Block) -> bool {
-        block.tag == self.tag && self.state.borrow().blocks[block.id.index()].is_placed
-    }
-
-    /// Makes `block` the current block. A block that has no unconditional branch or return falls
-    /// through to the next in the layout.
-    #[track_caller]
-    pub fn switch_to(&self, block: Block) {
-        if self.is_own(block.tag, "block") {
-            let state = &mut *self.state.borrow_mut();
-            state.current = block.id;
-            if !std::mem::replace(&mut state.blocks[block.id.index()].is_placed, true) {
-                state.layout.push(block.id);
-            }
-        }
-    }
-
-    /// Lets data and other functions hold a block's address, which goes by this name as IR spells it.
-    #[track_caller]
-    pub fn export_block(&self, block: Block, name: &str) {
-        if self.is_own(block.tag, "block") {
-            let shell = &mut self.state.borrow_mut().graph.store.shell;
-            shell[block.id].ir_address_taken = Some(shell.intern(name));
-        }
-    }
-
-    /// Says that control never reaches the end of the current block.
-    pub fn unreachable(&self) {
-        let state = &mut *self.state.borrow_mut();
-        state.blocks[state.current.index()].is_closed = true;
-    }
-
-    /// Says that the current block can go on to `to`, and perhaps how often it does. Branches and
-    /// jump tables say the first by themselves.
-    #[track_caller]
-    pub fn successor(&self, to: Block, probability: Option<Probability>) {
-        if self.is_own(to.tag, "block") {
-            let state = &mut *self.state.borrow_mut();
-            state.graph.shell_mut()[state.current]
-                .successors
-                .push(Successor { block: to.id, probability });
-        }
-    }
-
-    /// A value of `block` that each of its predecessors has to [feed](Builder::feed).
-    #[track_caller]
-    pub fn phi(&self, block: Block, ty: Type) -> Value {
-        let block = if self.is_own(block.tag, "block") { block } else { self.current_block() };
-        let state = &mut *self.state.borrow_mut();
-        let position = state.graph.phis.len();
-        let id = state.graph.add_phi((block.id, self.place()), ty);
-        state.phis.insert(id, position);
-        Value { tag: self.tag, id }
-    }
-
-    /// Gives `phi` this value when control comes to its block from the current one.
-    #[track_caller]
-    pub fn feed(&self, phi: Value, value: Value) {
-        let (Some(phi), Some(value)) = (self.own(phi), self.own(value)) else { return };
-        let (place, state) = (self.place(), &mut *self.state.borrow_mut());
-        let [wanted, found] = [phi, value].map(|id| state.graph.store[id].ty);
-        let complaint = match state.phis.get(&phi) {
-            Some(&phi) if wanted == found => {
-                return state.graph.phis[phi].inputs.push(PhiInput {
-                    value,
-                    from: state.current,
-                    place,
-                });
-            }
-            Some(_) => format!("this PHI takes `{wanted}`, not `{found}`"),
-            None => "only a PHI can be fed".into(),
-        };
-        state.fail(ErrorKind::BadPhi(complaint), place);
-    }
-}
-
-/// Leaves, and the function's tables.
-impl Builder<'_> {
-    /// The address of a function or variable of the IR module: `@name`.
-    pub fn global(&self, name: &str) -> Input {
-        self.address(AddressKind::Global, name)
-    }
-
-    /// The address of a symbol that the IR module does not declare: `&name`.
-    pub fn external(&self, name: &str) -> Input {
-        self.address(AddressKind::External, name)
-    }
-
-    fn address(&self, kind: AddressKind, name: &str) -> Input {
-        let flags = Default::default();
-        self.interned([&spell(name)], |[name]| mir::Operand::Address {
-            kind,
-            name,
-            offset: 0,
-            flags,
-        })
-        .into()
-    }
-
-    /// The address of a constant in the pool, aligned to this many bytes.
-    #[track_caller]
-    pub fn constant(&self, constant: impl Into<Constant>, alignment: u64) -> Input {
-        self.check_alignment(alignment);
-        let id = self.state.borrow_mut().graph.store.pools.add_constant(constant.into());
-        let (alignment_log2, flags) = (alignment.max(1).ilog2() as u8, Default::default());
-        Input::leaf(Some(self.tag), Operand::Constant { id, alignment_log2, offset: 0, flags })
-    }
-
-    /// A number that keeps its type, such as the operand of a `G_FCONSTANT`.
-    #[track_caller]
-    pub fn immediate(&self, number: impl Into<Constant>) -> Input {
-        let leaf = self.state.borrow_mut().graph.shell_mut().immediate(number.into());
-        if leaf.is_none() {
-            self.fail("an immediate is a single number");
-        }
-        Input::own(self.tag, Operand::Leaf(leaf.unwrap_or(mir::Operand::Imm(0))))
-    }
-
-    /// A local object on the stack, with its size and alignment in bytes.
-    #[track_caller]
-    pub fn stack_slot(&self, size: u64, alignment: u64) -> Slot {
-        // LLVM takes a size of zero to mean that the size varies.
-        self.stack_object(StackObject::new(0, size.max(1), alignment))
-    }
-
-    /// Any kind of object on the stack. It gets the next free id.
-    #[track_caller]
-    pub fn stack_object(&self, object: StackObject) -> Slot {
-        self.check_alignment(object.alignment);
-        if let Some(reg) = object.saved_register {
-            self.operand(reg.into());
-        }
-        let state = &mut *self.state.borrow_mut();
-        let count = &mut state.stack_ids[usize::from(object.fixed)];
-        let id = std::mem::replace(count, count.saturating_add(1));
-        Slot {
-            tag: self.tag,
-            id: state.graph.shell_mut().add_stack_object(StackObject { id, ..object }),
-        }
-    }
-
-    /// A jump table. `kind` is the same for all of a function's tables.
-    #[track_caller]
-    pub fn jump_table(&self, kind: JumpTableKind, destinations: &[Block]) -> Table {
-        let own = destinations.iter().filter(|block| self.is_own(block.tag, "block"));
-        let blocks = own.map(|block| block.id).collect();
-        let mut state = self.state.borrow_mut();
-        let all = &mut state.graph.shell_mut().jump_tables;
-        let id = JumpTableId::from_index(all.tables.len());
-        all.tables.push(blocks);
-        let earlier = all.kind.replace(kind);
-        drop(state);
-        if destinations.is_empty() {
-            self.fail("a jump table needs a destination");
-        } else if let Some(earlier) = earlier.filter(|&earlier| earlier != kind) {
-            self.fail(format!("this function's jump tables are `{earlier}`, not `{kind}`"));
-        }
-        Table { tag: self.tag, id }
-    }
-
-    /// Adds yes-or-no facts about the function.
-    pub fn add_properties(&self, properties: Properties) {
-        self.state.borrow_mut().graph.shell_mut().properties |= properties;
-    }
-
-    /// Says that the function observes the floating-point environment. From here on, instructions
-    /// that may raise an exception count as having an effect.
-    pub fn strict_fp(&self) {
-        self.state.borrow_mut().graph.store.frame.strict_fp = true;
     }
 }
 
