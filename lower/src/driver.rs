@@ -66,6 +66,7 @@ pub fn lower(
         }
         .run(&work, reachable);
     })?;
+    graph.fold_branches();
     if splits_values {
         graph.remove_dead_nodes();
     }

@@ -176,3 +176,29 @@ fn a_phi_that_only_a_debug_value_reads_has_its_inputs_type() {
     );
     assert!(text.contains("%w:fr64 = PHI"), "{text}");
 }
+
+#[test]
+fn a_call_behind_a_constant_condition_needs_no_callee() {
+    let mut module = Module::portable();
+    module.declare("nowhere", Signature::new([], Long)).unwrap();
+    for (name, holds) in [("never", 0), ("always", 1)] {
+        let body = |f: &Body| {
+            let ([x], [dead, end]) = (f.arguments(), [f.block(), f.block()]);
+            let (result, unused) = (f.phi(end, I64), f.phi(dead, I64));
+            [result, unused].into_iter().for_each(|phi| f.feed(phi, x));
+            let (then, otherwise) = if holds == 0 { (dead, end) } else { (end, dead) };
+            f.branch(f.op(Opcode::G_CONSTANT, I1, holds), then, otherwise);
+            f.switch_to(dead);
+            f.feed(result, f.add(unused, f.call("nowhere", &[])));
+            f.jump(end);
+            f.switch_to(end);
+            f.ret(result);
+        };
+        module.define(name, Signature::new([Long], Long), body).unwrap();
+    }
+    for target in targets() {
+        let object = module.for_target(target).unwrap().object().unwrap();
+        let names = |name: &[u8]| object.windows(name.len()).any(|bytes| bytes == name);
+        assert!(names(b"always") && !names(b"nowhere"), "{target:?}");
+    }
+}

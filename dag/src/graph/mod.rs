@@ -7,6 +7,7 @@
 //! Every edit takes constant time, but for splitting a block. Nodes are never deleted, only
 //! unlinked, and a value that is replaced forwards to its heir: there are no use lists to keep.
 
+mod branches;
 mod effect;
 mod freeze;
 mod thaw;
