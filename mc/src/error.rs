@@ -58,6 +58,12 @@ pub enum Error {
     /// The file as a whole is.
     #[error("cannot make an object file: {0}")]
     Object(String),
+    /// So is the module that is to be put into memory.
+    #[error("cannot link this module: {0}")]
+    Link(String),
+    /// Nothing defines the symbols of these names, as IR spells them.
+    #[error("nothing defines `@{}`", .0.join("`, `@"))]
+    Undefined(Vec<String>),
 }
 
 dagmir_mir::debug_as_display!(Error);

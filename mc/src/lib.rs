@@ -2,7 +2,8 @@
 //!
 //! A target's [`Encoder`] writes one instruction at a time, mostly from its table of [`Encodings`].
 //! The [`Assembler`] makes [`Code`] of a function, which depends on no other and on no file format.
-//! [`Elf`] puts that together with a module's data.
+//! [`Elf`] puts that together with a module's data, as a file or as an [`Image`] that a
+//! [`Layout`] links into memory.
 
 #[cfg(feature = "assembler")]
 mod assembler;
@@ -10,11 +11,14 @@ mod assembler;
 mod elf;
 pub mod encodings;
 mod error;
+#[cfg(feature = "assembler")]
+mod link;
 
 #[cfg(feature = "assembler")]
 pub use {
     assembler::*,
-    elf::{Elf, Header},
+    elf::{Elf, Header, Image},
+    link::*,
     object::{Architecture, elf as abi},
 };
 

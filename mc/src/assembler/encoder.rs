@@ -5,7 +5,7 @@ use dagmir_mir::{Cfi, Function, InstrId, JumpTableKind, Operand};
 use object::elf::RelocationType;
 
 use super::{Buffer, Pointer};
-use crate::{Encodings, Header, Refusal};
+use crate::{Encodings, Header, Refusal, Relocator};
 
 /// A target's part in making machine code. Machines are little-endian, with addresses of 64 bits.
 pub trait Encoder: Sync {
@@ -50,6 +50,11 @@ pub trait Encoder: Sync {
 
     /// The relocation for an address in data.
     fn data_relocation(&self, _pointer: Pointer) -> Option<RelocationType> {
+        None
+    }
+
+    /// What its relocations mean. Without this, only a system's linker can link its code.
+    fn relocator(&self) -> Option<&dyn Relocator> {
         None
     }
 

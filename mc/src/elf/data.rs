@@ -1,8 +1,8 @@
 //! Variables and aliases.
 
 use dagmir_core::{Address, Data, Global, GlobalKind, Label, Linkage, Piece};
-use object::write::SymbolSection;
 
+use super::image::Home;
 use super::sections::Contents;
 use super::symbols::{Entry, Shortcut};
 use super::{Outcome, Place, Writer};
@@ -82,15 +82,14 @@ impl<'m> Writer<'m> {
         &mut self,
         index: usize,
         name: &str,
-        global: &Global,
+        global: &'m Global,
         data: &Data,
     ) -> Outcome<()> {
         if !data.pieces().iter().all(is_zero) {
             return Err("is common, and so can hold only zeros".into());
         }
         let id = self.add_symbol(name, global, Entry { size: data.size(), ..Entry::default() })?;
-        let symbol = self.object.symbol_mut(id);
-        (symbol.section, symbol.value) = (SymbolSection::Common, data.alignment());
+        self.image.symbols[id.index()].home = Home::Common(data.alignment());
         self.entries[index].symbol = Some(id);
         Ok(())
     }

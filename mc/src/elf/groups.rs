@@ -1,10 +1,9 @@
 //! COMDAT groups.
 
 use dagmir_core::spelling::spell;
-use object::ComdatKind;
-use object::write::{Comdat, SectionId};
 
-use super::{Place, Writer};
+use super::image::Symbol;
+use super::{Place, SectionId, Writer};
 
 impl Writer<'_> {
     pub(super) fn write_groups(&mut self) {
@@ -15,10 +14,12 @@ impl Writer<'_> {
             let (name, section) = group[0];
             // A group goes by the name of a symbol, which need not be among its members.
             let namesake = self.globals.find(&spell(name));
-            let symbol = (namesake.and_then(|id| self.entries[id.index()].symbol))
-                .unwrap_or_else(|| self.add_label(name, Place { section, offset: 0 }));
+            let symbol =
+                (namesake.and_then(|id| self.entries[id.index()].symbol)).unwrap_or_else(|| {
+                    self.image.add_symbol(Symbol::label(name, Place { section, offset: 0 }))
+                });
             let sections = group.iter().map(|member| member.1).collect();
-            self.object.add_comdat(Comdat { kind: ComdatKind::Any, symbol, sections });
+            self.image.groups.push((symbol, sections));
         }
     }
 }

@@ -5,41 +5,24 @@
 mod data;
 mod eh_frame;
 mod exceptions;
+mod file;
 mod groups;
+pub(crate) mod image;
 mod sections;
 mod symbols;
 mod text;
 
 use dagmir_core::{Globals, Label};
 use dagmir_mir::machine::Subtarget;
-use object::write::{Object, Relocation, SectionId, SymbolId};
-use object::{BinaryFormat, Endianness, FileFlags, RelocationFlags, SectionKind, elf};
 use rustc_hash::FxHashMap;
 
 pub(crate) use eh_frame::dwarf_rule;
+pub use file::Header;
+pub use image::Image;
 
 use crate::{Code, Encoder, Error, Pointer, PoolConstant, RelocationKind};
+use image::{Anchor, Fixup, Place, SectionId, SymbolId};
 use symbols::Entry;
-
-/// What an ELF file says of itself.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Header {
-    architecture: object::Architecture,
-    /// Its `e_flags`.
-    pub flags: elf::FileFlags,
-    /// The name, type and contents of a section that says what its code needs.
-    pub attributes: Option<(&'static str, elf::SectionType, Vec<u8>)>,
-    /// The name of a symbol that tells tools where a section's instructions start.
-    pub mapping_symbol: Option<&'static str>,
-}
-
-impl Header {
-    /// One with no flags and no attributes.
-    pub fn new(architecture: object::Architecture) -> Header {
-        Header { architecture, flags: elf::FileFlags(0), attributes: None, mapping_symbol: None }
-    }
-}
 
 /// Writes a module as a relocatable ELF file.
 #[derive(Clone, Copy)]
@@ -67,8 +50,12 @@ impl<'m> Elf<'m> {
             }
         }
         let header = self.encoder.header(&subtargets, self.abi).map_err(Error::Object)?;
-        let mut writer = Writer::new(self, header);
+        self.image(functions)?.into_file(header).map_err(|error| Error::Object(error.to_string()))
+    }
 
+    /// What the file would hold.
+    pub fn image(&self, functions: &'m [Code]) -> Result<Image<'m>, Error> {
+        let mut writer = Writer::new(self);
         let starts = functions.iter().map(|code| writer.place_function(code));
         let starts = starts.collect::<Result<Vec<_>, _>>()?;
         let variables = writer.place_variables()?;
@@ -81,33 +68,20 @@ impl<'m> Elf<'m> {
         }
         writer.write_eh_frame(functions, &starts, &handlings).map_err(Error::Object)?;
         writer.write_groups();
-        writer.object.write().map_err(|error| Error::Object(error.to_string()))
+        Ok(writer.image)
     }
 }
 
 /// An error is the rest of a sentence about the function or variable that is being worked on.
 type Outcome<T> = Result<T, String>;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Place {
-    section: SectionId,
-    offset: u64,
-}
-
-impl Place {
-    fn plus(self, bytes: impl Into<u64>) -> Place {
-        Place { offset: self.offset.wrapping_add(bytes.into()), ..self }
-    }
-}
-
-/// A symbol, and what to add to its address.
-type Reference = (SymbolId, i64);
+/// An address, and what to add to it.
+type Reference = (Anchor, i64);
 
 struct Writer<'m> {
     encoder: &'m dyn Encoder,
     globals: &'m Globals,
-    object: Object<'static>,
-    mapping_symbol: Option<&'static str>,
+    image: Image<'m>,
     /// By their COMDAT groups and their names.
     sections: FxHashMap<(Option<&'m str>, &'m str), SectionId>,
     /// For each of the globals.
@@ -121,26 +95,13 @@ struct Writer<'m> {
 }
 
 impl<'m> Writer<'m> {
-    fn new(&Elf { encoder, globals, .. }: &Elf<'m>, header: Header) -> Writer<'m> {
-        let mut object = Object::new(BinaryFormat::Elf, header.architecture, Endianness::Little);
-        object.flags =
-            FileFlags::Elf { os_abi: elf::ELFOSABI_NONE, abi_version: 0, e_flags: header.flags };
-        // Without this section, linkers make the stack executable.
-        object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
-        if let Some((name, sh_type, contents)) = header.attributes {
-            let section = object.add_section(Vec::new(), name.into(), SectionKind::Other);
-            let sh_flags = elf::SectionFlags(0);
-            object.section_mut(section).flags = object::SectionFlags::Elf { sh_type, sh_flags };
-            object.set_section_data(section, contents, 1);
-        }
+    fn new(&Elf { encoder, globals, .. }: &Elf<'m>) -> Writer<'m> {
         let entries = vec![Entry::default(); globals.iter().len()];
-        let (sections, strangers, blocks, constants, pointers) = Default::default();
-        let mapping_symbol = header.mapping_symbol;
+        let (image, sections, strangers, blocks, constants, pointers) = Default::default();
         Writer {
             encoder,
             globals,
-            object,
-            mapping_symbol,
+            image,
             sections,
             entries,
             strangers,
@@ -150,11 +111,10 @@ impl<'m> Writer<'m> {
         }
     }
 
-    fn relocate(&mut self, at: Place, kind: RelocationKind, to: Reference) -> Outcome<()> {
-        let (RelocationKind::Direct(r_type) | RelocationKind::Symbolic(r_type)) = kind;
-        let ((symbol, addend), flags) = (to, RelocationFlags::Elf { r_type });
-        let relocation = Relocation { offset: at.offset, symbol, addend, flags };
-        self.object.add_relocation(at.section, relocation).map_err(|error| error.to_string())
+    fn relocate(&mut self, at: Place, kind: RelocationKind, (anchor, addend): Reference) {
+        let (RelocationKind::Direct(kind) | RelocationKind::Symbolic(kind)) = kind;
+        let fixup = Fixup { offset: at.offset, kind, anchor, addend };
+        self.image.sections[at.section.index()].relocations.push(fixup);
     }
 
     fn relocate_data(&mut self, at: Place, pointer: Pointer, to: Reference) -> Outcome<()> {
@@ -162,6 +122,7 @@ impl<'m> Writer<'m> {
             let what = if let Pointer::Absolute(_) = pointer { "an address" } else { "a distance" };
             format!("holds {what} in {} bytes, for which there is no relocation", pointer.size())
         })?;
-        self.relocate(at, RelocationKind::Direct(kind), to)
+        self.relocate(at, RelocationKind::Direct(kind), to);
+        Ok(())
     }
 }

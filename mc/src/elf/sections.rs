@@ -1,9 +1,8 @@
 //! Sections, and room in them.
 
-use object::write::SectionId;
-use object::{SectionFlags, SectionKind, elf};
+use object::elf;
 
-use super::{Outcome, Place, Writer};
+use super::{Outcome, Place, SectionId, Writer};
 
 /// Code reaches everything with 32 bits.
 const LARGEST_SECTION: u64 = 1 << 31;
@@ -83,24 +82,17 @@ impl<'m> Writer<'m> {
             let goes_on = |rest: &str| rest.is_empty() || rest.starts_with('.');
             let special = SPECIAL.iter().find(|it| name.strip_prefix(it.0).is_some_and(goes_on));
             let (_, sh_type, implied) = *special.unwrap_or(&("", elf::SHT_PROGBITS, None));
-            let is_empty = sh_type == elf::SHT_NOBITS;
-            let kind = if is_empty { SectionKind::UninitializedData } else { SectionKind::Data };
-            let id = self.object.add_section(Vec::new(), name.into(), kind);
             let grouped = group.map_or(0, |_| elf::SHF_GROUP.0);
-            let sh_flags = elf::SectionFlags(implied.unwrap_or(new).flags() | grouped);
-            self.object.section_mut(id).flags = SectionFlags::Elf { sh_type, sh_flags };
-            id
+            self.image.add_section(name, sh_type, implied.unwrap_or(new).flags() | grouped)
         });
-        let section = self.object.section_mut(id);
-        if section.is_bss() && !matches!(new, Zeros | ThreadZeros) {
+        let section = &mut self.image.sections[id.index()];
+        if section.is_zeros() && !matches!(new, Zeros | ThreadZeros) {
             return Err(format!("cannot lie in `{name}`, which holds only zeros"));
         }
-        if let SectionFlags::Elf { sh_flags, .. } = &mut section.flags {
-            if (sh_flags.0 ^ new.flags()) & elf::SHF_TLS.0 != 0 {
-                return Err(format!("cannot lie in `{name}`: only one of them is thread-local"));
-            }
-            sh_flags.0 |= new.flags();
+        if (section.flags ^ new.flags()) & elf::SHF_TLS.0 != 0 {
+            return Err(format!("cannot lie in `{name}`: only one of them is thread-local"));
         }
+        section.flags |= new.flags();
         Ok(id)
     }
 
@@ -109,24 +101,23 @@ impl<'m> Writer<'m> {
         if !alignment.is_power_of_two() || alignment >= LARGEST_SECTION {
             return Err(format!("cannot be aligned to {alignment} bytes"));
         }
-        let section = self.object.section_mut(id);
-        let used =
-            if section.is_bss() { section.append_bss(0, 1) } else { section.data().len() as u64 };
+        let section = &mut self.image.sections[id.index()];
+        let offset = section.size.next_multiple_of(alignment);
         // Zeros cost nothing, and a program may reach them through other code than ours.
-        let limit = if section.is_bss() { i64::MAX as u64 } else { LARGEST_SECTION };
-        if used.next_multiple_of(alignment).saturating_add(size) > limit {
+        let limit = if section.is_zeros() { i64::MAX as u64 } else { LARGEST_SECTION };
+        if offset.saturating_add(size) > limit {
             return Err("makes its section too large".into());
         }
-        let offset = match section.is_bss() {
-            true => section.append_bss(size, alignment),
-            false => section.append_data(&vec![0; size as usize], alignment),
-        };
+        (section.size, section.alignment) = (offset + size, section.alignment.max(alignment));
+        if !section.is_zeros() {
+            section.bytes.resize(section.size as usize, 0);
+        }
         Ok(Place { section: id, offset })
     }
 
     /// Replaces zeros that have been reserved.
     pub(super) fn store(&mut self, at: Place, bytes: &[u8]) {
-        let contents = self.object.section_mut(at.section).data_mut();
+        let contents = &mut self.image.sections[at.section.index()].bytes;
         contents[at.offset as usize..][..bytes.len()].copy_from_slice(bytes);
     }
 }

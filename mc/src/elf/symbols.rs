@@ -1,10 +1,13 @@
 //! The symbol table, and how relocations name things.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use dagmir_core::spelling::unquote;
 use dagmir_core::{Global, GlobalKind, Label, Linkage, Locality, Visibility};
-use object::write::{Symbol, SymbolId, SymbolSection};
-use object::{SymbolFlags, SymbolKind, SymbolScope, elf};
+use object::elf;
 
+use super::image::{Anchor, Home, Symbol, SymbolId};
 use super::{Outcome, Place, Reference, Writer};
 
 /// What the file has for one of the module's globals.
@@ -28,7 +31,7 @@ pub(super) enum Shortcut {
     IfLocal,
 }
 
-impl Writer<'_> {
+impl<'m> Writer<'m> {
     pub(super) fn define(&mut self, name: &str, mut entry: Entry) -> Outcome<()> {
         let id = self.globals.find(name);
         let earlier = match id {
@@ -39,7 +42,7 @@ impl Writer<'_> {
             return Err("is defined twice".into());
         }
         let Some(id) = id else {
-            let symbol = self.add_symbol(name, &stranger(), entry)?;
+            let symbol = self.add_symbol(name, &STRANGER, entry)?;
             self.strangers.insert(name.into(), symbol);
             return Ok(());
         };
@@ -70,11 +73,10 @@ impl Writer<'_> {
         let explain = |why| format!("names `@{name}`, which {why}");
         let Some(id) = self.globals.find(name) else {
             if !self.strangers.contains_key(name) {
-                let symbol =
-                    self.add_symbol(name, &stranger(), Entry::default()).map_err(explain)?;
+                let symbol = self.add_symbol(name, &STRANGER, Entry::default()).map_err(explain)?;
                 self.strangers.insert(name.clone(), symbol);
             }
-            return Ok((self.strangers[name], 0));
+            return Ok((Anchor::Symbol(self.strangers[name]), 0));
         };
         let (global, entry) = (&self.globals[id], self.entries[id.index()]);
         let takes_shortcut = match global.linkage {
@@ -89,40 +91,27 @@ impl Writer<'_> {
         };
         match (entry.place, entry.symbol) {
             (Some(place), _) if takes_shortcut => Ok(self.refer_to_place(place, shortcut)),
-            (_, Some(symbol)) => Ok((symbol, 0)),
+            (_, Some(symbol)) => Ok((Anchor::Symbol(symbol), 0)),
             (_, None) => {
                 let symbol = self.add_symbol(name, global, entry).map_err(explain)?;
                 self.entries[id.index()].symbol = Some(symbol);
-                Ok((symbol, 0))
+                Ok((Anchor::Symbol(symbol), 0))
             }
         }
     }
 
     pub(super) fn refer_to_place(&mut self, place: Place, shortcut: Shortcut) -> Reference {
         if shortcut != Shortcut::None {
-            return (self.object.section_symbol(place.section), place.offset.cast_signed());
+            return (Anchor::Section(place.section), place.offset.cast_signed());
         }
         // Linkers discard the symbols whose names start like this.
-        (self.add_label(".L0", place), 0)
-    }
-
-    pub(super) fn add_label(&mut self, name: &str, place: Place) -> SymbolId {
-        self.object.add_symbol(Symbol {
-            name: name.into(),
-            value: place.offset,
-            size: 0,
-            kind: SymbolKind::Label,
-            scope: SymbolScope::Compilation,
-            weak: false,
-            section: SymbolSection::Section(place.section),
-            flags: SymbolFlags::None,
-        })
+        (Anchor::Symbol(self.image.add_symbol(Symbol::label(".L0", place))), 0)
     }
 
     pub(super) fn add_symbol(
         &mut self,
         name: &str,
-        global: &Global,
+        global: &'m Global,
         entry: Entry,
     ) -> Outcome<SymbolId> {
         let binding = match global.linkage {
@@ -141,32 +130,22 @@ impl Writer<'_> {
             Visibility::Hidden => elf::STV_HIDDEN,
             Visibility::Protected => elf::STV_PROTECTED,
         };
-        let is_local = binding == elf::STB_LOCAL;
-        Ok(self.object.add_symbol(Symbol {
+        Ok(self.image.add_symbol(Symbol {
             name: linker_name(name)?,
-            value: entry.place.map_or(0, |place| place.offset),
+            home: entry.place.map_or(Home::Elsewhere, Home::At),
             size: entry.size,
-            // The flags say what it is, and with this kind the writer keeps no index of names.
-            kind: SymbolKind::Unknown,
-            scope: if is_local { SymbolScope::Compilation } else { SymbolScope::Dynamic },
-            weak: binding == elf::STB_WEAK,
-            section: entry
-                .place
-                .map_or(SymbolSection::Undefined, |it| SymbolSection::Section(it.section)),
-            flags: SymbolFlags::Elf {
-                st_info: elf::SymbolInfo::new(binding, kind),
-                st_other: elf::SymbolOther(0).with_visibility(visibility),
-            },
+            binding,
+            kind,
+            visibility,
+            signature: global.as_function().and_then(|it| it.signature.as_ref()),
         }))
     }
 }
 
 /// What is assumed of a name that the module does not declare.
-fn stranger() -> Global {
-    Global::declared(GlobalKind::Data(None))
-}
+static STRANGER: LazyLock<Global> = LazyLock::new(|| Global::declared(GlobalKind::Data(None)));
 
-fn linker_name(spelled: &str) -> Outcome<Vec<u8>> {
+fn linker_name(spelled: &str) -> Outcome<Cow<'static, str>> {
     if !spelled.is_empty() && spelled.bytes().all(|byte| byte.is_ascii_digit()) {
         return Ok(format!("__unnamed_{spelled}").into());
     }
@@ -176,5 +155,5 @@ fn linker_name(spelled: &str) -> Outcome<Vec<u8>> {
     if name.is_empty() || name.contains('\0') {
         return Err("cannot be the name of a symbol".into());
     }
-    Ok(name.into())
+    Ok(name.to_owned().into())
 }

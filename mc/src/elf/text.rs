@@ -46,10 +46,7 @@ impl<'m> Writer<'m> {
         let group = global.and_then(|it| it.comdat.as_deref());
         let section =
             self.section_in(group, global.and_then(|it| it.section.as_deref()), Contents::Code)?;
-        let end = Place { section, offset: self.object.section(section).data().len() as u64 };
-        if let (Some(name), 0) = (self.mapping_symbol, end.offset) {
-            self.add_label(name, end);
-        }
+        let end = Place { section, offset: self.image.sections[section.index()].size };
         let size = code.bytes.len() as u64;
         let start = self.reserve(section, size, alignment)?;
         let mut padding = Vec::new();
@@ -83,7 +80,7 @@ impl<'m> Writer<'m> {
                 Referent::JumpTable(at) => self.refer_to_place(tables[at as usize], shortcut),
             };
             let to = (symbol, offset.wrapping_add(relocation.addend));
-            self.relocate(start.plus(relocation.offset), relocation.kind, to)?;
+            self.relocate(start.plus(relocation.offset), relocation.kind, to);
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 
 mod addresses;
 mod branches;
+mod relocate;
 
 use dagmir_mc::abi::{self, RelocationType};
 use dagmir_mc::{
@@ -93,6 +94,10 @@ impl Encoder for Encoding {
             Pointer::Relative(2) => abi::R_AARCH64_PREL16,
             _ => return None,
         })
+    }
+
+    fn relocator(&self) -> Option<&dyn dagmir_mc::Relocator> {
+        Some(&relocate::Relocations)
     }
 
     fn header(&self, _: &[Subtarget], _: Option<&str>) -> Result<Header, String> {

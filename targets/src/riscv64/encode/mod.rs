@@ -5,6 +5,7 @@ mod addresses;
 mod branches;
 mod compress;
 mod header;
+mod relocate;
 
 use dagmir_mc::abi::{self, RelocationType};
 use dagmir_mc::{
@@ -113,6 +114,10 @@ impl Encoder for Encoding {
             Pointer::Relative(4) => abi::R_RISCV_32_PCREL,
             _ => return None,
         })
+    }
+
+    fn relocator(&self) -> Option<&dyn dagmir_mc::Relocator> {
+        Some(&relocate::Relocations)
     }
 
     fn header(&self, subtargets: &[Subtarget], abi: Option<&str>) -> Result<Header, String> {

@@ -4,6 +4,7 @@ mod fields;
 mod form;
 mod operands;
 mod prefixes;
+mod relocate;
 
 use dagmir_mc::RelocationKind::{Direct, Symbolic};
 use dagmir_mc::abi::{self, RelocationType};
@@ -131,6 +132,10 @@ impl Encoder for Encoding {
             Pointer::Relative(1) => abi::R_X86_64_PC8,
             _ => return None,
         })
+    }
+
+    fn relocator(&self) -> Option<&dyn dagmir_mc::Relocator> {
+        Some(&relocate::Relocations)
     }
 
     fn header(&self, _: &[Subtarget], _: Option<&str>) -> Result<Header, String> {
