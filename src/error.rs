@@ -34,6 +34,10 @@ pub enum Error {
     /// There is no machine code for a function, or no object file for a module.
     #[error(transparent)]
     Encoding(#[from] dagmir_mc::Error),
+    /// Code cannot be loaded, or is not what it is taken for.
+    #[cfg(feature = "jit")]
+    #[error(transparent)]
+    Jit(#[from] dagmir_jit::Error),
     /// A block cannot be timed.
     #[error(transparent)]
     Timing(#[from] dagmir_timing::Error),

@@ -35,6 +35,8 @@ pub use dagmir_dag as dag;
 pub use dagmir_dag::{Access, Variable};
 pub use dagmir_emitter as emitter;
 pub use dagmir_importer as importer;
+#[cfg(feature = "jit")]
+pub use dagmir_jit as jit;
 pub use dagmir_lower as lower;
 pub use dagmir_mc as mc;
 pub use dagmir_mir as mir;

@@ -92,6 +92,18 @@ impl<'s> IrFile<'s> {
         &self.scope.globals
     }
 
+    /// Has code reach all that the module does not define through the global offset table, whatever
+    /// its declaration promises. In memory, those may lie at any distance.
+    pub fn expect_distant_imports(&mut self) {
+        let count = self.scope.globals.iter().len();
+        for index in 0..count {
+            let global = &mut self.scope.globals[GlobalId::from_index(index)];
+            if !global.is_defined {
+                (global.is_dso_local, global.visibility) = Default::default();
+            }
+        }
+    }
+
     /// The name of each function that it defines, in order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.definitions.iter().map(|(name, _)| &**name)

@@ -5,6 +5,8 @@ mod call;
 mod debug;
 mod define;
 mod ir;
+#[cfg(all(feature = "jit", target_os = "linux", target_env = "gnu"))]
+mod load;
 mod metadata;
 mod record;
 mod unwind;
@@ -19,7 +21,7 @@ use dagmir_core::{
     Signature,
 };
 use dagmir_dag as dag;
-use dagmir_mc::Elf;
+use dagmir_mc::{Code, Elf, Encoder};
 use dagmir_mir as mir;
 use dagmir_mir::machine::{Machine, Subtarget};
 use dagmir_mir::text::{UnknownName, spell, unquote};
@@ -169,15 +171,21 @@ impl Module {
 
     /// The bytes of a position-independent ELF object file, which has no debug information.
     pub fn object(&self) -> Result<Vec<u8>, Error> {
+        Ok(Elf::new(self.encoder()?, &self.globals).write(&self.code()?)?)
+    }
+
+    fn encoder(&self) -> Result<&'static dyn Encoder, Error> {
+        self.target.encoder.ok_or_else(|| Error::unsupported(self.target, "encoder"))
+    }
+
+    fn code(&self) -> Result<Vec<Code>, Error> {
         let target = self.target;
-        let encoder = target.encoder.ok_or_else(|| Error::unsupported(target, "encoder"))?;
-        let functions = self.map_functions(
+        self.map_functions(
             || Pipeline::new(target),
             |pipeline, function, globals| {
                 Ok(pipeline.run(function, Pass::Lower..=Pass::Encode, globals)?.into_code()?)
             },
-        )?;
-        Ok(Elf::new(encoder, &self.globals).write(&functions)?)
+        )
     }
 
     /// Writes its [object file](Module::object). If that fails, a file that was there stays as it was.

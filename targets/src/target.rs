@@ -140,6 +140,11 @@ impl Target {
         !FOREIGN.iter().any(|part| triple.contains(part))
     }
 
+    /// The built-in target for the processor that this program runs on.
+    pub fn host() -> Result<Target, UnknownName> {
+        Target::named(std::env::consts::ARCH)
+    }
+
     /// The built-in target whose machine this is, or else one that has only this description.
     pub fn of(machine: &'static Machine) -> Target {
         let built_in = Target::named(machine.name()).ok();

@@ -8,6 +8,7 @@ mod diagnostics;
 mod explanations;
 mod flags;
 mod frontend;
+mod jit;
 mod module;
 #[path = "../support/mutate.rs"]
 mod mutate;

@@ -8,6 +8,7 @@ mod encodings;
 mod frames;
 mod generic_nodes;
 mod handover;
+mod jit;
 mod objects;
 mod operations;
 mod page;

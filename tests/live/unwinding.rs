@@ -17,7 +17,7 @@ fn tools(target: Target) -> (String, String) {
     (format!("--target={name}-linux-gnu -w"), runner)
 }
 
-const THROWN: &str = "~r 9 ~m \n~r ~m int 7\n~r ~m base 8\n~r 2.5 ~m any\n~r ~m any\nfive ~r 14 ~m \n\
+pub(crate) const THROWN: &str = "~r 9 ~m \n~r ~m int 7\n~r ~m base 8\n~r 2.5 ~m any\n~r ~m any\nfive ~r 14 ~m \n\
                       ~r 7\n~r 9\n~r ~r ~r ~r ~r 12716\n1 13\n";
 
 #[test]

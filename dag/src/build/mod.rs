@@ -22,10 +22,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use dagmir_core::{Globals, SourceLocation};
 use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
-use dagmir_mir::{
-    self as mir, BlockId, Expression, LiveIn,
-    Metadata, Run, Symbol, Type,
-};
+use dagmir_mir::{self as mir, BlockId, Expression, LiveIn, Metadata, Run, Symbol, Type};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typed_arena::Arena;

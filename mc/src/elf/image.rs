@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use dagmir_core::Signature;
 use object::elf;
 
+use crate::Relocator;
+
 /// A module's code and data in sections, as an ELF file would have them. A [`Layout`](crate::Layout)
 /// puts it into memory.
 #[derive(Default)]
@@ -13,6 +15,7 @@ pub struct Image<'m> {
     pub(crate) symbols: Vec<Symbol<'m>>,
     /// The COMDAT groups, each with the symbol that it goes by.
     pub(crate) groups: Vec<(SymbolId, Vec<SectionId>)>,
+    pub(crate) relocator: Option<&'m dyn Relocator>,
 }
 
 dagmir_core::dense_id! {

@@ -68,7 +68,7 @@ impl<'m> Elf<'m> {
         }
         writer.write_eh_frame(functions, &starts, &handlings).map_err(Error::Object)?;
         writer.write_groups();
-        Ok(writer.image)
+        Ok(Image { relocator: self.encoder.relocator(), ..writer.image })
     }
 }
 

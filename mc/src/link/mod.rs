@@ -110,11 +110,9 @@ impl Segment {
 
 impl<'i> Layout<'i> {
     /// Lays out an image for pages of this size, which is a power of two.
-    pub fn new(
-        image: &'i Image<'i>,
-        relocator: &'i dyn Relocator,
-        page: u64,
-    ) -> Result<Layout<'i>, Error> {
+    pub fn new(image: &'i Image<'i>, page: u64) -> Result<Layout<'i>, Error> {
+        let relocator =
+            image.relocator.ok_or_else(|| Error::Link("its target has no relocator".into()))?;
         let mut layout = Layout {
             image,
             relocator,

@@ -1,15 +1,27 @@
 //! Adds up the time that each pass takes, over all functions and threads.
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-#[derive(Default)]
 pub(crate) struct Clock {
+    /// Whether its report is wanted, and has not been printed.
+    is_due: AtomicBool,
     passes: Mutex<Vec<(&'static str, Duration)>>,
 }
 
 impl Clock {
+    pub(crate) fn new(is_reported: bool) -> Clock {
+        Clock { is_due: is_reported.into(), passes: Mutex::default() }
+    }
+
+    pub(crate) fn report(&self) {
+        if self.is_due.swap(false, Ordering::Relaxed) {
+            anstream::eprintln!("{self}");
+        }
+    }
+
     pub(crate) fn time<T>(&self, pass: &'static str, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();

@@ -30,7 +30,7 @@ pub(crate) struct Reading {
     pub(crate) functions: Vec<String>,
     /// The target of a portable `.dag` file, or of MIR or IR that has no triple
     #[arg(long, value_name = "NAME")]
-    target: Option<String>,
+    pub(crate) target: Option<String>,
     /// The description of a target of your own
     #[arg(long, value_name = "FILE", conflicts_with = "target")]
     pub(crate) target_file: Option<PathBuf>,

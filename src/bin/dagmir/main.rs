@@ -63,10 +63,8 @@ fn run(arguments: Arguments) -> Result {
     let jobs = if arguments.command.is_serial() { 1 } else { jobs };
     let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).use_current_thread();
     threads.build_global().map_err(Failure::new)?;
-    let clock = Clock::default();
+    let clock = Clock::new(arguments.time_passes);
     let outcome = arguments.command.run(&clock);
-    if arguments.time_passes {
-        anstream::eprintln!("{clock}");
-    }
+    clock.report();
     outcome
 }

@@ -18,13 +18,27 @@ impl Program<'_> {
         self.target.encoder.filter(|_| Target::serves_system(triple))
     }
 
-    /// An ELF file. Each function goes from its text to its code on one thread.
+    /// An ELF file.
     pub(crate) fn object(
         &self,
         encoder: &dyn Encoder,
         ir: &str,
         is_final: bool,
     ) -> Result<Vec<u8>> {
+        self.with_code(encoder, ir, is_final, |elf, functions| {
+            let bytes = self.clock.time("object", || elf.write(functions));
+            bytes.map_err(|error| Failure::of(self.source, &error))
+        })
+    }
+
+    /// Gives `finish` the module and its code. Each function goes from its text to that on one thread.
+    pub(crate) fn with_code<T>(
+        &self,
+        encoder: &dyn Encoder,
+        ir: &str,
+        is_final: bool,
+        finish: impl for<'m> FnOnce(&Elf<'m>, &'m [Code]) -> Result<T>,
+    ) -> Result<T> {
         // Only IR has been read so far that its data are known.
         let section = (!matches!(self.file, File::Ir(_)))
             .then(|| self.clock.time("parse", || IrFile::split(ir)));
@@ -47,8 +61,7 @@ impl Program<'_> {
             section.as_ref().map_or_else(|| self.file.globals(), IrFile::globals),
         );
         elf.abi = abi_name(ir);
-        let bytes = self.clock.time("object", || elf.write(&functions));
-        bytes.map_err(|error| Failure::of(self.source, &error))
+        finish(&elf, &functions)
     }
 
     /// Each function's instructions beside their bytes.

@@ -9,6 +9,7 @@ mod emit;
 mod liveness;
 mod print;
 mod regalloc;
+mod run;
 mod select;
 mod timing;
 mod verify;
@@ -25,6 +26,7 @@ pub(crate) enum Command {
     Verify(verify::Verify),
     Diff(diff::Diff),
     Compile(compile::Compile),
+    Run(run::Run),
     View(view::View),
     Liveness(liveness::Liveness),
     Regalloc(regalloc::Regalloc),
@@ -48,6 +50,7 @@ impl Command {
             Command::Verify(command) => command.run(clock),
             Command::Diff(command) => command.run(clock),
             Command::Compile(command) => command.run(clock),
+            Command::Run(command) => command.run(clock),
             Command::View(command) => command.run(clock),
             Command::Liveness(command) => command.run(clock),
             Command::Regalloc(command) => command.run(clock),
