@@ -101,7 +101,7 @@ impl Compiler for Cranelift {
             x = f.ins().select(is_less, other, mixed);
         }
         f.ins().return_(&[x]);
-        f.finalize();
+        f.finalize(module.target_config());
         module.define_function(id, context)?;
         module.clear_context(context);
         module.finalize_definitions()?;
