@@ -8,6 +8,9 @@ use smallvec::SmallVec;
 use crate::{Passing, Role, Sequences, VaList};
 
 /// A target's C calling convention. It only classifies: [`lower`](crate::lower) builds the calls.
+///
+/// By default, values travel in the [registers](Convention::registers) for their types, and then on the
+/// stack. What is wider than a [word](Convention::word) is split into words.
 pub trait Convention: Sync {
     /// The features that a module has unless it turns them off, such as `+m,+d`.
     fn features(&self) -> &'static str {
@@ -25,18 +28,41 @@ pub trait Convention: Sync {
     }
 
     /// The type of the target's values that stand for a C type.
-    fn value_type(&self, of: CType) -> Type;
+    fn value_type(&self, of: CType) -> Type {
+        if of.bits() < 32 { Type::I32 } else { of.exact_type() }
+    }
+
+    /// The type of its integer registers.
+    fn word(&self) -> Type {
+        Type::I64
+    }
+
+    /// The registers for arguments and results that are words, `f32` or `f64`.
+    fn registers(&self, _ty: Type) -> &'static [PhysReg] {
+        &[]
+    }
 
     /// Where the next argument goes, lowest bits first. `is_named` is false for those that `...`
     /// stands for.
     ///
     /// A [`Parameter::ByValue`] is copied to a place on the stack whose type is untyped. With any
     /// other place, the address of a copy goes there.
-    fn place_argument(&self, parameter: Parameter, is_named: bool, taken: &mut Taken) -> Places;
+    fn place_argument(&self, parameter: Parameter, _is_named: bool, taken: &mut Taken) -> Places {
+        if let Parameter::ByValue { size, alignment } = parameter {
+            return taken.stack_copy(size, alignment);
+        }
+        let (ty, count) = in_words(parameter.ty(), self.word());
+        (0..count)
+            .map(|_| taken.any(self.registers(ty), ty).unwrap_or_else(|| taken.stack(8, ty)))
+            .collect()
+    }
 
     /// The registers in which the next result comes back. If one has none, all go through memory
     /// whose address the caller passes.
-    fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places>;
+    fn place_result(&self, result: Parameter, taken: &mut Taken) -> Option<Places> {
+        let (ty, count) = in_words(result.ty(), self.word());
+        (0..count).map(|_| taken.any(self.registers(ty), ty)).collect()
+    }
 
     /// How a structure or a union travels, if it can.
     fn classify(&self, _record: &Record, _role: Role) -> Option<Passing> {
@@ -127,6 +153,10 @@ impl Taken {
         Some(Place::Register(reg, ty))
     }
 
+    fn any(&mut self, registers: &[PhysReg], ty: Type) -> Option<Place> {
+        if ty.is_float() { self.float(registers, ty) } else { self.integer(registers, ty) }
+    }
+
     /// Takes the next bytes of the stack.
     pub fn stack(&mut self, bytes: u32, ty: Type) -> Place {
         let start = self.stack;
@@ -150,6 +180,13 @@ impl Taken {
         self.align_stack(alignment.max(8));
         self.stack(size.max(1).checked_next_multiple_of(8).unwrap_or(u32::MAX), Type::Untyped)
             .into()
+    }
+}
+
+fn in_words(ty: Type, word: Type) -> (Type, u32) {
+    match ty {
+        Type::F32 | Type::F64 => (ty, 1),
+        _ => (word, ty.bits().unwrap_or(64).div_ceil(word.bits().unwrap_or(64))),
     }
 }
 

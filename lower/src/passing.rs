@@ -31,7 +31,7 @@ impl Lowering<'_, '_> {
         let &[first, ..] = places else {
             return self.refuse(format!("this target cannot pass `{parameter}`"));
         };
-        if let Parameter::C(of) = parameter {
+        if let (Parameter::C(of), 1) = (parameter, places.len()) {
             placed.push((
                 self.sequences.pack(self.f, self.widen(value, of, what), of, first.ty()),
                 first,
@@ -122,7 +122,7 @@ impl Lowering<'_, '_> {
         let &[first, ..] = parts else {
             return self.refuse(format!("this target cannot pass `{parameter}`"));
         };
-        if let Parameter::C(of) = parameter {
+        if let (Parameter::C(of), 1) = (parameter, parts.len()) {
             return Some(self.narrow(self.sequences.unpack(self.f, first, of), of, ty));
         }
         let carriers = parts.iter().map(|&part| self.f.type_of(part));

@@ -11,8 +11,8 @@ use crate::Taken;
 /// A target's instructions for the steps of calls, returns, jumps and addresses. All code is
 /// position-independent.
 ///
-/// These are instructions and not generic nodes, so that a frontend which selects for itself needs
-/// no rules.
+/// The defaults build generic nodes, for the target's rules. The built-in targets give instructions,
+/// so that a frontend which selects for itself needs no rules.
 pub trait Sequences {
     /// Turns a value into what travels, which has type `to`.
     fn pack(&self, _f: &Builder<'_>, value: Value, _of: CType, _to: Type) -> Value {
@@ -20,13 +20,30 @@ pub trait Sequences {
     }
 
     /// The reverse of [`Sequences::pack`].
-    fn unpack(&self, f: &Builder<'_>, value: Value, of: CType) -> Value;
+    fn unpack(&self, f: &Builder<'_>, value: Value, of: CType) -> Value {
+        match (f.type_of(value), of.exact_type()) {
+            (ty, exact) if ty == exact => value,
+            (_, Type::I32) => f.trunc(Type::I32, value),
+            (_, exact) if of.is_signed() => f.sext(Type::I32, f.trunc(exact, value)),
+            (_, exact) => f.zext(Type::I32, f.trunc(exact, value)),
+        }
+    }
 
     /// Loads an argument from its stack object.
-    fn load(&self, f: &Builder<'_>, slot: Slot, ty: Type) -> Value;
+    fn load(&self, f: &Builder<'_>, slot: Slot, ty: Type) -> Value {
+        f.load(ty, self.slot_address(f, slot.into()))
+    }
 
-    /// Stores an argument.
-    fn store(&self, f: &Builder<'_>, value: Value, to: StackAddress);
+    /// Stores an argument. No generic node names the stack pointer, so the default refuses what is
+    /// [outgoing](StackAddress::Outgoing).
+    fn store(&self, f: &Builder<'_>, value: Value, to: StackAddress) {
+        match to {
+            StackAddress::Within(slot, offset) => {
+                f.store(value, f.add(self.slot_address(f, slot.into()), offset));
+            }
+            StackAddress::Outgoing(_) => f.fail("this target passes no arguments on the stack"),
+        }
+    }
 
     /// A call, still without its argument registers.
     fn call<'b, 'a>(&self, f: &'b Builder<'a>, call: Call) -> Draft<'b, 'a>;
@@ -35,20 +52,32 @@ pub trait Sequences {
     fn ret<'b, 'a>(&self, f: &'b Builder<'a>) -> Draft<'b, 'a>;
 
     /// Goes to a block.
-    fn jump(&self, f: &Builder<'_>, block: Input);
+    fn jump(&self, f: &Builder<'_>, block: Input) {
+        f.node(Opcode::G_BR, block).add();
+    }
 
     /// Goes through a jump table of 32-bit distances from itself. `index` is as wide as an
     /// address, and in range.
-    fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input);
+    fn jump_through(&self, f: &Builder<'_>, index: Value, table: Input) {
+        let start = f.op(Opcode::G_JUMP_TABLE, Type::I64, table);
+        let distance = f.load(Type::I32, f.add(start, f.shl(index, 2)));
+        f.node(Opcode::G_BRINDIRECT, f.add(start, f.sext(Type::I64, distance))).add();
+    }
 
     /// The address of a symbol. Only a local one is sure to be near the code.
-    fn address(&self, f: &Builder<'_>, of: Input, is_local: bool) -> Value;
+    fn address(&self, f: &Builder<'_>, of: Input, _is_local: bool) -> Value {
+        f.op(Opcode::G_GLOBAL_VALUE, Type::I64, of)
+    }
 
     /// The address of a stack object.
-    fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value;
+    fn slot_address(&self, f: &Builder<'_>, slot: Input) -> Value {
+        f.op(Opcode::G_FRAME_INDEX, Type::I64, slot)
+    }
 
     /// Loads a floating-point number from the constant pool.
-    fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value;
+    fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
+        f.load(ty, f.op(Opcode::G_CONSTANT_POOL, Type::I64, constant))
+    }
 
     /// Copies many bytes with no call, and says whether it has.
     fn copy_memory(&self, _f: &Builder<'_>, _to: Value, _from: Value, _bytes: u32) -> bool {

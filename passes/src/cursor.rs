@@ -15,13 +15,15 @@ pub struct Cursor<'f> {
     pub(crate) position: Position,
     pub(crate) location: Option<Metadata>,
     pub(crate) flags: InstrFlags,
+    /// Why the code is not whole: a hook that it needs is missing.
+    pub(crate) lacking: Option<&'static str>,
 }
 
 impl<'f> Cursor<'f> {
     /// Adds before `id`, at its source location.
     pub fn before(function: &'f mut Function, id: InstrId) -> Cursor<'f> {
         let (location, position) = (function[id].debug_location, Position::Before(id));
-        Cursor { function, position, location, flags: InstrFlags::empty() }
+        Cursor { function, position, location, flags: InstrFlags::empty(), lacking: None }
     }
 
     /// The function that it adds to.

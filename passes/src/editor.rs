@@ -24,7 +24,13 @@ impl<'f> Editor<'f> {
     /// Lends an editor to `work`, and then puts the new blocks in their places.
     pub(crate) fn edit<T>(function: &'f mut Function, work: impl FnOnce(&mut Self) -> T) -> T {
         let position = Position::End(BlockId::from_index(0));
-        let cursor = Cursor { function, position, location: None, flags: InstrFlags::empty() };
+        let cursor = Cursor {
+            function,
+            position,
+            location: None,
+            flags: InstrFlags::empty(),
+            lacking: None,
+        };
         let mut editor = Editor { cursor, liveness: Liveness::default(), following: Vec::new() };
         let (old_blocks, outcome) = (editor.function.block_count(), work(&mut editor));
         if editor.function.block_count() > old_blocks {

@@ -37,13 +37,13 @@ fn call_frame(editor: &mut Editor<'_>, plan: &Plan<'_>, id: InstrId, sign: i64) 
     if plan.is_dynamic {
         // Steps need no temporary, and so no liveness.
         let mut rest = sign * bytes.next_multiple_of(plan.abi.alignment) as i64;
-        let (pointer, page) = (plan.abi.stack_pointer, plan.abi.page_size as i64);
+        let (pointer, page) = (plan.abi.stack_pointer, plan.page_size() as i64);
         editor.go_before(id);
         while rest != 0 {
             let step = plan.target.step(rest.max(-page / 2));
             plan.target.add_step(editor, pointer, pointer, step);
             rest -= step;
-            if rest < 0 {
+            if rest < 0 && plan.abi.page_size.is_some() {
                 plan.target.probe(editor);
             }
         }
@@ -59,6 +59,7 @@ fn probe_allocation(editor: &mut Editor<'_>, plan: &Plan<'_>, id: InstrId) {
     };
     editor.go_before(id);
     if to.reg == plan.abi.stack_pointer.into()
+        && plan.abi.page_size.is_some()
         && !plan.abi.flags.is_some_and(|it| editor.is_live(it))
     {
         StackCursor::in_body(editor, plan).probe_down_to(limit);

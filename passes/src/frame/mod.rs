@@ -72,7 +72,8 @@ impl<'t> FrameBuilder<'t> {
                 .iter()
                 .rev()
                 .try_for_each(|&id| addresses::rewrite(editor, &plan, id))?;
-            prologue::insert(editor, &plan, &self.survey.returns)
+            prologue::insert(editor, &plan, &self.survey.returns)?;
+            editor.lacking.map_or(Ok(()), |why| Err(FrameError::new(editor.function, None, why)))
         })?;
         function.properties |= Properties::CALLEE_SAVED_CHOSEN;
         if self.survey.has_calls {

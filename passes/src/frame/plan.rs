@@ -94,6 +94,11 @@ impl<'t> Plan<'t> {
         })
     }
 
+    /// Without guard pages, it is more than any frame.
+    pub(super) fn page_size(&self) -> u64 {
+        self.abi.page_size.unwrap_or(1 << 60)
+    }
+
     pub(super) fn has_prologue(&self) -> bool {
         self.depth > self.abi.entry_depth
     }

@@ -92,6 +92,13 @@ impl<'a, 'f> StackCursor<'a, 'f> {
         }
     }
 
+    /// Moves the stack pointer down by so many times its alignment, in one instruction.
+    pub(super) fn step_down(&mut self, count: i64) {
+        let Plan { target, abi, .. } = *self.plan;
+        target.add_step(self, abi.stack_pointer, abi.stack_pointer, -count * abi.alignment as i64);
+        self.moved(count * abi.alignment as i64);
+    }
+
     pub(super) fn tell(&mut self, rule: Cfi) {
         let mut instr = Instr::new(Opcode::CFI_INSTRUCTION);
         instr.flags = self.flags;
@@ -139,9 +146,9 @@ impl<'a, 'f> StackCursor<'a, 'f> {
     /// page is left untouched, so that with the next frame no guard page can be stepped over.
     pub(super) fn allocate(&mut self) {
         let Plan { target, abi, depth, realignment, .. } = *self.plan;
-        if realignment.is_none() && depth - self.depth <= UNROLLED_PAGES * abi.page_size {
+        if realignment.is_none() && depth - self.depth <= UNROLLED_PAGES * self.plan.page_size() {
             while self.depth < depth {
-                let step = (depth - self.depth).min(abi.page_size / 2);
+                let step = (depth - self.depth).min(self.plan.page_size() / 2);
                 self.move_to(self.depth + step);
                 if self.depth < depth {
                     target.probe(self);
@@ -157,7 +164,7 @@ impl<'a, 'f> StackCursor<'a, 'f> {
         if !self.is_linked {
             self.tell(Cfi::DefCfa(limit, depth as i32));
         }
-        let needs_probes = size + realignment.unwrap_or(0) > abi.page_size / 2;
+        let needs_probes = size + realignment.unwrap_or(0) > self.plan.page_size() / 2;
         if needs_probes {
             self.probe_down_to(limit);
         }
@@ -173,9 +180,10 @@ impl<'a, 'f> StackCursor<'a, 'f> {
     /// Touches each page from the stack pointer down to `limit`, and leaves it at or below that.
     pub(super) fn probe_down_to(&mut self, limit: PhysReg) {
         let Plan { target, abi, .. } = *self.plan;
+        let page = self.plan.page_size() as i64;
         self.editor.insert_blocks(&[limit], |at, [body, _]| {
             target.probe(at);
-            let mut rest = -(abi.page_size as i64);
+            let mut rest = -page;
             while rest != 0 {
                 let step = target.step(rest);
                 target.add_step(at, abi.stack_pointer, abi.stack_pointer, step);

@@ -44,10 +44,6 @@ fn halves(address: Input) -> (Input, Input) {
 }
 
 impl Convention for Aapcs64 {
-    fn value_type(&self, of: CType) -> Type {
-        if of.bits() < 32 { I32 } else { of.exact_type() }
-    }
-
     fn place_argument(&self, parameter: Parameter, _: bool, taken: &mut Taken) -> Places {
         let (ty, count) = carrier(parameter.ty());
         let (index, length) = match parameter {

@@ -27,7 +27,7 @@ static ABI: StackAbi = StackAbi {
     entry_depth: 0,
     frame_pointer_depth: 16,
     red_zone: 0,
-    page_size: 4096,
+    page_size: Some(4096),
 };
 
 /// The extension of a register operand that leaves it as it is, and allows `sp` beside it.

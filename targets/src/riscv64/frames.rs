@@ -1,8 +1,8 @@
 //! RISC-V's frames, as LP64D has them.
 
 use dagmir_mir::machine::{Opcode, PhysReg, Subtarget};
-use dagmir_mir::{BlockId, Function, InstrId, Operand, RegFlags};
-use dagmir_passes::{Cursor, Frames, SaveArea, StackAbi, StackCursor};
+use dagmir_mir::{BlockId, Function, InstrId, Operand};
+use dagmir_passes::{Cursor, Frames, StackAbi};
 
 use super::*;
 use crate::convention::Convention;
@@ -24,7 +24,7 @@ static ABI: StackAbi = StackAbi {
     entry_depth: 0,
     frame_pointer_depth: 0,
     red_zone: 0,
-    page_size: 4096,
+    page_size: Some(4096),
 };
 
 /// Compressed loads and stores reach this far from the stack pointer.
@@ -42,17 +42,6 @@ pub(super) fn takes_offset(opcode: Opcode) -> bool {
     )
 }
 
-/// Each saved register with its offset from the stack pointer, and whether it is an integer.
-fn slots(area: SaveArea<'_>) -> impl Iterator<Item = (PhysReg, u64, bool)> {
-    area.registers.iter().zip(1..).map(move |(&reg, count)| {
-        (reg, area.depth - area.top - 8 * count, machine().class_contains(class::GPR, reg))
-    })
-}
-
-fn access(at: &mut Cursor<'_>, opcode: Opcode, value: Operand, offset: u64) {
-    at.add(opcode, &[value, Operand::read(X2), Operand::Imm(offset as i64)]);
-}
-
 impl Frames for Stack {
     fn abi(&self, subtarget: &Subtarget) -> Option<&'static StackAbi> {
         convention::Lp64d.obstacle(subtarget).is_none().then_some(&ABI)
@@ -63,31 +52,12 @@ impl Frames for Stack {
         if most <= COMPRESSED_REACH { most } else { least.next_multiple_of(ABI.alignment) }
     }
 
-    fn save(&self, at: &mut StackCursor<'_, '_>, area: SaveArea<'_>) {
-        at.move_to(area.depth);
-        for (reg, offset, is_integer) in slots(area) {
-            access(at, if is_integer { SD } else { FSD }, Operand::read(reg), offset);
-            at.stored(reg, offset);
-        }
-    }
-
-    fn restore(&self, at: &mut StackCursor<'_, '_>, area: SaveArea<'_>) {
-        for (reg, offset, is_integer) in slots(area) {
-            access(at, if is_integer { LD } else { FLD }, Operand::def(reg), offset);
-            at.loaded(reg);
-        }
-    }
-
-    fn push(&self, at: &mut StackCursor<'_, '_>, reg: PhysReg) {
-        self.add_step(at, X2, X2, -16);
-        at.moved(16);
-        access(at, SD, Operand::reg(reg, RegFlags::UNDEF), 0);
-    }
-
-    fn pop(&self, at: &mut StackCursor<'_, '_>, reg: PhysReg) {
-        access(at, LD, Operand::def(reg), 0);
-        self.add_step(at, X2, X2, 16);
-        at.moved(-16);
+    fn access(&self, at: &mut Cursor<'_>, register: Operand, offset: u64) {
+        let Operand::Reg(own) = register else { return };
+        let is_integer =
+            own.reg.phys().is_some_and(|reg| machine().class_contains(class::GPR, reg));
+        let opcode = [[FSD, FLD], [SD, LD]][usize::from(is_integer)][usize::from(own.is_def())];
+        at.add(opcode, &[register, Operand::read(X2), Operand::Imm(offset as i64)]);
     }
 
     fn step(&self, offset: i64) -> i64 {
@@ -114,7 +84,7 @@ impl Frames for Stack {
     }
 
     fn probe(&self, at: &mut Cursor<'_>) {
-        access(at, LD, Operand::def(X0), 0);
+        self.access(at, Operand::def(X0), 0);
     }
 
     fn branch_if_above(&self, at: &mut Cursor<'_>, limit: PhysReg, to: BlockId) {

@@ -19,7 +19,7 @@ static ABI: StackAbi = StackAbi {
     entry_depth: 8,
     frame_pointer_depth: 8,
     red_zone: 128,
-    page_size: 4096,
+    page_size: Some(4096),
 };
 
 const LONGEST_STEP: i64 = 0x7fff_f000;
