@@ -10,7 +10,14 @@ use crate::{Native, Table, language};
 
 /// Compiled rules, for a [`Selector`](crate::Selector). Clones share them.
 #[derive(Clone)]
-pub struct Rules(Arc<(Table, Vec<Rule>)>);
+pub struct Rules(Arc<Compiled>);
+
+struct Compiled {
+    table: Table,
+    /// Only messages and traces need these, so a table from a build script comes without.
+    rules: OnceLock<Vec<Rule>>,
+    source: Option<RuleSet>,
+}
 
 /// One rule. A `for` makes several of one line.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +46,7 @@ pub struct RuleSet {
     pub(crate) name: &'static str,
     pub(crate) text: &'static str,
     pub(crate) natives: &'static [Native],
+    table: Option<&'static [u8]>,
     compiled: OnceLock<Result<Rules, RuleErrors>>,
 }
 
@@ -50,13 +58,35 @@ impl RuleSet {
         text: &'static str,
         natives: &'static [Native],
     ) -> RuleSet {
-        RuleSet { machine, name, text, natives, compiled: OnceLock::new() }
+        RuleSet { machine, name, text, natives, table: None, compiled: OnceLock::new() }
+    }
+
+    /// The same, with the [bytes](Table::bytes) that a build script has compiled them to. Those load
+    /// several times as fast as the text compiles.
+    pub const fn with_table(
+        machine: fn() -> &'static Machine,
+        name: &'static str,
+        text: &'static str,
+        natives: &'static [Native],
+        table: &'static [u8],
+    ) -> RuleSet {
+        RuleSet { machine, name, text, natives, table: Some(table), compiled: OnceLock::new() }
     }
 
     /// The compiled rules.
     pub fn rules(&self) -> Result<&Rules, RuleErrors> {
-        let compile = || Rules::compile((self.machine)(), self.name, self.text, self.natives);
-        self.compiled.get_or_init(compile).as_ref().map_err(RuleErrors::clone)
+        self.compiled.get_or_init(|| self.load()).as_ref().map_err(RuleErrors::clone)
+    }
+
+    fn load(&self) -> Result<Rules, RuleErrors> {
+        let (machine, name, text, natives) = (self.machine, self.name, self.text, self.natives);
+        let Some(bytes) = self.table else { return Rules::compile(machine(), name, text, natives) };
+        let table = Table::load(machine(), bytes, natives).map_err(|error| RuleErrors {
+            file: name.into(),
+            errors: vec![ParseError::new(text, 0..0, error.to_string())],
+        })?;
+        let source = Some(RuleSet::new(machine, name, text, natives));
+        Ok(Rules(Arc::new(Compiled { table, rules: OnceLock::new(), source })))
     }
 
     /// Compiles other rules for the same machine. They can call its functions as well as
@@ -79,33 +109,42 @@ impl Rules {
     }
 
     pub(crate) fn new(table: Table, rules: Vec<Rule>) -> Rules {
-        Rules(Arc::new((table, rules)))
+        Rules(Arc::new(Compiled { table, rules: rules.into(), source: None }))
     }
 
     /// Their match table.
     pub fn table(&self) -> &Table {
-        &self.0.0
+        &self.0.table
     }
 
     /// Each rule, at the position that is its number in the table.
     pub fn all(&self) -> &[Rule] {
-        &self.0.1
+        self.0.rules.get_or_init(|| {
+            let compiled = self.0.source.as_ref().and_then(|source| source.rules().ok());
+            match compiled.filter(|it| it.table().bytes() == self.table().bytes()) {
+                Some(same) => same.all().to_vec(),
+                None => numbered(self.table()),
+            }
+        })
     }
 }
 
 /// The rules of a bare table have only their numbers, which stand in for their lines.
 impl From<Table> for Rules {
     fn from(table: Table) -> Rules {
-        let file = Arc::<str>::from("table");
-        let rule = |line| Rule { file: file.clone(), line, text: format!("rule {line}") };
-        let rules = (0..table.header.rule_count as usize).map(rule).collect();
-        Rules::new(table, rules)
+        Rules(Arc::new(Compiled { table, rules: OnceLock::new(), source: None }))
     }
+}
+
+fn numbered(table: &Table) -> Vec<Rule> {
+    let file = Arc::<str>::from("table");
+    let rule = |line| Rule { file: file.clone(), line, text: format!("rule {line}") };
+    (0..table.header.rule_count as usize).map(rule).collect()
 }
 
 impl fmt::Debug for Rules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} rules for {}", self.all().len(), self.table().machine().name())
+        write!(f, "{} rules for {}", self.table().header.rule_count, self.table().machine().name())
     }
 }
 

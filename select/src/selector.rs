@@ -19,7 +19,7 @@ pub struct Selector {
 impl Selector {
     /// A selector that has used no rule yet.
     pub fn new(rules: &Rules) -> Selector {
-        let buffers = Buffers::new(rules.all().len());
+        let buffers = Buffers::new(rules.table().header.rule_count as usize);
         Selector { rules: rules.clone(), buffers, links: Links::default() }
     }
 
@@ -81,6 +81,12 @@ impl Selector {
         subject::mir::read(function, globals, header, &mut buffers.subject, links)?;
         execute::run(rules, &Mir { function, links }, buffers)?;
         subject::mir::write(function, header, &buffers.subject, &buffers.plan, links)
+    }
+
+    /// Forgets which rules it has used, and stops any trace.
+    pub fn reset(&mut self) {
+        self.buffers.used.fill(false);
+        self.buffers.trace = None;
     }
 
     /// From here on, writes down each rule that is tried, and why it fails.

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::debug::DebugBuilder;
 use super::{Body, Module, function};
 use crate::Error;
-use crate::pipeline::{Pass, Pipeline};
+use crate::pipeline::{Lent, Pass, Pipeline};
 
 /// The name and the signature of a function for [`Module::define_all`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -206,7 +206,7 @@ impl Module {
     fn finish_all(&self, graphs: Vec<Graph>) -> Result<Vec<dag::Function>, Error> {
         let (target, rules, globals) = (self.target, &self.rules, &self.globals);
         let pipeline = || {
-            let mut pipeline = Pipeline::new(target);
+            let mut pipeline = Lent::new(target);
             rules.iter().for_each(|rules| pipeline.set_rules(rules));
             pipeline
         };

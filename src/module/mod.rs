@@ -33,7 +33,7 @@ pub use body::Body;
 pub use define::Definition;
 
 use crate::file::write_file;
-use crate::pipeline::{Pass, Pipeline, processor};
+use crate::pipeline::{Lent, Pass, Pipeline, processor};
 use crate::{Error, Format, Llc};
 
 /// Fewer do not make up for a thread's own tables.
@@ -50,7 +50,7 @@ pub struct Module {
     functions: Vec<dag::Function>,
     debug: RefCell<debug::DebugBuilder>,
     /// Takes each function as far as its schedule when it is defined.
-    pipeline: Pipeline,
+    pipeline: Lent,
     /// Those that take the place of the target's.
     rules: Option<Rules>,
 }
@@ -76,7 +76,7 @@ impl Module {
             globals: Globals::new(),
             functions: Vec::new(),
             debug: RefCell::default(),
-            pipeline: Pipeline::new(target),
+            pipeline: Lent::new(target),
             rules: None,
         })
     }
@@ -104,7 +104,11 @@ impl Module {
         }
         let empty = Module::for_processor(target, cpu, features)?;
         let functions = self.map_functions(
-            || Pipeline::for_subtarget(target, &empty.subtarget),
+            || {
+                let mut pipeline = Lent::new(target);
+                pipeline.subtarget = Some(empty.subtarget.clone());
+                pipeline
+            },
             |pipeline, function, globals| {
                 Ok(pipeline.run(function, Pass::Lower..=Pass::Schedule, globals)?.into_dags()?)
             },
@@ -161,7 +165,7 @@ impl Module {
     pub fn emit(&self) -> Result<mir::Module, Error> {
         let target = self.target;
         let functions = self.map_functions(
-            || Pipeline::new(target),
+            || Lent::new(target),
             |pipeline, function, globals| {
                 Ok(pipeline.run(function, Pass::Lower..=Pass::Emit, globals)?.into_mir()?)
             },
@@ -181,7 +185,7 @@ impl Module {
     fn code(&self) -> Result<Vec<Code>, Error> {
         let target = self.target;
         self.map_functions(
-            || Pipeline::new(target),
+            || Lent::new(target),
             |pipeline, function, globals| {
                 Ok(pipeline.run(function, Pass::Lower..=Pass::Encode, globals)?.into_code()?)
             },
@@ -211,7 +215,7 @@ impl Module {
     /// Works on its functions in parallel. The earliest function's error wins.
     fn map_functions<T: Send>(
         &self,
-        pipeline: impl Fn() -> Pipeline + Send + Sync,
+        pipeline: impl Fn() -> Lent + Send + Sync,
         work: impl Fn(&mut Pipeline, &dag::Function, &Globals) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
         let (functions, globals) = (&self.functions, &self.globals);

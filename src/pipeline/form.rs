@@ -63,6 +63,14 @@ impl Form<'_> {
         }
     }
 
+    pub(super) fn node_count(&self) -> usize {
+        match self {
+            Form::Graph(graph) => graph.store().node_count(),
+            Form::Dags(function) => function.node_count(),
+            Form::Mir(_) | Form::Code(_) => 0,
+        }
+    }
+
     /// Whether it belongs to no target yet.
     pub(super) fn is_portable(&self) -> bool {
         self.shell().machine().is_portable()

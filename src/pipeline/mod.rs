@@ -25,13 +25,14 @@ mod pass;
 mod passes;
 mod processor;
 mod run;
+mod spare;
 
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use dagmir_core::Globals;
-use dagmir_dag::Order;
+use dagmir_dag::{Order, Scheduler};
 use dagmir_emitter::Emitter;
 use dagmir_mc::Assembler;
 use dagmir_mir::machine::{PhysReg, Subtarget};
@@ -43,6 +44,7 @@ use dagmir_targets::Target;
 pub use form::Form;
 pub use passes::Pass;
 pub use processor::{ir_for_target, processor};
+pub(crate) use spare::Lent;
 
 use crate::Error;
 use run::Run;
@@ -66,16 +68,29 @@ pub trait Context {
         true
     }
 
+    /// Whether it wants to [hear](Context::record) of times. Reading the clock shows in a small function.
+    fn is_timed(&self) -> bool {
+        true
+    }
+
     /// Hears how long a pass, or work between passes, has taken for one function. No time is
     /// reported twice.
     fn record(&self, _name: &'static str, _spent: Duration) {}
 }
 
-impl Context for () {}
+impl Context for () {
+    fn is_timed(&self) -> bool {
+        false
+    }
+}
 
 impl Context for Globals {
     fn globals(&self) -> &Globals {
         self
+    }
+
+    fn is_timed(&self) -> bool {
+        false
     }
 }
 
@@ -105,6 +120,10 @@ pub struct Pipeline {
     allocators: [Option<Allocator<'static>>; 2],
     frame_builder: Option<FrameBuilder<'static>>,
     assembler: Option<Assembler>,
+    scheduler: Option<Scheduler>,
+    has_own_rules: bool,
+    /// The size of the largest function that its buffers have held.
+    most_nodes: usize,
 }
 
 impl Pipeline {
@@ -121,11 +140,10 @@ impl Pipeline {
             allocators,
             frame_builder,
             assembler,
+            scheduler: None,
+            has_own_rules: false,
+            most_nodes: 0,
         }
-    }
-
-    pub(crate) fn for_subtarget(target: Target, subtarget: &Subtarget) -> Pipeline {
-        Pipeline { subtarget: Some(subtarget.clone()), ..Pipeline::new(target) }
     }
 
     /// Runs those of `passes` that have something to do for the function. MIR is verified first.
@@ -136,7 +154,9 @@ impl Pipeline {
         context: &dyn Context,
     ) -> Result<Form<'f>, Error> {
         let chosen = Pass::ALL.iter().copied().filter(|pass| passes.contains(pass));
-        Run::new(self, context, *passes.end()).passes(function.into(), chosen)
+        let function = function.into();
+        self.most_nodes = self.most_nodes.max(function.node_count());
+        Run::new(self, context, *passes.end()).passes(function, chosen)
     }
 
     fn has_rules(&self) -> bool {
@@ -152,7 +172,7 @@ impl Pipeline {
 
     /// Has these rules select, and not the target's.
     pub fn set_rules(&mut self, rules: &Rules) {
-        self.selector = Some(Selector::new(rules));
+        (self.selector, self.has_own_rules) = (Some(Selector::new(rules)), true);
     }
 
     /// Its selector. The target's rules are compiled only when this is first needed.

@@ -82,7 +82,10 @@ passes![
             let mut dags = run.dags(function)?.into_owned();
             match run.pipeline.options.reschedule {
                 Some(order) => Scheduler::new(order).reschedule(&mut dags)?,
-                None => Scheduler::new(Order::Source).schedule(&mut dags)?,
+                None => {
+                    let new = || Scheduler::new(Order::Source);
+                    run.pipeline.scheduler.get_or_insert_with(new).schedule(&mut dags)?;
+                }
             }
             Ok(dags.into())
         },

@@ -17,13 +17,18 @@ pub(super) struct Run<'a> {
     /// Whether it goes on past allocation. If not, what it leaves must suit `llc`.
     pub(super) builds_frames: bool,
     /// When the last pass ended, and how much of the time since then has been recorded apart.
-    lap: (Instant, Duration),
+    lap: Option<(Instant, Duration)>,
 }
 
 impl<'a> Run<'a> {
     pub(super) fn new(pipeline: &'a mut Pipeline, context: &'a dyn Context, last: Pass) -> Run<'a> {
         let builds_frames = last > Pass::Regalloc;
-        Run { pipeline, context, builds_frames, lap: (Instant::now(), Duration::ZERO) }
+        Run {
+            pipeline,
+            context,
+            builds_frames,
+            lap: context.is_timed().then(|| (Instant::now(), Duration::ZERO)),
+        }
     }
 
     pub(super) fn passes<'f>(
@@ -83,17 +88,18 @@ impl<'a> Run<'a> {
         name: &'static str,
         work: impl FnOnce(&mut Pipeline) -> T,
     ) -> T {
+        let Some((_, apart)) = &mut self.lap else { return work(self.pipeline) };
         let start = Instant::now();
         let result = work(self.pipeline);
         self.context.record(name, start.elapsed());
-        self.lap.1 += start.elapsed();
+        *apart += start.elapsed();
         result
     }
 
     fn end_lap(&mut self, name: &'static str) {
-        let (start, apart) = self.lap;
+        let Some((start, apart)) = self.lap else { return };
         self.context.record(name, start.elapsed().saturating_sub(apart));
-        self.lap = (Instant::now(), Duration::ZERO);
+        self.lap = Some((Instant::now(), Duration::ZERO));
     }
 
     fn verify(&mut self, function: &Form<'_>) -> Result<(), Error> {

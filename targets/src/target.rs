@@ -151,6 +151,35 @@ impl Target {
         built_in.filter(|own| std::ptr::eq(own.machine, machine)).unwrap_or(Target::new(machine))
     }
 
+    /// Whether the other is surely the same target, with the same part in each stage.
+    pub fn is(&self, other: &Target) -> bool {
+        fn same<T: ?Sized>(a: Option<&T>, b: Option<&T>) -> bool {
+            a.map(std::ptr::from_ref) == b.map(std::ptr::from_ref)
+        }
+        let Target {
+            machine,
+            emission,
+            allocation,
+            branches,
+            frames,
+            late_pseudos,
+            convention,
+            encoder,
+            rules,
+            llvm: _,
+            timing: _,
+        } = *self;
+        std::ptr::eq(machine, other.machine)
+            && std::ptr::eq(emission, other.emission)
+            && std::ptr::eq(allocation, other.allocation)
+            && std::ptr::eq(branches, other.branches)
+            && std::ptr::eq(late_pseudos, other.late_pseudos)
+            && same(frames, other.frames)
+            && same(convention, other.convention)
+            && same(encoder, other.encoder)
+            && same(rules, other.rules)
+    }
+
     /// Compiles rules of your own, whose file messages call `name`. They can call `natives` and
     /// the functions of the target's rules, and can extend those rules.
     pub fn compile_rules(
