@@ -53,7 +53,7 @@ pub use file::replace_file;
 #[doc(hidden)]
 pub use insta;
 pub use llc::{Format, Llc};
-pub use module::{Body, Definition, Module};
+pub use module::{Body, Definition, Module, SourceType, SourceTypes};
 #[cfg(feature = "snapshot")]
 pub use snapshot::Snapshot;
 
@@ -82,6 +82,7 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/frontends.md")]
+#[doc = include_str!("../docs/debugging.md")]
 #[doc = include_str!("../docs/rules.md")]
 #[doc = include_str!("../docs/exceptions.md")]
 #[doc = include_str!("../docs/effects.md")]

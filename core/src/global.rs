@@ -6,8 +6,9 @@ use std::ops::{Index, IndexMut};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
+use crate::debug::DebugId;
 use crate::spelling::{spell, unquote};
-use crate::{Address, Data, DebugId, Signature};
+use crate::{Address, Data, Signature};
 
 crate::dense_id! {
     /// A function or variable of a module.
@@ -34,6 +35,8 @@ pub struct Global {
     pub is_dso_local: bool,
     /// Whether each thread has its own.
     pub is_thread_local: bool,
+    /// The subprogram or the [`GlobalUse`](crate::debug::GlobalUse) that describes it to a debugger.
+    pub debug: Option<DebugId>,
 }
 
 /// What a [`Global`] is.
@@ -64,8 +67,6 @@ pub struct FunctionAttributes {
     pub omits_leaf_frame_pointer: bool,
     /// Its address is a multiple of two to this power, at the least.
     pub alignment_log2: u8,
-    /// What describes it to a debugger.
-    pub subprogram: Option<DebugId>,
 }
 
 /// Who can name a [`Global`], and what other definitions of its name mean.
@@ -118,6 +119,7 @@ impl Global {
             visibility,
             section,
             comdat: None,
+            debug: None,
             is_defined,
             is_dso_local,
             is_thread_local,

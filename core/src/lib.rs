@@ -2,7 +2,7 @@
 
 mod constant;
 mod data;
-mod debug;
+pub mod debug;
 pub mod diagnostic;
 mod global;
 mod ids;
@@ -14,7 +14,6 @@ mod types;
 
 pub use constant::Constant;
 pub use data::{Address, Data, Label, Piece};
-pub use debug::{DebugId, DebugInfo, DebugNode, SourceLocation, Subprogram, Variable};
 pub use global::{
     FunctionAttributes, Global, GlobalId, GlobalKind, Globals, Linkage, Locality, Visibility,
 };

@@ -64,15 +64,18 @@ bitflags::bitflags! {
         const UNDEFINED = 1 << 2;
         /// A parameter passed in memory, described before all code of the entry block.
         const PARAMETER = 1 << 3;
+        /// It goes where its order says, and never sooner because its node has come.
+        const IN_ORDER = 1 << 4;
     }
 }
 
 impl DebugFlags {
-    pub(crate) const WORDS: [(DebugFlags, &str); 4] = [
+    pub(crate) const WORDS: [(DebugFlags, &str); 5] = [
         (DebugFlags::INDIRECT, "indirect"),
         (DebugFlags::LIST, "list"),
         (DebugFlags::UNDEFINED, "undefined"),
         (DebugFlags::PARAMETER, "parameter"),
+        (DebugFlags::IN_ORDER, "in-order"),
     ];
 }
 

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::function::{Origin, Pools};
 use crate::{
-    ConstantId, Dag, ErrorKind, Location, Marks, Node, NodeId, Operand, SignatureId, Use, ValueId,
-    ValueInfo,
+    ConstantId, Dag, DebugFlags, ErrorKind, Location, Marks, Node, NodeId, Operand, SignatureId,
+    Use, ValueId, ValueInfo,
 };
 
 /// Where in each pool a DAG begins.
@@ -133,15 +133,18 @@ impl Pools {
         let Pools { values, debug_values, locations, debug_after, waiting_runs, waiting, .. } =
             self;
         let waits = || {
-            debug_values[dag.debug_values.range()].iter().zip(0..).flat_map(|(value, position)| {
-                let producers =
-                    locations[value.locations.range()].iter().filter_map(|at| match at {
-                        Location::Value(value) => Some(values[value.index()].node),
-                        _ => None,
-                    });
-                let nodes = producers.chain(debug_after[value.after.range()].iter().copied());
-                nodes.map(move |node| (node.index() - first_node, position))
-            })
+            let all = debug_values[dag.debug_values.range()].iter().zip(0..);
+            all.filter(|(value, _)| !value.flags.contains(DebugFlags::IN_ORDER)).flat_map(
+                |(value, position)| {
+                    let producers =
+                        locations[value.locations.range()].iter().filter_map(|at| match at {
+                            Location::Value(value) => Some(values[value.index()].node),
+                            _ => None,
+                        });
+                    let nodes = producers.chain(debug_after[value.after.range()].iter().copied());
+                    nodes.map(move |node| (node.index() - first_node, position))
+                },
+            )
         };
         group(waits, &mut waiting_runs[first_node..], |run| run, waiting);
         for (node, run) in self.nodes.iter_mut().zip(&self.waiting_runs).skip(first_node) {

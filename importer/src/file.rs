@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use dagmir_core::debug::DebugInfo;
 use dagmir_core::spelling::unquote;
 use dagmir_core::{Global, GlobalId, GlobalKind, Globals};
 use dagmir_dag::{Error, Graph};
@@ -12,6 +13,7 @@ use dagmir_mir::text::{ParseError, ParseErrorKind};
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
+use crate::debug::Statements;
 use crate::globals::Heading;
 use crate::lexer::Lexer;
 use crate::metadata::Metadata;
@@ -33,6 +35,8 @@ pub struct IrFile<'s> {
     definitions: Vec<(Cow<'s, str>, Heading<'s>)>,
     /// By global. It is worked out only to spare a refusal.
     reachable: OnceLock<Vec<bool>>,
+    pub(crate) debug: Statements<'s>,
+    debug_info: OnceLock<Arc<DebugInfo>>,
 }
 
 /// Larger files would overflow the 32-bit handles.
@@ -67,6 +71,8 @@ impl<'s> IrFile<'s> {
             triple: None,
             definitions,
             reachable,
+            debug: Statements::gather(of_kind(Kind::Metadata)),
+            debug_info: OnceLock::new(),
         };
         of_kind(Kind::Other).try_for_each(|lex| file.read_other(lex))?;
         of_kind(Kind::Metadata).for_each(|lex| _ = file.metadata.read(lex));
@@ -102,6 +108,16 @@ impl<'s> IrFile<'s> {
                 (global.is_dso_local, global.visibility) = Default::default();
             }
         }
+    }
+
+    /// Its debug information, if it has a compilation unit. That is read when it is first asked for.
+    pub fn debug_info(&self) -> Option<&Arc<DebugInfo>> {
+        (!self.debug.is_empty()).then(|| self.debug_info.get_or_init(|| self.debug.read().into()))
+    }
+
+    /// Has it taken for a module without debug information.
+    pub fn ignore_debug_info(&mut self) {
+        self.debug = Statements::default();
     }
 
     /// The name of each function that it defines, in order.

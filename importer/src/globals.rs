@@ -8,7 +8,7 @@ use crate::Result;
 use crate::attributes::{Attributes, Passing};
 use crate::constant::Const;
 use crate::lexer::Lexer;
-use crate::metadata::attachment;
+use crate::metadata::Attached;
 use crate::parser::Parser;
 use crate::types::Ty;
 
@@ -176,7 +176,9 @@ impl<'s> Parser<'s, '_> {
         alignment: &mut Option<u64>,
     ) -> Result<bool> {
         if self.lex.peek() == b'!' {
-            attachment(&mut self.lex)?;
+            let mut attached = Attached::default();
+            attached.read_one(&mut self.lex)?;
+            global.debug = global.debug.or(attached.location.and_then(|node| node.debug_id()));
         } else if self.lex.eat_word("align") {
             *alignment = Some(self.alignment()?);
         } else if self.lex.eat_word("section") {
@@ -199,7 +201,7 @@ impl<'s> Parser<'s, '_> {
     pub(crate) fn heading_start(&mut self) -> Result<(Global, Lexer<'s>, Option<ParseError>)> {
         let is_definition = self.lex.word() == "define";
         while self.lex.peek() == b'!' {
-            attachment(&mut self.lex)?;
+            Attached::default().read_one(&mut self.lex)?;
         }
         let is_copy = self.lex.peek_word() == "available_externally";
         let mut global = self.qualifiers()?;

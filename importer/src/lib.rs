@@ -19,6 +19,7 @@
 mod attributes;
 mod constant;
 mod data;
+mod debug;
 mod file;
 mod function;
 mod globals;

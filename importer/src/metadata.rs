@@ -1,6 +1,7 @@
 //! The little metadata that matters to code: branch weights, and some of the module's flags.
 
 use dagmir_mir::text::ParseError;
+use dagmir_mir::{self as mir, ExpressionOp};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
@@ -68,15 +69,53 @@ fn integer(lex: &mut Lexer<'_>) -> Option<i64> {
     lex.word().parse().ok()
 }
 
-/// Passes `!kind !node`, and gives the node's number if it is a profile.
-#[inline]
-pub(crate) fn attachment(lex: &mut Lexer<'_>) -> Result<Option<u32>> {
-    let kind = lex.name(b'!')?;
-    lex.expect(b'!')?;
-    let node = lex.word();
-    if matches!(lex.peek(), b'(' | b'{') && !node.starts_with(|first: char| first.is_ascii_digit())
-    {
-        lex.skip_brackets()?;
+/// The nodes that matter, of those that are attached to an instruction or a global.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Attached {
+    /// The number of its branch weights.
+    pub(crate) profile: Option<u32>,
+    /// Its `!dbg`.
+    pub(crate) location: Option<mir::Metadata>,
+    /// What ties a store to its `#dbg_assign`.
+    pub(crate) assignment: Option<mir::Metadata>,
+}
+
+impl Attached {
+    /// Passes each comma with the attachment after it.
+    #[inline]
+    pub(crate) fn read(lex: &mut Lexer<'_>) -> Result<Attached> {
+        let mut all = Attached::default();
+        while lex.eat(b',') {
+            all.read_one(lex)?;
+        }
+        Ok(all)
     }
-    Ok(if kind == "prof" { node.parse().ok() } else { None })
+
+    /// Passes `!kind !node`.
+    #[inline]
+    pub(crate) fn read_one(&mut self, lex: &mut Lexer<'_>) -> Result<()> {
+        let kind = lex.name(b'!')?;
+        lex.expect(b'!')?;
+        let node = lex.word();
+        if matches!(lex.peek(), b'(' | b'{')
+            && !node.starts_with(|first: char| first.is_ascii_digit())
+        {
+            lex.skip_brackets()?;
+        }
+        match kind {
+            "prof" => self.profile = node.parse().ok(),
+            "dbg" => self.location = node.parse().ok().map(mir::Metadata::numbered),
+            "DIAssignID" => self.assignment = node.parse().ok().map(mir::Metadata::numbered),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Reads `!DIExpression(...)`.
+pub(crate) fn expression(lex: &mut Lexer<'_>) -> Option<Vec<ExpressionOp>> {
+    (lex.eat(b'!') && lex.eat_word("DIExpression")).then_some(())?;
+    let text = lex.rest().get(..=memchr::memchr(b')', lex.rest())?)?;
+    lex.skip_brackets().ok()?;
+    ExpressionOp::parse_all(str::from_utf8(text).ok()?)
 }

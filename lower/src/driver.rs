@@ -67,6 +67,7 @@ pub fn lower(
         .run(&work, reachable);
     })?;
     graph.fold_branches();
+    graph.salvage_debug_values();
     if splits_values {
         graph.remove_dead_nodes();
     }

@@ -8,6 +8,8 @@
 #[cfg(feature = "assembler")]
 mod assembler;
 #[cfg(feature = "assembler")]
+mod dwarf;
+#[cfg(feature = "assembler")]
 mod elf;
 pub mod encodings;
 mod error;
@@ -17,6 +19,7 @@ mod link;
 #[cfg(feature = "assembler")]
 pub use {
     assembler::*,
+    dwarf::{Debugging, Move},
     elf::{Elf, Header, Image},
     link::*,
     object::{Architecture, elf as abi},

@@ -5,7 +5,7 @@ use std::ops::Deref;
 
 use dagmir_core::{CType, Data, Global, Parameter, Signature};
 use dagmir_dag::{Abi, Block, Builder, Input, Slot, Value};
-use dagmir_mir::{JumpTableKind, Metadata, Type};
+use dagmir_mir::{JumpTableKind, Type};
 
 #[cfg(doc)]
 use super::Module;
@@ -21,7 +21,7 @@ use super::{check_data, global};
 pub struct Body<'m, 'a> {
     builder: &'m Builder<'a>,
     pub(super) module: Scope<'m>,
-    debug: &'m RefCell<DebugBuilder>,
+    pub(super) debug: &'m RefCell<DebugBuilder>,
     name: &'m str,
     arguments: Vec<Value>,
     pub(super) record_result: Option<RecordResult>,
@@ -165,33 +165,6 @@ impl<'m, 'a> Body<'m, 'a> {
             None,
             (index, self.jump_table(JumpTableKind::LabelDifference32, destinations)),
         );
-    }
-
-    /// Says where in the source file the nodes from here on come from. Lines and columns count
-    /// from 1. Without a [source file](Module::set_source_file), it does nothing.
-    pub fn at(&self, line: u32, column: u16) {
-        if let Some(location) = self.debug.borrow_mut().location(line, column) {
-            self.set_source_location(location);
-        }
-    }
-
-    /// Tells a debugger that a source variable has this value from here on. That changes no code:
-    /// where the value is no longer needed, the variable shows as optimised out.
-    #[track_caller]
-    pub fn variable(&self, name: &str, ty: CType, value: Value) {
-        self.expect_type(value, ty, self.value_type(ty), "the variable");
-        let argument = self.arguments.iter().position(|&argument| argument == value);
-        if let Some(node) = self.debug.borrow_mut().variable(name, ty, argument) {
-            self.debug_value(Metadata::from(node), value);
-        }
-    }
-
-    /// Tells a debugger that a source variable lives in `slot` throughout the function.
-    #[track_caller]
-    pub fn variable_in(&self, name: &str, ty: CType, slot: Slot) {
-        if let Some(node) = self.debug.borrow_mut().variable(name, ty, None) {
-            self.debug_slot(Metadata::from(node), slot);
-        }
     }
 
     #[track_caller]

@@ -102,7 +102,7 @@ impl Module {
     ) -> Result<(), E> {
         self.all_or_nothing(definitions, |module, undo| {
             let (scope, numbered) = (module.scope(), definitions.iter().enumerate());
-            let built: Vec<Result<Built, E>> = if module.debug.borrow().unit.is_some() {
+            let built: Vec<Result<Built, E>> = if module.debug.borrow().is_on() {
                 numbered.map(|(at, it)| module.build_described(it, |f| body(at, f))).collect()
             } else {
                 let build = |(at, it)| scope.build(it, &RefCell::default(), |f| body(at, f));
@@ -148,10 +148,8 @@ impl Module {
             Ok(functions) => {
                 let subprograms = self.debug.get_mut().keep_functions();
                 for (definition, subprogram) in definitions.iter().zip(subprograms) {
-                    if let Some(id) = self.globals.find(&spell(&definition.name))
-                        && let GlobalKind::Function(attributes) = &mut self.globals[id].kind
-                    {
-                        attributes.subprogram = Some(subprogram);
+                    if let Some(id) = self.globals.find(&spell(&definition.name)) {
+                        self.globals[id].debug = Some(subprogram);
                     }
                 }
                 self.functions.extend(functions);

@@ -6,7 +6,7 @@ use dagmir_core::{
 use dagmir_lower::Convention;
 use dagmir_mir::text::quote;
 
-use super::metadata::{metadata, reference};
+use super::debug::{metadata, reference};
 use super::{Module, signature_of};
 
 /// Position-independent code, and tables for unwinding through it.
@@ -25,10 +25,10 @@ impl Module {
             r#"attributes #0 = {{ uwtable "target-cpu"={cpu} "target-features"={features} }}"#
         ));
 
-        let debug = self.debug.borrow();
-        let mut nodes = Vec::from_iter(debug.info.nodes().iter().map(metadata));
+        let debug = self.debug.borrow().finished().unwrap_or_default();
+        let mut nodes = Vec::from_iter(debug.nodes().iter().map(|node| metadata(node, &debug)));
         let own = self.target.convention.map_or(&[][..], Convention::module_flags);
-        let for_debugging = DEBUG_FLAGS.iter().filter(|_| debug.unit.is_some());
+        let for_debugging = DEBUG_FLAGS.iter().filter(|_| !debug.units.is_empty());
         let first_flag = nodes.len();
         nodes.extend(
             FLAGS.iter().chain(own).chain(for_debugging).map(|flag| format!("!{{{flag}}}")),
@@ -36,7 +36,9 @@ impl Module {
         let flags: Vec<String> =
             (first_flag..nodes.len()).map(|number| format!("!{number}")).collect();
         lines.push(format!("!llvm.module.flags = !{{{}}}", flags.join(", ")));
-        lines.extend(debug.unit.map(|unit| format!("!llvm.dbg.cu = !{{{}}}", reference(unit))));
+        lines.extend(
+            debug.units.iter().map(|&unit| format!("!llvm.dbg.cu = !{{{}}}", reference(unit))),
+        );
         lines.extend(nodes.iter().enumerate().map(|(number, node)| format!("!{number} = {node}")));
         lines.join("\n") + "\n"
     }
@@ -44,16 +46,19 @@ impl Module {
 
 fn declaration(name: &str, global: &Global) -> String {
     let linkage = if global.linkage == Linkage::Internal { "internal " } else { "" };
+    let described = |mark| {
+        global.debug.map_or(String::new(), |node| format!("{mark} !dbg {}", reference(node)))
+    };
     match (&global.kind, signature_of(global)) {
-        (GlobalKind::Function(attributes), Some(signature)) if global.is_defined => format!(
+        (GlobalKind::Function(_), Some(signature)) if global.is_defined => format!(
             "define {linkage}{} #0{} {{ unreachable }}",
             heading(name, signature),
-            attributes
-                .subprogram
-                .map_or(String::new(), |node| format!(" !dbg {}", reference(node)))
+            described("")
         ),
         (_, Some(signature)) => format!("declare {}", heading(name, signature)),
-        (GlobalKind::Data(Some(data)), _) => format!("@{name} = {linkage}{}", definition(data)),
+        (GlobalKind::Data(Some(data)), _) => {
+            format!("@{name} = {linkage}{}{}", definition(data), described(","))
+        }
         _ => format!("@{name} = external global i8"),
     }
 }

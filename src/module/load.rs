@@ -31,6 +31,6 @@ impl Module {
         if self.target.machine.is_portable() {
             return self.for_target(Target::host()?)?.jit_with(jit);
         }
-        Ok(jit.load(&Elf::new(self.encoder()?, &self.globals), &self.code()?)?)
+        Ok(jit.load(&Elf::new(self.encoder()?, &self.globals), &self.code(None)?)?)
     }
 }

@@ -7,7 +7,6 @@ mod define;
 mod ir;
 #[cfg(all(feature = "jit", target_os = "linux", target_env = "gnu"))]
 mod load;
-mod metadata;
 mod record;
 mod unwind;
 
@@ -16,6 +15,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::path::Path;
 
+use dagmir_core::debug::DebugInfo;
 use dagmir_core::{
     Address, Data, FunctionAttributes, Global, GlobalKind, Globals, Label, Linkage, Piece,
     Signature,
@@ -30,10 +30,11 @@ use dagmir_targets::Target;
 use rayon::prelude::*;
 
 pub use body::Body;
+pub use debug::{SourceType, SourceTypes};
 pub use define::Definition;
 
 use crate::file::write_file;
-use crate::pipeline::{Lent, Pass, Pipeline, processor};
+use crate::pipeline::{Context, Lent, Pass, Pipeline, processor};
 use crate::{Error, Format, Llc};
 
 /// Fewer do not make up for a thread's own tables.
@@ -122,6 +123,32 @@ impl Module {
         self.debug.get_mut().set_file(&path.as_ref().to_string_lossy());
     }
 
+    /// Makes the types that its [variables](Body::variable) can have for a debugger.
+    pub fn source_types(&mut self) -> SourceTypes<'_> {
+        self.debug.get_mut().types()
+    }
+
+    /// Tells a debugger that data which has been [defined](Module::define_data) is a variable of this
+    /// type, from this line of the source file. Without one, it says nothing.
+    pub fn describe_data(
+        &mut self,
+        name: &str,
+        ty: impl Into<SourceType>,
+        line: u32,
+    ) -> Result<(), Error> {
+        let old = global(&self.globals, name)
+            .ok()
+            .filter(|it| matches!(it.kind, GlobalKind::Data(Some(_))));
+        let Some(old) = old.filter(|old| old.debug.is_none()).and(self.globals.find(&spell(name)))
+        else {
+            let why = "cannot be described: only data that is defined can, and only once".into();
+            return Err(Error::Symbol { name: name.into(), why });
+        };
+        let data = &mut self.globals[old];
+        data.debug = self.debug.get_mut().global(name, ty.into(), line, data.linkage);
+        Ok(())
+    }
+
     /// Has these rules, and not the target's, select the functions that are defined from here on.
     pub fn set_rules(&mut self, rules: &Rules) {
         self.pipeline.set_rules(rules);
@@ -173,21 +200,26 @@ impl Module {
         Ok(mir::Module { functions, ir: Some(self.ir()) })
     }
 
-    /// The bytes of a position-independent ELF object file, which has no debug information.
+    /// The bytes of a position-independent ELF object file. It has debug information if there is
+    /// a [source file](Module::set_source_file).
     pub fn object(&self) -> Result<Vec<u8>, Error> {
-        Ok(Elf::new(self.encoder()?, &self.globals).write(&self.code()?)?)
+        let debug_info = self.debug.borrow().finished();
+        let mut elf = Elf::new(self.encoder()?, &self.globals);
+        elf.debug_info = debug_info.as_ref();
+        Ok(elf.write(&self.code(elf.debug_info)?)?)
     }
 
     fn encoder(&self) -> Result<&'static dyn Encoder, Error> {
         self.target.encoder.ok_or_else(|| Error::unsupported(self.target, "encoder"))
     }
 
-    fn code(&self) -> Result<Vec<Code>, Error> {
+    fn code(&self, debug_info: Option<&DebugInfo>) -> Result<Vec<Code>, Error> {
         let target = self.target;
         self.map_functions(
             || Lent::new(target),
             |pipeline, function, globals| {
-                Ok(pipeline.run(function, Pass::Lower..=Pass::Encode, globals)?.into_code()?)
+                let context = Described(globals, debug_info);
+                Ok(pipeline.run(function, Pass::Lower..=Pass::Encode, &context)?.into_code()?)
             },
         )
     }
@@ -195,20 +227,13 @@ impl Module {
     /// Writes its [object file](Module::object). If that fails, a file that was there stays as it was.
     ///
     /// An [`Llc`] does the work for a name that ends in `.s`, which gets assembly, and for a target
-    /// that has no encoder. If one is found, it also does for a module that has a
-    /// [source file](Module::set_source_file), as only `llc` writes debug information.
+    /// that has no encoder.
     pub fn compile(&self, output: impl AsRef<Path>) -> Result<(), Error> {
         let path = output.as_ref();
-        let llc = match Format::of(path) {
-            _ if self.target.machine.is_portable() => return Err(Error::NoTarget),
-            Format::Object if self.target.encoder.is_some() => {
-                self.debug.borrow().unit.and_then(|_| Llc::find().ok())
-            }
-            _ => Some(Llc::find()?),
-        };
-        match llc {
-            Some(llc) => llc.compile(&self.emit()?, self.target, path),
-            None => write_file(path, &self.object()?),
+        match Format::of(path) {
+            _ if self.target.machine.is_portable() => Err(Error::NoTarget),
+            Format::Object if self.target.encoder.is_some() => write_file(path, &self.object()?),
+            _ => Llc::find()?.compile(&self.emit()?, self.target, path),
         }
     }
 
@@ -264,6 +289,19 @@ impl Module {
             }
         };
         Err(Error::Symbol { name: name.into(), why })
+    }
+}
+
+/// A module as the passes see it that make its object file.
+struct Described<'m>(&'m Globals, Option<&'m DebugInfo>);
+
+impl Context for Described<'_> {
+    fn globals(&self) -> &Globals {
+        self.0
+    }
+
+    fn debug_info(&self) -> Option<&DebugInfo> {
+        self.1
     }
 }
 

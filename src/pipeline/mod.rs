@@ -32,6 +32,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use dagmir_core::Globals;
+use dagmir_core::debug::DebugInfo;
 use dagmir_dag::{Order, Scheduler};
 use dagmir_emitter::Emitter;
 use dagmir_mc::Assembler;
@@ -55,6 +56,11 @@ pub trait Context {
     fn globals(&self) -> &Globals {
         static NONE: Globals = Globals::new();
         &NONE
+    }
+
+    /// Its debug information, if encoding is to describe the code.
+    fn debug_info(&self) -> Option<&DebugInfo> {
+        None
     }
 
     /// The registers that allocation must leave alone, since `llc` reserves them for this module.

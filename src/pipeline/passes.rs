@@ -201,8 +201,11 @@ passes![
         is_trusted: true,
         has_work: |_, _| true,
         run: |run, function| {
-            let function = function.into_mir()?;
-            Ok(Form::Code(run.pipeline.assembler()?.assemble(&function)?))
+            let (function, assembler) = (function.into_mir()?, run.pipeline.assembler()?);
+            Ok(Form::Code(match run.context.debug_info() {
+                Some(info) => assembler.assemble_described(&function, info)?,
+                None => assembler.assemble(&function)?,
+            }))
         },
     },
 ];

@@ -4,6 +4,7 @@
 mod babble;
 mod builder;
 mod command;
+mod debugging;
 mod diagnostics;
 mod explanations;
 mod flags;

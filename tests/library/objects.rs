@@ -93,15 +93,14 @@ fn the_bytes_do_not_depend_on_the_threads() {
 }
 
 #[test]
-fn debug_information_is_not_dropped_in_silence() {
+fn debug_information_needs_no_llc() {
     let mut module = Module::new(x86_64::target());
     module.set_source_file("a.toy");
     module.define("f", Signature::new([], None), |f| f.ret(None)).unwrap();
-    let said = |flags: &[&str]| {
-        run(&[&["compile", "-", "-o", "out.o"], flags].concat(), &module.to_string())
-    };
-    assert!(matches!(said(&[]), (Some(0), text) if text.contains("no debug information")));
-    assert_eq!(said(&["--no-debug-info"]), (Some(0), String::new()));
+    assert_eq!(
+        run(&["compile", "-", "-o", "out.o"], &module.to_string()),
+        (Some(0), String::new())
+    );
 }
 
 #[test]

@@ -168,13 +168,13 @@ fn effects_keep_the_order_of_the_file_whatever_their_ranks() {
 }
 
 #[test]
-fn a_phi_that_only_a_debug_value_reads_has_its_inputs_type() {
+fn a_phi_that_only_a_debug_value_reads_is_dropped() {
     let text = on_x86_64(
         "signature void(double)\nregisters %v:_, %w:_\nbb.0:\nsuccessors: %bb.1\nx: f64 = Argument 0\n\
          t0 = CopyToReg %v, x\nbb.1:\n%w = PHI %v, %bb.0\nt1 = Return\n\
          debug-value !7, !DIExpression(), %w {order 4, debug-location !12}",
     );
-    assert!(text.contains("%w:fr64 = PHI"), "{text}");
+    assert!(text.contains("DBG_VALUE $noreg") && !text.contains("PHI"), "{text}");
 }
 
 #[test]

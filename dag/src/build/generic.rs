@@ -35,23 +35,31 @@ impl Builder<'_> {
     pub fn trap_if(&self, condition: Value) {
         let (from, rest) = (self.current_block(), self.block());
         let state = self.state.borrow();
-        let known = state.trap.filter(|trap| trap.1 == state.location).map(|trap| trap.0);
+        let known = state.trap;
         let (placed, is_editor) = (state.layout.len(), state.cursor.is_some());
         drop(state);
         if is_editor {
             return self.fail("an editor cannot end a block with `trap_if`");
         }
-        let trap = known.unwrap_or_else(|| self.block());
+        let trap = known.map_or_else(|| self.block(), |known| known.0);
         self.successor(trap, Some(Probability(0)));
         self.successor(rest, Some(Probability::CERTAIN));
         self.branch(self.typed(Type::I1, condition.into(), "a condition"), trap, rest);
-        if known.is_none() {
-            self.switch_to(trap);
-            self.trap();
-        }
+        let node = match known {
+            Some((_, node)) => node,
+            None => {
+                self.switch_to(trap);
+                let node = self.node(Opcode::G_TRAP, ()).add();
+                self.unreachable();
+                node.id
+            }
+        };
         self.switch_to(rest);
         let state = &mut *self.state.borrow_mut();
-        state.trap = Some((trap, state.location));
+        state.trap = Some((trap, node));
+        // A trap that several lines share belongs to none.
+        let location = &mut state.graph.store.pools.nodes[node.index()].debug_location;
+        location.take_if(|own| Some(*own) != state.location);
         // The rest falls through to what the block would have.
         let next =
             state.layout.iter().rposition(|&block| block == from.id).map_or(placed, |at| at + 1);

@@ -4,6 +4,7 @@ mod abi;
 mod arithmetic;
 mod blocks;
 mod check;
+mod debug;
 mod draft;
 mod edit;
 mod flow;
@@ -20,9 +21,9 @@ use std::cell::{Cell, RefCell};
 use std::panic::Location;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use dagmir_core::{Globals, SourceLocation};
+use dagmir_core::Globals;
 use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
-use dagmir_mir::{self as mir, BlockId, Expression, LiveIn, Metadata, Run, Symbol, Type};
+use dagmir_mir::{self as mir, BlockId, LiveIn, Metadata, Symbol, Type};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typed_arena::Arena;
@@ -38,8 +39,7 @@ pub use variable::Variable;
 
 use crate::graph::Place;
 use crate::{
-    DebugValue, Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order,
-    Scheduler, ValueId,
+    Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order, Scheduler, ValueId,
 };
 
 type Caller = &'static Location<'static>;
@@ -79,8 +79,8 @@ struct State<'a> {
     /// The placeholders that have been made.
     placeholders: Vec<ValueId>,
     variables: variable::Variables,
-    /// The block that `trap_if` last went to, with its source location.
-    trap: Option<(Block, Option<Metadata>)>,
+    /// The block that `trap_if` goes to, with its node.
+    trap: Option<(Block, NodeId)>,
     location: Option<Metadata>,
     /// The names that are taken, each with the last suffix that it was tried with.
     names: FxHashMap<String, usize>,
@@ -123,6 +123,7 @@ impl Graph {
         }
         state.variables.resolve(&mut graph)?;
         graph.shell_mut().mark_returns_twice(&Globals::new());
+        graph.salvage_debug_values();
         graph.remove_dead_nodes();
         graph.hoist_above_invokes();
         graph.verify().map(|()| graph)
@@ -338,68 +339,6 @@ impl<'a> Builder<'a> {
     #[track_caller]
     pub fn fail(&self, message: impl Into<String>) {
         self.fail_with(ErrorKind::Invalid(message.into()));
-    }
-}
-
-/// Debug information, in terms of the IR module's metadata.
-impl Builder<'_> {
-    /// Sets the `DILocation` of the nodes that are added from here on.
-    #[track_caller]
-    pub fn set_debug_location(&self, location: impl Into<Interned<Option<Metadata>>>) {
-        let Interned { tag, inner } = location.into();
-        let location = match inner {
-            Some(node) => self.own_metadata(tag, node),
-            None => None,
-        };
-        self.state.borrow_mut().location = location;
-    }
-
-    /// The same for a place that has no metadata node yet.
-    pub fn set_source_location(&self, location: SourceLocation) {
-        let state = &mut *self.state.borrow_mut();
-        state.location = Some(state.graph.shell_mut().add_location(location));
-    }
-
-    /// Says that a `DILocalVariable` has this value from here on. That keeps nothing alive: where
-    /// the value is gone, a debugger shows the variable as optimised out.
-    #[track_caller]
-    pub fn debug_value(&self, variable: impl Into<Interned<Metadata>>, value: Value) {
-        let Interned { tag, inner } = variable.into();
-        let Some(variable) = self.own_metadata(tag, inner) else { return };
-        let Some(value) = self.own(value) else { return };
-        let state = &mut *self.state.borrow_mut();
-        let locations = [crate::Location::Value(value)];
-        let described = DebugValue {
-            debug_location: state.location,
-            order: state.last_order,
-            locations: Run::append(&mut state.graph.store.pools.locations, locations),
-            ..DebugValue::new(variable, Expression::default())
-        };
-        state.graph.block_mut(state.current).debug_values.push(described);
-        if state.location.is_none() {
-            let kind = ErrorKind::Invalid("a debug value needs a source location".into());
-            state.fail(kind, self.place());
-        }
-    }
-
-    /// Says that a `DILocalVariable` lives in `slot` throughout the function.
-    #[track_caller]
-    pub fn debug_slot(&self, variable: impl Into<Interned<Metadata>>, slot: Slot) {
-        let location = self.state.borrow().location;
-        let Some(location) = location else {
-            return self.fail("a variable needs a source location");
-        };
-        let Interned { tag, inner } = variable.into();
-        let Some(variable) = self.own_metadata(tag, inner) else { return };
-        if self.is_own(slot.tag, "stack slot") && self.state.borrow().error.is_none() {
-            let shell = &mut self.state.borrow_mut().graph.store.shell;
-            let [variable, location] = [variable, location].map(|node| {
-                let mut text = String::new();
-                mir::text::Writer::new(&mut text, shell).metadata(node);
-                text
-            });
-            shell[slot.id].debug_info = [variable, "!DIExpression()".into(), location];
-        }
     }
 }
 

@@ -55,6 +55,10 @@ impl Graph {
         let invokes = blocks().map(|block| self.invoke_of(block)).collect();
         let landing = |block| self.after_landing(block).filter(|_| self.barriers.is_empty());
         let landings = blocks().map(landing).collect();
+        if !self.store.pools.locations.is_empty() {
+            // Debug values need these when the blocks are no longer the graph's.
+            self.store.dominators();
+        }
         let old = &mut self.store.pools;
         let pools = Pools {
             constants: std::mem::take(&mut old.constants),
@@ -367,7 +371,8 @@ impl Freezer<'_> {
         let after = after.filter(|node| node.index() >= self.first_node);
         let after = Run::append(&mut self.pools.debug_after, after);
         let mut new = DebugValue { after, ..*old };
-        if old.flags.is_empty() && self.pools.locations[old.locations.range()] == [Location::Lost] {
+        let is_plain = (old.flags - DebugFlags::IN_ORDER).is_empty();
+        if is_plain && self.pools.locations[old.locations.range()] == [Location::Lost] {
             (new.flags, new.locations) = (DebugFlags::UNDEFINED, Run::default());
         }
         self.pools.debug_values.push(new);

@@ -10,6 +10,7 @@
 mod branches;
 mod effect;
 mod freeze;
+mod salvage;
 mod thaw;
 mod unwind;
 mod verify;

@@ -5,6 +5,7 @@
 
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{self as mir, BlockId, Type, VReg};
+use rustc_hash::FxHashSet;
 
 use super::{
     Barrier, BlockState, Effect, Graph, Link, PhiInput, PhiNode, Place, State, ValueState,
@@ -146,7 +147,7 @@ impl Graph {
         let mut pending: Vec<&Phi> =
             phis.iter().filter(|phi| is_read(&traffic[phi.result.index()])).collect();
         while let Some(phi) = pending.pop() {
-            // A debug value reads no particular type.
+            // What pins a register reads no particular type.
             let fed = phi.inputs.iter().find_map(|(input, _)| traffic[input.index()].ty);
             let ty = *traffic[phi.result.index()].ty.get_or_insert(fed.unwrap_or(Type::Untyped));
             for &(input, _) in &phi.inputs {
@@ -158,6 +159,7 @@ impl Graph {
 
         let values: Vec<Option<ValueId>> =
             self.shell().vregs.iter().map(|reg| self.value_in(reg, traffic[reg.index()])).collect();
+        self.describe_by_values(&traffic, &values);
         for id in self.all_nodes().collect::<Vec<_>>() {
             let (node, Some(reg)) = (self.store[id], self.copied_register(id)) else { continue };
             let (Some(value), false) = (values[reg.index()], traffic[reg.index()].is_pinned) else {
@@ -193,6 +195,22 @@ impl Graph {
                 }));
             }
             self.phis.push(PhiNode { result, inputs, debug_location: phi.debug_location });
+        }
+    }
+
+    /// A debug value follows what takes the place of its register, and keeps none.
+    fn describe_by_values(&mut self, traffic: &[Traffic], values: &[Option<ValueId>]) {
+        let of_arguments = &self.store.frame.argument_values;
+        let of_arguments: FxHashSet<usize> =
+            of_arguments.iter().flat_map(|value| value.locations.range()).collect();
+        for (at, location) in self.store.pools.locations.iter_mut().enumerate() {
+            if let Location::Leaf(leaf) = *location
+                && let Some(reg) = leaf.as_reg().and_then(|read| read.reg.virt())
+                && !traffic[reg.index()].is_pinned
+                && !of_arguments.contains(&at)
+            {
+                *location = values[reg.index()].map_or(Location::Lost, Location::Value);
+            }
         }
     }
 
@@ -260,11 +278,7 @@ impl Graph {
             Item::Literal(_, instr) => Some(shell.operands(instr)),
             _ => None,
         });
-        let described = self.store.pools.locations.iter().filter_map(|location| match location {
-            Location::Leaf(leaf) => Some(leaf),
-            _ => None,
-        });
-        let leaves = literals.flatten().chain(described).filter_map(mir::Operand::as_reg);
+        let leaves = literals.flatten().filter_map(mir::Operand::as_reg);
         for reg in leaves.filter_map(|operand| operand.reg.virt()).chain(pinned) {
             all[reg.index()].is_pinned = true;
         }

@@ -19,8 +19,8 @@ const NODE_ATTRIBUTES: [&str; 16] = [
     "mmra", "cfi-type", "deactivation-symbol",
 ];
 
-const DEBUG_ATTRIBUTES: [&str; 7] =
-    ["order", "debug-location", "indirect", "list", "undefined", "parameter", "after"];
+const DEBUG_ATTRIBUTES: [&str; 8] =
+    ["order", "debug-location", "in-order", "indirect", "list", "undefined", "parameter", "after"];
 
 impl<'s> FunctionReader<'s> {
     /// Reads `name: types = flags OPCODE operands {attributes} :: accesses`.

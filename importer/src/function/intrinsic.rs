@@ -143,6 +143,7 @@ impl Reader<'_, '_, '_> {
     pub(super) fn intrinsic(&mut self, name: &str, ty: Ty) -> Outcome {
         let (f, stem) = (self.f, stem(name));
         if is_note(stem) && ty == Ty::Void {
+            stem.strip_prefix("dbg.").into_iter().for_each(|kind| self.debug_record(kind));
             // Their arguments may be metadata, and a promise may have a bundle.
             self.p.lex.skip_brackets()?;
             self.p.function_attributes(false)?;

@@ -54,6 +54,15 @@ impl<'s> Locals<'s> {
         name.parse().ok().filter(|&number| number < self.most_numbers)
     }
 
+    /// What stands for a name that has been used or defined.
+    pub(super) fn known(&self, name: &str) -> Option<Held> {
+        let local = match self.number(name) {
+            Some(number) => self.numbered.get(number),
+            None => self.named.get(name),
+        };
+        Some(local?.as_ref()?.held.clone())
+    }
+
     #[inline]
     fn entry(&mut self, name: &'s str, number: Option<usize>) -> &mut Option<Local> {
         let Some(number) = number else { return self.named.entry(name).or_default() };

@@ -4,6 +4,7 @@ mod aggregate;
 mod arithmetic;
 mod call;
 mod control;
+mod debug;
 mod intrinsic;
 mod locals;
 mod memory;
@@ -17,7 +18,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::globals::Heading;
-use crate::metadata::attachment;
+use crate::metadata::Attached;
 use crate::parser::Parser;
 use crate::types::Ty;
 use crate::{IrFile, Result};
@@ -43,6 +44,10 @@ struct Reader<'s, 'r, 'a> {
     start: usize,
     /// The name that it defines.
     name: Option<&'s str>,
+    /// What it has had attached first, if that has been read.
+    attached: Option<Attached>,
+    /// Only a function that has a subprogram has these.
+    records: Option<debug::Records>,
 }
 
 /// What an instruction gives.
@@ -67,6 +72,12 @@ pub(crate) fn read<'s>(file: &IrFile<'s>, heading: &Heading<'s>, f: &Builder<'_>
         has_begun,
         start,
         name,
+        attached: None,
+        records: heading
+            .global
+            .debug
+            .filter(|_| !file.debug.is_empty())
+            .map(|_| Default::default()),
     };
     // A line of 50 bytes is a node and a half, and lowering and selection make as many again.
     f.reserve(heading.body.rest().len() / 12);
@@ -75,6 +86,7 @@ pub(crate) fn read<'s>(file: &IrFile<'s>, heading: &Heading<'s>, f: &Builder<'_>
     heading.attributes.protected_bytes.into_iter().for_each(|bytes| f.protect_stack(bytes));
     reader.p.lex = heading.body;
     reader.body()?;
+    reader.finish_records();
     reader.feed_phis()?;
     reader.finish_locals()
 }
@@ -131,8 +143,8 @@ impl<'s> Reader<'s, '_, '_> {
                     self.p.lex.word()
                 }
                 b'#' => {
-                    // A debug record.
-                    self.p.lex.name(b'#')?;
+                    let kind = self.p.lex.name(b'#')?;
+                    self.debug_record(kind.trim_start_matches("dbg_"));
                     self.p.lex.skip_brackets()?;
                     continue;
                 }
@@ -157,9 +169,22 @@ impl<'s> Reader<'s, '_, '_> {
                 self.start_block(is_label.then_some(word), std::mem::take(&mut is_first))?;
             }
             if !is_label {
-                self.instruction(word)?;
+                self.located_instruction(word)?;
             }
         }
+    }
+
+    #[inline]
+    fn located_instruction(&mut self, word: &'s str) -> Result<()> {
+        if self.records.is_none() {
+            return self.instruction(word);
+        }
+        self.f.locate_afterwards(|| {
+            let (outcome, attached) =
+                (self.instruction(word), self.attached.take().unwrap_or_default());
+            self.records.iter_mut().for_each(|records| records.last = attached);
+            (outcome, attached.location)
+        })
     }
 
     fn instruction(&mut self, word: &'s str) -> Result<()> {
@@ -178,11 +203,9 @@ impl<'s> Reader<'s, '_, '_> {
     /// Passes the metadata after an instruction, and gives the number of its profile.
     #[inline]
     fn attachments(&mut self) -> Result<Option<u32>> {
-        let mut profile = None;
-        while self.p.lex.eat(b',') {
-            profile = attachment(&mut self.p.lex)?.or(profile);
-        }
-        Ok(profile)
+        let attached = Attached::read(&mut self.p.lex)?;
+        self.attached.get_or_insert(attached);
+        Ok(attached.profile)
     }
 
     fn dispatch(&mut self, word: &'s str) -> Outcome {

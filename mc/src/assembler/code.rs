@@ -33,6 +33,7 @@ pub struct Code {
     pub unwind: Vec<(u32, Cfi)>,
     /// What its landing pads catch, if it has any.
     pub exceptions: Option<super::ExceptionTable>,
+    pub(crate) description: crate::dwarf::Description,
 }
 
 /// A place in [`Code`] that needs an address.

@@ -58,6 +58,11 @@ pub trait Encoder: Sync {
         None
     }
 
+    /// Its part in debug information. Without this, none is written.
+    fn debugging(&self) -> Option<crate::Debugging> {
+        None
+    }
+
     /// What an ELF file says of itself, if its code is for these processors and follows the ABI of
     /// this name, or else the usual one. An error is the reason why there can be no such file.
     fn header(&self, _subtargets: &[Subtarget], _abi: Option<&str>) -> Result<Header, String> {
@@ -79,7 +84,7 @@ pub struct Instruction<'f> {
 
 impl<'f> Instruction<'f> {
     #[inline]
-    pub(super) fn new(function: &'f Function, id: InstrId) -> Instruction<'f> {
+    pub(crate) fn new(function: &'f Function, id: InstrId) -> Instruction<'f> {
         Instruction { function, opcode: function[id].opcode, operands: function.operands(id) }
     }
 

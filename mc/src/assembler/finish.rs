@@ -43,6 +43,7 @@ impl Assembler {
             labels: function.layout().iter().filter_map(|&it| self.label(function, it)).collect(),
             unwind: rules.map(|&(position, rule)| (position.among(gaps) as u32, rule)).collect(),
             exceptions: self.exceptions(function, size as u32)?,
+            description: Default::default(),
             symbols: self.buffer.symbols.drain(..).collect(),
         })
     }

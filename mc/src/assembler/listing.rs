@@ -11,9 +11,8 @@ impl Assembler {
     /// The function's code as text: each instruction's offset, bytes, MIR and relocations, and then
     /// its data. Padding goes with the instruction before it.
     pub fn listing(&mut self, function: &Function) -> Result<String, Error> {
-        let mut starts = Vec::new();
-        let code = self.assemble_watched(function, |id, out| starts.push((id, out.position())))?;
-        let offsets = starts.iter().map(|(_, position)| position.among(&self.buffer.gaps));
+        let (code, starts) = self.assemble_with_offsets(function)?;
+        let offsets = starts.iter().map(|start| start.1 as usize);
         let offsets: Vec<usize> = offsets.chain([code.bytes.len()]).collect();
 
         let mut text = format!("@{}:\n", spell(function.name()));

@@ -9,6 +9,7 @@ mod listing;
 mod relax;
 mod unwind;
 
+use dagmir_core::debug::DebugInfo;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::text::spell;
 use dagmir_mir::{BlockId, Function, InstrId, Operand, Properties, Stage};
@@ -45,6 +46,29 @@ impl Assembler {
     /// those that its encoder knows. Debug instructions are skipped.
     pub fn assemble(&mut self, function: &Function) -> Result<Code, Error> {
         self.assemble_watched(function, |_, _| {})
+    }
+
+    /// The same, with its lines and the locations of its variables. The bytes do not differ.
+    pub fn assemble_described(
+        &mut self,
+        function: &Function,
+        info: &DebugInfo,
+    ) -> Result<Code, Error> {
+        let (mut code, instrs) = self.assemble_with_offsets(function)?;
+        let size = code.bytes.len() as u32;
+        code.description = crate::dwarf::describe(function, info, self.encoder, &instrs, size);
+        Ok(code)
+    }
+
+    /// The code, and where each instruction starts.
+    fn assemble_with_offsets(
+        &mut self,
+        function: &Function,
+    ) -> Result<(Code, Vec<(InstrId, u32)>), Error> {
+        let mut starts = Vec::new();
+        let code = self.assemble_watched(function, |id, out| starts.push((id, out.position())))?;
+        let offset = |(id, position): (_, Position)| (id, position.among(&self.buffer.gaps) as u32);
+        Ok((code, starts.into_iter().map(offset).collect()))
     }
 
     /// Shows `watch` the buffer before each instruction.

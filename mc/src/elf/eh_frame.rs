@@ -2,16 +2,16 @@
 
 use dagmir_mir::Cfi;
 use gimli::write::{
-    Address, CallFrameInstruction as Rule, CommonInformationEntry, EhFrame, EndianVec,
-    FrameDescriptionEntry, FrameTable, RelocateWriter, Relocation, RelocationTarget,
+    Address, CallFrameInstruction as Rule, CommonInformationEntry, EhFrame, FrameDescriptionEntry,
+    FrameTable, RelocationTarget,
 };
-use gimli::{Encoding, Format, LittleEndian, Register};
+use gimli::{Encoding, Format, Register};
 use rustc_hash::FxHashMap;
 
 use super::exceptions::Handling;
 use super::sections::Contents;
 use super::symbols::Shortcut;
-use super::{Outcome, Place, Writer};
+use super::{Outcome, Place, Relocatable, Writer};
 use crate::{Code, Encodings, INDIRECT, Pointer};
 
 /// The offsets of saved registers are stated in multiples of this.
@@ -32,24 +32,6 @@ pub(crate) fn dwarf_rule(encodings: &Encodings, rule: Cfi) -> Option<Rule> {
         Cfi::RememberState => Rule::RememberState,
         Cfi::RestoreState => Rule::RestoreState,
     })
-}
-
-struct Section(EndianVec<LittleEndian>, Vec<Relocation>);
-
-impl RelocateWriter for Section {
-    type Writer = EndianVec<LittleEndian>;
-
-    fn writer(&self) -> &Self::Writer {
-        &self.0
-    }
-
-    fn writer_mut(&mut self) -> &mut Self::Writer {
-        &mut self.0
-    }
-
-    fn relocate(&mut self, relocation: Relocation) {
-        self.1.push(relocation);
-    }
 }
 
 impl Writer<'_> {
@@ -95,10 +77,10 @@ impl Writer<'_> {
             }
             table.add_fde(common, own);
         }
-        let mut written = EhFrame(Section(EndianVec::new(LittleEndian), Vec::new()));
+        let mut written = EhFrame(Relocatable::default());
         table.write_eh_frame(&mut written).map_err(|error| error.to_string())?;
 
-        let Section(bytes, relocations) = written.0;
+        let Relocatable(bytes, relocations) = written.0;
         let section = self.section(Some(".eh_frame"), Contents::Constants)?;
         let start = self.reserve(section, bytes.slice().len() as u64, 8)?;
         self.store(start, bytes.slice());

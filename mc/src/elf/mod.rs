@@ -3,6 +3,7 @@
 //! Everything gets its place first, so that a relocation can name whatever comes later.
 
 mod data;
+mod debug;
 mod eh_frame;
 mod exceptions;
 mod file;
@@ -12,10 +13,12 @@ mod sections;
 mod symbols;
 mod text;
 
+use dagmir_core::debug::DebugInfo;
 use dagmir_core::{Globals, Label};
 use dagmir_mir::machine::Subtarget;
 use rustc_hash::FxHashMap;
 
+pub(crate) use debug::Relocatable;
 pub(crate) use eh_frame::dwarf_rule;
 pub use file::Header;
 pub use image::Image;
@@ -32,12 +35,15 @@ pub struct Elf<'m> {
     globals: &'m Globals,
     /// The name of the ABI that its code follows, if that is not the target's usual one.
     pub abi: Option<&'m str>,
+    /// Its debug information, with which its functions have been
+    /// [assembled](crate::Assembler::assemble_described).
+    pub debug_info: Option<&'m DebugInfo>,
 }
 
 impl<'m> Elf<'m> {
     /// A writer for a module that has these variables, and says this about its functions.
     pub fn new(encoder: &'m dyn Encoder, globals: &'m Globals) -> Elf<'m> {
-        Elf { encoder, globals, abi: None }
+        Elf { encoder, globals, abi: None, debug_info: None }
     }
 
     /// The file, with the code of every function that the module defines, in this order. A function
@@ -67,6 +73,9 @@ impl<'m> Elf<'m> {
             writer.link_variable(data, start).map_err(|why| Error::about(name, why))?;
         }
         writer.write_eh_frame(functions, &starts, &handlings).map_err(Error::Object)?;
+        if let Some(info) = self.debug_info {
+            writer.write_debug_info(info, functions, &starts).map_err(Error::Object)?;
+        }
         writer.write_groups();
         Ok(Image { relocator: self.encoder.relocator(), ..writer.image })
     }

@@ -30,7 +30,7 @@ impl<'m> Writer<'m> {
     }
 
     /// A function that IR only numbers has that number as its name.
-    fn name_of(&self, code: &'m Code) -> Cow<'m, str> {
+    pub(super) fn name_of(&self, code: &'m Code) -> Cow<'m, str> {
         let spelled = spell(&code.name);
         let is_known = |name| self.globals.find(name).is_some();
         if !is_known(&spelled) && is_known(&code.name) { (&*code.name).into() } else { spelled }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use dagmir_core::debug::Encoding;
+
 use super::Run;
 
 /// A debug expression; see [`Function::expression`](super::Function::expression).
@@ -37,31 +39,11 @@ const OPERATIONS: [(&str, u16, usize); 44] = [
 /// Operations that come as 32 in a row, such as `DW_OP_lit0` to `DW_OP_lit31`.
 const FAMILIES: [(&str, u16, usize); 3] = [("lit", 0x30, 0), ("reg", 0x50, 0), ("breg", 0x70, 1)];
 
-/// DWARF's base type encodings after `DW_ATE_`, from code 1.
-pub(crate) const ENCODINGS: [&str; 18] = [
-    "address",
-    "boolean",
-    "complex_float",
-    "float",
-    "signed",
-    "signed_char",
-    "unsigned",
-    "unsigned_char",
-    "imaginary_float",
-    "packed_decimal",
-    "numeric_string",
-    "edited",
-    "signed_fixed",
-    "unsigned_fixed",
-    "decimal_float",
-    "UTF",
-    "UCS",
-    "ASCII",
-];
-
 impl ExpressionOp {
     /// `DW_OP_deref`
     pub const DEREF: u16 = 0x06;
+    /// `DW_OP_plus_uconst`, which takes what it adds.
+    pub const PLUS_UCONST: u16 = 0x23;
     /// `DW_OP_stack_value`
     pub const STACK_VALUE: u16 = 0x9f;
     /// `DW_OP_LLVM_fragment`, which takes an offset and a size in bits.
@@ -90,6 +72,27 @@ impl ExpressionOp {
         })
     }
 
+    /// The operations between the brackets of a `!DIExpression`, with which `text` starts and ends.
+    pub fn parse_all(text: &str) -> Option<Vec<ExpressionOp>> {
+        let inside = text.trim().strip_prefix('(')?.strip_suffix(')')?;
+        let (mut words, mut ops) = (inside.split(',').map(str::trim), Vec::new());
+        while let Some(name) = words.next().filter(|name| !name.is_empty()) {
+            let (code, count) = ExpressionOp::lookup(name)?;
+            let mut op = ExpressionOp::new(code);
+            for argument in &mut op.arguments[..count] {
+                let word = words.next()?;
+                *argument = word.parse().ok().or_else(|| ExpressionOp::encoding(word))?;
+            }
+            ops.push(op);
+        }
+        Some(ops)
+    }
+
+    /// The argument that a name such as `DW_ATE_signed` stands for.
+    pub(crate) fn encoding(name: &str) -> Option<u64> {
+        Some(Encoding::named(name.strip_prefix("DW_ATE_")?)?.0.into())
+    }
+
     pub(crate) fn names() -> impl Iterator<Item = String> {
         OPERATIONS.iter().map(|(name, ..)| format!("DW_OP_{name}"))
     }
@@ -110,7 +113,7 @@ impl fmt::Display for ExpressionOp {
             write!(f, "{}", self.code)?;
             0
         };
-        let encoding = ENCODINGS.get((self.arguments[1] as usize).wrapping_sub(1));
+        let encoding = u8::try_from(self.arguments[1]).ok().and_then(|code| Encoding(code).name());
         match encoding {
             Some(encoding) if self.code == ExpressionOp::CONVERT => {
                 write!(f, ", {}, DW_ATE_{encoding}", self.arguments[0])

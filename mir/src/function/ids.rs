@@ -3,7 +3,8 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use dagmir_core::{DebugId, dense_id};
+use dagmir_core::debug::DebugId;
+use dagmir_core::dense_id;
 
 use crate::machine::PhysReg;
 

@@ -3,6 +3,7 @@
 mod block;
 mod body;
 mod cfi;
+mod debug;
 mod draft;
 mod expression;
 mod frame;
@@ -22,7 +23,8 @@ mod verbatim;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use dagmir_core::{Constant, Globals, SourceLocation};
+use dagmir_core::debug::SourceLocation;
+use dagmir_core::{Constant, Globals};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use slotmap::SlotMap;
@@ -30,7 +32,7 @@ use slotmap::SlotMap;
 pub use block::{Block, BlockFlags, BlockLiveIn, Probability, Successor};
 pub use body::Position;
 pub use cfi::Cfi;
-pub(crate) use expression::ENCODINGS;
+pub use debug::{FrameBase, StackVariable};
 pub use expression::{Expression, ExpressionOp};
 pub use frame::{FieldValue, FrameInfo, StackId, StackKind, StackObject};
 pub use handler::{Action, Handler, HandlerId};
@@ -89,6 +91,7 @@ struct Tables {
     symbols: IndexSet<Box<str>, FxBuildHasher>,
     wide: IndexSet<Constant, FxBuildHasher>,
     locations: IndexSet<SourceLocation, FxBuildHasher>,
+    debug: debug::DebugTables,
     handlers: IndexSet<Handler, FxBuildHasher>,
     memory: Vec<MemOperand>,
     stack: Vec<StackObject>,

@@ -63,6 +63,9 @@ impl<'t> FrameBuilder<'t> {
         };
         self.survey.take(function, abi)?;
         let plan = Plan::new(function, self.target, abi, &self.survey, asked)?;
+        if !function.stack_objects().is_empty() {
+            function.set_locals_base(plan.locals_base());
+        }
         if plan.has_prologue() {
             prologue::separate_entry(function);
         }

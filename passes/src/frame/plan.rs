@@ -1,7 +1,7 @@
 //! Decides what a frame holds, and where.
 
 use dagmir_mir::machine::PhysReg;
-use dagmir_mir::{Function, StackSlot};
+use dagmir_mir::{FrameBase, Function, StackSlot};
 use smallvec::SmallVec;
 
 use super::locals::{self, Near};
@@ -101,6 +101,13 @@ impl<'t> Plan<'t> {
 
     pub(super) fn has_prologue(&self) -> bool {
         self.depth > self.abi.entry_depth
+    }
+
+    /// Realignment puts a gap of unknown size between the locals and the caller's frame.
+    pub(super) fn locals_base(&self) -> FrameBase {
+        let bottom = self.base_pointer.unwrap_or(self.abi.stack_pointer);
+        self.realignment
+            .map_or(FrameBase::Caller, |_| FrameBase::Register(bottom, self.depth as i64))
     }
 
     pub(super) fn save_area(&self) -> SaveArea<'_> {

@@ -119,10 +119,8 @@ fn copy_dispatch(function: &mut Function, block: BlockId, from: BlockId) {
     while let Some(id) = next {
         let mut instr = function[id];
         (next, instr.number) = (instr.next(), None);
-        if !instr.is_debug() {
-            let operands = Operands::from_slice(function.operands(id));
-            function.append(block, instr, &operands);
-        }
+        let operands = Operands::from_slice(function.operands(id));
+        function.append(block, instr, &operands);
     }
     function[block].successors = function[from].successors.clone();
 }

@@ -1,9 +1,10 @@
 //! Sends branches past the blocks that only go somewhere else.
 
+use std::cmp::Reverse;
 use std::mem::take;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
-use dagmir_mir::{Block, BlockId, Function, InstrId, Operand, Probability};
+use dagmir_mir::{Block, BlockId, Cfg, Function, InstrId, Operand, Position, Probability};
 
 use super::Continuations;
 use super::branches::{last_condition, retarget};
@@ -17,6 +18,7 @@ pub(super) fn is_pinned(block: &Block) -> bool {
 pub(super) fn bypass_empty_blocks(function: &mut Function, continuations: &mut Continuations) {
     let destinations = destinations(function, continuations);
     let new = |block: BlockId| destinations[block.index()];
+    keep_debug_values(function, continuations, &destinations);
     function.jump_tables.tables.iter_mut().flatten().for_each(|entry| *entry = new(*entry));
     let mut places = vec![0; function.block_count()];
     for place in 0..function.layout().len() {
@@ -36,6 +38,38 @@ pub(super) fn bypass_empty_blocks(function: &mut Function, continuations: &mut C
             && only_branches(function, id)
         {
             function.remove(id);
+        }
+    }
+}
+
+/// A variable that a bypassed block sets must not seem to keep its old value. What the block says
+/// goes to its destination, where it still holds only if control has no other way there.
+fn keep_debug_values(
+    function: &mut Function,
+    continuations: &Continuations,
+    destinations: &[BlockId],
+) {
+    let is_described = |&block: &BlockId| {
+        destinations[block.index()] != block
+            && function.instrs(block).any(|id| function[id].is_debug())
+    };
+    let mut bypassed = Vec::from_iter(function.layout().iter().copied().filter(is_described));
+    if bypassed.is_empty() {
+        return;
+    }
+    let cfg = Cfg::new(function);
+    bypassed.sort_by_key(|&block| Reverse(cfg.rank(block)));
+    for block in bypassed {
+        let to = destinations[block.index()];
+        let is_only_way = continuations[block.index()] == Some(to)
+            && cfg.predecessors(to) == [block]
+            && cfg.rank(block) < cfg.rank(to);
+        let notes = function.instrs_backwards(block).filter(|&id| function[id].is_debug());
+        for id in notes.collect::<Vec<_>>() {
+            function.place(id, Position::Start(to));
+            if !is_only_way {
+                function.forget_debug_value(id);
+            }
         }
     }
 }

@@ -11,6 +11,16 @@ use crate::file::File;
 use crate::program::Program;
 use crate::{Failure, Result};
 
+/// How much is done to a program's functions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Work {
+    /// They are final MIR.
+    OnlyEncode,
+    Compile,
+    /// They also get their debug information.
+    Describe,
+}
+
 impl Program<'_> {
     /// The target's encoder, unless the IR module is for a system that it does not serve.
     pub(crate) fn encoder(&self, ir: &str) -> Option<&'static dyn Encoder> {
@@ -19,13 +29,8 @@ impl Program<'_> {
     }
 
     /// An ELF file.
-    pub(crate) fn object(
-        &self,
-        encoder: &dyn Encoder,
-        ir: &str,
-        is_final: bool,
-    ) -> Result<Vec<u8>> {
-        self.with_code(encoder, ir, is_final, |elf, functions| {
+    pub(crate) fn object(&self, encoder: &dyn Encoder, ir: &str, work: Work) -> Result<Vec<u8>> {
+        self.with_code(encoder, ir, work, |elf, functions| {
             let bytes = self.clock.time("object", || elf.write(functions));
             bytes.map_err(|error| Failure::of(self.source, &error))
         })
@@ -36,7 +41,7 @@ impl Program<'_> {
         &self,
         encoder: &dyn Encoder,
         ir: &str,
-        is_final: bool,
+        work: Work,
         finish: impl for<'m> FnOnce(&Elf<'m>, &'m [Code]) -> Result<T>,
     ) -> Result<T> {
         // Only IR has been read so far that its data are known.
@@ -50,7 +55,14 @@ impl Program<'_> {
                 self.source.name
             ))
         })?;
-        let functions = match is_final {
+        let module = match &self.file {
+            File::Ir(imported) => Some(&imported.file),
+            _ => section.as_ref(),
+        };
+        let read = || module.filter(|_| work == Work::Describe)?.debug_info();
+        let debug_info =
+            self.clock.time("parse", read).map(|it| &**self.debug_info.get_or_init(|| it.clone()));
+        let functions = match work == Work::OnlyEncode {
             true => self.map_mir_with_lines(|function, lines| {
                 self.code_of(self.run(function, Pass::Encode..=Pass::Encode, lines)?)
             })?,
@@ -60,7 +72,7 @@ impl Program<'_> {
             encoder,
             section.as_ref().map_or_else(|| self.file.globals(), IrFile::globals),
         );
-        elf.abi = abi_name(ir);
+        (elf.abi, elf.debug_info) = (abi_name(ir), debug_info);
         finish(&elf, &functions)
     }
 

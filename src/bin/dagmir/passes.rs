@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use dagmir::core::Globals;
+use dagmir::core::debug::DebugInfo;
 use dagmir::diagnostic::Diagnose;
 use dagmir::mir::machine::{PhysReg, Subtarget};
 use dagmir::mir::text::{SourceLines, spell};
@@ -101,6 +102,10 @@ impl Passes {
 impl Context for Program<'_> {
     fn globals(&self) -> &Globals {
         self.file.globals()
+    }
+
+    fn debug_info(&self) -> Option<&DebugInfo> {
+        self.debug_info.get().map(|info| &**info)
     }
 
     fn spared_registers(&self) -> Vec<PhysReg> {

@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
 
 use dagmir::Target;
+use dagmir::core::debug::DebugInfo;
 use dagmir::dag::{self, write_header};
 use dagmir::mir;
 use dagmir::mir::text::{SourceLines, UnknownName, Writer, ir_with_processors};
@@ -23,6 +25,8 @@ pub(crate) struct Program<'s> {
     pub(crate) file: File<'s>,
     pub(crate) passes: Passes,
     pub(crate) clock: &'s Clock,
+    /// It is read only for an object file.
+    pub(crate) debug_info: OnceLock<Arc<DebugInfo>>,
     /// The positions of the functions to work on.
     chosen: Vec<usize>,
     spool: Spool,
@@ -39,7 +43,16 @@ impl<'s> Program<'s> {
         let wanted: HashSet<&str> = wanted.iter().map(String::as_str).collect();
         let is_chosen = |&index: &usize| wanted.is_empty() || wanted.contains(names[index]);
         let chosen = (0..names.len()).filter(is_chosen).collect();
-        Ok(Program { source, target, file, passes, clock, chosen, spool: Spool::new() })
+        Ok(Program {
+            source,
+            target,
+            file,
+            passes,
+            clock,
+            debug_info: OnceLock::new(),
+            chosen,
+            spool: Spool::new(),
+        })
     }
 
     /// Refuses MIR, for a command that needs a `.dag` file or IR.

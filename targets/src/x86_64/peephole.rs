@@ -59,18 +59,9 @@ fn add_by_lea(function: &mut Function, id: InstrId) -> Option<()> {
         DEC64r => (true, Some(-1)),
         _ => return None,
     };
-    // Debug instructions may stand between the two only if they do not speak of the copy.
-    let is_unrelated = |id: InstrId| {
-        function[id].is_debug()
-            && !function
-                .operands(id)
-                .iter()
-                .filter_map(Operand::as_reg)
-                .any(|o| Some(o.reg) == operands[0].as_reg().map(|def| def.reg))
-    };
     let mut earlier = std::iter::successors(function[id].previous(), |&id| function[id].previous());
     let copy = earlier
-        .find(|&id| !is_unrelated(id))
+        .find(|&id| !function[id].is_debug())
         .filter(|&copy| function[copy].opcode == Opcode::COPY)?;
     let [Operand::Reg(copied), Operand::Reg(source)] = function.operands(copy) else { return None };
     let (def, physical) = (*operands[0].as_reg()?, |operand: &RegOperand| {
@@ -98,6 +89,7 @@ fn add_by_lea(function: &mut Function, id: InstrId) -> Option<()> {
         displacement,
         Operand::read(none),
     ];
+    function.forget_debug_reads(copy, def.reg.phys()?);
     function[id].opcode = if is_wide { LEA64r } else { LEA64_32r };
     function.set_operands(id, &operands);
     function.remove(copy);

@@ -3,7 +3,6 @@
 use smallvec::SmallVec;
 
 use super::{Reader, small_number};
-use crate::function::ENCODINGS;
 use crate::text::{ParseError, Token, UnknownName};
 use crate::{Expression, ExpressionOp, Metadata, Operand};
 
@@ -20,7 +19,7 @@ impl Reader<'_> {
         self.scan.expect_word(open)?;
         self.scan.balanced_until(|_| false);
         self.scan.expect_word(close)?;
-        Ok(Metadata::verbatim(self.function.intern(&self.scan.text_from(start)[1..])))
+        Ok(self.function.inline_metadata(&self.scan.text_from(start)[1..]))
     }
 
     /// In MIR, an expression that is no list of operations we know is carried as text.
@@ -59,11 +58,10 @@ impl Reader<'_> {
     }
 
     fn expression_argument(&mut self) -> Result<u64, ParseError> {
-        let encoding = self.scan.text().strip_prefix("DW_ATE_");
-        match encoding.and_then(|name| ENCODINGS.iter().position(|known| *known == name)) {
-            Some(position) => {
+        match ExpressionOp::encoding(self.scan.text()) {
+            Some(encoding) => {
                 self.scan.bump();
-                Ok(position as u64 + 1)
+                Ok(encoding)
             }
             None => self.scan.integer("an argument"),
         }

@@ -69,6 +69,7 @@ impl<'s> Reader<'s> {
     pub fn declare_stack_object(&mut self, object: StackObject) -> Result<(), ParseErrorKind> {
         let key = (object.fixed, object.id);
         let slot = self.function.add_stack_object(object);
+        self.function.read_stack_variable(slot);
         refuse_second(self.stack.insert(key, slot), "stack object", key.1)
     }
 

@@ -163,7 +163,11 @@ impl Writer<'_> {
                     .number(at.line)
                     .text(", column: ")
                     .number(at.column);
-                writer.text(", scope: !").number(at.scope.index()).text(")")
+                writer.text(", scope: !").number(at.scope.index());
+                if let Some(call) = at.inlined_at {
+                    writer.text(", inlinedAt: !").number(call.index());
+                }
+                writer.text(")")
             }),
         }
     }

@@ -1,5 +1,5 @@
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write, stderr, stdout};
+use std::io::{IsTerminal, stdout};
 use std::path::PathBuf;
 
 use dagmir::pipeline::Pass;
@@ -7,6 +7,7 @@ use dagmir::{Format, Llc, mir};
 
 use crate::file::File;
 use crate::input::{Input, Stop};
+use crate::object::Work;
 use crate::output::Output;
 use crate::program::Program;
 use crate::{Clock, Failure, Result, progress};
@@ -26,7 +27,7 @@ pub(crate) struct Compile {
     /// Have llc finish the MIR. Implied by --llc, LLC-FLAGS, assembly, and a target with no encoder
     #[arg(long)]
     via_llc: bool,
-    /// Leave out debug information, for which llc would be run if it is there
+    /// Leave out debug information
     #[arg(long, conflicts_with_all = ["via_llc", "llc", "flags", "assembly"])]
     no_debug_info: bool,
     /// Encode final MIR as it is, with no other pass
@@ -65,7 +66,10 @@ impl Compile {
             None => Format::Object,
         };
         let source = self.input.read(&self.output, clock)?;
-        let program = Program::open(&source, &self.input.reading, clock)?;
+        let mut program = Program::open(&source, &self.input.reading, clock)?;
+        if let (File::Ir(imported), true) = (&mut program.file, self.no_debug_info) {
+            imported.file.ignore_debug_info();
+        }
         let ir = clock.time("parse", || program.module_ir());
         let text = ir.as_deref().unwrap_or_default();
         let wants_llc = self.via_llc
@@ -74,13 +78,15 @@ impl Compile {
             || format != Format::Object;
         let llc = match program.encoder(text).filter(|_| !wants_llc) {
             None => self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?,
-            Some(encoder) => match self.llc_for_debugging(&program, text) {
-                Some(llc) => llc,
-                None => {
-                    let bytes = program.object(encoder, text, self.encode_only)?;
-                    return clock.time("write", || self.output.write([bytes]));
-                }
-            },
+            Some(encoder) => {
+                let work = match (self.encode_only, self.no_debug_info) {
+                    (true, _) => Work::OnlyEncode,
+                    (false, true) => Work::Compile,
+                    (false, false) => Work::Describe,
+                };
+                let bytes = program.object(encoder, text, work)?;
+                return clock.time("write", || self.output.write([bytes]));
+            }
         };
         let functions = program.map_mir(|function| without_generics(&program, function))?;
         let (module, llc) =
@@ -89,20 +95,6 @@ impl Compile {
         let bytes = clock.time("llc", || llc.compile_to_bytes(&module, program.target, format));
         drop(progress);
         self.output.write([bytes.map_err(Failure::new)?])
-    }
-
-    /// Only llc writes debug information.
-    fn llc_for_debugging(&self, program: &Program<'_>, ir: &str) -> Option<Llc> {
-        if self.no_debug_info || self.encode_only || !ir.contains("\n!llvm.dbg.cu") {
-            return None;
-        }
-        if let File::Ir(_) = program.file {
-            _ = writeln!(stderr(), "warning: the debug information of IR is not imported");
-            return None;
-        }
-        let warning = "warning: the object file gets no debug information, which takes LLVM 22's \
-            llc; pass `--no-debug-info` if that is as it should be";
-        Llc::find().inspect_err(|_| _ = writeln!(stderr(), "{warning}")).ok()
     }
 }
 

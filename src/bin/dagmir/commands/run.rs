@@ -33,6 +33,7 @@ impl Run {
         use std::os::unix::ffi::OsStringExt;
 
         use crate::file::File;
+        use crate::object::Work;
         use crate::program::Program;
 
         if !self.reading.functions.is_empty() {
@@ -54,11 +55,12 @@ impl Run {
             let mut program = Program::open(&source, &self.reading, clock)?;
             if let File::Ir(imported) = &mut program.file {
                 imported.file.expect_distant_imports();
+                imported.file.ignore_debug_info();
             }
             let ir = clock.time("parse", || program.module_ir()).unwrap_or_default();
             let encoder =
                 program.encoder(&ir).ok_or_else(|| failure(&"this is for another system"))?;
-            program.with_code(encoder, &ir, false, |elf, functions| {
+            program.with_code(encoder, &ir, Work::Compile, |elf, functions| {
                 clock.time("load", || jit.load(elf, functions)).map_err(|error| failure(&error))
             })?
         };

@@ -3,6 +3,7 @@
 
 mod addresses;
 mod branches;
+mod debugging;
 mod relocate;
 
 use dagmir_mc::abi::{self, RelocationType};
@@ -98,6 +99,10 @@ impl Encoder for Encoding {
 
     fn relocator(&self) -> Option<&dyn dagmir_mc::Relocator> {
         Some(&relocate::Relocations)
+    }
+
+    fn debugging(&self) -> Option<dagmir_mc::Debugging> {
+        Some(debugging::DEBUGGING)
     }
 
     fn header(&self, _: &[Subtarget], _: Option<&str>) -> Result<Header, String> {

@@ -1,7 +1,7 @@
 //! Makes one instruction of two neighbours that load or store adjacent words.
 
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{Function, InstrId, MemOperand, Operand, RegOperand, Run};
+use dagmir_mir::{Function, InstrId, MemOperand, Operand, Position, RegOperand};
 use dagmir_passes::Cursor;
 
 use super::super::addressing::Offset;
@@ -59,8 +59,19 @@ pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
     let (low, high) =
         if first.bytes < second.bytes { (&first, &second) } else { (&second, &first) };
     let units = Operand::Imm(offset.encode(low.bytes)?);
+    let in_order = if first.bytes < second.bytes { [previous, id] } else { [id, previous] };
+    let accesses = in_order.map(|id| function.memory(function[id].memory)).concat();
+    function[id].memory = function.add_memory(accesses);
+    if first.value.is_def() {
+        for reader in function.debug_readers(previous, loaded).into_iter().rev() {
+            function.place(reader, Position::After(id));
+            // Its other registers may be gone by then.
+            if function[reader].opcode == Opcode::DBG_VALUE_LIST {
+                function.forget_debug_value(reader);
+            }
+        }
+    }
     function.remove(previous);
-    function[id].memory = Run::default();
     let [low, high, base] = [low.value, high.value, second.base].map(Operand::Reg);
     at.replace(id, second.pair, &[low, high, base, units]);
     Some(())

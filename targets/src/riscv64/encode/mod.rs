@@ -4,6 +4,7 @@
 mod addresses;
 mod branches;
 mod compress;
+mod debugging;
 mod header;
 mod relocate;
 
@@ -118,6 +119,10 @@ impl Encoder for Encoding {
 
     fn relocator(&self) -> Option<&dyn dagmir_mc::Relocator> {
         Some(&relocate::Relocations)
+    }
+
+    fn debugging(&self) -> Option<dagmir_mc::Debugging> {
+        Some(debugging::DEBUGGING)
     }
 
     fn header(&self, subtargets: &[Subtarget], abi: Option<&str>) -> Result<Header, String> {

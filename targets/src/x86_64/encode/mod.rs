@@ -1,5 +1,6 @@
 //! Machine code.
 
+mod debugging;
 mod fields;
 mod form;
 mod operands;
@@ -136,6 +137,10 @@ impl Encoder for Encoding {
 
     fn relocator(&self) -> Option<&dyn dagmir_mc::Relocator> {
         Some(&relocate::Relocations)
+    }
+
+    fn debugging(&self) -> Option<dagmir_mc::Debugging> {
+        Some(debugging::DEBUGGING)
     }
 
     fn header(&self, _: &[Subtarget], _: Option<&str>) -> Result<Header, String> {

@@ -58,8 +58,10 @@ fn drop_result(at: &mut Cursor<'_>, id: InstrId, compare: Opcode) -> Option<()> 
         )
     {
         inputs[0] = source;
+        function.forget_debug_reads(copy, def);
         function.remove(copy);
     }
+    function.forget_debug_reads(id, def);
     at.replace(id, compare, &inputs);
     Some(())
 }

@@ -1,0 +1,71 @@
+//! The `key: value` pairs of a debug node.
+
+use std::str::FromStr;
+
+use smallvec::SmallVec;
+
+use crate::lexer::Lexer;
+
+/// Each key, with a lexer at its value.
+pub(super) struct Fields<'s>(SmallVec<[(&'s str, Lexer<'s>); 16]>);
+
+impl<'s> Fields<'s> {
+    pub(super) fn read(mut lex: Lexer<'s>) -> Option<Fields<'s>> {
+        let mut fields = SmallVec::new();
+        lex.eat(b'(').then_some(())?;
+        while !lex.eat(b')') {
+            let key = lex.word();
+            lex.eat(b':').then_some(())?;
+            fields.push((key, lex));
+            skip_value(&mut lex)?;
+            lex.eat(b',');
+        }
+        Some(Fields(fields))
+    }
+
+    pub(super) fn get(&self, key: &str) -> Option<Lexer<'s>> {
+        self.0.iter().find(|field| field.0 == key).map(|field| field.1)
+    }
+
+    pub(super) fn word(&self, key: &str) -> &'s str {
+        self.get(key).map_or("", |lex| lex.peek_word())
+    }
+
+    /// A number, which may have a type before it.
+    pub(super) fn number<T: FromStr>(&self, key: &str) -> Option<T> {
+        let mut lex = self.get(key)?;
+        if lex.peek() == b'i' {
+            lex.word();
+        }
+        lex.peek_word().parse().ok()
+    }
+
+    pub(super) fn text(&self, key: &str) -> String {
+        let bytes = self.get(key).and_then(|mut lex| lex.bytes().ok());
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).into()
+    }
+
+    /// Whether a field such as `flags: A | B` has this word.
+    pub(super) fn has(&self, key: &str, flag: &str) -> bool {
+        let Some(mut lex) = self.get(key) else { return false };
+        while lex.word() != flag {
+            if !lex.eat(b'|') {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// Goes on to the comma or the closing bracket after a value.
+pub(super) fn skip_value(lex: &mut Lexer<'_>) -> Option<()> {
+    loop {
+        match lex.peek() {
+            b',' | b')' | b'}' => return Some(()),
+            mark @ (b'!' | b'|') => _ = lex.eat(mark),
+            b'"' => _ = lex.quoted().ok()?,
+            b'(' | b'{' => lex.skip_brackets().ok()?,
+            _ => (!lex.word().is_empty()).then_some(())?,
+        }
+    }
+}
