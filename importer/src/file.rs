@@ -36,6 +36,7 @@ pub struct IrFile<'s> {
     /// By global. It is worked out only to spare a refusal.
     reachable: OnceLock<Vec<bool>>,
     pub(crate) debug: Statements<'s>,
+    pub(crate) has_variables: bool,
     debug_info: OnceLock<Arc<DebugInfo>>,
 }
 
@@ -72,6 +73,7 @@ impl<'s> IrFile<'s> {
             definitions,
             reachable,
             debug: Statements::gather(of_kind(Kind::Metadata)),
+            has_variables: true,
             debug_info: OnceLock::new(),
         };
         of_kind(Kind::Other).try_for_each(|lex| file.read_other(lex))?;
@@ -118,6 +120,11 @@ impl<'s> IrFile<'s> {
     /// Has it taken for a module without debug information.
     pub fn ignore_debug_info(&mut self) {
         self.debug = Statements::default();
+    }
+
+    /// Has its functions keep their lines, and say nothing of where their variables are.
+    pub fn ignore_debug_variables(&mut self) {
+        self.has_variables = false;
     }
 
     /// The name of each function that it defines, in order.

@@ -51,7 +51,7 @@ const DEREF: ExpressionOp = ExpressionOp::new(ExpressionOp::DEREF);
 impl<'s> Reader<'s, '_, '_> {
     /// Looks at the arguments of `#dbg_KIND` or `@llvm.dbg.KIND`, and leaves them to be passed.
     pub(super) fn debug_record(&mut self, kind: &str) {
-        if self.records.is_some() {
+        if self.records.is_some() && self.file.has_variables {
             let before = self.p.lex;
             self.record(kind);
             self.p.lex = before;

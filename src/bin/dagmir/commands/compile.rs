@@ -67,15 +67,18 @@ impl Compile {
         };
         let source = self.input.read(&self.output, clock)?;
         let mut program = Program::open(&source, &self.input.reading, clock)?;
-        if let (File::Ir(imported), true) = (&mut program.file, self.no_debug_info) {
-            imported.file.ignore_debug_info();
-        }
-        let ir = clock.time("parse", || program.module_ir());
-        let text = ir.as_deref().unwrap_or_default();
         let wants_llc = self.via_llc
             || self.llc.is_some()
             || !self.flags.is_empty()
             || format != Format::Object;
+        match &mut program.file {
+            File::Ir(imported) if self.no_debug_info => imported.file.ignore_debug_info(),
+            // For each expression in MIR, llc copies all of the module's metadata.
+            File::Ir(imported) if wants_llc => imported.file.ignore_debug_variables(),
+            _ => {}
+        }
+        let ir = clock.time("parse", || program.module_ir());
+        let text = ir.as_deref().unwrap_or_default();
         let llc = match program.encoder(text).filter(|_| !wants_llc) {
             None => self.llc.map_or_else(Llc::find, Llc::at).map_err(Failure::new)?,
             Some(encoder) => {
