@@ -94,7 +94,7 @@ impl<'s> Reader<'s, '_, '_> {
                 self.describe(variable, &operands, &with_last(&ops, &[DEREF]))
             }
             (_, _, Some((id, Some(address), Some(path))))
-                if let [Named { slot: Some(slot), .. }] = address[..]
+                if let [Named { slot, .. }] = address[..]
                     && id.is_some()
                     && id == self.records.as_ref()?.last.assignment =>
             {
@@ -181,19 +181,20 @@ impl<'s> Reader<'s, '_, '_> {
         self.home(variable, location).map(|entry| entry.insert_entry(None));
     }
 
-    /// The object that is all of a variable comes first, with its `alloca`.
+    /// The object that is all of a variable comes first, with its `alloca`. A store to a member
+    /// names no object, but an address in it.
     fn note_store(
         &mut self,
         variable: Metadata,
         location: Metadata,
-        slot: Slot,
+        slot: Option<Slot>,
         expression: Vec<ExpressionOp>,
         fragment: Option<ExpressionOp>,
     ) {
         let Some(entry) = self.home(variable, location) else { return };
-        let home =
-            entry.or_insert(fragment.is_none().then_some(Home { slot, expression, location }));
-        home.take_if(|home| home.slot != slot);
+        let whole = slot.filter(|_| fragment.is_none());
+        let home = entry.or_insert(whole.map(|slot| Home { slot, expression, location }));
+        home.take_if(|home| slot.is_some_and(|slot| slot != home.slot));
     }
 
     /// Says which variables live in their stack objects after all.

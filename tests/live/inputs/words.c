@@ -77,7 +77,8 @@ int main(void) {
     at += text.length;
     words++;
   }
-  long numbers[9] = {11, 12, 13, 14, 15, 16, 17, 18, 19};
+  long numbers[9] = {11, 12, 13, 14, 15, 16, 17, 18};
+  numbers[8] = 13 + distinct;
   int total = walk(tree, 0); // total
   return crowded(tree, numbers) + total != 70;
 }
