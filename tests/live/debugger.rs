@@ -136,7 +136,8 @@ fn gdb_follows_a_c_program() {
     let through_mir = "dagmir compile words.ll --stop-after regalloc";
     let through_dags = "dagmir compile words.ll --stop-after lower";
     // At `-O2`, its debug instructions refer to others by number.
-    let from_llvm = "llc-22 -relocation-model=pic -stop-after=finalize-isel words.ll -o -";
+    let from_llvm =
+        "llc-22 -fast-isel=false -relocation-model=pic -stop-after=finalize-isel words.ll -o -";
     let ways = ["cat words.ll", old_calls, through_mir, through_dags, from_llvm];
     for (level, way) in ["-O0", "-O2"].into_iter().flat_map(|level| ways.map(|way| (level, way))) {
         println!("{level}: {way}");

@@ -98,6 +98,14 @@ impl Formula {
         (is_clear && ops.iter().all(can_state)).then_some(Formula { inputs, ops, is_address })
     }
 
+    /// The formula for what lies so many bytes further on, if the variable is in memory.
+    pub(super) fn further(&self, bytes: u64) -> Option<Formula> {
+        let mut moved = self.is_address.then(|| self.clone())?;
+        let step = ExpressionOp { code: ExpressionOp::PLUS_UCONST, arguments: [bytes, 0] };
+        moved.ops.extend((bytes > 0).then_some(step));
+        Some(moved)
+    }
+
     /// Appends a location description, given where each followed value is.
     pub(super) fn write(&self, places: &[Place], out: &mut Expression) {
         let input = |op: &ExpressionOp| {

@@ -8,6 +8,7 @@
 mod formula;
 mod holders;
 mod lists;
+mod notes;
 mod state;
 mod steps;
 
@@ -22,6 +23,10 @@ use crate::Encodings;
 use lists::Recorder;
 use state::State;
 use steps::Program;
+
+/// The facts that may be carried through the blocks of one function. Beyond that, each block starts
+/// with none.
+const MOST_WORK: usize = 1 << 22;
 
 pub(super) fn find(
     code: Assembled<'_>,
@@ -60,7 +65,7 @@ fn entry_states(program: &Program<'_>) -> Vec<Option<State>> {
         entries[entry.index()] = Some(State::default());
         0
     }));
-    let mut next = 0;
+    let (mut next, mut work) = (0, 0);
     while let Some(&rank) = pending.range(next..).next().or(pending.first()) {
         pending.remove(&rank);
         next = rank + 1;
@@ -74,6 +79,10 @@ fn entry_states(program: &Program<'_>) -> Vec<Option<State>> {
             }
         }
         let unwound = unwound.unwrap_or_default();
+        work += state.fact_count() * function[block].successors.len();
+        if work > MOST_WORK {
+            return vec![None; entries.len()];
+        }
         for to in function[block].successors.iter().map(|edge| edge.block) {
             let is_side_entry = function[to].flags.intersects(BlockFlags::SIDE_ENTRY);
             let arriving = if is_side_entry { &unwound } else { &state };

@@ -48,6 +48,10 @@ impl State {
         })
     }
 
+    pub(super) fn fact_count(&self) -> usize {
+        self.holders.len() + self.bindings.len()
+    }
+
     pub(super) fn unbind(&mut self, is_chosen: impl Fn(usize) -> bool) {
         self.bindings.retain(|binding| !is_chosen(binding.piece));
     }

@@ -4,10 +4,7 @@ use std::ops::Range;
 
 use dagmir_core::debug::DebugNode;
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
-use dagmir_mir::{
-    BlockId, ExpressionOp, InstrId, MemFlags, MemOperand, Metadata, Operand, Pointer, StackKind,
-    StackSlot,
-};
+use dagmir_mir::{BlockId, InstrId, MemFlags, MemOperand, Metadata, Pointer, StackKind, StackSlot};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -34,9 +31,9 @@ pub(super) struct Program<'a> {
     /// By block.
     spans: Vec<Range<usize>>,
     /// Those of the holders that variables name. No other part of a register is followed.
-    widths: SmallVec<[u32; 4]>,
+    pub(super) widths: SmallVec<[u32; 4]>,
     /// What [`Function::substitutions`](dagmir_mir::Function::substitutions) make of references.
-    redirections: FxHashMap<(u32, u32), Option<(u32, u32)>>,
+    pub(super) redirections: FxHashMap<(u32, u32), Option<(u32, u32)>>,
 }
 
 pub(super) struct Step {
@@ -45,7 +42,7 @@ pub(super) struct Step {
     action: Action,
 }
 
-enum Action {
+pub(super) enum Action {
     /// Gives a piece a formula and the holders of its values, or none.
     Bind(usize, Option<(usize, SmallVec<[Holder; 2]>)>),
     /// Gives values their numbers.
@@ -103,7 +100,7 @@ impl<'a> Program<'a> {
     }
 
     fn read_steps(&mut self, notes: Vec<Option<Action>>, target: Debugging) {
-        let function = self.code.function;
+        let (function, cuts) = (self.code.function, self.cuts());
         for (&(id, offset), note) in self.code.instrs.iter().zip(notes) {
             let (instr, first) = (&function[id], self.steps.len());
             let has_no_code = instr.is_debug()
@@ -114,7 +111,9 @@ impl<'a> Program<'a> {
             let run = (!has_no_code).then(|| Action::Run(id, self.moves(id, target)));
             let is_call = function.descriptor(id).flags().contains(OpcodeFlags::CALL);
             self.steps.extend(run.map(|action| Step { offset, is_call, action }));
-            self.steps.extend(note.map(|action| Step { offset, is_call: false, action }));
+            let parts = note.as_ref().and_then(|note| self.in_parts(note, &cuts));
+            let notes = parts.unwrap_or_else(|| Vec::from_iter(note)).into_iter();
+            self.steps.extend(notes.map(|action| Step { offset, is_call: false, action }));
             if let Some(span) = instr.block().map(|block| &mut self.spans[block.index()]) {
                 *span =
                     if instr.previous().is_none() { first } else { span.start }..self.steps.len();
@@ -207,125 +206,22 @@ impl<'a> Program<'a> {
         moves
     }
 
-    /// What an instruction tells a debugger, but for the variables that are `housed`.
-    fn note(&mut self, id: InstrId, housed: &FxHashSet<Instance>) -> Option<Action> {
-        let function = self.code.function;
-        let (instr, operands) = (&function[id], function.operands(id));
-        let (variable, expression, locations, is_indirect) = match (instr.opcode, operands) {
-            (Opcode::DBG_VALUE, [_, directness, Operand::Metadata(variable), expression]) => {
-                (*variable, expression, &operands[..1], directness.as_imm().is_some())
-            }
-            (
-                Opcode::DBG_VALUE_LIST | Opcode::DBG_INSTR_REF,
-                [Operand::Metadata(variable), expression, locations @ ..],
-            ) => (*variable, expression, locations, false),
-            (Opcode::DBG_PHI, [place, Operand::Imm(number), ..]) => {
-                let numbered = Holder::Numbered(u32::try_from(*number).ok()?, 0);
-                return Some(Action::Number(vec![(numbered, self.holder(place)?)]));
-            }
-            _ => {
-                let number = instr.number?.get();
-                let defs = operands
-                    .iter()
-                    .zip(0..)
-                    .filter(|it| it.0.as_reg().is_some_and(|it| it.is_def()));
-                let moves = defs.filter_map(|(def, at)| {
-                    Some((Holder::Numbered(number, at), self.holder(def)?))
-                });
-                return Some(Action::Number(moves.collect()));
-            }
-        };
-        let variable =
-            self.instance(variable, instr.debug_location).filter(|it| !housed.contains(it))?;
-        let ops = match *expression {
-            Operand::Expression(expression) => Some(function.expression(expression)),
-            _ => None,
-        };
-        let piece = self.pieces.insert_full((variable, ops.and_then(fragment_of))).0;
-        Some(Action::Bind(piece, ops.and_then(|ops| self.value(locations, ops, is_indirect))))
-    }
-
-    fn value(
-        &mut self,
-        locations: &[Operand],
-        ops: &[ExpressionOp],
-        mut is_indirect: bool,
-    ) -> Option<(usize, SmallVec<[Holder; 2]>)> {
-        let (mut ops, mut inputs, mut holders) = (ops.to_vec(), Vec::new(), SmallVec::new());
-        for (location, position) in locations.iter().zip(0..) {
-            inputs.push(match *location {
-                Operand::Imm(value) | Operand::Int { bits: ..=64, value } => Input::Number(value),
-                Operand::Int { value, .. } => Input::Wide(i128::from(value).cast_unsigned()),
-                Operand::Float { bits, .. } => Input::Number(bits.cast_signed()),
-                Operand::Wide(id) => Input::Wide(self.code.function.wide(id)?.bits()?),
-                Operand::Stack(slot) if !self.is_spill_slot(slot) => {
-                    Input::Address(self.address(slot)?)
-                }
-                _ => {
-                    // The value is followed, and not the slot's address that it is loaded from.
-                    if matches!(location, Operand::Stack(_)) && !std::mem::take(&mut is_indirect) {
-                        ops = without_loads(&ops, position)?;
-                    }
-                    holders.push(self.holder(location)?);
-                    Input::Followed
-                }
-            });
-        }
-        Some((self.formulas.insert_full(Formula::new(inputs, &ops, is_indirect)?).0, holders))
-    }
-
-    fn holder(&mut self, operand: &Operand) -> Option<Holder> {
-        let (bits, holder) = match *operand {
-            Operand::Reg(operand) => {
-                let reg = operand.reg.phys()?;
-                (self.registers.low_parts(reg).first()?.0, Holder::Register(reg))
-            }
-            Operand::Stack(slot) if self.is_spill_slot(slot) => {
-                let bits = u32::try_from(self.code.function[slot].size).ok()?.checked_mul(8)?;
-                (bits, Holder::Slot(slot, bits))
-            }
-            Operand::InstrRef { instr, operand } => {
-                let mut reference = (instr, operand);
-                for _ in 0..=self.redirections.len() {
-                    match self.redirections.get(&reference) {
-                        Some(next) => reference = (*next)?,
-                        None => return Some(Holder::Numbered(reference.0, reference.1)),
-                    }
-                }
-                return None;
-            }
-            _ => return None,
-        };
-        if !self.widths.contains(&bits) {
-            self.widths.push(bits);
-        }
-        Some(holder)
-    }
-
-    fn instance(&self, variable: Metadata, location: Option<Metadata>) -> Option<Instance> {
+    pub(super) fn instance(
+        &self,
+        variable: Metadata,
+        location: Option<Metadata>,
+    ) -> Option<Instance> {
         let Assembled { function, info, .. } = self.code;
         let node =
             variable.debug_id().filter(|&id| matches!(info.get(id), DebugNode::Variable(_)))?;
         Some(Instance { node, inlined_at: function.source_location(location?, info)?.inlined_at })
     }
 
-    fn is_spill_slot(&self, slot: StackSlot) -> bool {
+    pub(super) fn is_spill_slot(&self, slot: StackSlot) -> bool {
         self.code.function[slot].kind == StackKind::SpillSlot
     }
 
     pub(super) fn address(&self, slot: StackSlot) -> Option<Address> {
         Address::new(self.code.function.stack_address(slot)?, |reg| self.registers.number(reg))
     }
-}
-
-/// The expression for the value behind one of its locations, if it only ever loads from that.
-fn without_loads(ops: &[ExpressionOp], position: u64) -> Option<Vec<ExpressionOp>> {
-    let (mut rest, mut kept) = (ops.iter().copied(), Vec::new());
-    while let Some(op) = rest.next() {
-        kept.push(op);
-        if (op.code, op.arguments[0]) == (ExpressionOp::ARG, position) {
-            rest.next().filter(|next| next.code == ExpressionOp::DEREF)?;
-        }
-    }
-    (kept.len() < ops.len()).then_some(kept)
 }
