@@ -14,6 +14,9 @@ const COMPONENTS: &str = "x86 aarch64 riscv arm amdgpu irreader mirparser mca";
 /// `llvm-config` does not know these.
 const BOLT_LIBRARIES: &str = "-lLLVMBOLTTargetX86 -lLLVMBOLTTargetAArch64 -lLLVMBOLTTargetRISCV \
     -lLLVMBOLTCore -lLLVMBOLTUtils";
+/// Only these can say which features an opcode needs.
+const EXEGESIS_LIBRARIES: &str = "-lLLVMExegesisX86 -lLLVMExegesisAArch64 -lLLVMExegesisRISCV \
+    -lLLVMExegesis";
 const SYSTEM_LIBRARIES: &str = "-lz -lzstd -lstdc++ -lm -lc -lgcc_s -lgcc";
 const ADVICE: &str = "dagmir-llvm needs LLVM 22's static libraries. On Debian or Ubuntu:\n    \
     apt install llvm-22-dev g++ zlib1g-dev libzstd-dev\n\
@@ -53,7 +56,7 @@ fn build() -> Result<()> {
             symbols.for_each(|symbol| link(&format!("-Wl,--wrap={symbol}")));
         }
     }
-    BOLT_LIBRARIES.split(' ').for_each(link);
+    BOLT_LIBRARIES.split(' ').chain(EXEGESIS_LIBRARIES.split(' ')).for_each(link);
     libraries.split_whitespace().chain(SYSTEM_LIBRARIES.split(' ')).for_each(link);
     Ok(())
 }

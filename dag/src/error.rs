@@ -133,6 +133,9 @@ pub enum ErrorKind {
     /// This node is generic, or its opcode never stands in a DAG.
     #[error("this node cannot be emitted: it has not been selected, or has no place in a DAG")]
     NotSelected,
+    /// This node's opcode, which is named, is for another mode of the processor.
+    #[error("`{0}` is for another mode of the processor, such as one with 32-bit addresses")]
+    WrongMode(String),
     /// This node branches to a block that its own does not list as a successor.
     #[error("`bb.{block}` is not a successor of this block")]
     NotASuccessor {

@@ -3,7 +3,7 @@
 use dagmir_mir::machine::{Machine, RegClass, Slot, SlotKind, Subtarget};
 use dagmir_mir::{Operand, Reg, RegFlags, RegOperand};
 
-use crate::Accepted;
+use crate::{Accepted, Addresses};
 
 #[derive(Clone)]
 pub(crate) struct Constraint {
@@ -46,15 +46,17 @@ impl Constraint {
         reg.phys().zip(self.class).is_some_and(|(reg, class)| !machine.class_contains(class, reg))
     }
 
-    /// What should stand here instead of `number`, if that cannot.
-    pub(crate) fn instead_of(&self, number: i64) -> Option<String> {
-        match self.accepted? {
-            Accepted::Block => Some("a block".into()),
-            Accepted::Between(least, greatest) => (!(least..=greatest).contains(&number))
-                .then(|| format!("between {least} and {greatest}")),
-            Accepted::OneOf(numbers) => {
-                (!numbers.contains(&number)).then(|| format!("one of {numbers:?}"))
-            }
+    /// Whether the instruction has only a number here, whatever its slot says.
+    #[inline(always)]
+    pub(crate) fn is_number(&self) -> bool {
+        self.class.is_none()
+            && matches!(self.accepted, Some(Accepted::Immediate(..) | Accepted::Block))
+    }
+
+    pub(crate) fn addresses(&self) -> Addresses {
+        match self.takes_leaf {
+            true => self.accepted.map_or(Addresses::All, |it| it.addresses()),
+            false => Addresses::None,
         }
     }
 

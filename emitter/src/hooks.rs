@@ -4,6 +4,8 @@ use dagmir_dag as dag;
 use dagmir_mir::machine::{Opcode, OpcodeFlags, SubRegIndex, Subtarget};
 use dagmir_mir::{BlockId, Function, InstrId, Operand, RegOperand};
 
+use crate::Accepted;
+
 /// A target's part in emission. Every method has a default.
 pub trait Hooks: Sync {
     /// Finishes an instruction whose opcode has [`OpcodeFlags::POST_ISEL_HOOK`]. It may change the
@@ -14,8 +16,8 @@ pub trait Hooks: Sync {
         Err(dag::ErrorKind::NoHook)
     }
 
-    /// The numbers that an opcode's explicit operand can encode, counting its defs. Any other is an
-    /// error, where an assembler might cut it short. It is asked once for each operand of an opcode.
+    /// What an opcode's explicit operand can encode, counting its defs. Anything else is an error,
+    /// where an assembler might cut it short. It is asked once for each operand of an opcode.
     fn accepted(&self, subtarget: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
         let _ = (subtarget, opcode, position);
         None
@@ -66,17 +68,6 @@ pub struct Emitted<'a> {
     pub dag: &'a dag::Function,
     /// The node that it came from.
     pub node: &'a dag::Node,
-}
-
-/// The numbers that an operand can be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Accepted {
-    /// From the first to the second, both included.
-    Between(i64, i64),
-    /// Only these. The commonest should come first.
-    OneOf(&'static [i64]),
-    /// None: it is the destination of a branch.
-    Block,
 }
 
 /// An instruction that widens a register.

@@ -6,6 +6,7 @@
 //! To read the source, start at `function.rs`, and go on to `schedule.rs` and `node/`. Those hold
 //! the rules, each a method of one context, `Emission`. `fast/` changes nothing but the speed.
 
+mod accepted;
 mod blame;
 mod constraint;
 mod debug;
@@ -25,14 +26,15 @@ mod small;
 mod stack_protector;
 
 use dagmir_dag::{self as dag, Error, ErrorKind, Order, Scheduler};
-use dagmir_mir::machine::Machine;
+use dagmir_mir::machine::{Machine, Opcode};
 use dagmir_mir::{self as mir, Fault, Properties, SavedFlags};
 
+pub use accepted::{Accepted, Addresses, Registers};
 use emission::{Buffers, Emission};
 pub use explain::{Explanations, Narrowing, Reason};
 use fast::Templates;
-pub use hooks::{Accepted, Emitted, Extension, Hooks, NoHooks};
-use opcodes::Opcodes;
+pub use hooks::{Emitted, Extension, Hooks, NoHooks};
+use opcodes::{Limits, Opcodes};
 
 type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -40,6 +42,7 @@ type Result<T = ()> = std::result::Result<T, Error>;
 pub struct Emitter {
     machine: &'static Machine,
     hooks: &'static dyn Hooks,
+    limits: Option<Limits>,
     buffers: Option<Buffers>,
     fast_buffers: fast::Buffers,
     /// For the subtarget of the last function.
@@ -49,7 +52,17 @@ pub struct Emitter {
 impl Emitter {
     /// An emitter for `machine`. A machine that needs no hooks takes [`NoHooks`].
     pub fn new(machine: &'static Machine, hooks: &'static dyn Hooks) -> Emitter {
-        Emitter { machine, hooks, buffers: None, fast_buffers: Default::default(), tables: None }
+        let fast_buffers = Default::default();
+        Emitter { machine, hooks, limits: None, buffers: None, fast_buffers, tables: None }
+    }
+
+    /// The same, which asks `limits` about the operands of which [`Hooks::accepted`] says nothing.
+    #[must_use]
+    pub fn with_limits(
+        self,
+        limits: impl Fn(Opcode, usize) -> Option<Accepted> + Send + Sync + 'static,
+    ) -> Emitter {
+        Emitter { limits: Some(std::sync::Arc::new(limits)), tables: None, ..self }
     }
 
     /// The machine function for `function`, or the first fault in it.
@@ -97,7 +110,7 @@ impl Emitter {
         let subtarget = function.shell().subtarget();
         self.tables.take_if(|(opcodes, _)| !opcodes.are_for(subtarget));
         let new = || {
-            let opcodes = Opcodes::new(subtarget, self.hooks);
+            let opcodes = Opcodes::new(subtarget, self.hooks, self.limits.clone());
             let templates = Templates::new(&opcodes);
             (opcodes, templates)
         };

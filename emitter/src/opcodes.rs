@@ -1,15 +1,20 @@
 //! What the rules need to know about an opcode on one subtarget, worked out when it is first met.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg, Subtarget};
 use dagmir_mir::{Operand, RegFlags};
 
-use crate::Hooks;
 use crate::constraint::Constraint;
+use crate::{Accepted, Hooks};
+
+/// Says what an operand can be, where the hooks do not.
+pub(crate) type Limits = Arc<dyn Fn(Opcode, usize) -> Option<Accepted> + Send + Sync>;
 
 pub(crate) struct Opcodes {
     hooks: &'static dyn Hooks,
+    limits: Option<Limits>,
     pub(crate) subtarget: Subtarget,
     /// A program has few of a machine's many opcodes, so most pages are never made.
     pages: Box<[OnceCell<Box<Page>>]>,
@@ -21,6 +26,8 @@ type Page = [OnceCell<Box<OpcodeInfo>>; PAGE_LEN];
 
 pub(crate) struct OpcodeInfo {
     pub(crate) flags: OpcodeFlags,
+    /// Whether it exists in the processor's mode.
+    pub(crate) is_in_mode: bool,
     /// Whether its defs are exactly its first results, and it gains no operands by its opcode.
     pub(crate) is_regular: bool,
     /// For its explicit operands.
@@ -35,10 +42,14 @@ pub(crate) struct OpcodeInfo {
 }
 
 impl Opcodes {
-    pub(crate) fn new(subtarget: &Subtarget, hooks: &'static dyn Hooks) -> Opcodes {
+    pub(crate) fn new(
+        subtarget: &Subtarget,
+        hooks: &'static dyn Hooks,
+        limits: Option<Limits>,
+    ) -> Opcodes {
         let page_count = subtarget.machine().opcode_count().div_ceil(PAGE_LEN);
         let pages = (0..page_count).map(|_| OnceCell::new()).collect();
-        Opcodes { hooks, subtarget: subtarget.clone(), pages }
+        Opcodes { hooks, limits, subtarget: subtarget.clone(), pages }
     }
 
     /// Whether they are for this processor and these features.
@@ -62,8 +73,11 @@ impl Opcodes {
             (descriptor.flags(), descriptor.def_count(), descriptor.operands());
         let constraint = |position: usize| {
             let mut constraint = Constraint::new(subtarget, slots[position], position < def_count);
-            if constraint.takes_leaf {
-                constraint.accepted = self.hooks.accepted(subtarget, opcode, position);
+            if position >= def_count {
+                let by_limits = || self.limits.as_ref()?(opcode, position);
+                let accepted = self.hooks.accepted(subtarget, opcode, position).or_else(by_limits);
+                constraint.accepted = accepted
+                    .filter(|it| constraint.takes_leaf || matches!(it, Accepted::Register(_)));
             }
             constraint
         };
@@ -78,6 +92,7 @@ impl Opcodes {
         let read = implicit_uses.iter().map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT));
         OpcodeInfo {
             flags,
+            is_in_mode: subtarget.is_in_mode(opcode),
             is_regular: (!opcode.is_standard()
                 || matches!(opcode, Opcode::LIFETIME_START | Opcode::LIFETIME_END))
                 && !flags.contains(OpcodeFlags::VARIADIC_DEFS)

@@ -18,11 +18,13 @@ Codec::Codec(const Probe &Target, StringRef Features) {
   LLVMInitializeX86Disassembler();
   LLVMInitializeAArch64Disassembler();
   LLVMInitializeRISCVDisassembler();
-  const Triple &Triple = Target.triple();
+  Triple Triple = Target.triple();
+  if (Features.starts_with("+32bit"))
+    Triple = Triple.get32BitArchVariant();
   std::string Error;
   const llvm::Target *Parts = TargetRegistry::lookupTarget(Triple, Error);
-  Subtarget.reset(
-      Parts->createMCSubtargetInfo(Triple, defaultCpu(Triple), Features));
+  Subtarget.reset(Parts->createMCSubtargetInfo(
+      Triple, Triple.isArch32Bit() ? "" : defaultCpu(Triple), Features));
   Syntax.reset(
       Parts->createMCAsmInfo(Target.registers(), Triple, MCTargetOptions()));
   Context = std::make_unique<MCContext>(Triple, Syntax.get(),

@@ -22,7 +22,8 @@ using Bytes = llvm::SmallVector<char, 16>;
 
 class Codec {
 public:
-  /// \p Features are changes such as "+zba,+zbb".
+  /// \p Features are changes such as "+zba,+zbb". With "+32bit" first, they
+  /// are changes to RV32.
   Codec(const Probe &Target, llvm::StringRef Features);
   ~Codec();
 
@@ -44,5 +45,13 @@ private:
 /// Each of these prints to standard output.
 void printFields(const Probe &Target);
 void printX86Forms(const Probe &Target);
+/// The statements about the opcodes that 64-bit mode lacks.
+void printX86Modes(const Probe &Target);
+/// For each of the others, its name, whether it has an address and a vector
+/// register, and the bytes of an instruction.
+void printX86Samples(const Probe &Target);
+
+/// Whether LLVM's assembler takes it in 64-bit mode.
+bool isX86OpcodeFor64Bits(const Probe &Target, unsigned Opcode);
 
 } // namespace dagmir

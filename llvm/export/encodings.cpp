@@ -5,6 +5,12 @@
 
 #include "llvm/TargetParser/RISCVISAInfo.h"
 
+// The AArch64 library defines these, but its headers are not installed.
+namespace llvm::AArch64 {
+int getSVEPseudoMap(uint16_t Opcode);
+int getSMEPseudoMap(uint16_t Opcode);
+} // namespace llvm::AArch64
+
 using namespace llvm;
 using namespace dagmir;
 
@@ -46,23 +52,46 @@ static void printRiscvExtensions(const Probe &Target) {
   outs() << "]\n";
 }
 
+/// The real opcode of each pseudo for SVE or SME that has a number.
+static void printAArch64Pseudos(const Probe &Target) {
+  const TargetInstrInfo &Opcodes = Target.instructions();
+  outs() << "&[\n";
+  for (unsigned Opcode : seq(Opcodes.getNumOpcodes())) {
+    int Real = std::max(AArch64::getSVEPseudoMap(Opcode),
+                        AArch64::getSMEPseudoMap(Opcode));
+    auto IsNumber = [&](unsigned At) {
+      return !Target.slotClass({Opcode, At});
+    };
+    if (Real >= 0 && unsigned(Real) < Opcodes.getNumOpcodes() &&
+        any_of(seq(Opcodes.get(Opcode).getNumOperands()), IsNumber))
+      outs() << "    (" << Opcodes.getName(Opcode) << ", "
+             << Opcodes.getName(Real) << "),\n";
+  }
+  outs() << "]\n";
+}
+
 int dagmir::encodingsMain(int Count, char **Arguments) {
   StringRef Name = Count == 2 ? Arguments[1] : "";
   if (!is_contained({"x86_64", "aarch64", "riscv64", "x86_64-forms",
-                     "riscv64-extensions"},
+                     "x86_64-samples", "aarch64-pseudos", "riscv64-extensions"},
                     Name)) {
     errs() << "usage: dagmir-llvm encodings x86_64|aarch64|riscv64|"
-              "x86_64-forms|riscv64-extensions\n";
+              "x86_64-forms|x86_64-samples|aarch64-pseudos|"
+              "riscv64-extensions\n";
     return 2;
   }
   initializeTargets();
   auto [Machine, Part] = Name.split('-');
   Probe Target(*findArchitecture(Machine));
-  outs() << (Part == "extensions" ? "//" : "#")
+  outs() << (Part == "extensions" || Part == "pseudos" ? "//" : "#")
          << " Generated from LLVM 22 by `dagmir-llvm encodings " << Name
          << "`. Do not edit.\n";
   if (Part == "extensions") {
     printRiscvExtensions(Target);
+  } else if (Part == "pseudos") {
+    printAArch64Pseudos(Target);
+  } else if (Part == "samples") {
+    printX86Samples(Target);
   } else if (Part == "forms") {
     printX86Forms(Target);
   } else {

@@ -27,6 +27,15 @@ static void printDescription(const Architecture &Arch) {
   printOpcodes(Target, Classes);
   printHeading("What the machine keeps for itself");
   printReservations(Arch);
+  const Triple &Triple = Target.triple();
+  if (Triple.isX86() || Triple.isAArch64() || Triple.isRISCV()) {
+    printHeading("The features that opcodes need");
+    printAvailability(Target);
+  }
+  if (Triple.isAArch64() || Triple.isRISCV()) {
+    printHeading("Offsets from a base");
+    printOffsets(Target);
+  }
 }
 
 int dagmir::exportMain(int Count, char **Arguments) {

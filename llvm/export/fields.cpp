@@ -20,6 +20,7 @@ using Codecs = std::vector<std::unique_ptr<Codec>>;
 /// Wider fields are sampled.
 constexpr int WidestEnumerated = 13;
 constexpr unsigned SampleCount = 64;
+constexpr int64_t SmallValueCount = 64;
 /// Some operands must not be zero, or must be a multiple of something.
 constexpr int64_t SeedNumbers[] = {1, 0, 2, 4, 8, 16};
 
@@ -43,6 +44,10 @@ public:
         varyRegister(Operand);
     if (!Numbers.empty())
       findNumberBits();
+    // RISC-V has none, and its encoder stops at some numbers that do not fit.
+    if (Target.triple().isAArch64())
+      for (unsigned Operand : Numbers)
+        findDistantValues(Operand);
     for (unsigned Operand : Numbers)
       varyNumber(Operand);
     return areIndependent() ? describe() : std::nullopt;
@@ -76,7 +81,9 @@ private:
   /// The seed with the numbers that are in \p Word, if that gives the word.
   std::optional<MCInst> withNumbersOf(uint64_t Word) const {
     std::optional<MCInst> Decoded = decode(Word);
-    if (!Decoded || Decoded->getOpcode() != Twin)
+    // One value of a number may have an opcode of its own, as lane 0 does.
+    if (!Decoded || (Decoded->getOpcode() != Twin &&
+                     Tools->mnemonic(*Decoded) != Tools->mnemonic(Seed)))
       return std::nullopt;
     auto Found = to_vector(make_filter_range(
         *Decoded, [](const MCOperand &Operand) { return Operand.isImm(); }));
@@ -172,6 +179,22 @@ private:
       }
   }
 
+  /// A few values lie several flips from any other, as system fields do.
+  void findDistantValues(unsigned Operand) {
+    for (int64_t Value : seq(SmallValueCount)) {
+      MCInst Instruction = Seed;
+      Instruction.getOperand(Operand).setImm(Value);
+      uint64_t Word = encode(Instruction);
+      uint64_t New = (Word ^ SeedWord) & ~Claimed;
+      std::optional<MCInst> Decoded = New ? withNumbersOf(Word) : std::nullopt;
+      if (Decoded && Decoded->getOperand(Operand).getImm() == Value) {
+        Seen[Operand].Mask |= New;
+        Claimed |= New;
+        IsSparse = true;
+      }
+    }
+  }
+
   void varyNumber(unsigned Operand) {
     Observations &Own = Seen[Operand];
     bool IsWhole = popcount(Own.Mask) <= WidestEnumerated;
@@ -188,7 +211,7 @@ private:
       if (std::optional<MCInst> Instruction = withNumbersOf(Word)) {
         Own.Values[Pattern] = Instruction->getOperand(Operand).getImm();
         Tried[Operand].emplace_back(Pattern, Instruction->getOperand(Operand));
-      } else if (IsWhole && !decode(Word)) {
+      } else if (IsWhole && (IsSparse || !decode(Word))) {
         Own.Undefined.push_back(Pattern);
       }
     }
@@ -263,6 +286,8 @@ private:
   uint64_t Claimed = 0;
   unsigned Size = 0;
   unsigned Twin = 0;
+  /// Whether most patterns of a number make other instructions.
+  bool IsSparse = false;
   std::mt19937_64 Random;
 };
 
@@ -272,10 +297,14 @@ Codecs makeCodecs(const Probe &Target) {
   bool IsRiscv = Target.triple().isRISCV();
   All.push_back(
       std::make_unique<Codec>(Target, IsRiscv ? "+m,+a,+c,+v" : "+all"));
-  for (const auto &Feature : Target.subtarget().getAllProcessorFeatures())
-    if (StringRef Name = Feature.Key; IsRiscv && Name != "32bit" && Name != "e")
-      for (const char *Base : {"+", "+c,+v,+zfh,+q,+zacas,+"})
-        All.push_back(std::make_unique<Codec>(Target, Base + Name.str()));
+  if (!IsRiscv)
+    return All;
+  for (std::string Width : {"", "+32bit,"})
+    for (const auto &Feature : Target.subtarget().getAllProcessorFeatures())
+      if (!is_contained({"32bit", "64bit", "e"}, StringRef(Feature.Key)))
+        for (const char *Base : {"+", "+c,+v,+zfh,+q,+zacas,+"})
+          All.push_back(
+              std::make_unique<Codec>(Target, Width + Base + Feature.Key));
   return All;
 }
 
@@ -291,6 +320,7 @@ void dagmir::printFields(const Probe &Target) {
     if (std::optional<std::string> Text = Experiment(Target, Opcode).run(All))
       outs() << "encode " << Opcodes.getName(Opcode) << ' ' << *Text << '\n';
     else
-      outs() << "# Unknown in 64-bit mode: " << Opcodes.getName(Opcode) << '\n';
+      outs() << "# No fields were found for " << Opcodes.getName(Opcode)
+             << '\n';
   }
 }

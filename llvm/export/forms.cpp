@@ -105,15 +105,20 @@ public:
     return Next == Wanted.end() ? std::optional(All) : std::nullopt;
   }
 
-  /// Many of the oldest instructions do not.
-  bool existsIn64BitMode(const Codec &Tools, ArrayRef<StringRef> Roles) const {
-    if (get(AddressSize) == 1)
-      return false;
+  MCInst sample(ArrayRef<StringRef> Roles) const {
     MCInst Sample;
     Sample.setOpcode(Opcode);
     for (StringRef Role : Roles)
       for (unsigned Part : seq(Role == "Memory" ? 5u : 1u))
         Sample.addOperand(sample(Role, Part, Sample.getNumOperands()));
+    return Sample;
+  }
+
+  /// Many of the oldest instructions do not.
+  bool existsIn64BitMode(const Codec &Tools, ArrayRef<StringRef> Roles) const {
+    if (get(AddressSize) == 1)
+      return false;
+    MCInst Sample = sample(Roles);
     Bytes Code = Tools.encode(Sample);
     // The decoder takes a lock for an instruction of its own.
     if (get(Lock))
@@ -254,5 +259,43 @@ void dagmir::printX86Forms(const Probe &Target) {
       outs() << "# 64-bit mode has no " << Name << '\n';
     else
       Own.print(*Roles);
+  }
+}
+
+static bool isFor64Bits(const Probe &Target, const Codec &Tools,
+                        unsigned Opcode) {
+  Describer Own(Target, Opcode);
+  auto Roles = Own.isPseudo() ? std::nullopt : Own.roles();
+  return isX86OpcodeFor64Bits(Target, Opcode) &&
+         (!Roles || Own.existsIn64BitMode(Tools, *Roles));
+}
+
+void dagmir::printX86Modes(const Probe &Target) {
+  Codec Tools(Target, "");
+  outs() << "mode 64bit-mode\navailable";
+  for (unsigned Opcode : seq(Target.instructions().getNumOpcodes()))
+    if (!isFor64Bits(Target, Tools, Opcode))
+      outs() << ' ' << Target.instructions().getName(Opcode);
+  outs() << " if !64bit-mode\n";
+}
+
+void dagmir::printX86Samples(const Probe &Target) {
+  Codec Tools(Target, "");
+  for (unsigned Opcode : seq(Target.instructions().getNumOpcodes())) {
+    Describer Own(Target, Opcode);
+    auto Roles = Own.isPseudo() ? std::nullopt : Own.roles();
+    if (!Roles || !isFor64Bits(Target, Tools, Opcode))
+      continue;
+    Bytes Code = Tools.encode(Own.sample(*Roles));
+    const MCInstrDesc &Descriptor = Target.instructions().get(Opcode);
+    bool HasVector = any_of(seq(Descriptor.getNumOperands()), [&](unsigned At) {
+      const TargetRegisterClass *Class = Target.slotClass({Opcode, At});
+      return Class &&
+             Target.registerName(Class->getRegister(0)).substr(1) == "mm0";
+    });
+    outs() << Target.instructions().getName(Opcode) << ' '
+           << (is_contained(*Roles, "Memory") ? "address " : "- ")
+           << (HasVector ? "vector " : "- ")
+           << toHex(StringRef(Code.data(), Code.size())) << '\n';
   }
 }

@@ -83,6 +83,24 @@ constexpr NamedOperand AmdgpuTagChecks[] = {
     {"inline-av64", "AV_MOV_B64_IMM_PSEUDO", 1},
 };
 
+/// The kinds of number in RISC-V's pseudos, each with an operand of that type.
+constexpr NamedOperand RiscvTags[] = {
+    {"simm5", "VADD_VI", 2},
+    {"uimm5", "VSLL_VI", 2},
+    {"uimm6", "VROR_VI", 2},
+    {"simm12", "ADDI", 2},
+    {"shift", "SLLI", 2},
+    {"vtype10", "VSETIVLI", 2},
+    {"vtype11", "VSETVLI", 2},
+    {"rounding", "FADD_D", 3},
+    {"vector-rounding", "PseudoVAADD_VV_M1", 4},
+    {"length", "PseudoVADD_VI_M1", 4},
+    {"width", "PseudoVADD_VI_M1", 5},
+    {"policy", "PseudoVADD_VI_M1", 6},
+    {"mask-width", "PseudoVMAND_MM_B1", 4},
+    {"condition", "Select_GPR_Using_CC_GPR", 3},
+};
+
 struct OpcodeTag {
   StringRef Name;
   /// Any of these bits in TSFlags gives the tag.
@@ -105,6 +123,12 @@ Labels::Labels(const Probe &Target) : Target(Target) {
   if (Target.triple().isRISCV()) {
     Names[nameNumber({opcode("FADD_D"), 3})] = "rm";
     VectorRoundingType = operandType({opcode("PseudoVFADD_VV_M1_E32"), 4});
+    for (const NamedOperand &Known : RiscvTags) {
+      unsigned Type = operandType({opcode(Known.Opcode), Known.Operand});
+      if (Type < MCOI::OPERAND_FIRST_TARGET ||
+          !PseudoTags.emplace(Type, Known.Name).second)
+        fail("LLVM has no operand type of its own for " + Known.Name);
+    }
   }
   if (Target.triple().isAMDGCN()) {
     for (const NamedOperand &Known : AmdgpuNames)
@@ -130,6 +154,8 @@ StringRef Labels::operandName(SlotPlace Slot) const {
 }
 
 StringRef Labels::operandTag(SlotPlace Slot) const {
+  if (auto Tag = PseudoTags.find(operandType(Slot)); Tag != PseudoTags.end())
+    return Target.instructions().get(Slot.Opcode).isPseudo() ? Tag->second : "";
   unsigned Number = operandType(Slot) - MCOI::OPERAND_FIRST_TARGET;
   if (!Target.triple().isAMDGCN() || Number >= std::size(AmdgpuOperandTags))
     return "";

@@ -31,6 +31,8 @@ private:
 
   const Probe &Target;
   std::map<unsigned, llvm::StringRef> Names;
+  /// By operand type.
+  std::map<unsigned, llvm::StringRef> PseudoTags;
   unsigned VectorRoundingType = 0;
 };
 

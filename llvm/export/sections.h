@@ -22,6 +22,9 @@ SlotClassNames printRules(const Architecture &Arch);
 /// Leaves out the standard opcodes that the target does not change.
 void printOpcodes(const Probe &Target, const SlotClassNames &Classes);
 void printReservations(const Architecture &Arch);
+void printAvailability(const Probe &Target);
+/// Not for x86-64, whose widths LLVM does not know.
+void printOffsets(const Probe &Target);
 void printStandardOpcodes();
 
 } // namespace dagmir

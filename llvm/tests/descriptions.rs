@@ -183,6 +183,7 @@ fn the_encodings_are_a_fresh_export() {
         ("aarch64", "aarch64/machine.encodings"),
         ("riscv64", "riscv64/machine.encodings"),
         ("x86_64-forms", "x86_64/encode/forms.txt"),
+        ("aarch64-pseudos", "aarch64/encode/pseudos.in"),
         ("riscv64-extensions", "riscv64/encode/extensions.in"),
     ] {
         assert_is_committed(&["encodings", table], &format!("targets/src/{path}"));

@@ -11,6 +11,7 @@ pub mod amdgcn;
 #[cfg(feature = "arm")]
 pub mod arm;
 pub mod convention;
+mod operands;
 #[cfg(feature = "riscv64")]
 pub mod riscv64;
 mod target;

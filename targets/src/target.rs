@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use dagmir_emitter::{Emitter, Hooks, NoHooks};
+use dagmir_emitter::{Addresses, Emitter, Hooks, NoHooks};
 use dagmir_mc::Encoder;
-use dagmir_mir::machine::{Machine, PhysReg};
+use dagmir_mir::machine::{Machine, OpcodeFlags, PhysReg};
 use dagmir_mir::text::UnknownName;
 use dagmir_passes::{Branches, Frames, LatePseudos, NoBranches, NoPseudos};
 use dagmir_regalloc::Allocator;
 use dagmir_select::{Native, RuleErrors, RuleSet, Rules};
 
 use crate::convention::Convention;
+use crate::operands;
 
 /// A machine together with its part in every stage.
 ///
@@ -194,9 +195,16 @@ impl Target {
         }
     }
 
-    /// An emitter for its functions.
+    /// An emitter for its functions, which checks operands against its encodings.
     pub fn emitter(&self) -> Emitter {
-        Emitter::new(self.machine, self.emission)
+        let (machine, emitter) = (self.machine, Emitter::new(self.machine, self.emission));
+        let Some(encoder) = self.encoder else { return emitter };
+        emitter.with_limits(move |opcode, position| {
+            // Only the encoder's code knows where it can put a symbol.
+            let branches = machine.descriptor(opcode).flags().contains(OpcodeFlags::BRANCH);
+            let addresses = || if branches { Addresses::All } else { Addresses::Symbols };
+            operands::by_field(encoder.encodings(), opcode, position, addresses)
+        })
     }
 
     /// A register allocator for its functions.

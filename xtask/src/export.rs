@@ -8,7 +8,7 @@ use xshell::{Shell, cmd};
 
 use crate::arch::Arch;
 use crate::process::Run;
-use crate::{files, mca};
+use crate::{files, mca, x86_usage};
 
 pub(crate) fn run() -> Result<()> {
     let sh = Shell::new()?;
@@ -16,7 +16,11 @@ pub(crate) fn run() -> Result<()> {
     cmd!(sh, "cargo build --quiet --package dagmir-llvm").quiet().run()?;
     let exporter = files::target().join("debug/dagmir-llvm");
     let export = |file: &Path, arguments: &[&str]| -> Result<()> {
-        let text = cmd!(sh, "{exporter} {arguments...}").text()?;
+        let mut text = cmd!(sh, "{exporter} {arguments...}").text()?;
+        if arguments == ["export", "x86_64"] {
+            text +=
+                &x86_usage::statements(&cmd!(sh, "{exporter} encodings x86_64-samples").text()?)?;
+        }
         // Touching a file that has not changed would rebuild its crate.
         if sh.read_file(file).ok().as_ref() != Some(&text) {
             sh.write_file(file, text)?;
@@ -34,6 +38,7 @@ pub(crate) fn run() -> Result<()> {
         export(format!("targets/src/{target}/machine.encodings").as_ref(), &["encodings", target])?;
     }
     export("targets/src/x86_64/encode/forms.txt".as_ref(), &["encodings", "x86_64-forms"])?;
+    export("targets/src/aarch64/encode/pseudos.in".as_ref(), &["encodings", "aarch64-pseudos"])?;
     let extensions = "targets/src/riscv64/encode/extensions.in";
     export(extensions.as_ref(), &["encodings", "riscv64-extensions"])?;
     for arch in Arch::CPUS {

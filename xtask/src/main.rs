@@ -13,6 +13,7 @@ mod mca;
 mod mir;
 mod process;
 mod programs;
+mod x86_usage;
 
 use std::process::ExitCode;
 

@@ -3,11 +3,11 @@
 //! LLVM's own DAGs do some of these things on purpose, so only the builder refuses them.
 
 use dagmir_mir::Operand::Stack;
-use dagmir_mir::Type;
 use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Slot, SlotKind};
+use dagmir_mir::{StackKind, Type};
 
 use super::State;
-use crate::{Op, Operand, ValueId};
+use crate::{ErrorKind, Op, Operand, ValueId};
 
 impl State<'_> {
     /// A value or a result whose type belongs in other registers than its slot takes.
@@ -66,6 +66,57 @@ impl State<'_> {
             "operand {position} of `{name}` is no base of an address: put the address in a value first"
         );
         (!descriptor.flags().contains(OpcodeFlags::PSEUDO)).then_some(why)
+    }
+
+    /// An instruction that the function's processor does not have.
+    pub(super) fn missing_feature(&self, opcode: Opcode) -> Option<String> {
+        let subtarget = self.graph.shell().subtarget();
+        if subtarget.is_available(opcode) {
+            return None;
+        }
+        let (name, cpu) = (subtarget.machine().opcode_name(opcode), subtarget.cpu());
+        if !subtarget.is_in_mode(opcode) {
+            return Some(ErrorKind::WrongMode(name.into()).to_string());
+        }
+        let changes = subtarget.changes_for(opcode).join("` or `");
+        Some(format!("this function's processor, `{cpu}`, has no `{name}`: that needs `{changes}`"))
+    }
+
+    /// A constant offset that leads out of the stack object to which it is added.
+    pub(super) fn overrun(&self, opcode: Opcode, operands: &[Operand]) -> Option<String> {
+        let shell = self.graph.shell();
+        let form = shell.machine().base_offset(opcode)?;
+        let (base, object) = operands.iter().enumerate().find_map(|(at, it)| match *it {
+            Operand::Leaf(Stack(slot)) => Some((at, &shell[slot])),
+            _ => None,
+        })?;
+        let (offset, between) =
+            operands.get(base + 1..=base + usize::from(form.after))?.split_last()?;
+        let is_index =
+            |it: &Operand| it.as_value().is_some() || it.as_reg().is_some_and(|it| !it.is_none());
+        // The caller's arguments lie side by side, and are reached from the first.
+        let is_open = object.fixed || object.kind == StackKind::VariableSized;
+        if is_open || object.stack.is_scalable() || between.iter().any(is_index) {
+            return None;
+        }
+        let start = i128::from(offset.as_integer()?) * i128::from(form.unit);
+        let stores = shell.machine().descriptor(opcode).flags().contains(OpcodeFlags::MAY_STORE);
+        // A wide load may take in the padding after the object, as of three lanes in four.
+        let size = i128::from(object.size);
+        let padded =
+            object.size.checked_next_multiple_of(object.alignment).map_or(size, i128::from);
+        let (end, limit) =
+            (start + i128::from(form.bytes), if stores || start >= size { size } else { padded });
+        let name = shell.machine().opcode_name(opcode);
+        (start < 0 || end > limit).then(|| match form.bytes {
+            0 | 1 => {
+                format!("`{name}` has the offset {start}, outside its stack slot of {size} bytes")
+            }
+            _ => format!(
+                "`{name}` accesses bytes {start} to {}, but its stack slot has {size}",
+                end - 1
+            ),
+        })
     }
 
     /// A register that the instruction reads, and in which nothing was put for it.

@@ -152,9 +152,13 @@ impl<'b, 'a> Draft<'b, 'a> {
         // What it is glued to may have filled its registers.
         let unfilled =
             || state.unfilled_register(self.opcode, &self.reads).filter(|_| self.after.is_none());
+        // What replaces a node does as that did, which may never be reached.
+        let is_written = state.cursor.is_none();
         (state.too_late(self.node.op, has_effect, fills_registers).map(String::from))
+            .or_else(|| state.missing_feature(self.opcode).filter(|_| is_written))
             .or_else(|| state.misplaced_type(self.opcode, &self.operands, types))
             .or_else(|| state.misplaced_object(self.opcode, &self.operands))
+            .or_else(|| state.overrun(self.opcode, &self.operands).filter(|_| is_written))
             .or_else(unfilled)
             .or_else(|| self.reads.iter().find_map(false_flags))
     }

@@ -11,6 +11,7 @@ use super::kind::Kind;
 use super::operands::ANY;
 use super::template::{Emit, LONG, MOST_DEFS, SHORT, Template, Templates};
 use super::{copies, plain};
+use crate::Addresses;
 use crate::opcodes::{OpcodeInfo, Opcodes};
 
 /// For each number of uses, the functions without a def and with one.
@@ -55,7 +56,7 @@ fn for_instruction(info: &OpcodeInfo, template: &Template) -> Option<Emit> {
     if !info.is_regular || has(OpcodeFlags::GENERIC) || defs > MOST_DEFS || len > LONG {
         return None;
     }
-    if has(OpcodeFlags::BRANCH) && !has(OpcodeFlags::TERMINATOR) {
+    if has(OpcodeFlags::BRANCH) && !has(OpcodeFlags::TERMINATOR) || !info.is_in_mode {
         return None;
     }
     if has(OpcodeFlags::CALL) {
@@ -73,7 +74,10 @@ fn for_instruction(info: &OpcodeInfo, template: &Template) -> Option<Emit> {
         && template.frame_effect.is_none()
         && !has(OpcodeFlags::POST_ISEL_HOOK);
     let short = match has(OpcodeFlags::TERMINATOR) {
-        true if only_reads && (uses, len) == (1, 1) && info.uses[0].takes_leaf => {
+        true if only_reads
+            && (uses, len) == (1, 1)
+            && info.uses[0].addresses() == Addresses::All =>
+        {
             return Some(plain::jump);
         }
         true if only_reads && defs == 0 && len <= plain::BRANCH_ROOM => BRANCHES.get(uses),

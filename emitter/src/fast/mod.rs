@@ -19,8 +19,8 @@ mod verify;
 use std::mem::take;
 
 use dagmir_dag::{Dag, ErrorKind, Item, Node, NodeId, Op, Step};
+use dagmir_mir::Properties;
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{Properties, Reg};
 
 use self::destination::Destination;
 pub(crate) use self::template::Templates;
@@ -215,8 +215,8 @@ impl<'a> FastPath<'a> {
         }
     }
 
-    /// Has the template remember the node's classes and physical registers, where they are right.
-    /// Says whether any was new to it.
+    /// Has the template remember the node's classes, numbers and physical registers, where they are
+    /// right. Says whether any was new to it.
     fn teach(&self, node: &Node, template: &Template) -> bool {
         let (rules, info) = (&self.rules, self.rules.opcodes.get(template.opcode));
         let mut is_new = false;
@@ -232,13 +232,11 @@ impl<'a> FastPath<'a> {
             let found = (ResultKey::of(ty, node), Some(class));
             is_new |= fits && is_strict && last.replace(found) != found;
         }
-        let uses = info.uses.iter().zip(&template.uses);
-        for (operand, (constraint, own)) in rules.dag.operands(node).iter().zip(uses) {
-            if let Some(reg) = operand.as_reg().and_then(Reg::phys)
-                && !constraint.excludes(rules.machine, reg.into())
-            {
-                is_new |= own.admit(reg.into(), self.templates.is_reserved(reg));
-            }
+        let operands = rules.dag.operands(node);
+        for (at, (constraint, own)) in (0..operands.len()).zip(info.uses.iter().zip(&template.uses))
+        {
+            let is_reserved = |reg| self.templates.is_reserved(reg);
+            is_new |= own.learn(&operands[at..], constraint, rules.machine, is_reserved);
         }
         is_new
     }

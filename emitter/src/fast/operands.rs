@@ -38,12 +38,12 @@ impl FastPath<'_> {
         // The compiler would keep a loop, whose branches all operands share.
         macro_rules! unrolled {
             ($($at:literal)*) => {$(if $at < count {
-                fill_use(&mut uses[$at], &operands[$at], &templates[$at], homes, vregs, verifier)?;
+                fill_use(&mut uses[$at], &operands[$at..], &templates[$at], homes, vregs, verifier)?;
             })*};
         }
         if USES == ANY {
-            for ((blank, operand), template) in uses.iter_mut().zip(operands).zip(templates) {
-                fill_use(blank, operand, template, homes, vregs, verifier)?;
+            for (at, (blank, template)) in uses.iter_mut().zip(templates).enumerate() {
+                fill_use(blank, &operands[at..], template, homes, vregs, verifier)?;
             }
         } else {
             const { assert!(USES <= 6 || USES == ANY) };
@@ -81,18 +81,19 @@ impl FastPath<'_> {
     }
 }
 
+/// Fills in the first of `operands`.
 #[inline(always)]
 fn fill_use(
     blank: &mut Operand,
-    operand: &dag::Operand,
+    operands: &[dag::Operand],
     template: &OperandTemplate,
     homes: &[Home],
     vregs: &mut VRegs,
     verifier: &Verifier,
 ) -> Option<()> {
-    if let dag::Operand::Value(value) = *operand {
+    if let dag::Operand::Value(value) = *operands.first()? {
         let home = homes.get(value.index())?;
         return template.fill_value(blank, home.reg, home.kill, vregs);
     }
-    template.fill_leaf(blank, operand, |reg| verifier.has_defined(reg, 0))
+    template.fill_leaf(blank, operands, |reg| verifier.has_defined(reg, 0))
 }

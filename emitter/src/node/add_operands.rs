@@ -22,6 +22,16 @@ impl Emission<'_> {
             operands.iter().zip(constraints).zip(blanks).enumerate()
         {
             *blank = self.slot_operand(user, operand, first + offset, constraint)?;
+            if let Some(accepted) = &constraint.accepted {
+                let fits = match blank {
+                    Operand::Reg(_) if constraint.is_number() => false,
+                    _ => operand.as_value().is_some() || accepted.takes_leaf(&operands[offset..]),
+                };
+                if !fits && !self.dag.frame().lenient {
+                    let expected = accepted.expected(operand, first + offset, self.machine);
+                    return Err(self.operand_kind(first + offset, &expected));
+                }
+            }
         }
         Ok(())
     }
@@ -53,12 +63,6 @@ impl Emission<'_> {
                 let is_base = matches!(leaf, Operand::Stack(_) | Operand::Pool { .. });
                 if constraint.kind == SlotKind::Register && !is_base && self.must_verify() {
                     return Err(self.not_a_register(position, constraint));
-                }
-                if let Some(expected) =
-                    leaf.as_imm().and_then(|number| constraint.instead_of(number))
-                    && !self.dag.frame().lenient
-                {
-                    return Err(self.operand_kind(position, &expected));
                 }
                 return Ok(leaf);
             }

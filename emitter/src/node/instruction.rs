@@ -46,6 +46,9 @@ impl Emission<'_> {
         if flags.contains(OpcodeFlags::GENERIC) {
             return Err(self.fault(ErrorKind::NotSelected));
         }
+        if !info.is_in_mode && !self.dag.frame().lenient {
+            return Err(self.fault(ErrorKind::WrongMode(self.machine.opcode_name(opcode).into())));
+        }
         list.clear();
         let Shape { def_count, stand_ins, uses } = self.add_defs(node, opcode, info, list)?;
         let (operands, fixed_end) = (self.dag.operands(node), stand_ins + uses.len());

@@ -21,6 +21,8 @@ pub(crate) fn llvm(arguments: &[&str], input: &str) -> String {
 
 pub(crate) fn assert_is_committed(export: &[&str], path: &str) {
     let committed = std::fs::read_to_string(format!("../{path}")).unwrap();
+    // What another source has added is at the end.
+    let committed = committed.split("\n# From iced-x86").next().unwrap();
     let fresh = llvm(export, "");
     let difference = fresh.lines().zip(committed.lines()).find(|(fresh, old)| fresh != old);
     assert!(fresh == committed, "{path} is stale: run cargo xtask export-targets\n{difference:#?}");

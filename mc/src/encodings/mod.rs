@@ -24,6 +24,7 @@
 //! ```
 
 mod compile;
+mod contents;
 mod parse;
 #[doc(hidden)]
 pub mod tables;
@@ -32,9 +33,10 @@ use dagmir_mir::Operand;
 use dagmir_mir::machine::{Opcode, PhysReg};
 
 pub use compile::compile;
+pub use contents::Contents;
 
 use crate::Refusal;
-use tables::{Field, Kind, List, Tables, within};
+use tables::{Entry, Field, Kind, List, Tables, within};
 
 /// The numbers of a machine's registers, and the bits of its instructions that have a fixed width.
 #[derive(Clone)]
@@ -76,14 +78,19 @@ impl Encodings {
     /// no field for, as implicit ones, come last and are ignored.
     pub fn encode(&self, opcode: Opcode, operands: &[Operand]) -> Result<Word, Refusal> {
         let tables = &self.0;
-        let place = tables.entry_of.get(opcode.index()).and_then(|place| place.checked_sub(1));
-        let entry = &tables.entries[usize::from(place.ok_or(Refusal::NoEncoding)?)];
+        let entry = self.entry(opcode).ok_or(Refusal::NoEncoding)?;
         let mut bits = entry.bits;
         for (position, field) in within(&tables.fields, entry.fields).iter().enumerate() {
             let own = operands.get(position).and_then(|operand| self.place(field, operand));
             bits |= own.ok_or(Refusal::Misfit(position))?;
         }
         Ok(Word { bits, size: entry.size })
+    }
+
+    #[inline]
+    fn entry(&self, opcode: Opcode) -> Option<&Entry> {
+        let place = self.0.entry_of.get(opcode.index())?.checked_sub(1)?;
+        Some(&self.0.entries[usize::from(place)])
     }
 
     /// The operand's part of the word, if it fits.

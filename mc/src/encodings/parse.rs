@@ -154,7 +154,7 @@ impl Pools {
             field.origin = line.bracketed(Line::number)?;
         }
         if line.eat("except") {
-            field.list = List::Except(self.ranges.add(line.list(Line::range)?));
+            field.list = List::Except(self.ranges.add(disjoint(line.list(Line::range)?)));
         }
         Ok(field)
     }
@@ -239,6 +239,22 @@ impl<'t> Line<'t> {
         let start = self.last.as_ptr().addr() - self.text.as_ptr().addr();
         ParseError::new(self.text, start..start + self.last.len(), kind)
     }
+}
+
+/// The same numbers, in ranges that rise and do not overlap.
+fn disjoint(mut ranges: Vec<(i64, i64)>) -> Vec<(i64, i64)> {
+    ranges.retain(|(first, last)| first <= last);
+    ranges.sort_unstable();
+    let mut end = None;
+    ranges.retain_mut(|(first, last)| {
+        let is_new = end.is_none_or(|end| end < *last);
+        if is_new {
+            *first = end.map_or(*first, |end: i64| (end + 1).max(*first));
+            end = Some(*last);
+        }
+        is_new
+    });
+    ranges
 }
 
 fn shown(token: &str) -> String {

@@ -14,12 +14,14 @@ mod descriptor;
 mod ids;
 mod image;
 mod names;
+mod numbers;
 mod registers;
 mod reserved;
 mod standard;
 mod subtarget;
 mod table;
 mod target_flags;
+mod usage;
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -29,8 +31,10 @@ pub use descriptor::{Descriptor, OpcodeFlags, Slot, SlotKind};
 pub use ids::{Feature, Opcode, PhysReg, RegClass, RegMaskId, RegUnit, SubRegIndex};
 #[doc(hidden)]
 pub use image::ImageError;
+pub use numbers::Numbers;
 pub use subtarget::{Divergence, Subtarget};
 pub use target_flags::{TargetFlag, TargetFlags};
+pub use usage::BaseOffset;
 
 /// The tokens of a description, for dagmir's other formats that describe a machine.
 pub mod syntax {
@@ -48,6 +52,7 @@ image::stored! {
         flags: target_flags::Flags,
         features: subtarget::Features,
         reservations: reserved::Reservations,
+        usage: usage::Usage,
     }
 }
 

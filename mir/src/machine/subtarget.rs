@@ -184,6 +184,16 @@ impl Subtarget {
         self.machine.features.holds(condition, &self.resolved.enabled)
     }
 
+    /// The features that keep a condition from holding, each with whether it should be on.
+    #[inline]
+    pub(super) fn unmet(&self, condition: Condition) -> impl Iterator<Item = (u16, bool)> {
+        let wanted = |list: Stretch, is_on: bool| {
+            list.of(&self.machine.features.lists).iter().map(move |&feature| (feature, is_on))
+        };
+        let all = wanted(condition.required, true).chain(wanted(condition.forbidden, false));
+        all.filter(|&(feature, is_on)| self.resolved.enabled[usize::from(feature)] != is_on)
+    }
+
     /// The registers that hold no allocated value in any function, such as the stack pointer.
     /// Whatever overlaps one of them is reserved too, as is every constant register.
     pub fn reserved_registers(&self) -> impl Iterator<Item = PhysReg> {

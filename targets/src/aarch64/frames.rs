@@ -141,7 +141,7 @@ impl Frames for Stack {
     }
 
     fn align_down(&self, at: &mut Cursor<'_>, reg: PhysReg, alignment: u64) {
-        let mask = late_pseudos::logical_immediate(alignment.wrapping_neg());
+        let mask = imm::logical64(alignment.wrapping_neg());
         let mask = Operand::Imm(mask.expect("a run of ones is a logical immediate"));
         at.add(ANDXri, &[Operand::def(reg), Operand::read(reg), mask]);
     }

@@ -16,7 +16,7 @@ const STREAMING_MODE: i64 = 1;
 #[allow(non_upper_case_globals)]
 impl Hooks for Emission {
     fn accepted(&self, _: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
-        super::immediates::accepted(opcode, position)
+        super::encode::accepted(opcode, position)
     }
 
     fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), ErrorKind> {

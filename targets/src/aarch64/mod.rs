@@ -13,7 +13,7 @@ mod records;
 mod regalloc;
 mod rules;
 
-pub use immediates::cond;
+pub use immediates::{cond, imm};
 
 use dagmir_mir::Function;
 

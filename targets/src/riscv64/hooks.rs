@@ -14,7 +14,7 @@ const DYNAMIC_ROUNDING: Operand = Imm(rounding::DYN as i64);
 
 impl Hooks for Emission {
     fn accepted(&self, _: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
-        super::immediates::accepted(opcode, position)
+        super::encode::accepted(opcode, position)
     }
 
     fn adjust(&self, Emitted { function, instr, .. }: Emitted<'_>) -> Result<(), ErrorKind> {

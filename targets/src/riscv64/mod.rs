@@ -12,7 +12,7 @@ mod records;
 mod regalloc;
 mod rules;
 
-pub use immediates::rounding;
+pub use immediates::{imm, rounding};
 
 use crate::{LlvmBackEnd, Target};
 

@@ -10,7 +10,7 @@ pub(super) struct Emission;
 
 impl Hooks for Emission {
     fn accepted(&self, subtarget: &Subtarget, opcode: Opcode, position: usize) -> Option<Accepted> {
-        super::immediates::accepted(subtarget, opcode, position)
+        super::encode::accepted(subtarget, opcode, position)
     }
 
     #[allow(non_upper_case_globals)]

@@ -74,7 +74,7 @@ impl Parser<'_> {
         Ok(Stretch::append(&mut self.machine.features.lists, &list))
     }
 
-    fn features(&mut self) -> Result<Vec<u16>> {
+    pub(super) fn features(&mut self) -> Result<Vec<u16>> {
         let mut list = vec![self.known_feature()?];
         while self.cursor.at(Token::Word) {
             list.push(self.known_feature()?);

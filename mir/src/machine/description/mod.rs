@@ -16,6 +16,7 @@ mod parts;
 mod registers;
 mod reserved;
 mod stamp;
+mod usage;
 
 use self::cursor::{Cursor, Result, Token};
 use super::Machine;
@@ -62,6 +63,9 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("cross-copy", |parser| parser.cross_copy_rule()),
     ("operand-class", |parser| parser.operand_class_rule()),
     ("flag", |parser| parser.target_flag()),
+    ("mode", |parser| parser.mode()),
+    ("available", |parser| parser.available()),
+    ("offset", |parser| parser.offset()),
 ];
 
 impl Machine {

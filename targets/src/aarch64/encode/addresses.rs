@@ -6,6 +6,7 @@ use dagmir_mc::{Buffer, Instruction, Refusal, RelocationKind, address_flags};
 use dagmir_mir::Operand::{self, Imm};
 use dagmir_mir::machine::Opcode;
 
+use super::limits::Family;
 use super::{ENCODINGS, put};
 use crate::aarch64::*;
 
@@ -39,14 +40,12 @@ pub(super) fn encode(
 }
 
 fn relocation(opcode: Opcode, bits: u64, at: usize, flags: u16) -> Option<RelocationKind> {
-    // Two families, by the fixed bits that the architecture's manual gives them.
-    let is_literal_load = bits & 0x3b00_0000 == 0x1800_0000;
-    let has_unsigned_offset = bits & 0x3b00_0000 == 0x3900_0000;
+    let family = Family::of(bits);
     Some(match (opcode, at, flags & !(GOT | TLS), flags & (GOT | TLS)) {
         (B, 0, 0, 0) => Direct(R_AARCH64_JUMP26),
         (BL, 0, 0, 0) => Direct(R_AARCH64_CALL26),
         (ADR, 1, 0, 0) => Direct(R_AARCH64_ADR_PREL_LO21),
-        (_, 1, 0, 0) if is_literal_load => Direct(R_AARCH64_LD_PREL_LO19),
+        (_, 1, 0, 0) if family == Family::LiteralLoad => Direct(R_AARCH64_LD_PREL_LO19),
         (ADRP, 1, PAGE, 0) => Direct(R_AARCH64_ADR_PREL_PG_HI21),
         (ADRP, 1, PAGE, GOT) => Symbolic(R_AARCH64_ADR_GOT_PAGE),
         (ADRP, 1, PAGE, TLS) => Symbolic(R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21),
@@ -55,7 +54,7 @@ fn relocation(opcode: Opcode, bits: u64, at: usize, flags: u16) -> Option<Reloca
         (ADDXri, 2, IN_PAGE, 0) => Direct(R_AARCH64_ADD_ABS_LO12_NC),
         (ADDXri, 2, HIGH_12, TLS) => Symbolic(R_AARCH64_TLSLE_ADD_TPREL_HI12),
         (ADDXri, 2, IN_PAGE, TLS) => Symbolic(R_AARCH64_TLSLE_ADD_TPREL_LO12_NC),
-        (_, 2, IN_PAGE, 0) if has_unsigned_offset => Direct(match bits >> 30 {
+        (_, 2, IN_PAGE, 0) if family == Family::UnsignedOffset => Direct(match bits >> 30 {
             0 if bits & 0x0480_0000 == 0x0480_0000 => R_AARCH64_LDST128_ABS_LO12_NC,
             0 => R_AARCH64_LDST8_ABS_LO12_NC,
             1 => R_AARCH64_LDST16_ABS_LO12_NC,

@@ -4,6 +4,7 @@
 mod addresses;
 mod branches;
 mod debugging;
+mod limits;
 mod relocate;
 
 use dagmir_mc::abi::{self, RelocationType};
@@ -16,6 +17,7 @@ use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::{Cfi, JumpTableKind, Operand};
 
 use super::*;
+pub(super) use limits::accepted;
 
 static ENCODINGS: Encodings = dagmir_mc::include_encodings!("aarch64");
 

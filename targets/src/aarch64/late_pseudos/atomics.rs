@@ -4,7 +4,6 @@ use dagmir_mir::{InstrId, Operand};
 use dagmir_passes::Editor;
 
 use super::super::*;
-use super::logical_immediate;
 
 /// The comparison goes through the status register, and so leaves the flags alone.
 pub(super) fn compare_and_swap(at: &mut Editor<'_>, id: InstrId) -> Option<()> {
@@ -16,8 +15,8 @@ pub(super) fn compare_and_swap(at: &mut Editor<'_>, id: InstrId) -> Option<()> {
     };
     let (old, status) = (old.reg, status.reg.phys()?);
     let (load, store, narrow_mask) = match function[id].opcode {
-        CMP_SWAP_8 => (LDAXRB, STLXRB, logical_immediate(0xff_0000_00ff)),
-        CMP_SWAP_16 => (LDAXRH, STLXRH, logical_immediate(0xffff_0000_ffff)),
+        CMP_SWAP_8 => (LDAXRB, STLXRB, imm::logical32(0xff)),
+        CMP_SWAP_16 => (LDAXRH, STLXRH, imm::logical32(0xffff)),
         CMP_SWAP_32 => (LDAXRW, STLXRW, None),
         _ => (LDAXRX, STLXRX, None),
     };

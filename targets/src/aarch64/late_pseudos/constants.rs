@@ -56,7 +56,7 @@ pub(super) fn expand(at: &mut Cursor<'_>, id: InstrId, def: Operand, width: Widt
     {
         for mask in masks_near(value, width.bits) {
             if wrong(mask).count() < wrong(have).count()
-                && let Some(fields) = logical_immediate(mask)
+                && let Some(fields) = imm::logical64(mask)
             {
                 (have, last) =
                     (mask, (width.or, [Operand::read(width.zero), Operand::Imm(fields)]));
@@ -81,20 +81,4 @@ fn masks_near(value: u64, bits: u32) -> impl Iterator<Item = u64> {
         [value & !mask, value | mask, piece * 0x0001_0001_0001_0001, twice(value >> (shift & 32))]
     });
     [if bits == 64 { value } else { twice(value) }].into_iter().chain(changed)
-}
-
-/// The fields `N:immr:imms` for a pattern that repeats a rotated run of ones.
-pub(in super::super) fn logical_immediate(pattern: u64) -> Option<i64> {
-    if pattern == 0 || pattern == !0 {
-        return None;
-    }
-    // This brings the start of a run down to bit zero.
-    let rotation = (pattern & !pattern.rotate_left(1)).trailing_zeros();
-    let aligned = pattern.rotate_right(rotation);
-    let ones = aligned.trailing_ones();
-    let period = ones + aligned.leading_zeros();
-    let (immr, imms) =
-        (rotation.wrapping_neg() & (period - 1), (!(2 * period - 1) & 63) | (ones - 1));
-    (period.is_power_of_two() && pattern.rotate_right(period) == pattern)
-        .then(|| i64::from((period >> 6) << 12 | immr << 6 | imms))
 }

@@ -13,8 +13,6 @@ use dagmir_passes::{Cursor, Editor, LatePseudos, UnexpandedKind};
 
 use super::*;
 
-pub(super) use constants::logical_immediate;
-
 pub(super) struct Expansion;
 
 /// The number of the system register that points to the thread's own data.

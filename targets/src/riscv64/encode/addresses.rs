@@ -4,7 +4,7 @@ use dagmir_mc::RelocationKind::{Direct, Symbolic};
 use dagmir_mc::abi::*;
 use dagmir_mc::{Buffer, Instruction, Refusal, address_flags};
 use dagmir_mir::Operand::{self, Imm};
-use dagmir_mir::machine::TargetFlags;
+use dagmir_mir::machine::{Opcode, TargetFlags};
 
 use super::ENCODINGS;
 use crate::riscv64::*;
@@ -27,10 +27,8 @@ pub(super) fn encode(instr: Instruction<'_>, at: usize, out: &mut Buffer) -> Res
     let others = instr.operands.iter().zip(&mut operands).enumerate().filter(|it| it.0 != at);
     others.for_each(|(_, (from, to))| *to = *from);
     let word = ENCODINGS.encode(instr.opcode, &operands).map_err(|_| Refusal::NoRelocation(at))?;
-    // The low seven bits say which of the manual's formats it has.
-    let is_store = at == 2 && matches!(word.bits & 0x7f, 0x23 | 0x27);
-    let is_load = at == 2 && matches!(word.bits & 0x7f, 0x03 | 0x07);
-    let is_i_type = is_load || matches!(instr.opcode, ADDI | ADDIW | JALR);
+    let (is_store, is_i_type) =
+        (at == 2 && is_store(word.bits), at == 2 && is_i_type(instr.opcode, word.bits));
     let kind = match (instr.opcode, address_flags(&instr.operands[at]).unwrap_or(PLAIN)) {
         (JAL, PLAIN) => Direct(R_RISCV_JAL),
         (LUI, HIGH) => Direct(R_RISCV_HI20),
@@ -50,6 +48,16 @@ pub(super) fn encode(instr: Instruction<'_>, at: usize, out: &mut Buffer) -> Res
     out.relocate(kind, instr, at, 0)?;
     word.append_to(&mut out.bytes);
     Ok(())
+}
+
+/// The low seven bits say which of the manual's formats an instruction has.
+pub(super) fn is_store(bits: u64) -> bool {
+    matches!(bits & 0x7f, 0x23 | 0x27)
+}
+
+/// Whether it adds the low part of an address, and is no store.
+pub(super) fn is_i_type(opcode: Opcode, bits: u64) -> bool {
+    matches!(bits & 0x7f, 0x03 | 0x07) || matches!(opcode, ADDI | ADDIW | JALR)
 }
 
 /// A call or a jump over any distance: an `auipc` and a `jalr`.

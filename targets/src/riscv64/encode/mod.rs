@@ -6,6 +6,7 @@ mod branches;
 mod compress;
 mod debugging;
 mod header;
+mod limits;
 mod relocate;
 
 use dagmir_mc::abi::{self, RelocationType};
@@ -17,6 +18,7 @@ use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::{Cfi, JumpTableKind, Operand};
 
 use super::*;
+pub(super) use limits::accepted;
 
 static ENCODINGS: Encodings = dagmir_mc::include_encodings!("riscv64");
 
@@ -62,6 +64,9 @@ impl Encoder for Encoding {
                 (CSRRWI, [zero, control_register(instr.opcode), first?])
             }
             SwapFRMImm => (CSRRWI, [first?, control_register(instr.opcode), instr.operand(1)?]),
+            opcode if !subtarget.is_in_mode(opcode) => {
+                return Err(Refusal::Invalid("exists only in RV32"));
+            }
             opcode => {
                 return match put(subtarget, opcode, instr.operands, &mut out.bytes) {
                     Err(Refusal::Misfit(at))

@@ -78,8 +78,8 @@ impl Fields {
     pub(super) fn fill(&mut self, instr: Instruction<'_>) -> Result<(), Refusal> {
         let mut at = 0;
         for &role in self.form.shape.roles {
-            let below = |limit: u8| match u8::try_from(instr.immediate(at)?) {
-                Ok(value) if value < limit => Ok(value),
+            let small = || match instr.immediate(at)? {
+                value if role.fits(value) => Ok(value as u8),
                 _ => Err(Refusal::Misfit(at)),
             };
             match role {
@@ -95,9 +95,7 @@ impl Fields {
                     self.form.opcode |= self.rm & LAST_PLAIN;
                 }
                 Role::InImmediate => self.register_byte = Some(self.number(instr, at)?.0 << 4),
-                Role::Imm4 => {
-                    self.register_byte = Some(self.register_byte.unwrap_or(0) | below(16)?)
-                }
+                Role::Imm4 => self.register_byte = Some(self.register_byte.unwrap_or(0) | small()?),
                 Role::Memory => {
                     self.fill_address(instr, at)?;
                     at += 4;
@@ -106,13 +104,13 @@ impl Fields {
                 Role::Source if register(instr, at)? == Some(RSI) => {}
                 Role::Destination if register(instr, at)? == Some(RDI) => {}
                 Role::Source | Role::Destination => return Err(Refusal::Misfit(at)),
-                Role::Condition => self.form.opcode += below(16)?,
-                Role::Rounding => self.rounding = Some(below(4)?),
+                Role::Condition => self.form.opcode += small()?,
+                Role::Rounding => self.rounding = Some(small()?),
                 // These two lie in fields that the prefix inverts.
-                Role::DefaultFlags => self.vvvv = below(16)? ^ 15,
+                Role::DefaultFlags => self.vvvv = small()? ^ 15,
                 Role::SourceCondition => {
-                    self.mask = below(16)? & 7;
-                    self.vvvv |= (below(16)? & 8 ^ 8) << 1;
+                    self.mask = small()? & 7;
+                    self.vvvv |= (small()? & 8 ^ 8) << 1;
                 }
                 _ => self.immediates[usize::from(self.immediates[0].is_some())] = Some((role, at)),
             }
@@ -149,7 +147,7 @@ impl Fields {
     /// A register's number, and whether it is one of the sixteen that only AVX-512 has.
     #[inline]
     fn number(&mut self, instr: Instruction<'_>, at: usize) -> Result<(u8, bool), Refusal> {
-        let own = register(instr, at)?.ok_or(Refusal::Misfit(at))?;
+        let own = register(instr, at)?.filter(|&own| own != RIP).ok_or(Refusal::Misfit(at))?;
         let number = ENCODINGS.number(own).ok_or(Refusal::Misfit(at))? as u8;
         self.needs_rex |= matches!(own, SPL | BPL | SIL | DIL);
         self.forbids_rex |= matches!(own, AH | CH | DH | BH);
@@ -182,7 +180,7 @@ impl Fields {
         if let Some(index) = index {
             (self.index, self.index_is_vector) = self.number(instr, at + 2)?;
             let is_other_width = is_narrow(index) != self.form.has(ADDRESS_32);
-            if index == RIP || (self.index == NO_INDEX || is_other_width) && !is_vector(index) {
+            if (self.index == NO_INDEX || is_other_width) && !is_vector(index) {
                 return Err(Refusal::Misfit(at + 2));
             }
         }

@@ -3,6 +3,7 @@
 mod debugging;
 mod fields;
 mod form;
+mod limits;
 mod operands;
 mod prefixes;
 mod relocate;
@@ -19,6 +20,7 @@ use dagmir_mir::{Cfi, Operand};
 use super::*;
 use fields::{Fields, register};
 use form::{Form, MAP_3DNOW};
+pub(super) use limits::accepted;
 
 static ENCODINGS: Encodings = dagmir_mc::include_encodings!("x86_64");
 

@@ -33,13 +33,25 @@ impl Role {
         }
     }
 
-    fn fits(self, value: i64) -> bool {
-        let half = 1i128 << (8 * self.size() - 1);
-        match self {
-            Role::Rel8 | Role::Rel16 | Role::Rel32 => false,
-            Role::Signed8 | Role::Signed32 => (-half..half).contains(&value.into()),
-            _ => (-half..2 * half).contains(&value.into()),
-        }
+    /// The least and the greatest number that an operand in this role can be.
+    #[inline]
+    pub(super) fn range(self) -> Option<(i64, i64)> {
+        Some(match self {
+            Role::Rounding => (0, 3),
+            Role::Imm4 | Role::Condition | Role::DefaultFlags | Role::SourceCondition => (0, 15),
+            Role::Signed8 => (i8::MIN.into(), i8::MAX.into()),
+            Role::Imm8 => (i8::MIN.into(), u8::MAX.into()),
+            Role::Imm16 => (i16::MIN.into(), u16::MAX.into()),
+            Role::Signed32 => (i32::MIN.into(), i32::MAX.into()),
+            Role::Imm32 => (i32::MIN.into(), u32::MAX.into()),
+            Role::Imm64 => (i64::MIN, i64::MAX),
+            _ => return None,
+        })
+    }
+
+    #[inline]
+    pub(super) fn fits(self, value: i64) -> bool {
+        self.range().is_some_and(|(least, greatest)| (least..=greatest).contains(&value))
     }
 }
 

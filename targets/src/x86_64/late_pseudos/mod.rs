@@ -69,7 +69,7 @@ impl LatePseudos for Expansion {
 }
 
 /// The instruction for a pseudo that has the same operands.
-fn renamed(pseudo: Opcode) -> Option<Opcode> {
+pub(super) fn renamed(pseudo: Opcode) -> Option<Opcode> {
     Some(match pseudo {
         ADD8rr_DB => OR8rr,
         ADD16rr_DB => OR16rr,

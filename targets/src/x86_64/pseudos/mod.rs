@@ -45,18 +45,22 @@ impl Pseudos for Expansion {
         Ok(())
     }
 
-    #[rustfmt::skip]
     fn select(&self, function: &Function, id: InstrId) -> Option<Select> {
-        let is_select = matches!(
-            function[id].opcode,
-            CMOV_GR8 | CMOV_GR16 | CMOV_GR32 | CMOV_RFP32 | CMOV_RFP64 | CMOV_RFP80
-                | CMOV_FR16 | CMOV_FR32 | CMOV_FR64 | CMOV_FR16X | CMOV_FR32X | CMOV_FR64X
-                | CMOV_VR64 | CMOV_VR128 | CMOV_VR256 | CMOV_VR128X | CMOV_VR256X | CMOV_VR512
-                | CMOV_VK1 | CMOV_VK2 | CMOV_VK4 | CMOV_VK8 | CMOV_VK16 | CMOV_VK32 | CMOV_VK64
-        );
-        is_select.then(|| {
+        is_select(function[id].opcode).then(|| {
             let condition = function.operands(id)[3..4].to_vec();
             Select { branch: JCC_1, condition, destination: 0, taken: 2, otherwise: 1 }
         })
     }
+}
+
+/// Whether it chooses between two values by the condition that is its last operand.
+#[rustfmt::skip]
+pub(super) fn is_select(opcode: dagmir_mir::machine::Opcode) -> bool {
+    matches!(
+        opcode,
+        CMOV_GR8 | CMOV_GR16 | CMOV_GR32 | CMOV_RFP32 | CMOV_RFP64 | CMOV_RFP80
+            | CMOV_FR16 | CMOV_FR32 | CMOV_FR64 | CMOV_FR16X | CMOV_FR32X | CMOV_FR64X
+            | CMOV_VR64 | CMOV_VR128 | CMOV_VR256 | CMOV_VR128X | CMOV_VR256X | CMOV_VR512
+            | CMOV_VK1 | CMOV_VK2 | CMOV_VK4 | CMOV_VK8 | CMOV_VK16 | CMOV_VK32 | CMOV_VK64
+    )
 }
