@@ -42,7 +42,8 @@ pub enum ErrorKind {
     OutOfRegisters(String),
     /// A value has to leave its register, and cannot.
     #[error(
-        "no register of class `{0}` is free for as long as this value lives, and it cannot be spilled"
+        "no register of class `{0}` is free for as long as this value lives, and it cannot be \
+         spilled here (llc may do that: see `--via-llc`)"
     )]
     CannotSpill(String),
     /// The function would need more than this many of something, as grows with its square.

@@ -16,6 +16,7 @@ mod mutate;
 mod mutations;
 mod objects;
 mod opcodes;
+mod operands;
 mod pipeline;
 mod portable;
 mod properties;
@@ -23,6 +24,7 @@ mod properties;
 mod random;
 mod scale;
 mod scheduler;
+mod spills;
 mod stage;
 #[path = "../support/stages.rs"]
 mod stages;

@@ -79,7 +79,9 @@ fn obstacle(function: &Function) -> Option<&'static str> {
     };
     let alignments = objects.iter().map(|it| it.alignment).chain(function.frame.max_alignment);
     if objects.iter().any(|it| !matches!(it.stack, StackId::Default | StackId::NoAlloc)) {
-        Some("only `llc` can lay out objects that are scalable, or on another stack")
+        Some(
+            "only `llc` can lay out objects that are scalable, or on another stack: see `--via-llc`",
+        )
     } else if objects.iter().map(extent).sum::<u128>() > LARGEST.into() {
         Some("the frame is larger than the address space")
     } else if { alignments }.any(|it| it > MOST_ALIGNED || !it.is_power_of_two()) {

@@ -1,7 +1,7 @@
 //! AArch64's part in register allocation.
 
 use dagmir_mir::machine::{Machine, Opcode, PhysReg, RegClass};
-use dagmir_mir::{BlockId, Function, Operand};
+use dagmir_mir::{BlockId, Function, Operand, RegFlags};
 use dagmir_regalloc::{Frame, Hooks, Template, Transfer};
 
 use super::*;
@@ -15,6 +15,19 @@ impl Hooks for Allocation {
 
     fn transfer(&self, request: &Transfer<'_>) -> Option<Template> {
         let is = |class| machine().class_contains(class, request.reg);
+        let pairs = [
+            (class::XSEQPAIRSCLASS, [sub_reg::SUBE64, sub_reg::SUBO64], STPXi, LDPXi),
+            (class::WSEQPAIRSCLASS, [sub_reg::SUBE32, sub_reg::SUBO32], STPWi, LDPWi),
+        ];
+        if let Some((_, indices, store, load)) = pairs.into_iter().find(|pair| is(pair.0)) {
+            let flags = request.pick(RegFlags::empty(), RegFlags::DEF);
+            let part =
+                |index| Some(Operand::reg(machine().sub_register(request.reg, index)?, flags));
+            let whole = Operand::reg(request.reg, flags | RegFlags::IMPLICIT);
+            let (even, odd) = (part(indices[0])?, part(indices[1])?);
+            let operands = [even, odd, Operand::Stack(request.slot), Operand::Imm(0), whole];
+            return Some(Template::new(request.pick(store, load), operands));
+        }
         let with_offset = [
             (class::GPR64, STRXui, LDRXui),
             (class::GPR32, STRWui, LDRWui),
@@ -74,6 +87,6 @@ impl Hooks for Allocation {
             && function
                 .all_instrs()
                 .any(|id| [MSRpstatesvcrImm1, MSRpstatePseudo].contains(&function[id].opcode));
-        has_barrier.then_some("the function changes its streaming mode")
+        has_barrier.then_some("the function changes its streaming mode: see `--via-llc`")
     }
 }

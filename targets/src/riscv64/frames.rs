@@ -104,9 +104,12 @@ impl Frames for Stack {
     ) -> bool {
         // The memory operand of inline assembly has that form too.
         let has_offset = takes_offset(function[id].opcode) || function[id].is_inline_asm();
+        let is_pair = late_pseudos::moves_pair(function[id].opcode);
+        let fits =
+            |sum: i64| IMMEDIATES.contains(&sum) && (!is_pair || IMMEDIATES.contains(&(sum + 8)));
         match &mut function.operands_mut(id)[position..] {
             [object, Operand::Imm(own), ..]
-                if has_offset && IMMEDIATES.contains(&own.saturating_add(offset)) =>
+                if (has_offset || is_pair) && fits(own.saturating_add(offset)) =>
             {
                 (*object, *own) = (Operand::read(base), *own + offset);
                 true

@@ -30,6 +30,11 @@ pub fn target() -> Target {
         encoder: Some(&encode::Encoding),
         rules: Some(&rules::RULES),
         llvm: Some(LlvmBackEnd {
+            obstacle: |function, _| {
+                let has_pair =
+                    function.all_instrs().any(|id| late_pseudos::moves_pair(function[id].opcode));
+                has_pair.then_some("spills a pair of registers, which llc does only for RV32")
+            },
             reserved_by_ir: &[("alignstack", &[X8, X9])],
             ..LlvmBackEnd::new("riscv64-unknown-linux-gnu", "riscv-isel")
         }),

@@ -24,6 +24,8 @@ impl Hooks for Allocation {
             (class::FPR128, FSQ, FLQ),
             (class::GPRF32, SW_INX, LW_INX),
             (class::GPRF16, SH_INX, LH_INX),
+            // LLVM has pairs of pseudos only for RV32. Here they move twice 64 bits.
+            (class::GPRPAIR, PseudoRV32ZdinxSD, PseudoRV32ZdinxLD),
         ];
         let (_, store, load) =
             forms.into_iter().find(|&(class, ..)| machine().class_contains(class, request.reg))?;
@@ -59,7 +61,7 @@ impl Hooks for Allocation {
         let has_vectors =
             function.subtarget().has(feature::ZVE32X) && function.vregs.iter().any(is_vector);
         has_vectors
-            .then_some("vector code needs its `vsetvli`s inserted in the middle of allocation")
+            .then_some("vector code needs its `vsetvli`s inserted in the middle of allocation: see `--via-llc`")
     }
 
     fn lanes(&self, _subtarget: &Subtarget) -> Lanes {

@@ -93,7 +93,8 @@ impl Hooks for Allocation {
     fn refusal(&self, function: &Function) -> Option<&'static str> {
         let has_tiles =
             function.vregs.iter().any(|reg| function.vregs.class(reg) == Some(class::TILE));
-        has_tiles.then_some("AMX tiles have to be configured as they are allocated")
+        has_tiles
+            .then_some("AMX tiles have to be configured as they are allocated: see `--via-llc`")
     }
 }
 
@@ -153,6 +154,7 @@ fn spill_opcodes(request: &Transfer<'_>) -> Option<(Opcode, Opcode)> {
         32 if is(class::VR256X) => (VMOVUPSZ256mr_NOVLX, VMOVUPSZ256rm_NOVLX),
         64 if is(class::VR512) => (VMOVUPSZmr, VMOVUPSZrm),
         2 if is(class::VK16) => by_prefix((KMOVWmk, KMOVWkm), (KMOVWmk_EVEX, KMOVWkm_EVEX)),
+        4 if is(class::VK16PAIR) => (MASKPAIR16STORE, MASKPAIR16LOAD),
         4 if is(class::VK32) => by_prefix((KMOVDmk, KMOVDkm), (KMOVDmk_EVEX, KMOVDkm_EVEX)),
         8 if is(class::VK64) => by_prefix((KMOVQmk, KMOVQkm), (KMOVQmk_EVEX, KMOVQkm_EVEX)),
         4 if is(class::RFP32) => (ST_Fp32m, LD_Fp32m),

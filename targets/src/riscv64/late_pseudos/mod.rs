@@ -4,12 +4,14 @@
 
 mod atomics;
 mod constants;
+mod pairs;
 
 use dagmir_mir::machine::{Opcode, PhysReg};
 use dagmir_mir::{InstrId, Operand};
 use dagmir_passes::{Cursor, Editor, LatePseudos, UnexpandedKind};
 
 use super::*;
+pub(super) use pairs::moves_pair;
 
 pub(super) struct Expansion;
 
@@ -40,7 +42,7 @@ impl LatePseudos for Expansion {
                     &[Operand::def(to), Operand::read(from), Operand::read(from)],
                 );
             }
-            () => return false,
+            () => return pairs::copy(at, id, to, from).is_some(),
         }
         true
     }
@@ -54,6 +56,10 @@ impl LatePseudos for Expansion {
             (PseudoMovAddr, &[def @ Operand::Reg(reg), high, low, ..]) => {
                 at.add(LUI, &[Operand::def(reg.reg), high]);
                 at.replace(id, ADDI, &[def, Operand::read(reg.reg), low]);
+            }
+            (opcode, _) if moves_pair(opcode) => {
+                let wanted = "a pair of registers, a base and an offset";
+                pairs::transfer(at, id).ok_or(UnexpandedKind::Operand(wanted))?;
             }
             _ => atomics::expand(at, id)?,
         }

@@ -12,22 +12,42 @@ pub(super) fn expand(at: &mut Cursor<'_>, id: InstrId, to: PhysReg, from: PhysRe
         function[id].opcode = opcode;
         return Some(());
     }
+    if let Some((to, from)) = mask_parts(to).zip(mask_parts(from)) {
+        at.add(KMOVWkk, &[Operand::def(to[0]), Operand::read(from[0])]);
+        at.replace(id, KMOVWkk, &[Operand::def(to[1]), Operand::read(from[1])]);
+        return Some(());
+    }
     // Without AVX-512VL, the upper sixteen vector registers can only be moved whole.
-    let whole = |part| {
-        let mut all = machine().class_members(class::VR512).iter().copied();
-        all.find(|&whole| machine().overlaps(whole, part))
-    };
-    let (to, from) = whole(to).zip(whole(from))?;
+    let (to, from) = whole_vector(to).zip(whole_vector(from))?;
     at.replace(id, VMOVAPSZrr, &[Operand::def(to), Operand::read(from)]);
     Some(())
+}
+
+/// The register of 512 bits that has this part.
+pub(super) fn whole_vector(part: PhysReg) -> Option<PhysReg> {
+    let mut all = machine().class_members(class::VR512).iter().copied();
+    all.find(|&whole| machine().overlaps(whole, part))
+}
+
+/// The two masks of a pair.
+pub(super) fn mask_parts(pair: PhysReg) -> Option<[PhysReg; 2]> {
+    let part = |index| machine().sub_register(pair, index);
+    Some([part(sub_reg::SUB_MASK_0)?, part(sub_reg::SUB_MASK_1)?])
 }
 
 fn opcode(subtarget: &Subtarget, to: PhysReg, from: PhysReg) -> Option<Opcode> {
     let is = |class: RegClass, reg| machine().class_contains(class, reg);
     let between = |a, b| is(a, to) && is(b, from);
     let (both, either) = (|class| between(class, class), |class| is(class, to) || is(class, from));
+    // VEX cannot name the registers that APX adds.
+    let is_added = |reg| {
+        is(class::GR64, reg) && !is(class::GR64_NOREX2, reg)
+            || is(class::GR32, reg) && !is(class::GR32_NOREX2, reg)
+    };
+    let by_prefix = |vex, evex| if is_added(to) || is_added(from) { evex } else { vex };
     let by_encoding = |vector, [legacy, vex, evex]: [Opcode; 3]| match is(class::VR128, vector) {
-        true if subtarget.has(feature::AVX) => vex,
+        true if subtarget.has(feature::AVX512F) => by_prefix(vex, evex),
+        true if subtarget.has(feature::AVX) => by_prefix(vex, legacy),
         true => legacy,
         false => evex,
     };
@@ -56,10 +76,14 @@ fn opcode(subtarget: &Subtarget, to: PhysReg, from: PhysReg) -> Option<Opcode> {
             by_encoding(to, [MOVDI2PDIrr, VMOVDI2PDIrr, VMOVDI2PDIZrr])
         }
         () if both(class::VK16) => by_width(KMOVWkk, KMOVQkk),
-        () if between(class::GR32, class::VK16) => by_width(KMOVWrk, KMOVDrk),
-        () if between(class::VK16, class::GR32) => by_width(KMOVWkr, KMOVDkr),
-        () if between(class::GR64, class::VK16) => KMOVQrk,
-        () if between(class::VK16, class::GR64) => KMOVQkr,
+        () if between(class::GR32, class::VK16) => {
+            by_prefix(by_width(KMOVWrk, KMOVDrk), by_width(KMOVWrk_EVEX, KMOVDrk_EVEX))
+        }
+        () if between(class::VK16, class::GR32) => {
+            by_prefix(by_width(KMOVWkr, KMOVDkr), by_width(KMOVWkr_EVEX, KMOVDkr_EVEX))
+        }
+        () if between(class::GR64, class::VK16) => by_prefix(KMOVQrk, KMOVQrk_EVEX),
+        () if between(class::VK16, class::GR64) => by_prefix(KMOVQkr, KMOVQkr_EVEX),
         () if both(class::VR64) => MMX_MOVQ64rr,
         () if between(class::GR64, class::VR64) => MMX_MOVD64from64rr,
         () if between(class::VR64, class::GR64) => MMX_MOVD64to64rr,

@@ -5,6 +5,7 @@
 mod constants;
 mod copies;
 mod peephole;
+mod transfers;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{Function, InstrId, Operand, RegFlags};
@@ -62,7 +63,7 @@ impl LatePseudos for Expansion {
                 | STACKALLOC_W_PROBING | IRET,
                 _,
             ) => return Err(UnexpandedKind::NoLateExpansion),
-            _ => _ = constants::expand(at, id),
+            _ => _ = transfers::expand(at, id).or_else(|| constants::expand(at, id)),
         }
         Ok(())
     }
