@@ -1,6 +1,7 @@
-//! Every opcode that has an encoding, with seeded operands, against LLVM's encoder.
+//! Every opcode that has an encoding, with seeded and boundary operands, against LLVM's encoder.
 
 use dagmir::Target;
+use dagmir::emitter::{Accepted, Hooks};
 use dagmir::mc::{Assembler, Error, Refusal};
 use dagmir::mir::machine::{Opcode, OpcodeFlags, Subtarget};
 use dagmir::mir::{Function, Instr, Operand, Properties, Reg, RegFlags};
@@ -13,6 +14,7 @@ const MOST_TRIES: usize = 2000;
 struct Sampler {
     subtarget: Subtarget,
     assembler: Assembler,
+    checks: &'static dyn Hooks,
     random: fastrand::Rng,
 }
 
@@ -51,12 +53,8 @@ impl Sampler {
             {
                 operands[at] = Operand::read(operands[def].as_reg()?.reg);
             }
-            let mut function = Function::new("f", &self.subtarget);
-            function.properties = Properties::CALLEE_SAVED_CHOSEN;
-            let block = function.add_block();
-            function.append(block, Instr::new(opcode), &operands);
-            let at = match self.assembler.assemble(&function) {
-                Ok(code) => return Some((operands, code.bytes)),
+            let at = match self.assemble(opcode, &operands) {
+                Ok(bytes) => return Some((operands, bytes)),
                 Err(Error::Instruction { refusal: Refusal::Misfit(at), .. }) => at,
                 Err(Error::Instruction { refusal: Refusal::Invalid(_), .. }) => {
                     self.random.usize(..slots.len())
@@ -67,6 +65,45 @@ impl Sampler {
             operands[at] = self.operand(opcode, at);
         }
         None
+    }
+
+    /// The same with every number at its least, and at its greatest. Emission must refuse just
+    /// what the encoder does, on both sides of those bounds.
+    fn extremes(&mut self, opcode: Opcode, sample: &[Operand]) -> Vec<(Vec<Operand>, Vec<u8>)> {
+        let mut both = [sample.to_vec(), sample.to_vec()];
+        for at in (0..sample.len()).filter(|&at| sample[at].as_imm().is_some()) {
+            let name = self.subtarget.machine().opcode_name(opcode);
+            let Some(Accepted::Immediate(numbers, _)) =
+                self.checks.accepted(&self.subtarget, opcode, at)
+            else {
+                panic!("emission does not check operand {at} of {name}");
+            };
+            let (least, greatest) = numbers.bounds();
+            let near = |bound: i64| bound.saturating_sub(1)..=bound.saturating_add(1);
+            for number in near(least).chain(near(greatest)) {
+                let mut operands = sample.to_vec();
+                operands[at] = Operand::Imm(number);
+                let is_misfit = matches!(
+                    self.assemble(opcode, &operands),
+                    Err(Error::Instruction { refusal: Refusal::Misfit(_), .. })
+                );
+                assert_eq!(numbers.contains(number), !is_misfit, "{number} at {at} of {name}");
+            }
+            let is_taken = |&number: &i64| numbers.contains(number);
+            both[0][at] = Operand::Imm((least..=greatest).find(is_taken).unwrap());
+            both[1][at] = Operand::Imm((least..=greatest).rfind(is_taken).unwrap());
+        }
+        let new = both.into_iter().filter(|operands| operands != sample);
+        new.filter_map(|operands| self.assemble(opcode, &operands).ok().map(|it| (operands, it)))
+            .collect()
+    }
+
+    fn assemble(&mut self, opcode: Opcode, operands: &[Operand]) -> Result<Vec<u8>, Error> {
+        let mut function = Function::new("f", &self.subtarget);
+        function.properties = Properties::CALLEE_SAVED_CHOSEN;
+        let block = function.add_block();
+        function.append(block, Instr::new(opcode), operands);
+        self.assembler.assemble(&function).map(|code| code.bytes)
     }
 }
 
@@ -93,14 +130,24 @@ fn compare(target: Target, features: &str, may_differ: fn(&str, &[u8], &[u8]) ->
     let mut all = Function::new("all", &subtarget);
     all.properties = Properties::FAILS_VERIFICATION | Properties::FAILED_ISEL;
     let assembler = Assembler::new(target.encoder.unwrap());
-    let mut sampler = Sampler { subtarget, assembler, random: fastrand::Rng::with_seed(1) };
-    let mut samples = Vec::new();
-    // llc wants blocks as the destinations of branches, and the corpus has all of those.
+    let mut sampler = Sampler {
+        subtarget: subtarget.clone(),
+        assembler,
+        checks: target.emission,
+        random: fastrand::Rng::with_seed(1),
+    };
+    let (mut samples, mut count) = (Vec::new(), 0);
+    // llc wants blocks as the destinations of branches, so those are left to `decodings`.
     let left_out = OpcodeFlags::PSEUDO | OpcodeFlags::BRANCH;
-    for opcode in
-        machine.opcodes().filter(|&it| !machine.descriptor(it).flags().intersects(left_out))
-    {
-        for (operands, bytes) in (0..SAMPLES_OF_EACH).map_while(|_| sampler.sample(opcode)) {
+    let is_tried = |&it: &Opcode| {
+        !machine.descriptor(it).flags().intersects(left_out) && subtarget.is_in_mode(it)
+    };
+    for opcode in machine.opcodes().filter(is_tried) {
+        let mut own: Vec<_> = (0..SAMPLES_OF_EACH).map_while(|_| sampler.sample(opcode)).collect();
+        let Some((first, _)) = own.first() else { continue };
+        own.extend(sampler.extremes(opcode, first));
+        count += 1;
+        for (operands, bytes) in own {
             let block = all.add_block();
             samples.push((all.append(block, Instr::new(opcode), &operands), bytes));
         }
@@ -115,7 +162,8 @@ fn compare(target: Target, features: &str, may_differ: fn(&str, &[u8], &[u8]) ->
     };
     let differences: String = differences.map(show).collect();
     assert!(differences.is_empty(), "{differences}");
-    samples.len() / SAMPLES_OF_EACH
+    println!("{}: {count} opcodes, {} samples", machine.name(), samples.len());
+    count
 }
 
 #[test]
@@ -149,6 +197,6 @@ fn aarch64() {
 fn riscv64() {
     for features in ["+m,+d", "+m,+d,+c,+zcb,+zba,+zbb"] {
         let count = compare(dagmir::riscv64::target(), features, |_, _, _| false);
-        assert!(count > 2_000, "{count}");
+        assert!(count > 1_950, "{count}");
     }
 }

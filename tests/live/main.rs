@@ -4,6 +4,7 @@ mod aggregates;
 mod builder;
 mod calls;
 mod debugger;
+mod decodings;
 mod encodings;
 mod frames;
 mod generic_nodes;

@@ -110,9 +110,10 @@ impl Numbers {
 impl fmt::Display for Numbers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Numbers { least, greatest, zeros, .. } = *self;
-        let show = |&(first, last): &(i64, i64)| match first == last {
-            true => first.to_string(),
-            false => format!("{first} to {last}"),
+        let show = |&(first, last): &(i64, i64)| match last.abs_diff(first) {
+            0 => first.to_string(),
+            1 => format!("{first}, {last}"),
+            _ => format!("{first} to {last}"),
         };
         let step = 1u128 << zeros.trailing_ones();
         match (!self.is_dense()).then(|| self.runs()).flatten() {

@@ -191,6 +191,20 @@ impl Recorder<'_, '_> {
                 .then_some(())
                 .ok_or_else(|| self.checker.wrong(id, Violation::NewInstr));
         };
+        // A store or a load of a pair names both halves, and then the whole.
+        let overlaps = |a, b| function.machine().overlaps(a, b);
+        let mut rest = registers.clone().skip(1).map(|(reg, _)| reg);
+        let first = match (rest.next(), rest.next()) {
+            (Some(second), Some(whole))
+                if !opcode.is_standard()
+                    && !overlaps(first, second)
+                    && overlaps(whole, first)
+                    && overlaps(whole, second) =>
+            {
+                whole
+            }
+            _ => first,
+        };
         let time = self.tick();
         self.give_up(id, RegFlags::KILL);
         let checker = &mut *self.checker;

@@ -2,6 +2,7 @@
 
 use dagmir_mc::{BranchForm, Instruction, Refusal};
 use dagmir_mir::Operand::Imm;
+use dagmir_mir::machine::OpcodeFlags;
 
 use super::{ENCODINGS, put};
 use crate::aarch64::*;
@@ -15,11 +16,19 @@ const FIRST_CONSTANT_CONDITION: i64 = 14;
 pub(super) fn forms(instr: Instruction<'_>) -> Option<(&'static [BranchForm], usize)> {
     const NEAR: BranchForm = BranchForm::new(4, 21, 0);
     const ON_BIT: BranchForm = BranchForm::new(4, 16, 0);
+    const COMPARING: BranchForm = BranchForm::new(4, 11, 0);
     Some(match instr.opcode {
         B => (&[ALWAYS], 0),
         Bcc | CBZW | CBZX | CBNZW | CBNZX => (&[NEAR, INVERTED], 1),
         TBZW | TBZX | TBNZW | TBNZX => (&[ON_BIT, INVERTED], 2),
-        _ => return None,
+        BCcc => (&[NEAR], 1),
+        // What is left compares two operands.
+        opcode => {
+            let descriptor = machine().descriptor(opcode);
+            let compares = descriptor.flags().contains(OpcodeFlags::BRANCH)
+                && descriptor.operands().len() == 3;
+            return compares.then_some((&[COMPARING], 2));
+        }
     })
 }
 
