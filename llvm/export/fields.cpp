@@ -179,6 +179,13 @@ private:
       }
   }
 
+  /// AArch64's decoder takes any unknown system instruction for an `MSR`.
+  bool isReserved(uint64_t Word) const {
+    std::optional<MCInst> Decoded = decode(Word);
+    return !Decoded ||
+           Target.instructions().getName(Decoded->getOpcode()) == "MSR";
+  }
+
   /// A few values lie several flips from any other, as system fields do.
   void findDistantValues(unsigned Operand) {
     for (int64_t Value : seq(SmallValueCount)) {
@@ -211,7 +218,7 @@ private:
       if (std::optional<MCInst> Instruction = withNumbersOf(Word)) {
         Own.Values[Pattern] = Instruction->getOperand(Operand).getImm();
         Tried[Operand].emplace_back(Pattern, Instruction->getOperand(Operand));
-      } else if (IsWhole && (IsSparse || !decode(Word))) {
+      } else if (IsWhole && (IsSparse || isReserved(Word))) {
         Own.Undefined.push_back(Pattern);
       }
     }
