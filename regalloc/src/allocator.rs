@@ -8,10 +8,11 @@ use dagmir_mir::{Function, Globals, InstrFlags, InstrId, Properties, Stage, veri
 use dagmir_passes::{Frames, expand_pseudos};
 
 use crate::assign::{Matrix, Problem, assign};
+use crate::color::Coloring;
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
 use crate::lower::{coalesce, leave_ssa, protect_returns_twice};
-use crate::registers::{RegisterInfo, Registers};
+use crate::registers::RegisterInfo;
 use crate::rewrite::rewrite;
 use crate::{Error, ErrorKind, Frame, Hooks};
 
@@ -62,6 +63,7 @@ impl Default for Options {
 /// ```
 pub struct Allocator<'h> {
     info: RegisterInfo<'h>,
+    coloring: Coloring,
     matrix: Matrix,
     frames: Option<&'h dyn Frames>,
 }
@@ -71,6 +73,7 @@ impl<'h> Allocator<'h> {
     pub fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> Allocator<'h> {
         Allocator {
             info: RegisterInfo::new(machine, hooks),
+            coloring: Coloring::default(),
             matrix: Matrix::default(),
             frames: None,
         }
@@ -97,24 +100,24 @@ impl<'h> Allocator<'h> {
         self.admit(original, options)?;
         let input = &*prepared(original, self.info.hooks)?;
         let frame = Frame::of(input, options.keep_frame_pointer);
-        let registers = match self.frames.and_then(|frames| frames.abi(input.subtarget())) {
-            Some(abi) => Registers::new(&self.info, input, frame.pointers(abi)),
-            None => {
-                let pointers = self.info.hooks.frame_pointers(self.info.machine, frame);
-                Registers::new(&self.info, input, pointers)
-            }
+        let pointers = match self.frames.and_then(|frames| frames.abi(input.subtarget())) {
+            Some(abi) => frame.pointers(abi),
+            None => self.info.hooks.frame_pointers(self.info.machine, frame),
         };
+        let registers = self.info.registers(input, pointers);
         let mut function = input.clone();
 
         let edges =
             leave_ssa(&mut function, &registers).map_err(|error| error.seen_from(original))?;
-        let flow = Flow::new(&function);
-        coalesce(&mut function, &registers, &flow)?;
-        protect_returns_twice(&mut function, &registers, &flow)?;
-        let problem = Problem::new(&function, &registers, flow)?;
-        let assignment = assign(&function, &problem, &mut self.matrix)
-            .map_err(|error| error.seen_from(original))?;
-        rewrite(&mut function, &problem, &assignment);
+        if self.coloring.allocate(&mut function, &registers).is_none() {
+            let flow = Flow::new(&function);
+            coalesce(&mut function, &registers, &flow)?;
+            protect_returns_twice(&mut function, &registers, &flow)?;
+            let problem = Problem::new(&function, &registers, flow)?;
+            let assignment = assign(&function, &problem, &mut self.matrix)
+                .map_err(|error| error.seen_from(original))?;
+            rewrite(&mut function, &problem, &assignment);
+        }
         edges.remove_unused(&mut function);
         registers.hooks.peephole(&mut function);
         Ok(function)

@@ -8,6 +8,7 @@ mod allocator;
 mod assign;
 mod bypass;
 mod check;
+mod color;
 mod counts;
 mod error;
 mod hooks;

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use dagmir_mir::machine::{Machine, PhysReg, RegClass, RegUnit};
+use dagmir_mir::machine::{Machine, PhysReg, RegClass, RegUnit, SubRegIndex, Subtarget};
 use dagmir_mir::{Function, InstrId, StackSlot};
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
@@ -12,12 +12,16 @@ use crate::{Direction, Hooks, LiveIntervals, Transfer, ValueDef};
 /// A piece of storage that is occupied as a whole.
 pub(crate) type Cell = u16;
 
+/// Cells as bits. On a machine with more of them some share a bit, and then only seem to overlap.
+pub(crate) type CellSet = u128;
+
 /// The register units that matter to allocation. A unit that is never allocated without some other
 /// unit, such as the upper half of `eax`, counts as that one. Most registers are then one cell.
 #[derive(Debug)]
 pub(crate) struct Cells {
     of_unit: Vec<Option<Cell>>,
     of_register: Vec<SmallVec<[Cell; 4]>>,
+    sets: Vec<CellSet>,
     pub(crate) count: usize,
 }
 
@@ -53,14 +57,21 @@ impl Cells {
             cells.dedup();
             cells
         };
-        let of_register =
+        let of_register: Vec<SmallVec<_>> =
             [SmallVec::new()].into_iter().chain(machine.registers().map(cells_of)).collect();
-        Cells { of_unit, of_register, count: count.into() }
+        let add = |set: CellSet, &cell: &Cell| set | 1 << (u32::from(cell) % CellSet::BITS);
+        let sets = of_register.iter().map(|cells| cells.iter().fold(0, add)).collect();
+        Cells { of_unit, of_register, sets, count: count.into() }
     }
 
     #[inline]
     pub(crate) fn of(&self, reg: PhysReg) -> &[Cell] {
         &self.of_register[reg.index()]
+    }
+
+    #[inline]
+    pub(crate) fn set_of(&self, reg: PhysReg) -> CellSet {
+        self.sets[reg.index()]
     }
 
     #[inline]
@@ -77,12 +88,48 @@ pub(crate) struct RegisterInfo<'h> {
     /// What no function may use, beyond what its subtarget reserves.
     pub(crate) spared: Vec<PhysReg>,
     orders: Vec<OnceCell<Vec<PhysReg>>>,
+    /// Those of the last few functions, as most that follow will have the same.
+    recent: Vec<Supply>,
+}
+
+/// The registers that there are for one processor, when some are kept for other ends.
+struct Supply {
+    subtarget: Subtarget,
+    kept: Vec<PhysReg>,
+    is_reserved: Vec<bool>,
+    classes: Vec<OnceCell<Box<Class>>>,
 }
 
 impl<'h> RegisterInfo<'h> {
     pub(crate) fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> RegisterInfo<'h> {
-        let orders = vec![OnceCell::new(); machine.class_count()];
-        RegisterInfo { machine, hooks, cells: Cells::new(machine), spared: Vec::new(), orders }
+        let (orders, (spared, recent)) =
+            (vec![OnceCell::new(); machine.class_count()], Default::default());
+        RegisterInfo { machine, hooks, cells: Cells::new(machine), spared, orders, recent }
+    }
+
+    /// The registers for a function that has these pointers to its frame.
+    pub(crate) fn registers(&mut self, function: &Function, pointers: &[PhysReg]) -> Registers<'_> {
+        const MOST_RECENT: usize = 8;
+        let (machine, hooks, cells, subtarget) = (self.machine, self.hooks, &self.cells, function.subtarget());
+        let kept = || function.own_reservations().iter().chain(pointers).chain(&self.spared);
+        let known = self
+            .recent
+            .iter()
+            .position(|it| it.subtarget == *subtarget && it.kept.iter().eq(kept()));
+        let position = known.unwrap_or_else(|| {
+            let mut is_reserved = vec![false; cells.count];
+            for reg in subtarget.reserved_registers().chain(kept().copied()) {
+                cells.of(reg).iter().for_each(|&cell| is_reserved[usize::from(cell)] = true);
+            }
+            let (kept, classes) =
+                (kept().copied().collect(), vec![OnceCell::new(); machine.class_count()]);
+            self.recent.truncate(MOST_RECENT - 1);
+            self.recent
+                .insert(0, Supply { subtarget: subtarget.clone(), kept, is_reserved, classes });
+            0
+        });
+        let Supply { subtarget, is_reserved, classes, .. } = &self.recent[position];
+        Registers { machine, hooks, cells, orders: &self.orders, subtarget, is_reserved, classes }
     }
 }
 
@@ -91,35 +138,20 @@ pub(crate) struct Registers<'b> {
     pub(crate) machine: &'static Machine,
     pub(crate) hooks: &'b dyn Hooks,
     pub(crate) cells: &'b Cells,
-    info: &'b RegisterInfo<'b>,
-    subtarget: dagmir_mir::machine::Subtarget,
-    is_reserved: Vec<bool>,
-    classes: Vec<OnceCell<Box<Class>>>,
+    orders: &'b [OnceCell<Vec<PhysReg>>],
+    subtarget: &'b Subtarget,
+    is_reserved: &'b [bool],
+    classes: &'b [OnceCell<Box<Class>>],
 }
 
 #[derive(Clone)]
 struct Class {
     order: Vec<PhysReg>,
     is_spillable: bool,
+    is_stacked: bool,
 }
 
-impl<'b> Registers<'b> {
-    pub(crate) fn new(
-        info: &'b RegisterInfo<'b>,
-        function: &Function,
-        pointers: &[PhysReg],
-    ) -> Registers<'b> {
-        let RegisterInfo { machine, hooks, ref cells, .. } = *info;
-        let mut is_reserved = vec![false; cells.count];
-        let pointers = pointers.iter().chain(&info.spared).copied();
-        for reg in function.reserved_registers().chain(pointers) {
-            cells.of(reg).iter().for_each(|&cell| is_reserved[usize::from(cell)] = true);
-        }
-        let (subtarget, classes) =
-            (function.subtarget().clone(), vec![OnceCell::new(); machine.class_count()]);
-        Registers { machine, hooks, cells, info, subtarget, is_reserved, classes }
-    }
-
+impl Registers<'_> {
     #[inline]
     pub(crate) fn is_reserved(&self, cell: Cell) -> bool {
         self.is_reserved[usize::from(cell)]
@@ -134,10 +166,10 @@ impl<'b> Registers<'b> {
     #[inline]
     fn class(&self, class: RegClass) -> &Class {
         self.classes[class.index()].get_or_init(|| {
-            let all = self.info.orders[class.index()]
+            let all = self.orders[class.index()]
                 .get_or_init(|| self.hooks.allocation_order(self.machine, class));
             let order: Vec<_> = all.iter().copied().filter(|&reg| self.is_available(reg)).collect();
-            let (slot, subtarget) = (StackSlot::from_index(0), &self.subtarget);
+            let (slot, subtarget) = (StackSlot::from_index(0), self.subtarget);
             let is_spillable = order.first().is_some_and(|&reg| {
                 [Direction::Store, Direction::Load].into_iter().all(|direction| {
                     self.hooks
@@ -145,7 +177,8 @@ impl<'b> Registers<'b> {
                         .is_some()
                 })
             });
-            Box::new(Class { order, is_spillable })
+            let is_stacked = self.hooks.stacked_registers().iter().any(|reg| order.contains(reg));
+            Box::new(Class { order, is_spillable, is_stacked })
         })
     }
 
@@ -155,9 +188,25 @@ impl<'b> Registers<'b> {
         &self.class(class).order
     }
 
-    /// Whether any value so far has been of a class that holds `reg`.
-    pub(crate) fn was_offered(&self, reg: PhysReg) -> bool {
-        self.classes.iter().filter_map(OnceCell::get).any(|class| class.order.contains(&reg))
+    /// Whether its registers are [turned into a stack](Hooks::stacked_registers).
+    #[inline]
+    pub(crate) fn is_stacked(&self, class: RegClass) -> bool {
+        self.class(class).is_stacked
+    }
+
+    /// The register for a value of `class` whose part `sub` is `wanted`.
+    #[inline]
+    pub(crate) fn holder_of(
+        &self,
+        class: RegClass,
+        sub: Option<SubRegIndex>,
+        wanted: PhysReg,
+    ) -> Option<PhysReg> {
+        let order = self.order(class);
+        let Some(index) = sub else { return order.contains(&wanted).then_some(wanted) };
+        let cells = self.cells.set_of(wanted);
+        let mut around = order.iter().copied().filter(|&reg| self.cells.set_of(reg) & cells != 0);
+        around.find(|&reg| self.machine.sub_register(reg, index) == Some(wanted))
     }
 
     #[inline]

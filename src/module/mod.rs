@@ -71,13 +71,17 @@ impl Module {
     /// An empty module for a processor, with changes to its features such as `+avx2,-sse4a`.
     /// On RISC-V they are changes to RV64GC.
     pub fn for_processor(target: Target, cpu: &str, features: &str) -> Result<Module, Error> {
+        let mut pipeline = Lent::new(target);
         Ok(Module {
             target,
-            subtarget: processor(target, cpu, features)?,
+            subtarget: match (cpu, features) {
+                ("", "") => pipeline.usual_subtarget()?.clone(),
+                _ => processor(target, cpu, features)?,
+            },
             globals: Globals::new(),
             functions: Vec::new(),
             debug: RefCell::default(),
-            pipeline: Lent::new(target),
+            pipeline,
             rules: None,
         })
     }

@@ -120,6 +120,7 @@ pub struct Pipeline {
     /// The [`processor`] that portable functions get, if not the target's default one.
     pub subtarget: Option<Subtarget>,
     target: Target,
+    usual_subtarget: Option<Subtarget>,
     selector: Option<Selector>,
     emitter: Option<Emitter>,
     /// One for `llc`, and one for our own frames.
@@ -146,6 +147,7 @@ impl Pipeline {
             allocators,
             frame_builder,
             assembler,
+            usual_subtarget: None,
             scheduler: None,
             has_own_rules: false,
             most_nodes: 0,
@@ -169,8 +171,9 @@ impl Pipeline {
         self.selector.is_some() || self.target.rules.is_some()
     }
 
-    fn subtarget(&mut self) -> Result<&Subtarget, Error> {
-        match &mut self.subtarget {
+    /// The target's default processor.
+    pub(crate) fn usual_subtarget(&mut self) -> Result<&Subtarget, Error> {
+        match &mut self.usual_subtarget {
             Some(subtarget) => Ok(subtarget),
             slot => Ok(slot.insert(processor(self.target, "", "")?)),
         }

@@ -30,7 +30,10 @@ passes![
                 .ok_or_else(|| Error::unsupported(target, "calling convention"))?;
             let mut graph = run.graph(function)?;
             if graph.shell().machine().is_portable() {
-                graph.set_subtarget(run.pipeline.subtarget()?)?;
+                match &run.pipeline.subtarget {
+                    Some(chosen) => graph.set_subtarget(chosen)?,
+                    None => graph.set_subtarget(run.pipeline.usual_subtarget()?)?,
+                }
             }
             // A function that is selected by hand does not have the rules compiled.
             if run.pipeline.selector.is_none() && run.pipeline.has_rules() && graph.needs().selection {

@@ -239,9 +239,10 @@ impl Subtarget {
 /// Two are equal if they come to the same, however their features were spelled.
 impl PartialEq for Subtarget {
     fn eq(&self, other: &Subtarget) -> bool {
-        std::ptr::eq(self.machine, other.machine)
-            && self.cpu() == other.cpu()
-            && self.resolved.enabled == other.resolved.enabled
+        Arc::ptr_eq(&self.resolved, &other.resolved)
+            || std::ptr::eq(self.machine, other.machine)
+                && self.cpu() == other.cpu()
+                && self.resolved.enabled == other.resolved.enabled
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds a register for a piece: a hinted one, a free one, or one that lighter pieces must leave.
 
-use dagmir_mir::machine::{Opcode, PhysReg, RegClass, SubRegIndex};
+use dagmir_mir::machine::{Opcode, PhysReg, RegClass};
 use dagmir_mir::{Function, InstrId, VReg};
 use smallvec::SmallVec;
 
@@ -32,7 +32,9 @@ impl<'a> Assigner<'a> {
                 }
                 _ => None,
             };
-            if let Some(reg) = other.and_then(|other| self.holder_of(piece, access.sub, other)) {
+            if let Some(reg) =
+                other.and_then(|other| problem.registers.holder_of(piece.class, access.sub, other))
+            {
                 add(reg, problem.block_at(input(access.number)).cost);
             }
         }
@@ -49,22 +51,6 @@ impl<'a> Assigner<'a> {
         }
         hints.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         hints
-    }
-
-    /// The register of the piece's class whose part `sub` is `wanted`.
-    fn holder_of(
-        &self,
-        piece: &Piece,
-        sub: Option<SubRegIndex>,
-        wanted: PhysReg,
-    ) -> Option<PhysReg> {
-        let registers = self.problem.registers;
-        let order = registers.order(piece.class);
-        let Some(index) = sub else { return order.contains(&wanted).then_some(wanted) };
-        let cell = registers.cells.of(wanted).first()?;
-        let mut around =
-            order.iter().copied().filter(|&reg| registers.cells.of(reg).contains(cell));
-        around.find(|&reg| registers.machine.sub_register(reg, index) == Some(wanted))
     }
 
     /// Where another piece of the same register is at `point`.

@@ -103,10 +103,7 @@ fn gather_copies(function: &Function, flow: &Flow) -> (Vec<Copy>, bool) {
         for id in function.instrs(block) {
             is_late |= Some(id) == exit;
             has_debug |= function[id].is_debug();
-            if function[id].opcode == Opcode::COPY
-                && let [def, source] = function.operands(id)
-                && let (Some(def), Some(source)) = (whole(def), whole(source))
-            {
+            if let Some([def, source]) = whole_copy(function, id) {
                 copies.push(Copy {
                     id,
                     at: SlotIndex::default(),
@@ -148,37 +145,58 @@ fn forget_dead_debug_operands(function: &mut Function, live: &LiveIntervals) {
     }
 }
 
-/// In `%d = COPY %a; %d = OP %d, %b`, exchanges `%a` and `%b` if only `%b` dies.
+/// Brings the intervals in line if the copy's source changes.
 fn commute_if_better(
     function: &mut Function,
     registers: &Registers<'_>,
     live: &mut LiveIntervals,
     copy: &mut Copy,
 ) {
-    let Some(user) = function[copy.id].next() else { return };
-    let [_, tied @ Operand::Reg(operand), other, rest @ ..] = function.operands(user) else {
+    let Some(at) = function[copy.id].next().and_then(|user| live.indexes().of(user)) else {
         return;
     };
-    if rest.iter().filter_map(Operand::as_reg).any(|operand| operand.reg.virt().is_some()) {
-        return;
-    }
-    let (Some(other), Some(at)) = (whole(other), live.indexes().of(user)) else { return };
     let at = at.at(InstrPosition::Register);
     let survives = |reg: VReg| live[reg].range.value_at(at).is_some();
-    let is_better = operand.tied_def().is_some()
-        && whole(tied) == Some(copy.def)
-        && survives(copy.source)
-        && !survives(other);
-    let shares_class = || {
-        registers.shared_class(class_of(function, other), class_of(function, copy.def)).is_some()
-    };
-    if is_better && shares_class() && commute_keeping(function, registers, user, copy.source) {
-        function.operands_mut(user)[2] = Operand::read(copy.source);
-        function.operands_mut(copy.id)[1] = Operand::read(other);
+    if let Some(other) = commute_to_dying(function, registers, copy.id, survives) {
         copy.source = other;
         let segments = &mut live.intervals[other.index()].range.segments;
         let last_use = segments.partition_point(|segment| segment.end < at);
         segments[last_use].end = copy.at;
+    }
+}
+
+/// In `%d = COPY %a; %d = OP %d, %b`, exchanges `%a` and `%b` if only `%b` dies, and then gives that.
+#[inline]
+pub(crate) fn commute_to_dying(
+    function: &mut Function,
+    registers: &Registers<'_>,
+    copy: InstrId,
+    survives: impl Fn(VReg) -> bool,
+) -> Option<VReg> {
+    let ([def, source], user) = (whole_copy(function, copy)?, function[copy].next()?);
+    let [_, tied @ Operand::Reg(operand), other, rest @ ..] = function.operands(user) else {
+        return None;
+    };
+    let other = whole(other)?;
+    let is_better = operand.tied_def().is_some()
+        && whole(tied) == Some(def)
+        && survives(source)
+        && !survives(other)
+        && !rest.iter().filter_map(Operand::as_reg).any(|operand| operand.reg.virt().is_some())
+        && registers.shared_class(class_of(function, other), class_of(function, def)).is_some();
+    (is_better && commute_keeping(function, registers, user, source)).then(|| {
+        function.operands_mut(user)[2] = Operand::read(source);
+        function.operands_mut(copy)[1] = Operand::read(other);
+        other
+    })
+}
+
+/// The def and the source of a copy between whole virtual registers.
+#[inline]
+pub(crate) fn whole_copy(function: &Function, id: InstrId) -> Option<[VReg; 2]> {
+    match (function[id].opcode, function.operands(id)) {
+        (Opcode::COPY, [def, source]) => Some([whole(def)?, whole(source)?]),
+        _ => None,
     }
 }
 

@@ -17,7 +17,7 @@ use dagmir_mir::{
 };
 use smallvec::SmallVec;
 
-pub(crate) use coalesce::coalesce;
+pub(crate) use coalesce::{coalesce, commute_to_dying, whole_copy};
 pub(crate) use edges::SplitEdges;
 pub(crate) use returns_twice::protect_returns_twice;
 

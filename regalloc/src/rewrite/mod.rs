@@ -4,15 +4,13 @@
 mod debug;
 mod folding;
 mod moves;
+pub(crate) mod operands;
 mod resolve;
 mod slots;
 mod stacked;
 
-use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
-use dagmir_mir::{
-    Function, InstrId, Operand, Position, Properties, RegFlags, RegOperand, VReg, VRegs,
-};
-use smallvec::SmallVec;
+use dagmir_mir::machine::PhysReg;
+use dagmir_mir::{Function, InstrId, Operand, Position, RegFlags, VReg};
 
 pub(crate) use folding::fold;
 use resolve::{Move, transitions};
@@ -21,6 +19,7 @@ use slots::Slots;
 use crate::assign::{Assignment, Block, Home, Problem};
 use crate::lower::class_of;
 use crate::point::{gap_after, gap_before, number_of};
+use crate::registers::Registers;
 
 struct Rewriter<'a> {
     function: &'a mut Function,
@@ -45,15 +44,15 @@ pub(crate) fn rewrite(function: &mut Function, problem: &Problem<'_>, assignment
         rewriter.block(block, &mut moves);
     }
     rewriter.add_live_ins();
-    let stacked = problem.registers.hooks.stacked_registers();
-    if stacked.first().is_some_and(|&reg| problem.registers.was_offered(reg)) {
-        stacked::trim_liveness(function, &problem.flow.cfg, stacked);
+    let mut classes = function.vregs.classes().iter().flatten();
+    if classes.any(|&class| problem.registers.is_stacked(class)) {
+        stacked::trim_liveness(
+            function,
+            &problem.flow.cfg,
+            problem.registers.hooks.stacked_registers(),
+        );
     }
-
-    function.vregs = VRegs::default();
-    function.live_ins.iter_mut().for_each(|live_in| live_in.copy = None);
-    function.properties |=
-        Properties::NO_VREGS | Properties::TRACKS_LIVENESS | Properties::TRACKS_DEBUG_VALUES;
+    operands::forget_virtual_registers(function);
 }
 
 impl Rewriter<'_> {
@@ -80,20 +79,11 @@ impl Rewriter<'_> {
     /// The access of `reg` at instruction `number`. An `undef` use alone has none.
     #[inline]
     fn access(&mut self, reg: VReg, number: u32) -> Option<usize> {
-        let (cursor, end) =
-            (&mut self.cursors[reg.index()], self.problem.extent(reg).accesses.range().end);
-        let accesses = &self.problem.accesses[..end];
-        while accesses.get(*cursor as usize)?.number < number {
-            *cursor += 1;
-        }
-        (accesses[*cursor as usize].number == number).then_some(*cursor as usize)
+        next_access(self.problem, &mut self.cursors, reg, number)
     }
 
     fn instr(&mut self, id: InstrId, number: u32) {
-        let machine = self.problem.registers.machine;
-        if machine.call_frame_opcodes().is_some_and(|(open, _)| self.function[id].opcode == open) {
-            self.function.properties |= Properties::ADJUSTS_STACK;
-        }
+        operands::note_call_frame(self.function, id);
         let mut folded = None;
         let mut has_virtual = false;
         for position in 0..self.function.operands(id).len() {
@@ -113,80 +103,17 @@ impl Rewriter<'_> {
             self.fold_into(id, reg, number);
         }
         if has_virtual {
-            self.substitute(id, number);
+            let Rewriter { function, problem, assignment, cursors, .. } = self;
+            operands::substitute(function, id, |function, reg, _| {
+                let access = next_access(problem, cursors, reg, number);
+                let home = match access.map(|access| assignment.homes[access]) {
+                    Some(Home::Register(home)) => home,
+                    _ => any_register(function, problem.registers, id, reg),
+                };
+                (home, access.is_some_and(|access| problem.accesses[access].is_last))
+            });
         }
-        if self.function[id].opcode == Opcode::COPY {
-            self.simplify_copy(id);
-        }
-    }
-
-    fn substitute(&mut self, id: InstrId, number: u32) {
-        let (machine, flags) =
-            (self.problem.registers.machine, self.function.descriptor(id).flags());
-        let mut wholes = SmallVec::<[Operand; 4]>::new();
-        for position in 0..self.function.operands(id).len() {
-            let Operand::Reg(mut operand) = self.function.operands(id)[position] else { continue };
-            let Some(reg) = operand.reg.virt() else { continue };
-            let access = self.access(reg, number);
-            let home = match access.map(|access| self.assignment.homes[access]) {
-                Some(Home::Register(home)) => home,
-                _ => self.any_register(id, reg),
-            };
-            let access = access.map(|access| self.problem.accesses[access]);
-            let is_last = access.is_some_and(|access| access.is_last);
-            if operand.is_def() {
-                operand.flags.set(RegFlags::DEAD, is_last);
-            } else if operand.reads() && operand.sub.is_none() {
-                operand.flags.set(RegFlags::KILL, is_last || operand.tied_def().is_some());
-            }
-            if operand.is_def() && operand.sub.is_some() {
-                wholes.extend(whole_register(&operand, home));
-                operand.flags -= RegFlags::UNDEF;
-            }
-            let part = operand.sub.take().and_then(|index| machine.sub_register(home, index));
-            operand.reg = part.unwrap_or(home).into();
-            let constraint = if operand.is_def() {
-                OpcodeFlags::CONSTRAINED_DEFS
-            } else {
-                OpcodeFlags::CONSTRAINED_SOURCES
-            };
-            operand.flags.set(RegFlags::RENAMABLE, !flags.contains(constraint));
-            self.function.operands_mut(id)[position] = Operand::Reg(operand);
-        }
-        if !wholes.is_empty() {
-            let operands: SmallVec<[Operand; 12]> =
-                self.function.operands(id).iter().copied().chain(wholes).collect();
-            self.function.set_operands(id, &operands);
-        }
-    }
-
-    /// A register for a use whose value does not matter. It avoids the early-clobber defs.
-    fn any_register(&self, id: InstrId, reg: VReg) -> PhysReg {
-        let (registers, class) = (self.problem.registers, class_of(self.function, reg));
-        let operands = || self.function.operands(id).iter().filter_map(Operand::as_reg);
-        let early = || {
-            operands()
-                .filter(|def| def.flags.contains(RegFlags::EARLY_CLOBBER))
-                .filter_map(|def| def.reg.phys())
-        };
-        let mut all =
-            registers.order(class).iter().chain(registers.machine.class_members(class)).copied();
-        let first = all.clone().chain(registers.machine.registers()).next();
-        let first = first.unwrap_or(PhysReg::from_bits(1));
-        all.find(|&reg| !early().any(|def| registers.machine.overlaps(def, reg))).unwrap_or(first)
-    }
-
-    /// A copy of a register to itself goes, unless it says something about a wider register.
-    fn simplify_copy(&mut self, id: InstrId) {
-        let [Operand::Reg(def), Operand::Reg(source), rest @ ..] = self.function.operands(id)
-        else {
-            return;
-        };
-        if def.reg == source.reg && rest.is_empty() && source.reads() {
-            self.function.remove(id);
-        } else if def.reg == source.reg {
-            self.function[id].opcode = Opcode::KILL;
-        }
+        operands::simplify_copy(self.function, id);
     }
 
     fn add_live_ins(&mut self) {
@@ -208,9 +135,33 @@ impl Rewriter<'_> {
     }
 }
 
-/// The implicit operands that show what a def of a part does to the whole register.
-fn whole_register(def: &RegOperand, whole: PhysReg) -> impl Iterator<Item = Operand> + use<> {
-    let read = def.reads().then(|| Operand::reg(whole, RegFlags::IMPLICIT | RegFlags::KILL));
-    read.into_iter()
-        .chain([Operand::reg(whole, RegFlags::IMPLICIT_DEF | (def.flags & RegFlags::DEAD))])
+#[inline]
+fn next_access(
+    problem: &Problem<'_>,
+    cursors: &mut [u32],
+    reg: VReg,
+    number: u32,
+) -> Option<usize> {
+    let cursor = &mut cursors[reg.index()];
+    let accesses = &problem.accesses[..problem.extent(reg).accesses.range().end];
+    while accesses.get(*cursor as usize)?.number < number {
+        *cursor += 1;
+    }
+    (accesses[*cursor as usize].number == number).then_some(*cursor as usize)
+}
+
+/// A register for a use whose value does not matter. It avoids the early-clobber defs.
+fn any_register(function: &Function, registers: &Registers<'_>, id: InstrId, reg: VReg) -> PhysReg {
+    let class = class_of(function, reg);
+    let operands = || function.operands(id).iter().filter_map(Operand::as_reg);
+    let early = || {
+        operands()
+            .filter(|def| def.flags.contains(RegFlags::EARLY_CLOBBER))
+            .filter_map(|def| def.reg.phys())
+    };
+    let mut all =
+        registers.order(class).iter().chain(registers.machine.class_members(class)).copied();
+    let first = all.clone().chain(registers.machine.registers()).next();
+    let first = first.unwrap_or(PhysReg::from_bits(1));
+    all.find(|&reg| !early().any(|def| registers.machine.overlaps(def, reg))).unwrap_or(first)
 }
