@@ -110,7 +110,8 @@ impl<'h> RegisterInfo<'h> {
     /// The registers for a function that has these pointers to its frame.
     pub(crate) fn registers(&mut self, function: &Function, pointers: &[PhysReg]) -> Registers<'_> {
         const MOST_RECENT: usize = 8;
-        let (machine, hooks, cells, subtarget) = (self.machine, self.hooks, &self.cells, function.subtarget());
+        let (machine, hooks, cells, subtarget) =
+            (self.machine, self.hooks, &self.cells, function.subtarget());
         let kept = || function.own_reservations().iter().chain(pointers).chain(&self.spared);
         let known = self
             .recent

@@ -101,6 +101,7 @@ passes![
         has_work: |_, _| true,
         run: |run, function| {
             let dags = run.dags(function)?;
+            run.has_emitted = true;
             Ok(run.pipeline.emitter().emit(&dags)?.into())
         },
     },
@@ -116,7 +117,7 @@ passes![
             let (mut function, target) = (function.into_mir()?, run.pipeline.target);
             function.mark_returns_twice(run.context.globals());
             if function.properties.intersects(Properties::UNVERIFIED)
-                || function.stage() != Stage::Selected
+                || !run.has_emitted && function.stage() != Stage::Selected
             {
                 return Ok(function.into());
             }

@@ -16,6 +16,8 @@ pub(super) struct Run<'a> {
     pub(super) context: &'a dyn Context,
     /// Whether it goes on past allocation. If not, what it leaves must suit `llc`.
     pub(super) builds_frames: bool,
+    /// Whether the function has been emitted in this run, and so is known to be selected.
+    pub(super) has_emitted: bool,
     /// When the last pass ended, and how much of the time since then has been recorded apart.
     lap: Option<(Instant, Duration)>,
 }
@@ -27,6 +29,7 @@ impl<'a> Run<'a> {
             pipeline,
             context,
             builds_frames,
+            has_emitted: false,
             lap: context.is_timed().then(|| (Instant::now(), Duration::ZERO)),
         }
     }

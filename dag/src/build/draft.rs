@@ -89,26 +89,25 @@ impl<'b, 'a> Draft<'b, 'a> {
 
     /// Adds it with no result.
     #[track_caller]
-    pub fn add(self) -> NodeRef {
+    pub fn add(mut self) -> NodeRef {
         NodeRef { tag: self.builder.tag, id: self.finish(&[]) }
     }
 
     /// Adds it with one result.
     #[track_caller]
-    pub fn result(self, ty: Type) -> Value {
-        let [value] = self.results([ty]);
-        value
+    pub fn result(mut self, ty: Type) -> Value {
+        self.builder.result(self.finish(&[ty]), 0)
     }
 
     /// Adds it with results of these types: its explicit defs, and then any of its implicit ones.
     #[track_caller]
-    pub fn results<const N: usize>(self, types: [Type; N]) -> [Value; N] {
+    pub fn results<const N: usize>(mut self, types: [Type; N]) -> [Value; N] {
         let (builder, id) = (self.builder, self.finish(&types));
         std::array::from_fn(|position| builder.result(id, position))
     }
 
     #[track_caller]
-    fn finish(mut self, types: &[Type]) -> NodeId {
+    fn finish(&mut self, types: &[Type]) -> NodeId {
         let builder = self.builder;
         let mut glue = None;
         if let Some(node) = self.after {
@@ -123,7 +122,7 @@ impl<'b, 'a> Draft<'b, 'a> {
         if let Some(complaint) = self.complaint(types, effect) {
             builder.fail(complaint);
         }
-        for (reg, value) in self.reads {
+        for &(reg, value) in &self.reads {
             let operands = [builder.operand(reg.into()), value];
             glue = Some(builder.add_node(Node::new(Op::CopyToReg), &operands, &[], glue));
         }

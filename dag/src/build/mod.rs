@@ -42,6 +42,9 @@ use crate::{
     Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order, Scheduler, ValueId,
 };
 
+/// Room for so many nodes saves a small function from growing its pools, up to its selection.
+const SMALL_FUNCTION: usize = 96;
+
 type Caller = &'static Location<'static>;
 
 /// Builds one function; see [`Function::build`].
@@ -109,6 +112,7 @@ impl Graph {
     ) -> Result<Graph, Error> {
         let arena = Arena::new();
         let builder = Builder::new(Graph::new(mir::Function::new(name, subtarget)), &arena);
+        builder.reserve(SMALL_FUNCTION);
         builder.switch_to(builder.block());
         body(&builder);
         let mut state = builder.state.into_inner();

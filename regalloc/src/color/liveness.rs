@@ -24,7 +24,8 @@ impl Coloring {
         self.written.reset(function.block_count(), most);
         for &block in blocks {
             // The second is where `__builtin_setjmp` returns again.
-            if function[block].flags.intersects(BlockFlags::SIDE_ENTRY | BlockFlags::ADDRESS_TAKEN) {
+            if function[block].flags.intersects(BlockFlags::SIDE_ENTRY | BlockFlags::ADDRESS_TAKEN)
+            {
                 return None;
             }
             for id in function.instrs(block).filter(|&id| !function[id].is_debug()) {

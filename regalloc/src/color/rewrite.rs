@@ -31,7 +31,9 @@ impl Coloring {
                 }
             }
             let live_ins = &mut function[block].live_ins;
-            live_ins.extend(self.live_in.row(block.index()).map(|node| BlockLiveIn::from(self.home(node))));
+            live_ins.extend(
+                self.live_in.row(block.index()).map(|node| BlockLiveIn::from(self.home(node))),
+            );
             live_ins.sort_unstable_by_key(|live_in| live_in.reg);
             live_ins.dedup();
         }

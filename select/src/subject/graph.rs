@@ -4,7 +4,6 @@ use dagmir_core::Globals;
 use dagmir_dag::{Effect, Graph, NodeId, Op, Operand, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{self as mir, Run};
-use smallvec::SmallVec;
 
 pub(crate) use super::write_graph::write;
 use super::{Item, Node, Original, Subject, ValueData, ValueRef};
@@ -105,6 +104,9 @@ fn add(
     generic.results = node.result_count().try_into().map_err(|_| Malformed::TooManyResults)?;
     (generic.flags, generic.memory) = (node.flags, node.memory);
     let results = node.results().map(Operand::Value);
-    let operands: SmallVec<[Operand; 8]> = results.chain(graph.operands(id)).collect();
-    subject.add_generic((graph.shell(), globals), generic, descriptor, operands.into_iter())
+    let (mut results, mut inputs) = (results, graph.operands(id));
+    let count = node.result_count() + inputs.len();
+    let operands = (0..count)
+        .map(|_| results.next().or_else(|| inputs.next()).expect("they have been counted"));
+    subject.add_generic((graph.shell(), globals), generic, descriptor, operands)
 }

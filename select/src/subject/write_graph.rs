@@ -17,6 +17,9 @@ struct Writer<'a> {
     /// The subject's values from this one on are temporaries.
     first_temporary: usize,
     temporaries: Vec<Option<ValueId>>,
+    /// Those of the node that is being added.
+    operands: Vec<Operand>,
+    types: Vec<Type>,
 }
 
 pub(crate) fn write(
@@ -28,7 +31,8 @@ pub(crate) fn write(
 ) -> Result<(), Error> {
     let first_temporary = graph.store().value_count();
     let temporaries = vec![None; subject.values.len() - first_temporary];
-    let mut writer = Writer { graph, subject, plan, first_temporary, temporaries };
+    let (operands, types) = (Vec::with_capacity(16), Vec::with_capacity(4));
+    let mut writer = Writer { graph, subject, plan, first_temporary, temporaries, operands, types };
     for (index, &id) in ids.iter().enumerate().filter(|&(index, _)| subject.nodes[index].is_generic)
     {
         let written = writer.replace(index, id);
@@ -80,12 +84,11 @@ impl Writer<'_> {
             (self.graph.store().machine().descriptor(output.opcode), self.plan);
         let (defs, uses) = plan.items[output.items.range()].split_at(descriptor.def_count());
         let register = |reg| Operand::Leaf(mir::Operand::read(reg));
-        let (mut operands, mut surplus) =
-            (SmallVec::<[Operand; 8]>::new(), SmallVec::<[_; 2]>::new());
-        let mut glue = None;
+        let (mut surplus, mut glue) = (SmallVec::<[_; 2]>::new(), None);
+        self.operands.clear();
         for &item in uses {
             match item {
-                Item::Value(value) => operands.push(Operand::Value(self.value(value)?)),
+                Item::Value(value) => self.operands.push(Operand::Value(self.value(value)?)),
                 Item::In(reg, value) => {
                     let (mut copy, inputs) = (
                         Node::new(Op::CopyToReg),
@@ -96,24 +99,30 @@ impl Writer<'_> {
                     surplus.push(reg);
                 }
                 Item::ImplicitUse(reg) => surplus.push(reg),
-                _ => operands.push(self.subject.plain(item).ok_or(ErrorKind::ClobberInGraph)?),
+                _ => self.operands.push(self.subject.plain(item).ok_or(ErrorKind::ClobberInGraph)?),
             }
         }
-        surplus.retain(|reg| !descriptor.implicit_uses().contains(reg));
-        operands.extend(surplus.into_iter().map(register));
-
-        let mut results: SmallVec<[Option<ValueRef>; 4]> =
-            defs.iter().map(|def| def.value()).collect();
-        if let Some((reg, value)) = output.taken {
-            results.extend(
-                descriptor.implicit_defs().iter().take_while(|&&it| it != reg).map(|_| None),
-            );
-            results.push(Some(value));
+        for &reg in surplus.iter().filter(|reg| !descriptor.implicit_uses().contains(reg)) {
+            self.operands.push(register(reg));
         }
-        let type_of = |value: &Option<ValueRef>| {
-            value.map_or(Type::Untyped, |it| self.subject.values[it.index()].ty)
+
+        // A register that is taken comes after the defs, and the implicit ones before it.
+        let taken = output.taken.map(|(reg, value)| {
+            (
+                defs.len() + descriptor.implicit_defs().iter().take_while(|&&it| it != reg).count(),
+                value,
+            )
+        });
+        let result = |position: usize| match defs.get(position) {
+            Some(def) => def.value(),
+            None => taken.filter(|it| it.0 == position).map(|it| it.1),
         };
-        let types: SmallVec<[Type; 4]> = results.iter().map(type_of).collect();
+        self.types.clear();
+        for position in 0..taken.map_or(defs.len(), |it| it.0 + 1) {
+            self.types.push(
+                result(position).map_or(Type::Untyped, |it| self.subject.values[it.index()].ty),
+            );
+        }
 
         let mut node = Node::new(match (output.opcode, uses) {
             (Opcode::COPY, [Item::Register(_)]) => Op::CopyFromReg,
@@ -124,13 +133,15 @@ impl Writer<'_> {
         node.marks = self.graph.store()[origin].marks & Marks::DIVERGENT;
         let can_have_effect = EFFECTS | OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_RAISE_FP_EXCEPTION;
         let effect = match () {
-            () if types.is_empty() => Effect::Writes,
+            () if self.types.is_empty() => Effect::Writes,
             () if descriptor.flags().intersects(can_have_effect) => effect,
             () => Effect::None,
         };
-        let new = self.graph.insert_before(origin, node, effect, &types, &operands);
-        for (old, new) in results.into_iter().zip(self.graph.store()[new].results()) {
-            let Some(index) = old.map(|old| plan.resolve(old).index()) else { continue };
+        let new = self.graph.insert_before(origin, node, effect, &self.types, &self.operands);
+        for (position, new) in self.graph.store()[new].results().enumerate() {
+            let Some(index) = result(position).map(|old| plan.resolve(old).index()) else {
+                continue;
+            };
             match index.checked_sub(self.first_temporary) {
                 Some(temporary) => self.temporaries[temporary] = Some(new),
                 None => self.graph.replace_uses(ValueId::from_index(index), new),
