@@ -1,5 +1,6 @@
-//! Compiles the description and the encodings of each target whose feature is on.
+//! Compiles the description, the encodings and the rules of each target whose feature is on.
 
+mod rules;
 mod x86_forms;
 
 use std::error::Error;
@@ -23,10 +24,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         compile(&description)?;
         let encodings = description.with_extension("encodings");
         if encodings.exists() {
-            let machine = Machine::parse(&fs::read_to_string(description)?)?;
-            dagmir_mc::compile(&machine, encodings)?;
+            let machine = Machine::parse(&fs::read_to_string(&description)?)?.leak();
+            dagmir_mc::compile(machine, encodings)?;
+            rules::compile(machine, &description.with_file_name("selection.rules"))?;
             if name == "x86_64" {
-                x86_forms::compile(&machine, "src/x86_64/encode/forms.txt")?;
+                x86_forms::compile(machine, "src/x86_64/encode/forms.txt")?;
             }
         }
     }

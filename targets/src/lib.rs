@@ -42,3 +42,19 @@ fn swap_opcode<T: Copy + PartialEq>(opcode: &mut T, pairs: &[(T, T)]) -> bool {
     let both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
     { both_ways }.find(|pair| pair.0 == *opcode).map(|pair| *opcode = pair.1).is_some()
 }
+
+/// A built-in target's rules, with the table that the build script has made of them.
+#[cfg(any(feature = "x86_64", feature = "aarch64", feature = "riscv64"))]
+macro_rules! compiled_rules {
+    ($name:literal) => {
+        dagmir_select::RuleSet::with_table(
+            machine,
+            concat!($name, "/selection.rules"),
+            include_str!("selection.rules"),
+            natives::NATIVES,
+            include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".table")),
+        )
+    };
+}
+#[cfg(any(feature = "x86_64", feature = "aarch64", feature = "riscv64"))]
+use compiled_rules;

@@ -6,20 +6,23 @@ mod convention;
 mod encode;
 mod frames;
 mod hooks;
+pub mod imm;
 mod immediates;
 mod late_pseudos;
+mod natives;
 mod pseudos;
 mod records;
 mod regalloc;
-mod rules;
 
-pub use immediates::{cond, imm};
+pub use immediates::cond;
 
 use dagmir_mir::Function;
 
 use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("aarch64");
+
+static RULES: dagmir_select::RuleSet = crate::compiled_rules!("aarch64");
 
 /// The machine with its part in every stage.
 pub fn target() -> Target {
@@ -31,7 +34,7 @@ pub fn target() -> Target {
         late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::Aapcs64),
         encoder: Some(&encode::Encoding),
-        rules: Some(&rules::RULES),
+        rules: Some(&RULES),
         llvm: Some(LlvmBackEnd {
             obstacle,
             diagnosis,

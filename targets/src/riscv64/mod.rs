@@ -7,16 +7,18 @@ mod frames;
 mod hooks;
 mod immediates;
 mod late_pseudos;
+mod natives;
 mod pseudos;
 mod records;
 mod regalloc;
-mod rules;
 
 pub use immediates::{imm, rounding};
 
 use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("riscv64");
+
+static RULES: dagmir_select::RuleSet = crate::compiled_rules!("riscv64");
 
 /// The machine with its part in every stage.
 pub fn target() -> Target {
@@ -28,7 +30,7 @@ pub fn target() -> Target {
         late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::Lp64d),
         encoder: Some(&encode::Encoding),
-        rules: Some(&rules::RULES),
+        rules: Some(&RULES),
         llvm: Some(LlvmBackEnd {
             obstacle: |function, _| {
                 let has_pair =

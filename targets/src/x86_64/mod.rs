@@ -8,11 +8,11 @@ mod frames;
 mod hooks;
 mod immediates;
 mod late_pseudos;
+mod natives;
 mod peephole;
 mod pseudos;
 mod records;
 mod regalloc;
-mod rules;
 
 pub use convention::{at, indexed};
 
@@ -24,6 +24,8 @@ use crate::{LlvmBackEnd, Target};
 
 dagmir_mir::include_machine!("x86_64");
 
+static RULES: dagmir_select::RuleSet = crate::compiled_rules!("x86_64");
+
 /// The machine with its part in every stage.
 pub fn target() -> Target {
     Target {
@@ -34,7 +36,7 @@ pub fn target() -> Target {
         late_pseudos: &late_pseudos::Expansion,
         convention: Some(&convention::SystemV),
         encoder: Some(&encode::Encoding),
-        rules: Some(&rules::RULES),
+        rules: Some(&RULES),
         llvm: Some(LlvmBackEnd {
             obstacle,
             // With either, a spill slot may be enough to make a function realign its stack.

@@ -1,16 +1,9 @@
-//! RISC-V's rules, and the functions that they call.
+//! The functions that RISC-V's rules call. The build script takes this file in too.
 
 use dagmir_mir::machine::Opcode;
-use dagmir_select::{IntPredicate, Item, Kind, Native, RuleSet};
+use dagmir_select::{IntPredicate, Item, Kind, Native};
 
-pub(super) static RULES: RuleSet = RuleSet::new(
-    super::machine,
-    "riscv64/selection.rules",
-    include_str!("selection.rules"),
-    NATIVES,
-);
-
-const NATIVES: &[Native] = &[
+pub(crate) const NATIVES: &[Native] = &[
     // What `LUI` loads, so that adding the sign-extended low twelve bits gives the number.
     Native::renderer("upper", &[Kind::Int], |a| a.int(0).wrapping_add(0x800) >> 12 & 0xf_ffff),
     // Whether a value is a constant that an `ADDI` can hold.

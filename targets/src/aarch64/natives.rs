@@ -1,20 +1,13 @@
-//! AArch64's rules, and the functions that they call.
+//! The functions that AArch64's rules call. The build script takes this file in too.
 
-use dagmir_select::{FloatPredicate, IntPredicate, Item, Kind, Native, RuleSet};
+use dagmir_select::{FloatPredicate, IntPredicate, Item, Kind, Native};
 
 use super::imm;
-
-pub(super) static RULES: RuleSet = RuleSet::new(
-    super::machine,
-    "aarch64/selection.rules",
-    include_str!("selection.rules"),
-    NATIVES,
-);
 
 const ONE: &[Kind] = &[Kind::Int];
 const TWO: &[Kind] = &[Kind::Int; 2];
 
-const NATIVES: &[Native] = &[
+pub(crate) const NATIVES: &[Native] = &[
     // Twelve bits, and how far they are shifted.
     Native::complex("arithmetic", ONE, TWO, |a, out| give(out, imm::arithmetic(a.int(0) as u64)?)),
     // An offset in units of the size of its access.

@@ -1,15 +1,8 @@
-//! x86-64's rules, and the functions that they call.
+//! The functions that x86-64's rules call. The build script takes this file in too.
 
-use dagmir_select::{FloatPredicate, IntPredicate, Kind, Native, RuleSet};
+use dagmir_select::{FloatPredicate, IntPredicate, Kind, Native};
 
-pub(super) static RULES: RuleSet = RuleSet::new(
-    super::machine,
-    "x86_64/selection.rules",
-    include_str!("selection.rules"),
-    NATIVES,
-);
-
-const NATIVES: &[Native] = &[
+pub(crate) const NATIVES: &[Native] = &[
     Native::renderer("int_code", &[Kind::IntPredicate], |a| {
         use IntPredicate::*;
         match a.int_predicate(0) {
