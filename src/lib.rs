@@ -53,7 +53,7 @@ pub use file::replace_file;
 #[doc(hidden)]
 pub use insta;
 pub use llc::{Format, Llc};
-pub use module::{Body, Definition, Module, SourceType, SourceTypes};
+pub use module::{Body, Definition, FlatBinary, Module, SourceType, SourceTypes};
 #[cfg(feature = "snapshot")]
 pub use snapshot::Snapshot;
 

@@ -185,6 +185,10 @@ impl Lowering<'_, '_> {
             self.send(Parameter::ResultAddress, address.value, places, &"the result", &mut placed)?;
         }
         let frame = f.subtarget().machine().call_frame_opcodes();
+        if frame.is_none() && call.taken.stack > 0 {
+            return self
+                .refuse("arguments on the stack need a `call-frame` in the target's description");
+        }
         if let Some((open, _)) = frame {
             frame_marker(f, open, call.taken.stack).add();
         }

@@ -5,6 +5,7 @@ mod call;
 mod debug;
 mod define;
 mod ir;
+mod link;
 #[cfg(all(feature = "jit", target_os = "linux", target_env = "gnu"))]
 mod load;
 mod record;
@@ -32,6 +33,7 @@ use rayon::prelude::*;
 pub use body::Body;
 pub use debug::{SourceType, SourceTypes};
 pub use define::Definition;
+pub use link::FlatBinary;
 
 use crate::file::write_file;
 use crate::pipeline::{Context, Lent, Pass, Pipeline, processor};

@@ -1,9 +1,12 @@
 //! A target of one's own: `tiny.target` describes it, and `build.rs` compiles that.
 //!
-//! `cargo run -p dagmir-example-tiny` prints the MIR of a function for it, before and after
-//! register allocation.
+//! `cargo run -p dagmir-example-tiny` prints the MIR of a function that is selected by hand, before
+//! and after register allocation. It then compiles generic nodes to bytes, and interprets those.
 
 mod allocation;
+mod interpreter;
+mod program;
+mod target;
 
 #[allow(unreachable_pub)]
 mod tiny {
@@ -35,7 +38,55 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let emitted = dagmir::emit(&scale()?)?;
     let mut allocator = Allocator::new(machine(), &allocation::Allocation);
     print!("{emitted}{}", allocator.allocate(&emitted, Options::default())?);
+    println!("mix(12) = {}", run(&program::program()?, "mix", &[12])?);
     Ok(())
+}
+
+fn run(program: &Module, function: &str, arguments: &[i32]) -> Result<i32, dagmir::Error> {
+    let binary = program.for_target_processor(target::target(), "t2", "")?.flat_binary(0)?;
+    Ok(interpreter::call(&binary.bytes, binary.symbols[function], arguments))
+}
+
+#[test]
+fn generic_nodes_become_bytes_that_run() {
+    let numbers = std::iter::successors(Some((0, 1)), |&(a, b)| Some((b, a + b))).map(|it| it.0);
+    for count in [0, 1, 5, 20] {
+        let terms = numbers.clone().zip([3, -1, 4, 100].into_iter().cycle()).take(count);
+        let expected: i32 = terms.map(|(number, weight)| number * weight).sum();
+        assert_eq!(run(&program::program().unwrap(), "mix", &[count as i32]).unwrap(), expected);
+    }
+}
+
+#[test]
+fn spills_and_a_frame_beyond_the_reach_of_offsets_run() {
+    let mut module = Module::portable();
+    let body = |f: &Body| {
+        let ([x], far) = (f.arguments(), f.slot_address(f.stack_slot(200_000, 4)));
+        let (last, near) = (f.add(far, 199_996), f.slot_address(f.stack_slot(100_000, 4)));
+        f.store(x, last);
+        f.store(f.add(x, 1), near);
+        let values = Vec::from_iter((0..30).map(|k| f.mul(f.add(x, k), f.load(I32, last))));
+        let sum =
+            values.iter().rev().fold(f.load(I32, near), |sum, &value| f.xor(f.shl(sum, 1), value));
+        f.ret(f.select(f.icmp(IntPredicate::Sgt, x, 0), sum, 0));
+    };
+    module.define("f", Signature::values([I32], [I32]), body).unwrap();
+    let expected = (0..30).rev().fold(8, |sum: i32, k| (sum << 1) ^ ((7 + k) * 7));
+    assert_eq!([7, -7].map(|x| run(&module, "f", &[x]).unwrap()), [expected, 0]);
+}
+
+#[test]
+fn what_the_target_leaves_out_is_refused() {
+    let mut module = Module::portable();
+    let body = |f: &Body| f.store(f.number(I32, 1), f.slot_address(f.stack_slot(4, 64)));
+    module
+        .define("f", Signature::values([], []), |f| {
+            body(f);
+            f.ret(None)
+        })
+        .unwrap();
+    let error = run(&module, "f", &[]).unwrap_err().to_string();
+    assert_eq!(error, "in @f: the target cannot align an object to more than its stack");
 }
 
 #[test]

@@ -136,6 +136,7 @@ impl Assembler {
     /// Whether it is one that has no code on any machine.
     fn add_standard(&mut self, instr: Instruction<'_>) -> Result<bool, Refusal> {
         match instr.opcode {
+            Opcode::CFI_INSTRUCTION if self.encoder.entry_frame().is_none() => {}
             Opcode::CFI_INSTRUCTION => {
                 self.unwinding.add(self.encoder, instr, self.buffer.position())?;
             }

@@ -25,6 +25,8 @@
 
 mod compile;
 mod contents;
+#[cfg(feature = "assembler")]
+mod encoder;
 mod parse;
 #[doc(hidden)]
 pub mod tables;
@@ -72,6 +74,11 @@ impl Encodings {
     /// The number by which DWARF names it.
     pub fn dwarf_number(&self, register: PhysReg) -> Option<u16> {
         self.0.dwarf_numbers.get(register.index())?.checked_sub(1)
+    }
+
+    /// Whether no opcode has one.
+    pub fn is_empty(&self) -> bool {
+        self.0.entries.is_empty()
     }
 
     /// Encodes an instruction whose operands are registers and immediates. Any that its opcode has

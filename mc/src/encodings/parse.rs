@@ -16,26 +16,42 @@ type Result<T> = std::result::Result<T, ParseError>;
 const NO_VALUE: (i64, i64) = (1, 0);
 
 impl Encodings {
-    /// Reads the encodings of a machine. The manual's page on objects has their format.
+    /// Reads the encodings of a machine, from a file of their own or from its description. The manual's page on objects has their format.
     pub fn parse(machine: &Machine, text: &str) -> Result<Encodings> {
         let registers = vec![0; machine.register_count() + 1];
         let (mut numbers, mut dwarf_numbers) = (registers.clone(), registers);
         let (mut entry_of, mut entries) = (vec![0; machine.opcode_count()], Vec::new());
         let (mut pools, mut has_begun) = (Pools::default(), false);
-        for rest in text.lines().filter_map(|line| line.split('#').next()) {
+        let mut is_description = false;
+        for rest in text
+            .trim_start_matches('\u{feff}')
+            .split(['\n', '\r'])
+            .filter_map(|line| line.split('#').next())
+        {
             let mut line = Line { text, rest: rest.trim(), last: rest };
             if line.rest.is_empty() {
                 continue;
             } else if !std::mem::replace(&mut has_begun, true) {
-                line.expect("dagmir-encodings")?;
+                is_description = line.eat("dagmir-target");
+                if !is_description {
+                    line.expect("dagmir-encodings")?;
+                }
                 line.expect("1")?;
             } else if line.eat("register") {
-                let at = machine.register(line.next()).map_err(|it| line.error(it))?.index();
+                let word = line.next();
+                let (first, last) = word.split_once("..").unwrap_or((word, word));
+                let index = |name| {
+                    machine.register(name).map(|reg| reg.index()).map_err(|it| line.error(it))
+                };
+                let run = index(first)?..=index(last)?;
+                line.require(!run.is_empty(), "registers in the order of their declarations")?;
                 line.expect("=")?;
-                numbers[at] = line.biased()?;
+                line.count_up(&mut numbers[run.clone()])?;
                 if line.eat("dwarf") {
-                    dwarf_numbers[at] = line.bracketed(Line::biased)?;
+                    line.bracketed(|line| line.count_up(&mut dwarf_numbers[run]))?;
                 }
+            } else if is_description && { line }.next() != "encode" {
+                continue;
             } else {
                 line.expect("encode")?;
                 let opcode = machine.opcode(line.next()).map_err(|it| line.error(it))?;
@@ -129,8 +145,15 @@ impl Pools {
     /// All but its bits.
     fn field(&mut self, line: &mut Line<'_>, name: &str) -> Result<Field> {
         let (kind, list) = (Kind::Ignored, List::Any);
-        let mut field =
-            Field { kind, origin: 0, counts_down: false, list, used: 0, slices: (0, 0) };
+        let mut field = Field {
+            kind,
+            origin: 0,
+            counts_down: false,
+            is_relative: false,
+            list,
+            used: 0,
+            slices: (0, 0),
+        };
         if name == "_" {
             return Ok(field);
         }
@@ -149,6 +172,7 @@ impl Pools {
             };
             return Ok(Field { list: List::OneOf(self.ranges.add(line.list(choice)?)), ..field });
         }
+        field.is_relative = field.kind == Kind::Signed && line.eat("relative");
         field.counts_down = line.eat("down-from");
         if field.counts_down || line.eat("from") {
             field.origin = line.bracketed(Line::number)?;
@@ -198,8 +222,12 @@ impl<'t> Line<'t> {
         self.next().parse().map_err(|_| self.unexpected("a number that is in range"))
     }
 
-    fn biased(&mut self) -> Result<u16> {
-        self.number::<u16>()?.checked_add(1).ok_or_else(|| self.unexpected("a smaller number"))
+    /// Numbers registers from the number that stands here. Each is kept one too large.
+    fn count_up(&mut self, numbers: &mut [u16]) -> Result<()> {
+        let first = usize::from(self.number::<u16>()?);
+        self.require(first + numbers.len() <= u16::MAX.into(), "a smaller number")?;
+        numbers.iter_mut().zip(first + 1..).for_each(|(own, number)| *own = number as u16);
+        Ok(())
     }
 
     fn range(&mut self) -> Result<(i64, i64)> {
@@ -217,7 +245,7 @@ impl<'t> Line<'t> {
         self.expect("]").map(|()| (low, usize::from(high - low) + 1))
     }
 
-    fn bracketed<T>(&mut self, inside: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+    fn bracketed<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.expect("(")?;
         let found = inside(self)?;
         self.expect(")").map(|()| found)

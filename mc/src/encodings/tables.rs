@@ -32,6 +32,8 @@ pub struct Field {
     /// It holds the operand's distance from this.
     pub origin: i64,
     pub counts_down: bool,
+    /// Whether an address goes in as its distance from the start of the instruction.
+    pub is_relative: bool,
     pub list: List,
     /// The bits of that distance which the word has.
     pub used: u64,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dagmir::Target;
 use dagmir::dag::Order;
+use dagmir::mc::Encodings;
 use dagmir::mir::machine::Machine;
 use dagmir::pipeline::{Options, Pass};
 
@@ -83,8 +84,13 @@ impl Reading {
         };
         let source = Source::read(path)?;
         let machine = Machine::parse(&source.text);
-        let machine = machine.map_err(|error| Failure::of(&source, &error))?;
-        Ok(Some(Target::new(machine.leak())))
+        let mut target = Target::new(machine.map_err(|error| Failure::of(&source, &error))?.leak());
+        let encodings = Encodings::parse(target.machine, &source.text);
+        let encodings = encodings.map_err(|error| Failure::of(&source, &error))?;
+        if !encodings.is_empty() {
+            target.encoder = Some(Box::leak(Box::new(encodings)));
+        }
+        Ok(Some(target))
     }
 
     /// The processor's name and the changes to its features, which are empty if not given.

@@ -66,6 +66,8 @@ const STATEMENTS: &[(&str, Statement)] = &[
     ("mode", |parser| parser.mode()),
     ("available", |parser| parser.available()),
     ("offset", |parser| parser.offset()),
+    ("register", |parser| parser.encoding()),
+    ("encode", |parser| parser.encoding()),
 ];
 
 impl Machine {
@@ -121,6 +123,14 @@ impl Parser<'_> {
         cursor.check_identifier(&name, &[])?;
         self.machine.name = name.text.as_bytes().to_vec().into();
         cursor.end_line()
+    }
+
+    /// `dagmir_mc::Encodings` reads these lines.
+    fn encoding(&mut self) -> Result<()> {
+        while !self.cursor.at(Token::LineEnd) && !self.cursor.at(Token::FileEnd) {
+            self.cursor.advance();
+        }
+        Ok(())
     }
 
     fn statements(&mut self) -> Result<()> {
