@@ -83,6 +83,7 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/frontends.md")]
 #[doc = include_str!("../docs/debugging.md")]
+#[doc = include_str!("../docs/jit.md")]
 #[doc = include_str!("../docs/rules.md")]
 #[doc = include_str!("../docs/exceptions.md")]
 #[doc = include_str!("../docs/effects.md")]

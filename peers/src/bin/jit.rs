@@ -72,12 +72,21 @@ impl Drop for Dagmir {
     }
 }
 
-struct Cranelift(Option<JITModule>, cranelift_codegen::Context, FunctionBuilderContext);
+/// A tuned one optimises, as dagmir does, and has no verifier. The other is as `JITBuilder::new` makes it.
+struct Cranelift<const IS_TUNED: bool>(
+    Option<JITModule>,
+    cranelift_codegen::Context,
+    FunctionBuilderContext,
+);
 
-impl Compiler for Cranelift {
+impl<const IS_TUNED: bool> Compiler for Cranelift<IS_TUNED> {
     fn new() -> Result<Self> {
-        let flags = [("opt_level", "speed"), ("enable_verifier", "false")];
-        let module = JITModule::new(JITBuilder::with_flags(&flags, cranelift_module::default_libcall_names())?);
+        let flags: &[_] =
+            if IS_TUNED { &[("opt_level", "speed"), ("enable_verifier", "false")] } else { &[] };
+        let module = JITModule::new(JITBuilder::with_flags(
+            flags,
+            cranelift_module::default_libcall_names(),
+        )?);
         let context = module.make_context();
         Ok(Cranelift(Some(module), context, FunctionBuilderContext::new()))
     }
@@ -95,9 +104,11 @@ impl Compiler for Cranelift {
         f.seal_block(entry);
         let (mut x, y) = (f.block_params(entry)[0], f.block_params(entry)[1]);
         for step in 0..4 {
-            let (product, number) = (f.ins().imul(x, y), f.ins().iconst(types::I64, seed + step + 1));
+            let (product, number) =
+                (f.ins().imul(x, y), f.ins().iconst(types::I64, seed + step + 1));
             let mixed = f.ins().iadd(product, number);
-            let (is_less, other) = (f.ins().icmp(IntCC::SignedLessThan, mixed, y), f.ins().bxor(mixed, x));
+            let (is_less, other) =
+                (f.ins().icmp(IntCC::SignedLessThan, mixed, y), f.ins().bxor(mixed, x));
             x = f.ins().select(is_less, other, mixed);
         }
         f.ins().return_(&[x]);
@@ -111,7 +122,7 @@ impl Compiler for Cranelift {
     }
 }
 
-impl Drop for Cranelift {
+impl<const IS_TUNED: bool> Drop for Cranelift<IS_TUNED> {
     fn drop(&mut self) {
         // SAFETY: no pointer into it is kept.
         self.0.take().into_iter().for_each(|module| unsafe { module.free_memory() });
@@ -138,13 +149,20 @@ fn row(title: &str, round: impl Fn() -> Result<[f64; 2]>) -> Result<()> {
 
 fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
-        Some("cranelift") => print!("{}", Cranelift::time(1)?),
+        Some("cranelift") => print!("{}", Cranelift::<true>::time(1)?),
         Some("dagmir") => print!("{}", Dagmir::time(1)?),
         Some("profile") => (0..200).try_for_each(|_| Dagmir::time(FUNCTIONS).map(drop))?,
         _ => {
             println!("| Function | `cranelift-jit` | dagmir | Ratio |\n|---|--:|--:|--:|");
             row("The first of a process", || Ok([first("cranelift")?, first("dagmir")?]))?;
-            row("Each of 500", || Ok([Cranelift::time(FUNCTIONS)?, Dagmir::time(FUNCTIONS)?]))?;
+            let each = |theirs: fn(i64) -> Result<f64>| {
+                move || Ok([theirs(FUNCTIONS)?, Dagmir::time(FUNCTIONS)?])
+            };
+            row("Each of 500, beside its defaults", each(Cranelift::<false>::time))?;
+            row(
+                "Each of 500, beside `opt_level=speed` with no verifier",
+                each(Cranelift::<true>::time),
+            )?;
         }
     }
     Ok(())

@@ -38,7 +38,14 @@ fn lua(job: &Job, arch: Arch) -> Result<()> {
     job.disassemble(&Module::lua(arch), "lua.ll")?;
     compile(job, "lua")?;
     job.link(arch, "lua.o", "lua")?;
-    programs::run_lua_scripts(job, arch, "lua")
+    programs::run_lua_scripts(job, arch, "lua")?;
+    if arch.to_string() == std::env::consts::ARCH {
+        for script in files::list("tests/lua", "lua")? {
+            let name = format!("{} in memory", files::name(&script));
+            programs::expect(job.dagmir("run lua.ll").arg(script), &name, "passed")?;
+        }
+    }
+    Ok(())
 }
 
 fn zlib(job: &Job, arch: Arch) -> Result<()> {
