@@ -12,13 +12,13 @@ fn countdown() -> Result<Module, dagmir::Error> {
     module.define_data("format", Data::c_string("%d\n"))?;
     module.define("main", Signature::new([], Int), |f| {
         let (again, done) = (f.block(), f.block());
-        let n = f.name("n", f.phi(again, I32));
-        f.feed(n, f.name("start", f.op(MOV32ri, I32, 3)));
+        let n = f.phi(again, I32);
+        f.feed(n, f.op(MOV32ri, I32, 3));
 
         f.switch_to(again);
-        f.call("printf", &[f.name("format", f.address("format")), n]);
+        f.call("printf", &[f.address("format"), n]);
         let [next, flags] = f.node(DEC32r, n).results([I32, I32]);
-        f.feed(n, f.name("next", next));
+        f.feed(n, next);
         f.node(JCC_1, (again, cond::NE)).reads(EFLAGS, flags).add();
 
         f.switch_to(done);
@@ -33,5 +33,5 @@ fn main() -> Result<(), dagmir::Error> {
 
 #[test]
 fn counts_down() {
-    assert_mir_snapshot!(countdown());
+    assert_mir_snapshot!(countdown().stable());
 }

@@ -55,7 +55,7 @@ pub use insta;
 pub use llc::{Format, Llc};
 pub use module::{Body, Definition, FlatBinary, Module, SourceType, SourceTypes};
 #[cfg(feature = "snapshot")]
-pub use snapshot::Snapshot;
+pub use snapshot::{Snapshot, Stable};
 
 /// What nearly every instruction selector needs, beside its target's module.
 pub mod prelude {
@@ -66,9 +66,9 @@ pub mod prelude {
     pub use dagmir_mir::{MemOperand, Reg};
     pub use dagmir_targets::convention::CType::{self, *};
 
-    #[cfg(feature = "snapshot")]
-    pub use crate::assert_mir_snapshot;
     pub use crate::{Body, Data, Module, Signature};
+    #[cfg(feature = "snapshot")]
+    pub use crate::{Snapshot as _, assert_file_snapshots, assert_mir_snapshot};
 }
 
 /// The machine function for `function`, or the first fault in it.
@@ -83,6 +83,7 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/frontends.md")]
 #[doc = include_str!("../docs/debugging.md")]
+#[doc = include_str!("../docs/snapshots.md")]
 #[doc = include_str!("../docs/jit.md")]
 #[doc = include_str!("../docs/rules.md")]
 #[doc = include_str!("../docs/exceptions.md")]

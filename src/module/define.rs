@@ -110,6 +110,8 @@ impl Module {
             };
             let graphs = built.into_iter().map(|built| Ok(module.take_data(built?, undo)?));
             let graphs = graphs.collect::<Result<Vec<_>, E>>()?;
+            #[cfg(feature = "snapshot")]
+            (module.functions.len()..).zip(&graphs).for_each(|(at, it)| module.built.keep(at, it));
             Ok(module.finish_all(graphs)?)
         })
     }
@@ -122,6 +124,8 @@ impl Module {
         self.all_or_nothing(std::slice::from_ref(definition), |module, undo| {
             let built = module.build_described(definition, body)?;
             let graph = module.take_data(built, undo)?;
+            #[cfg(feature = "snapshot")]
+            module.built.keep(module.functions.len(), &graph);
             Ok::<_, E>(vec![finish(&mut module.pipeline, graph, &module.globals)?])
         })?;
         Ok(&self.functions[self.functions.len() - 1])

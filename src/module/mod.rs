@@ -9,6 +9,8 @@ mod link;
 #[cfg(all(feature = "jit", target_os = "linux", target_env = "gnu"))]
 mod load;
 mod record;
+#[cfg(feature = "snapshot")]
+mod stages;
 mod unwind;
 
 use std::borrow::Cow;
@@ -56,6 +58,8 @@ pub struct Module {
     pipeline: Lent,
     /// Those that take the place of the target's.
     rules: Option<Rules>,
+    #[cfg(feature = "snapshot")]
+    built: stages::Built,
 }
 
 /// Code reaches private data with a 32-bit offset.
@@ -85,6 +89,8 @@ impl Module {
             debug: RefCell::default(),
             pipeline,
             rules: None,
+            #[cfg(feature = "snapshot")]
+            built: Default::default(),
         })
     }
 
@@ -120,7 +126,14 @@ impl Module {
                 Ok(pipeline.run(function, Pass::Lower..=Pass::Schedule, globals)?.into_dags()?)
             },
         )?;
-        Ok(Module { globals: self.globals.clone(), functions, debug: self.debug.clone(), ..empty })
+        Ok(Module {
+            globals: self.globals.clone(),
+            functions,
+            debug: self.debug.clone(),
+            #[cfg(feature = "snapshot")]
+            built: stages::Built::of(&self.functions),
+            ..empty
+        })
     }
 
     /// Turns on debug information for the functions that are defined from here on, which come from

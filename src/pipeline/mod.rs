@@ -25,6 +25,7 @@ mod pass;
 mod passes;
 mod processor;
 mod run;
+mod snapshot;
 mod spare;
 
 use std::fmt;
@@ -44,7 +45,7 @@ use dagmir_targets::Target;
 
 pub use form::Form;
 pub use passes::Pass;
-pub use processor::{ir_for_target, processor};
+pub use processor::{ir_for_target, ir_processors, processor};
 pub(crate) use spare::Lent;
 
 use crate::Error;
@@ -161,10 +162,20 @@ impl Pipeline {
         passes: RangeInclusive<Pass>,
         context: &dyn Context,
     ) -> Result<Form<'f>, Error> {
+        self.run_toward(*passes.end(), function.into(), passes, context)
+    }
+
+    /// The same for a function that is meant to go on to `end`.
+    fn run_toward<'f>(
+        &mut self,
+        end: Pass,
+        function: Form<'f>,
+        passes: RangeInclusive<Pass>,
+        context: &dyn Context,
+    ) -> Result<Form<'f>, Error> {
         let chosen = Pass::ALL.iter().copied().filter(|pass| passes.contains(pass));
-        let function = function.into();
         self.most_nodes = self.most_nodes.max(function.node_count());
-        Run::new(self, context, *passes.end()).passes(function, chosen)
+        Run::new(self, context, end).passes(function, chosen)
     }
 
     fn has_rules(&self) -> bool {

@@ -1,5 +1,8 @@
 //! The processor and the IR module that a program gets along with its target.
 
+use std::collections::HashMap;
+
+use dagmir_importer::IrFile;
 use dagmir_lower::Convention;
 use dagmir_mir::machine::Subtarget;
 use dagmir_mir::text;
@@ -25,6 +28,30 @@ pub fn processor(target: Target, cpu: &str, features: &str) -> Result<Subtarget,
         Some(what) => Err(Error::unsupported(target, what)),
         None => Ok(subtarget),
     }
+}
+
+/// The processor of each function that `file` defines. `cpu` is for those that name none which the
+/// target knows, and `features` are further changes.
+pub fn ir_processors(
+    target: Target,
+    file: &IrFile<'_>,
+    cpu: &str,
+    features: &str,
+) -> Result<Vec<Subtarget>, Error> {
+    let (machine, mut known) = (target.machine, HashMap::new());
+    let subtarget = |index| {
+        let (own_cpu, own) = file.processor(index);
+        // Many functions share the very same text, which is long.
+        let key = (own_cpu.map(str::as_ptr), own.as_ptr(), own.len());
+        if let Some(subtarget) = known.get(&key) {
+            return Ok(Subtarget::clone(subtarget));
+        }
+        let changes = Vec::from_iter(machine.known_changes(own).chain([features])).join(",");
+        let new =
+            processor(target, own_cpu.filter(|&it| machine.has_cpu(it)).unwrap_or(cpu), &changes)?;
+        Ok(known.entry(key).or_insert(new).clone())
+    };
+    (0..file.names().len()).map(subtarget).collect()
 }
 
 /// The IR module of a portable program, with the triple and the flags of a target.

@@ -25,6 +25,7 @@ mod random;
 mod scale;
 mod scheduler;
 mod spills;
+mod stable;
 mod stage;
 #[path = "../support/stages.rs"]
 mod stages;

@@ -11,6 +11,7 @@ mod branches;
 mod effect;
 mod freeze;
 mod salvage;
+mod stable;
 mod thaw;
 mod unwind;
 mod verify;

@@ -56,7 +56,9 @@ impl Buffer {
                 (Referent::Constant(index.index() as u32), offset)
             }
             Operand::Address { kind, name, offset, .. } => match kind {
-                AddressKind::McSymbol => (Referent::Code(mark_of(function, name) as u32), offset),
+                AddressKind::McSymbol if self.is_own_symbol(function, name) => {
+                    (Referent::Code(mark_of(function, name) as u32), offset)
+                }
                 AddressKind::TargetIndex => return Err(Refusal::NoRelocation(position)),
                 AddressKind::BlockAddress => (self.symbol(function, name, Label::Block), offset),
                 _ => (self.symbol(function, name, Label::Global), offset),
@@ -111,6 +113,14 @@ impl Buffer {
     fn add(&mut self, kind: RelocationKind, referent: Referent, addend: i64) {
         let relocation = Relocation { offset: 0, kind, referent, addend };
         self.relocations.push((self.position(), self.current, relocation));
+    }
+
+    /// LLVM's fast selector also names functions of the run-time library in this way.
+    fn is_own_symbol(&self, function: &Function, name: Symbol) -> bool {
+        let mut attached = function.all_instrs().filter_map(|id| function.attachments(id));
+        function[name].starts_with(".L")
+            || self.places[name.index()].is_none()
+                && attached.any(|it| [it.symbol_before, it.symbol_after].contains(&Some(name)))
     }
 
     fn symbol(

@@ -37,11 +37,11 @@ impl Assembler {
     }
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(super) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
 }
 
-fn describe(code: &Code, relocation: &Relocation) -> String {
+pub(super) fn describe(code: &Code, relocation: &Relocation) -> String {
     let (RelocationKind::Direct(kind) | RelocationKind::Symbolic(kind)) = relocation.kind;
     let referent = match relocation.referent {
         Referent::Symbol(place) => match &code.symbols[place as usize] {

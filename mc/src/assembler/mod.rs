@@ -7,6 +7,7 @@ mod exceptions;
 mod finish;
 mod listing;
 mod relax;
+mod stable;
 mod unwind;
 
 use dagmir_core::debug::DebugInfo;

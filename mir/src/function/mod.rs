@@ -98,6 +98,8 @@ struct Tables {
     register_lists: Vec<PhysReg>,
     reserved: Vec<PhysReg>,
     verbatim: Vec<Verbatim>,
+    /// By block. Only the copies that snapshots are written from have any.
+    block_names: Vec<Option<Symbol>>,
     /// The keys of `machineFunctionInfo` that are `true`.
     target_facts: Vec<Box<str>>,
     /// The constants for which a file left the alignment to the data layout, each with our guess.
@@ -200,6 +202,19 @@ impl Function {
         if !self.tables.reserved.contains(&reg) {
             self.tables().reserved.push(reg);
         }
+    }
+
+    /// Has its text call a block `bb.NAME`, which no reader takes.
+    pub fn name_block(&mut self, block: BlockId, name: &str) {
+        let (name, count) = (self.intern(name), self.blocks.len());
+        let names = &mut self.tables().block_names;
+        names.resize(count, None);
+        names[block.index()] = Some(name);
+    }
+
+    #[inline]
+    pub(crate) fn name_of_block(&self, block: BlockId) -> Option<Symbol> {
+        *self.tables.block_names.get(block.index())?
     }
 
     /// Adds an empty block to the end of the layout, with a number that no other has.

@@ -16,4 +16,4 @@ pub use ir::{ir_for_target, ir_globals, ir_triple, ir_with_processors, ir_withou
 pub use lines::{SourceLine, SourceLines};
 pub use read::Reader;
 pub use scanner::{Scanner, Token};
-pub use write::{Writer, write_ir_module};
+pub use write::{Line, StableNames, Writer, write_ir_module};

@@ -1,12 +1,11 @@
 //! A module of LLVM IR, with the target and the processors that it is for.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use dagmir::Target;
 use dagmir::importer::IrFile;
 use dagmir::mir::machine::Subtarget;
-use dagmir::pipeline::{ir_for_target, processor};
+use dagmir::pipeline::{ir_for_target, ir_processors};
 
 use crate::input::Reading;
 use crate::source::Source;
@@ -49,24 +48,9 @@ impl<'s> Imported<'s> {
             )));
         }
 
-        let (machine, (default_cpu, added), mut known) =
-            (target.machine, reading.processor(), HashMap::new());
-        let subtarget = |index| {
-            let (cpu, features) = file.processor(index);
-            // Many functions share the very same text, which is long.
-            let key = (cpu.map(str::as_ptr), features.as_ptr(), features.len());
-            if let Some(subtarget) = known.get(&key) {
-                return Ok(Subtarget::clone(subtarget));
-            }
-            let features = Vec::from_iter(machine.known_changes(features).chain([added])).join(",");
-            let new = processor(
-                target,
-                cpu.filter(|&cpu| machine.has_cpu(cpu)).unwrap_or(default_cpu),
-                &features,
-            );
-            Ok(known.entry(key).or_insert(new.map_err(|why| failure(&why))?).clone())
-        };
-        let subtargets = (0..file.names().len()).map(subtarget).collect::<Result<_>>()?;
+        let (cpu, features) = reading.processor();
+        let subtargets =
+            ir_processors(target, &file, cpu, features).map_err(|why| failure(&why))?;
         let text = source.text.trim_start_matches('\u{feff}');
         let text =
             if file.triple().is_some() { text.into() } else { ir_for_target(text, target).into() };

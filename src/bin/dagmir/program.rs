@@ -116,6 +116,15 @@ impl<'s> Program<'s> {
         })
     }
 
+    /// The text of each function's snapshot, after the passes up to `last`.
+    pub(crate) fn snapshots(&self, last: Option<Pass>) -> Result<Vec<String>> {
+        parallel::map(&self.chosen, |index| {
+            let function = self.read_nodes(index)?;
+            let text = self.passes.with_pipeline(|it| it.snapshot(function, last, self));
+            text.map_err(|error| self.explain(&error, None))
+        })
+    }
+
     /// Gives each function to `work` as MIR, after emitting it if it is a DAG.
     pub(crate) fn map_mir<T: Send>(
         &self,

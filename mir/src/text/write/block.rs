@@ -62,9 +62,10 @@ impl Writer<'_> {
     fn block_label(&mut self, id: BlockId, indent: &str) -> &mut Self {
         let function = self.function;
         let block = &function[id];
-        self.text(indent).text("bb.").number(block.number);
+        self.text(indent).text("bb.").block_name(id);
         let mut separator = " (";
-        if let Some(spelled) = block.ir_block.map(|name| &function[name]) {
+        let ir_block = block.ir_block.filter(|_| function.name_of_block(id).is_none());
+        if let Some(spelled) = ir_block.map(|name| &function[name]) {
             let is_number = spelled.bytes().all(|byte| byte.is_ascii_digit());
             match spelled.trim_matches('"') {
                 name if !is_number && is_suffix(name) => self.text(".").text(name),

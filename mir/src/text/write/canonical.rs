@@ -45,7 +45,8 @@ impl Function {
 }
 
 impl Writer<'_> {
-    fn tables(&mut self) -> &mut Self {
+    /// Writes the stack objects, constants and jump tables, a line for each.
+    pub fn tables(&mut self) -> &mut Self {
         let function = self.function;
         for (index, object) in function.stack_objects().iter().enumerate() {
             self.text("  ").stack_slot(StackSlot::from_index(index)).text(": ");

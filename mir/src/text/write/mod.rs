@@ -7,6 +7,7 @@ mod inline_asm;
 mod instr;
 mod memory;
 mod operand;
+mod stable;
 mod yaml;
 
 use std::fmt::{self, Write};
@@ -15,6 +16,7 @@ use crate::machine::Machine;
 use crate::{Function, Label, LabelKind};
 
 pub use document::write_ir_module;
+pub use stable::{Line, StableNames};
 
 /// Appends pieces of a function's text to a string. Each method returns the writer, for chaining.
 #[derive(Debug)]

@@ -121,8 +121,16 @@ impl Writer<'_> {
 
     /// Writes `%bb.N`.
     pub fn block(&mut self, block: BlockId) -> &mut Self {
-        let number = self.function[block].number;
-        self.text("%bb.").number(number)
+        self.text("%bb.").block_name(block)
+    }
+
+    /// Writes what follows a block's `bb.`.
+    #[inline]
+    pub fn block_name(&mut self, block: BlockId) -> &mut Self {
+        match self.function.name_of_block(block) {
+            Some(name) => self.symbol(name),
+            None => self.number(self.function[block].number),
+        }
     }
 
     /// Writes `%stack.N.name` or `%fixed-stack.N`.

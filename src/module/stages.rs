@@ -1,0 +1,71 @@
+//! Keeps functions as they were built, and shows them at any stage.
+
+use dagmir_dag::{self as dag, Graph};
+use dagmir_targets::Target;
+
+use super::{Described, Module};
+use crate::Error;
+use crate::pipeline::{Form, Lent, Pass};
+
+/// No one reads the snapshot of more, and a large module should not pay for copies.
+const MOST_KEPT_NODES: usize = 10_000;
+
+/// The first functions of a module before any pass, by position.
+#[derive(Clone, Default)]
+pub(super) struct Built {
+    functions: Vec<Form<'static>>,
+    nodes: usize,
+}
+
+impl Built {
+    /// Keeps a copy of the function that is to be at this position.
+    pub(super) fn keep(&mut self, position: usize, graph: &Graph) {
+        self.functions.truncate(position);
+        self.nodes += graph.store().node_count();
+        if self.nodes <= MOST_KEPT_NODES && self.functions.len() == position {
+            self.functions.push(graph.clone().into());
+        }
+    }
+
+    pub(super) fn of(portable: &[dag::Function]) -> Built {
+        let nodes = portable.iter().map(dag::Function::node_count).sum();
+        let kept = portable.iter().filter(|_| nodes <= MOST_KEPT_NODES);
+        Built { functions: kept.map(|function| function.clone().into()).collect(), nodes }
+    }
+}
+
+impl Module {
+    /// The text of each function after the passes up to `last`.
+    pub(crate) fn snapshots(
+        &self,
+        chosen: Option<Target>,
+        last: Option<Pass>,
+    ) -> Result<Vec<String>, Error> {
+        let is_portable = self.target.machine.is_portable();
+        match chosen {
+            Some(other) if !std::ptr::eq(other.machine, self.target.machine) => {
+                return self.for_target(other)?.snapshots(None, last);
+            }
+            _ if is_portable && last.is_some() => return Err(Error::NoTarget),
+            _ => {}
+        }
+        let (mut pipeline, debug_info) = (Lent::new(self.target), self.debug.borrow().finished());
+        pipeline.subtarget = Some(self.subtarget.clone());
+        self.rules.iter().for_each(|rules| pipeline.set_rules(rules));
+        let text = |(position, function): (usize, &dag::Function)| {
+            let form = match self.built.functions.get(position) {
+                _ if last >= Some(Pass::Schedule) => function.into(),
+                Some(built) => built.clone(),
+                None if is_portable || last == Some(Pass::Select) => function.into(),
+                None => {
+                    let why = format!(
+                        "has no earlier stages: a module keeps those of {MOST_KEPT_NODES} nodes"
+                    );
+                    return Err(Error::Symbol { name: function.shell().name().into(), why });
+                }
+            };
+            pipeline.snapshot(form, last, &Described(&self.globals, debug_info.as_ref()))
+        };
+        self.functions.iter().enumerate().map(text).collect()
+    }
+}
