@@ -186,3 +186,24 @@ fn data_that_no_file_can_hold_is_refused() {
     };
     insta::assert_snapshot!(cases.map(message).concat());
 }
+
+#[test]
+fn the_rarer_branches_reach_their_blocks() {
+    let cases = [
+        ("x86_64", "JRCXZ %bb.2, implicit $rcx", "NOOP", "e3 01"),
+        ("x86_64", "JECXZ %bb.2, implicit $ecx", "NOOP", "67 e3 01"),
+        ("x86_64", "LOOPNE %bb.2", "NOOP", "e0 01"),
+        ("aarch64", "BCcc 1, %bb.2, implicit $nzcv", "HINT 0", "51 00 00 54"),
+        ("aarch64", "CBGTWri $w0, 3, %bb.2", "HINT 0", "40 80 01 75"),
+        ("riscv64", "C_BNEZ $x10, %bb.2", "FENCE 3, 3", "19 e1"),
+        ("riscv64", "NDS_BBC $x10, 1, %bb.2", "FENCE 3, 3", "5b 74 15 00"),
+    ];
+    for (target, branch, filler, bytes) in cases {
+        let input = framed(target, "f", &format!("successors: %bb.1, %bb.2\n{branch}"));
+        let rest =
+            format!("  bb.1:\n    successors: %bb.2\n    {filler}\n  bb.2:\n    {filler}\n...\n");
+        let arguments = ["compile", "-", "--stop-after", "encode"];
+        let (_, text) = run(&arguments, &input.replace("...\n", &rest));
+        assert!(text.contains(&format!(" 0  {bytes}  ")), "{text}");
+    }
+}

@@ -15,6 +15,7 @@ const JUMP: &[BranchForm] = &[BranchForm::new(2, 12, 0), BranchForm::new(4, 21, 
 const ON_ZERO: &[BranchForm] =
     &[BranchForm::new(2, 9, 0), BranchForm::new(4, 13, 0), BranchForm::new(6, 21, 2)];
 const CONDITIONAL: &[BranchForm] = &[BranchForm::new(4, 13, 0), BranchForm::new(8, 21, 4)];
+const ANDES: &[BranchForm] = &[BranchForm::new(4, 11, 0)];
 
 /// In both sizes of branch, one bit inverts the condition.
 const INVERSION: u64 = 1 << 12;
@@ -28,6 +29,11 @@ pub(super) fn forms(instr: Instruction<'_>) -> Option<(BlockId, &'static [Branch
         PseudoBR => (0, &JUMP[usize::from(!can_compress())..]),
         BEQ | BNE if can_compress() && compared_with_zero(instr).is_some() => (2, ON_ZERO),
         BEQ | BNE | BLT | BGE | BLTU | BGEU => (2, CONDITIONAL),
+        // These have only the form that is asked for.
+        C_J => (0, &JUMP[..1]),
+        C_BEQZ | C_BNEZ => (1, &ON_ZERO[..1]),
+        BEQI | BNEI => (2, &CONDITIONAL[..1]),
+        NDS_BBC | NDS_BBS | NDS_BEQC | NDS_BNEC => (2, ANDES),
         _ => return None,
     };
     Some((instr.operands.get(at)?.as_block()?, forms))
@@ -43,7 +49,8 @@ pub(super) fn encode(
     let is_inverted = size > 4;
     let own = Imm(if is_inverted { size.into() } else { distance });
     let (mut word, inversion) = match (instr.opcode, size) {
-        (PseudoBR, 2) => (ENCODINGS.encode(C_J, &[own])?, 0),
+        (C_BEQZ | C_BNEZ, _) => (ENCODINGS.encode(instr.opcode, &[instr.operand(0)?, own])?, 0),
+        (PseudoBR | C_J, 2) => (ENCODINGS.encode(C_J, &[own])?, 0),
         (PseudoBR, _) => (jump(distance)?, 0),
         (opcode, 2 | 6) => {
             let tested = compared_with_zero(instr).ok_or(Refusal::Misfit(0))?;

@@ -26,6 +26,7 @@ static ENCODINGS: Encodings = dagmir_mc::include_encodings!("x86_64");
 
 const JUMP: &[BranchForm] = &[BranchForm::new(2, 8, 2), BranchForm::new(5, 32, 5)];
 const CONDITIONAL: &[BranchForm] = &[BranchForm::new(2, 8, 2), BranchForm::new(6, 32, 6)];
+const PREFIXED: &[BranchForm] = &[BranchForm::new(3, 8, 3)];
 
 /// One of each size. Some processors decode longer ones slowly.
 const NO_OPS: [&[u8]; 10] = [
@@ -58,6 +59,10 @@ impl Encoder for Encoding {
                     block,
                     if matches!(instr.opcode, JMP_1 | JMP_4) { JUMP } else { CONDITIONAL },
                 );
+                return Ok(());
+            }
+            (JRCXZ | JECXZ | LOOP | LOOPE | LOOPNE, Some(&Operand::Block(block, _))) => {
+                out.branch(block, if instr.opcode == JECXZ { PREFIXED } else { &JUMP[..1] });
                 return Ok(());
             }
             (TLS_addr64 | TLS_base_addr64, _) => return find_thread_local(instr, out),
@@ -103,6 +108,10 @@ impl Encoder for Encoding {
         match (instr.opcode, size) {
             (JMP_1 | JMP_4, 2) => out.extend([0xeb, a]),
             (JMP_1 | JMP_4, _) => out.extend([0xe9, a, b, c, d]),
+            (JECXZ, _) => out.extend([0x67, 0xe3, a]),
+            (JRCXZ | LOOP | LOOPE | LOOPNE, _) => {
+                out.extend([Form::of(instr.opcode).ok_or(Refusal::NoEncoding)?.opcode, a]);
+            }
             (_, 2) => out.extend([0x70 | condition()?, a]),
             _ => out.extend([0x0f, 0x80 | condition()?, a, b, c, d]),
         }
