@@ -98,7 +98,28 @@ impl<'h> Allocator<'h> {
     /// instructions keep their handles.
     pub fn allocate(&mut self, original: &Function, options: Options) -> Result<Function, Error> {
         self.admit(original, options)?;
-        let input = &*prepared(original, self.info.hooks)?;
+        self.allocate_prepared(original, &*prepared(original, self.info.hooks)?, options)
+    }
+
+    /// The same for a function that has just been emitted and given to [`expand_pseudos`], with its calls
+    /// that return twice marked. It is not walked again to see that all that holds.
+    pub fn allocate_emitted(
+        &mut self,
+        original: &Function,
+        options: Options,
+    ) -> Result<Function, Error> {
+        self.refuse_unsupported(original)?;
+        let mut input = Cow::Borrowed(original);
+        separate_locals(&mut input, self.info.hooks);
+        self.allocate_prepared(original, &input, options)
+    }
+
+    fn allocate_prepared(
+        &mut self,
+        original: &Function,
+        input: &Function,
+        options: Options,
+    ) -> Result<Function, Error> {
         let frame = Frame::of(input, options.keep_frame_pointer);
         let pointers = match self.frames.and_then(|frames| frames.abi(input.subtarget())) {
             Some(abi) => frame.pointers(abi),
@@ -131,11 +152,18 @@ impl<'h> Allocator<'h> {
         if options.verify {
             verify(function).map_err(|faults| Error::new(function, None, faults.into()))?;
         }
+        if !function.properties.intersects(Properties::UNVERIFIED)
+            && let Err(wrong) = function.expect_stage(&[Stage::Selected])
+        {
+            return Err(Error::new(function, function.first_generic_instr(), wrong.into()));
+        }
+        self.refuse_unsupported(function)
+    }
+
+    fn refuse_unsupported(&self, function: &Function) -> Result<(), Error> {
+        let refuse = |id, why| Err(Error::new(function, id, ErrorKind::Unsupported(why)));
         if function.properties.intersects(Properties::UNVERIFIED) {
             return refuse(None, "the function is marked as one that does not verify");
-        }
-        if let Err(wrong) = function.expect_stage(&[Stage::Selected]) {
-            return Err(Error::new(function, function.first_generic_instr(), wrong.into()));
         }
         let is_bundled = |&id: &InstrId| function[id].flags.contains(InstrFlags::BUNDLED);
         if let Some(id) = function.all_instrs().find(is_bundled) {

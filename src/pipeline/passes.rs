@@ -150,8 +150,11 @@ passes![
                 let allocator = target.allocator().sparing(context.spared_registers());
                 frames.into_iter().fold(allocator, regalloc::Allocator::for_frames)
             });
-            let allocated = allocator
-                .allocate(&function, regalloc::Options { keep_frame_pointer, verify: false })?;
+            let choices = regalloc::Options { keep_frame_pointer, verify: false };
+            let allocated = match run.has_emitted {
+                true => allocator.allocate_emitted(&function, choices)?,
+                false => allocator.allocate(&function, choices)?,
+            };
             if options.check_allocation || options.verify_each {
                 run.apart("check", |_| regalloc::check(&function, &allocated, target.allocation))?;
             }

@@ -42,8 +42,8 @@ use crate::{
     Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order, Scheduler, ValueId,
 };
 
-/// Room for so many nodes saves a small function from growing its pools, up to its selection.
-const SMALL_FUNCTION: usize = 96;
+/// Room for so many nodes saves a small function from growing its pools.
+const SMALL_FUNCTION: usize = 56;
 
 type Caller = &'static Location<'static>;
 
@@ -315,8 +315,9 @@ impl<'a> Builder<'a> {
     /// Makes room for about so many more nodes, which saves copying them as they grow.
     pub fn reserve(&self, nodes: usize) {
         let state = &mut *self.state.borrow_mut();
-        state.graph.reserve(nodes);
-        state.shared.reserve(nodes / 4);
+        // Selection adds about as many again.
+        state.graph.reserve(2 * nodes);
+        state.shared.reserve(nodes / 2);
     }
 
     /// The CPU and features that the function is for.

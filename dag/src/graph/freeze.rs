@@ -10,7 +10,6 @@ use std::iter::successors;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Run, Symbol, Type, VReg};
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 use super::{Barrier, Effect, Graph, read};
 use crate::function::{Origin, Pools};
@@ -39,6 +38,8 @@ struct Freezer<'g> {
     /// The last node of the current DAG that writes, and those since then that read.
     last_write: Option<NodeId>,
     reads: Vec<NodeId>,
+    /// For the operands and the types of one node.
+    scratch: (Vec<Operand>, Vec<Type>),
     /// By block, the call that unwinds from it, until that is in a DAG.
     invokes: Vec<Option<NodeId>>,
     /// By block, the node that starts a landing pad's second DAG. The first has only the copies of
@@ -92,6 +93,7 @@ impl Graph {
             first_node: 0,
             last_write: None,
             reads: Vec::new(),
+            scratch: (Vec::with_capacity(16), Vec::with_capacity(4)),
             invokes,
             landings,
         };
@@ -257,12 +259,13 @@ impl Freezer<'_> {
     fn node(&mut self, id: NodeId) {
         let (graph, old) = (self.graph, &self.graph.store[id]);
         let effect = graph.effect(id);
-        let operands: SmallVec<[Operand; 8]> = (graph.operands(id))
-            .map(|operand| match operand {
+        let (mut operands, mut types) = std::mem::take(&mut self.scratch);
+        for operand in graph.operands(id) {
+            operands.push(match operand {
                 Operand::Value(value) => Operand::Value(self.local_value(value, id)),
                 leaf => leaf,
-            })
-            .collect();
+            });
+        }
         let attachments = graph.store.attachments(id);
         let mut node = Node {
             flags: old.flags,
@@ -283,7 +286,7 @@ impl Freezer<'_> {
                 if effect == Effect::Writes { self.after_reads(id) } else { self.last_write };
         }
 
-        let types: SmallVec<[Type; 4]> = graph.store.results(old).iter().map(|it| it.ty).collect();
+        types.extend(graph.store.results(old).iter().map(|it| it.ty));
         let new = self.add(node, &types, &operands, id);
         self.nodes[id.index()] = Some(new);
         self.pools.attachments.extend(attachments.map(|attachments| (new, attachments.clone())));
@@ -298,6 +301,9 @@ impl Freezer<'_> {
         {
             self.classify(reg, value);
         }
+        operands.clear();
+        types.clear();
+        self.scratch = (operands, types);
         let invoke = &mut self.invokes[graph.block_of(id).index()];
         invoke.take_if(|call| *call == id);
         let precedes_invoke = invoke.is_some();

@@ -26,6 +26,7 @@ impl Coloring {
     ) -> Option<()> {
         self.neighbours.reset(self.nodes.len(), self.nodes.len());
         self.masks.clear();
+        self.most_survivors = 6;
         self.copies.clear();
         for place in (0..function.layout().len()).rev() {
             let block = function.layout()[place];
@@ -89,6 +90,9 @@ impl Coloring {
                 self.nodes[node].taken |= clobbered;
                 self.nodes[node].masks |= masks;
             }
+        }
+        if masks != 0 && !self.may_survive(function, fixed.registers, masks) {
+            return None;
         }
         for &def in &defs {
             self.nodes[def].taken |= fixed.cells;
@@ -154,6 +158,26 @@ impl Coloring {
             next: [NO_COPY; 2],
         });
         same_value
+    }
+
+    /// Whether a call seems to preserve enough registers for what is live. Giving up here spares most
+    /// functions that spill the rest of the attempt. Copies of one value may yet merge, so it allows for some.
+    fn may_survive(&mut self, function: &Function, registers: &Registers<'_>, masks: u32) -> bool {
+        let count = self.live.words(0).iter().map(|word| word.count_ones()).sum::<u32>();
+        if count <= self.most_survivors {
+            return true;
+        }
+        let mask = &self.masks[masks.trailing_zeros() as usize];
+        let preserved = |node: usize| {
+            let order = registers.order(self.nodes[node].class).iter();
+            let kept = order.filter(|&&reg| !function.mask_clobbers(mask, reg));
+            kept.fold(0, |all: CellSet, &reg| {
+                all | 1 << registers.cells.set_of(reg).trailing_zeros().min(CellSet::BITS - 1)
+            })
+        };
+        let room = self.live.row(0).fold(0, |all, node| all | preserved(node)).count_ones();
+        self.most_survivors = count;
+        count <= room + 2
     }
 
     fn mask_bit(&mut self, mask: &Operand) -> Option<u32> {

@@ -79,6 +79,8 @@ pub(crate) struct Coloring {
     /// By block, its place in the layout and its depth in loops.
     places: Vec<(u32, u32)>,
     masks: Vec<Operand>,
+    /// So many values across a call need no closer look.
+    most_survivors: u32,
     copies: Vec<Copy>,
 }
 
