@@ -1,4 +1,6 @@
+const used = ["addEventListener", "document", "history", "IntersectionObserver", "location", "URLSearchParams"];
+
 module.exports = [
   require("@eslint/js").configs.recommended,
-  { languageOptions: { sourceType: "script", globals: { document: "readonly" } } },
+  { languageOptions: { sourceType: "script", globals: Object.fromEntries(used.map((name) => [name, "readonly"])) } },
 ];

@@ -89,4 +89,5 @@ pub fn emit(function: &dag::Function) -> Result<mir::Function, dag::Error> {
 #[doc = include_str!("../docs/exceptions.md")]
 #[doc = include_str!("../docs/effects.md")]
 #[doc = include_str!("../docs/timing.md")]
+#[doc = include_str!("../docs/viewer.md")]
 struct Manual;

@@ -100,6 +100,13 @@ fn commands() {
     };
     let timing = json(&format!("timing examples/tiny/dot.mir {tiny} --json --iterations 1"));
     assert_eq!(timing["functions"][0]["blocks"][0]["total_cycles"], 12);
+    assert_eq!(timing["functions"][0]["blocks"][0]["bottlenecks"][0]["kind"], "latency");
+    let timing = json("timing examples/sum.dag --cpu skylake --json");
+    let bottlenecks = serde_json::json!([
+        {"kind": "chain", "cycles": 1.0},
+        {"kind": "ports", "units": ["SKLPort0", "SKLPort6"], "cycles": 1.0},
+    ]);
+    assert_eq!(timing["functions"][0]["blocks"][1]["bottlenecks"], bottlenecks);
     let effects =
         json("effects examples/tiny/dot.mir --target-file examples/tiny/tiny.target --json");
     assert_eq!(

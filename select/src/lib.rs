@@ -5,6 +5,7 @@
 //! for each instruction that an effect needs, and only a whole plan is written back. So the order
 //! of selection does not matter, and a failure leaves the function as it was.
 
+mod choice;
 mod error;
 mod execute;
 mod kind;
@@ -15,6 +16,7 @@ mod selector;
 mod subject;
 mod table;
 
+pub use choice::Choice;
 #[doc(no_inline)]
 pub use dagmir_core::{FloatPredicate, IntPredicate, Locality};
 pub use error::{Error, ErrorKind, Malformed, NearMiss, NoMatch};

@@ -1,13 +1,14 @@
 //! Selects functions.
 
 use dagmir_core::Globals;
-use dagmir_dag::{self as dag, ErrorKind, Graph};
-use dagmir_mir::{self as mir, Properties};
+use dagmir_dag::{self as dag, ErrorKind, Graph, NodeId};
+use dagmir_mir::{self as mir, InstrId, Properties};
 
+use crate::choice::choices;
 use crate::execute::{self, Buffers};
 use crate::subject::graph::Nodes;
 use crate::subject::mir::{Links, Mir};
-use crate::{Error, Rule, Rules, subject};
+use crate::{Choice, Error, Rule, Rules, subject};
 
 /// Selects functions by some [`Rules`]. Keep it between functions, and it keeps its buffers.
 pub struct Selector {
@@ -37,14 +38,44 @@ impl Selector {
     /// Replaces a graph's generic nodes, and drops those that nothing needs. Other nodes stay, and
     /// every value gets the type that holds it. If no rule matches, nothing has changed.
     pub fn select(&mut self, graph: &mut Graph, globals: &Globals) -> Result<(), Error> {
+        self.select_nodes(graph, globals).map(drop)
+    }
+
+    /// Like [`Selector::select`], and also says which rule has selected each node.
+    pub fn explain(
+        &mut self,
+        graph: &mut Graph,
+        globals: &Globals,
+    ) -> Result<Vec<Choice<NodeId>>, Error> {
+        self.buffers.accepted = Some(Vec::new());
+        let nodes = self.select_nodes(graph, globals);
+        let accepted = self.buffers.accepted.take().unwrap_or_default();
+        Ok(choices(&accepted, (&self.rules, &self.buffers), &nodes?))
+    }
+
+    /// Like [`Selector::select_mir`], and also says which rule has selected each instruction.
+    pub fn explain_mir(
+        &mut self,
+        function: &mut mir::Function,
+        globals: &Globals,
+    ) -> Result<Vec<Choice<InstrId>>, Error> {
+        self.buffers.accepted = Some(Vec::new());
+        let outcome = self.select_mir(function, globals);
+        let accepted = self.buffers.accepted.take().unwrap_or_default();
+        outcome.map(|()| choices(&accepted, (&self.rules, &self.buffers), &self.links.instrs))
+    }
+
+    /// Gives the graph's old node for each of the subject's.
+    fn select_nodes(&mut self, graph: &mut Graph, globals: &Globals) -> Result<Vec<NodeId>, Error> {
         self.check_machine(graph.shell())?;
         let (header, buffers) = (&self.rules.table().header, &mut self.buffers);
         let nodes = subject::graph::read(graph, globals, header, &mut buffers.subject)?;
         execute::run(&self.rules, &Nodes { graph, ids: &nodes }, buffers)?;
-        subject::graph::write(graph, &nodes, header, &buffers.subject, &buffers.plan)
+        subject::graph::write(graph, &nodes, header, &buffers.subject, &buffers.plan)?;
+        Ok(nodes)
     }
 
-    /// The same for DAGs, which lose their schedules. If this fails, nothing has changed.
+    /// Like [`Selector::select`] for DAGs, which lose their schedules. If this fails, nothing has changed.
     pub fn select_dag(
         &mut self,
         function: &mut dag::Function,

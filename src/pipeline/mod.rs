@@ -178,6 +178,25 @@ impl Pipeline {
         Run::new(self, context, end).passes(function, chosen)
     }
 
+    /// Runs one pass, as it would run on the way to `last`.
+    pub(crate) fn step<'f>(
+        &mut self,
+        function: impl Into<Form<'f>>,
+        (pass, last): (Pass, Pass),
+        context: &dyn Context,
+    ) -> Result<Form<'f>, Error> {
+        Run::new(self, context, last).passes(function.into(), std::iter::once(pass))
+    }
+
+    /// Whether a pass would do anything for the function.
+    pub(crate) fn has_work(&self, pass: Pass, function: &Form<'_>) -> bool {
+        (pass.entry().has_work)(self, function)
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        self.target
+    }
+
     fn has_rules(&self) -> bool {
         self.selector.is_some() || self.target.rules.is_some()
     }

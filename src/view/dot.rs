@@ -18,7 +18,7 @@ pub fn dot(function: &dag::Function) -> String {
             let _ = writeln!(text, "    n{} [label=\"{opcode}\\n{rest}\"];", id.index());
             for (kind, from) in edges(function, id) {
                 let style = match kind {
-                    EdgeKind::Data => "",
+                    EdgeKind::Data(_) => "",
                     EdgeKind::Chain => " [color=blue, style=dashed]",
                     EdgeKind::Glue => " [color=red, style=bold]",
                 };

@@ -1,12 +1,8 @@
-//! Text in HTML, and the keys by which the page links what belongs together.
-//!
-//! An element lists its keys in `data-keys`: `n7` for a node, `r3` for a virtual register. A click
-//! lights up everything that shares a key with what was clicked.
+//! Text in HTML.
 
 use std::fmt;
 
-use dagmir_dag::{self as dag, NodeId, ValueId};
-use dagmir_emitter::Explanations;
+use dagmir_mir::BlockId;
 
 /// Displays text so that it stays text, in an element or in a quoted attribute.
 pub(super) struct Escaped<'a>(pub(super) &'a str);
@@ -17,23 +13,32 @@ impl fmt::Display for Escaped<'_> {
     }
 }
 
-/// The keys of a value: its node, and its register if it has one.
-pub(super) fn value_keys(
-    function: &dag::Function,
-    explanations: &Explanations,
-    value: ValueId,
-) -> String {
-    let reg = explanations.register(value).and_then(|reg| reg.virt());
-    let reg = reg.map_or(String::new(), |reg| format!(" r{}", reg.index()));
-    format!("n{}{reg}", function[value].node.index())
+/// Displays text in an element, with each `%bb.N` as a link to that block.
+pub(super) struct Linked<'a>(pub(super) &'a str);
+
+impl fmt::Display for Linked<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut pieces = self.0.split("%bb.");
+        Escaped(pieces.next().unwrap_or_default()).fmt(f)?;
+        for piece in pieces {
+            let rest = piece.trim_start_matches(|letter: char| letter.is_ascii_digit());
+            match &piece[..piece.len() - rest.len()] {
+                number if number.is_empty() || rest.starts_with('…') => write!(f, "%bb.{number}"),
+                number => write!(f, "<a data-go={number}>%bb.{number}</a>"),
+            }?;
+            Escaped(rest).fmt(f)?;
+        }
+        Ok(())
+    }
 }
 
-/// The keys of a node: itself, and the registers of its results.
-pub(super) fn node_keys(
-    function: &dag::Function,
-    explanations: &Explanations,
-    node: NodeId,
-) -> String {
-    let regs = function[node].results().filter_map(|value| explanations.register(value)?.virt());
-    regs.fold(format!("n{}", node.index()), |keys, reg| format!("{keys} r{}", reg.index()))
+/// One column's HTML for each block.
+#[derive(Default)]
+pub(super) struct Cells(Vec<String>);
+
+impl Cells {
+    pub(super) fn of(&mut self, block: BlockId) -> &mut String {
+        self.0.resize(self.0.len().max(block.index() + 1), String::new());
+        &mut self.0[block.index()]
+    }
 }

@@ -33,6 +33,10 @@ pub(crate) fn dag_function(function: &dag::Function, rules: Option<&Rules>) -> b
         let mut pipeline = Pipeline::new(target);
         (pipeline.options.verify_each, pipeline.options.reschedule) = (true, reschedule);
         rules.into_iter().for_each(|rules| pipeline.set_rules(rules));
+        if reschedule.is_none() {
+            let history = view::History::record(&mut pipeline, function, view::Column::USUAL, &());
+            history.iter().for_each(|history| _ = view::Section::of(history, None));
+        }
         let scheduled = pipeline.run(function, Pass::Lower..=Pass::Schedule, &());
         scheduled
             .map_err(|error| error.to_string())
@@ -84,11 +88,10 @@ pub(crate) fn mir_file(source: &str, target: Target) -> usize {
 }
 
 pub(crate) fn mir_function(mut function: mir::Function, target: Target, rules: Option<&Rules>) {
-    let _ = (
-        function.to_string(),
-        function.canonical_text(),
-        view::Section::new(&function, None, None),
-    );
+    let history =
+        view::History::record(&mut Pipeline::new(target), function.clone(), view::Column::ALL, &());
+    let section = view::Section::of(&history.unwrap(), None);
+    let _ = (function.to_string(), function.canonical_text(), section);
     let _ = mir::verify(&function).map_err(|faults| faults.to_string());
     assert!(mir::diff_functions(&function, &function).is_none());
     let mut set = RegSet::new(target.machine);

@@ -10,7 +10,7 @@ const TIMELINE_WIDTH: u64 = 80;
 impl Display for Timing {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} on {}", self.function, self.cpu)?;
-        self.blocks.iter().try_for_each(|block| write!(f, "\n{block}"))
+        self.blocks.iter().try_for_each(|block| writeln!(f).and_then(|()| block.fmt(f)))
     }
 }
 
@@ -27,6 +27,9 @@ impl Display for BlockTiming {
             "bb.{number}: {total_cycles} cycles for {iterations} iteration{plural}, \
              {each:.2} each; IPC {ipc:.2}; throughput {throughput:.2}"
         )?;
+        if f.alternate() {
+            writeln!(f, "  bottleneck: {}", self.bottleneck_text())?;
+        }
         self.write_operations(f)?;
         self.write_pressure(f)?;
         let kind = if self.chain.is_loop_carried { "each iteration" } else { "not loop-carried" };

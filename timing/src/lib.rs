@@ -29,6 +29,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bottleneck;
 mod chain;
 mod display;
 mod form;
@@ -38,6 +39,7 @@ mod program;
 mod report;
 mod simulation;
 
+pub use bottleneck::Bottleneck;
 pub use chain::{Chain, Link};
 pub use form::{Argument, Form};
 pub use model::{Advance, Model, ResourceUse};

@@ -83,6 +83,22 @@ pub(crate) struct Forward {
     pub(crate) is_joined: bool,
 }
 
+impl Program<'_> {
+    /// The micro-ops of one iteration.
+    pub(crate) fn micro_ops(&self) -> u64 {
+        self.steps.iter().map(|step| u64::from(step.micro_ops)).sum()
+    }
+
+    /// By resource, the cycles for which one iteration holds it.
+    pub(crate) fn held_cycles(&self) -> Vec<u64> {
+        let mut cycles = vec![0; self.model.resources.len()];
+        for used in self.steps.iter().flat_map(|step| &step.usage.uses) {
+            cycles[used.resource] += u64::from(used.cycles);
+        }
+        cycles
+    }
+}
+
 impl<'m> Program<'m> {
     pub(crate) fn new(model: &'m Model, function: &Function, block: BlockId, calls: u32) -> Self {
         let mut program = Program {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{BlockId, Function, InstrId};
 
+use crate::bottleneck::bottlenecks;
 use crate::chain::critical_chain;
 use crate::program::Program;
 use crate::simulation::{Deadlock, Seq, simulate};
-use crate::{Chain, Model, OperationFlags, StageCycles};
+use crate::{Bottleneck, Chain, Model, OperationFlags, StageCycles};
 
 /// The most executions of operations that one block's simulation may take.
 const EXECUTION_LIMIT: u64 = 100_000_000;
@@ -79,7 +80,7 @@ dagmir_mir::debug_as_display!(Error);
 
 impl dagmir_mir::diagnostic::Diagnose for Error {}
 
-/// What each block of a function costs. It displays as a report.
+/// What each block of a function costs. It displays as a report, and `{:#}` adds the bottlenecks.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Timing {
@@ -111,6 +112,8 @@ pub struct BlockTiming {
     pub pipes: Arc<[String]>,
     /// The dependences that bound it.
     pub chain: Chain,
+    /// What keeps it from running faster: one limit, several that tie, or none if it has no code.
+    pub bottlenecks: Vec<Bottleneck>,
     /// For each recorded iteration, the stages of each operation.
     pub timeline: Vec<StageCycles>,
 }
@@ -150,6 +153,11 @@ impl BlockTiming {
     pub fn pressure(&self) -> Vec<f64> {
         let on = |pipe: usize| self.operations.iter().fold(0.0, |sum, it| sum + it.pressure[pipe]);
         (0..self.pipes.len()).map(on).collect()
+    }
+
+    /// Its bottlenecks in words.
+    pub fn bottleneck_text(&self) -> String {
+        Vec::from_iter(self.bottlenecks.iter().map(Bottleneck::to_string)).join(" and ")
     }
 
     /// The operations that the model does not know.
@@ -222,6 +230,8 @@ impl Model {
                     .collect(),
             }
         });
+        let (chain, each) =
+            (critical_chain(&program), outcome.total_cycles as f64 / f64::from(iterations));
         Ok(BlockTiming {
             block,
             number,
@@ -230,18 +240,15 @@ impl Model {
             throughput: throughput(&program),
             operations: operations.collect(),
             pipes: Arc::clone(pipes),
-            chain: critical_chain(&program),
+            bottlenecks: bottlenecks(&program, &chain, each),
+            chain,
             timeline: outcome.timeline,
         })
     }
 }
 
 fn throughput(program: &Program) -> f64 {
-    let mut cycles = [0u64; 64];
-    for used in program.steps.iter().flat_map(|step| &step.usage.uses) {
-        cycles[used.resource] += u64::from(used.cycles);
-    }
-    let micro_ops: u64 = program.steps.iter().map(|step| u64::from(step.micro_ops)).sum();
+    let (cycles, micro_ops) = (program.held_cycles(), program.micro_ops());
     let resources = program.model.resources.values().zip(cycles);
     let bounds = resources.map(|(resource, cycles)| cycles as f64 / f64::from(resource.count));
     bounds.fold(micro_ops as f64 / f64::from(program.model.issue_width), f64::max)

@@ -11,7 +11,7 @@ use dagmir_mir::machine::Opcode;
 use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Run, Symbol, Type, VReg};
 use rustc_hash::FxHashSet;
 
-use super::{Barrier, Effect, Graph, read};
+use super::{Barrier, Counterparts, Effect, Graph, read};
 use crate::function::{Origin, Pools};
 use crate::{
     DebugFlags, DebugLabel, DebugValue, Error, Frame, Function, Item, Location, Marks, Node,
@@ -49,7 +49,12 @@ struct Freezer<'g> {
 
 impl Graph {
     /// The function as DAGs, with no schedule yet. It must [verify](Graph::verify).
-    pub fn freeze(mut self) -> Result<Function, Error> {
+    pub fn freeze(self) -> Result<Function, Error> {
+        self.freeze_with_counterparts().map(|(function, _)| function)
+    }
+
+    /// The same, and what has become of each node and value.
+    pub fn freeze_with_counterparts(mut self) -> Result<(Function, Counterparts), Error> {
         self.remove_dead_nodes();
         self.hoist_above_invokes();
         let blocks = || (0..self.blocks.len()).map(BlockId::from_index);
@@ -102,7 +107,7 @@ impl Graph {
 }
 
 impl Freezer<'_> {
-    fn function(mut self, frame: Frame) -> Result<Function, Error> {
+    fn function(mut self, frame: Frame) -> Result<(Function, Counterparts), Error> {
         let (graph, phis) = (self.graph, self.phis());
         self.find_shared_values();
         let mut barriers = graph.barriers.iter().filter(|it| graph.is_linked(it.node)).peekable();
@@ -121,14 +126,9 @@ impl Freezer<'_> {
             self.dag(block, None, &state.debug_values, &state.debug_labels)?;
         }
         self.classify_unused_registers();
-        let Freezer { shell, pools, items, .. } = self;
-        Ok(Function {
-            shell,
-            frame: Frame { phis, ..frame },
-            items,
-            pools,
-            flow: graph.store.flow.clone(),
-        })
+        let Freezer { shell, pools, items, nodes, registers, .. } = self;
+        let (frame, flow) = (Frame { phis, ..frame }, graph.store.flow.clone());
+        Ok((Function { shell, frame, items, pools, flow }, Counterparts { nodes, registers }))
     }
 
     /// Gives a register to each value that another DAG reads.

@@ -10,6 +10,7 @@
 mod branches;
 mod effect;
 mod freeze;
+mod provenance;
 mod salvage;
 mod stable;
 mod thaw;
@@ -24,6 +25,7 @@ use dagmir_mir::machine::Subtarget;
 use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Metadata, Successor, Symbol, Type, VReg};
 
 pub use effect::Effect;
+pub use provenance::Counterparts;
 
 use crate::function::{Origin, Pools};
 use crate::{
@@ -50,6 +52,8 @@ pub struct Graph {
     pub(crate) phis: Vec<PhiNode>,
     /// In the order of the file, which is that of their nodes' indices.
     barriers: Vec<Barrier>,
+    /// By node, if they are [recorded](Graph::record_causes).
+    causes: Option<Vec<Option<NodeId>>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -170,6 +174,12 @@ impl Graph {
         })
     }
 
+    /// The result of each `PHI`, and what it takes from each predecessor.
+    pub fn phis(&self) -> impl Iterator<Item = (ValueId, Vec<(ValueId, BlockId)>)> {
+        let resolved = |input: &PhiInput| (self.resolve(input.value), input.from);
+        self.phis.iter().map(move |phi| (phi.result, phi.inputs.iter().map(resolved).collect()))
+    }
+
     /// The values that `PHI`s take, once for each time.
     pub fn phi_inputs(&self) -> impl Iterator<Item = ValueId> {
         self.phis.iter().flat_map(|phi| &phi.inputs).map(|input| self.resolve(input.value))
@@ -256,8 +266,8 @@ impl Graph {
             pools: Pools::default(),
             flow,
         };
-        let (links, values, order, phis, barriers) = Default::default();
-        Graph { store, links, values, blocks, order, phis, barriers }
+        let (links, values, order, phis, barriers, causes) = Default::default();
+        Graph { store, links, values, blocks, order, phis, barriers, causes }
     }
 
     /// The blocks, stack objects and other tables, to be changed.
@@ -311,6 +321,9 @@ impl Graph {
         let id = self.create(node, self.place_of(origin), block, types, operands);
         self.links[id.index()].effect = effect;
         self.link(id, Some(origin).filter(|&origin| self.block_of(origin) == block));
+        if let Some(causes) = &mut self.causes {
+            provenance::record(causes, id, origin);
+        }
         id
     }
 

@@ -49,6 +49,7 @@ impl Graph {
             order: Vec::new(),
             phis: Vec::new(),
             barriers: Vec::new(),
+            causes: None,
             store: function,
         };
         graph.link_items(items)?;

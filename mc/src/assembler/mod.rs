@@ -62,7 +62,7 @@ impl Assembler {
     }
 
     /// The code, and where each instruction starts.
-    fn assemble_with_offsets(
+    pub fn assemble_with_offsets(
         &mut self,
         function: &Function,
     ) -> Result<(Code, Vec<(InstrId, u32)>), Error> {

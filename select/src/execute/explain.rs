@@ -18,11 +18,24 @@ pub(super) enum Event {
 }
 
 impl Executor<'_> {
-    /// Selects a node, and writes to the trace what was tried.
+    /// Selects a node, and tells those who watch what was tried.
     #[cold]
-    pub(super) fn traced(&mut self, node: u32) -> Result<(), Stop> {
+    pub(super) fn watched(&mut self, node: u32) -> Result<(), Stop> {
         self.events.clear();
         let outcome = self.select::<true>(node);
+        if let Some(accepted) = &mut self.own.accepted {
+            accepted.extend(self.events.iter().filter_map(|event| match *event {
+                Event::Accept { rule, .. } => Some((node, rule)),
+                _ => None,
+            }));
+        }
+        if self.own.trace.is_some() {
+            self.trace(node);
+        }
+        outcome
+    }
+
+    fn trace(&mut self, node: u32) {
         let mut text = self.original.node_text(node) + "\n";
         let rule = |rule: u32| &self.rules.all()[rule as usize];
         for event in &self.events {
@@ -39,13 +52,13 @@ impl Executor<'_> {
             let _ = writeln!(text, "{:1$}{line}", "", 2 + 2 * level);
         }
         self.own.trace.get_or_insert_default().push_str(&text);
-        outcome
     }
 
     /// Tries a node again, watching, to find out why it fails.
     #[cold]
     pub(super) fn explain(&mut self, node: u32) -> Error {
         self.events.clear();
+        self.notes_misses = true;
         let stop = self.select::<true>(node).err();
         // The rules that are being carried out, and the call that has not come back.
         let (mut accepted, mut call, mut misses) = (Vec::new(), None, Vec::new());

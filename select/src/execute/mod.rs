@@ -31,6 +31,8 @@ pub(crate) struct Buffers {
     /// By rule, whether it has been accepted.
     pub(crate) used: Vec<bool>,
     pub(crate) trace: Option<String>,
+    /// Each node with each rule that it has been given, if anyone asks.
+    pub(crate) accepted: Option<Vec<(u32, u32)>>,
     frames: Box<[Frame; DEEPEST_CALLS + 1]>,
     stack: Vec<Item>,
     /// The nodes that became live after their turn.
@@ -45,6 +47,7 @@ impl Buffers {
             plan: Plan::default(),
             used: vec![false; rule_count],
             trace: None,
+            accepted: None,
             frames: Box::new([frame; DEEPEST_CALLS + 1]),
             stack: Vec::new(),
             pending: Vec::new(),
@@ -78,6 +81,9 @@ struct Executor<'a> {
     calls: usize,
     /// What has happened, if anyone is watching.
     events: Vec<Event>,
+    is_watched: bool,
+    /// Whether the events include the rules that fail, which takes far longer.
+    notes_misses: bool,
 }
 
 /// Plans the selection of the subject in `own`.
@@ -97,6 +103,8 @@ pub(crate) fn run(rules: &Rules, original: &dyn Original, own: &mut Buffers) -> 
         machine: table.machine(),
         shell,
         original,
+        is_watched: own.trace.is_some() || own.accepted.is_some(),
+        notes_misses: own.trace.is_some(),
         own,
         root: 0,
         first_output: 0,
@@ -127,8 +135,8 @@ impl Executor<'_> {
             return Ok(());
         }
         let first_item = self.own.plan.items.len();
-        let outcome = match self.own.trace.is_some() {
-            true => self.traced(index),
+        let outcome = match self.is_watched {
+            true => self.watched(index),
             false => self.select::<false>(index),
         };
         if outcome.is_err() {
@@ -200,7 +208,7 @@ impl Executor<'_> {
                 }
                 _ => (self.holds(&step.op, level) != step.is_negated).then_some(step.next),
             };
-            if WATCHED {
+            if WATCHED && self.notes_misses {
                 self.note(routine, position, to, level);
             }
             position = to.unwrap_or(step.fail);

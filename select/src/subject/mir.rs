@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Malformed};
 #[derive(Default)]
 pub(crate) struct Links {
     /// By node.
-    pub(super) instrs: Vec<InstrId>,
+    pub(crate) instrs: Vec<InstrId>,
     /// The instructions for a debugger, which are no nodes.
     pub(super) debug: Vec<InstrId>,
     /// The loads since the last effect.

@@ -110,10 +110,16 @@ impl<'s> Program<'s> {
         last: Pass,
         work: impl Fn(Form<'static>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        self.map_nodes(|function| work(self.run(function, Pass::Lower..=last, None)?))
+    }
+
+    /// Gives each function of a `.dag` file or of IR to `work`, as it stands there.
+    pub(crate) fn map_nodes<T: Send>(
+        &self,
+        work: impl Fn(Form<'static>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
         self.expect_nodes()?;
-        parallel::map(&self.chosen, |index| {
-            work(self.run(self.read_nodes(index)?, Pass::Lower..=last, None)?)
-        })
+        parallel::map(&self.chosen, |index| work(self.read_nodes(index)?))
     }
 
     /// The text of each function's snapshot, after the passes up to `last`.

@@ -2,7 +2,7 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use dagmir::mir::Function;
-use dagmir::timing::{self, BlockTiming, OperationTiming, Options, StageCycles};
+use dagmir::timing::{self, BlockTiming, Bottleneck, OperationTiming, Options, StageCycles};
 use serde_json::{Value, json};
 
 use crate::input::Input;
@@ -14,7 +14,7 @@ use crate::{Clock, Failure, Result};
 /// The most executions in all timelines of a program, whose text is held until all have succeeded.
 const MOST_LISTED: usize = 10_000_000;
 
-/// Simulate each block on a processor: cycles, pipe pressure, critical chain and timeline
+/// Simulate each block on a processor: cycles, bottleneck, pipe pressure, critical chain and timeline
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dagmir timing examples/sum.dag --cpu skylake")]
 #[command(mut_arg("cpu", |cpu| cpu.help("The processor").required_unless_present("model_file")))]
@@ -55,7 +55,7 @@ impl Timing {
             let timing = clock.time("timing", || model.time(&function, options));
             let timing = timing.map_err(Failure::new)?;
             if !self.json {
-                return Ok(clock.time("print", || timing.to_string()));
+                return Ok(clock.time("print", || format!("{timing:#}")));
             }
             let own: usize = timing.blocks.iter().map(|block| block.timeline.len()).sum();
             if listed.fetch_add(own, Ordering::Relaxed) + own > MOST_LISTED {
@@ -121,6 +121,7 @@ fn figures_json(function: &Function, block: &BlockTiming) -> Value {
         "total_cycles": block.total_cycles,
         "ipc": block.ipc(),
         "throughput": block.throughput,
+        "bottlenecks": Value::from_iter(block.bottlenecks.iter().map(bottleneck_json)),
         "pressure": busy(&block.pressure()),
         "instructions": Value::from_iter(block.operations.iter().map(instruction)),
         "unmodelled": Value::from_iter(block.unmodelled().map(|it| it.text.as_str())),
@@ -131,4 +132,17 @@ fn figures_json(function: &Function, block: &BlockTiming) -> Value {
         },
         "timeline": [],
     })
+}
+
+fn bottleneck_json(bottleneck: &Bottleneck) -> Value {
+    match bottleneck {
+        Bottleneck::Chain { cycles } => json!({"kind": "chain", "cycles": cycles}),
+        Bottleneck::Ports { units, cycles } => {
+            json!({"kind": "ports", "units": units, "cycles": cycles})
+        }
+        Bottleneck::Dispatch { micro_ops, width } => {
+            json!({"kind": "dispatch", "micro_ops": micro_ops, "width": width})
+        }
+        _ => json!({"kind": "latency"}),
+    }
 }

@@ -1,0 +1,74 @@
+
+// A function is text until it is opened, and in a large one so is each block until it is needed.
+
+/** The length of text up to which a function is unpacked at once. */
+const SMALL = 2e6;
+
+const approaching = new IntersectionObserver(
+  (entries) => {
+    entries.filter((entry) => entry.isIntersecting).forEach((entry) => unpackBlock(entry.target));
+    light();
+  },
+  { root: main, rootMargin: "100% 0%" },
+);
+
+/** @param {Element | null | undefined} block */
+function packedText(block) {
+  return block?.lastChild?.nodeName === "#comment" ? (block.lastChild.nodeValue ?? "") : "";
+}
+
+/** @param {HTMLDetailsElement} details */
+function unpackFunction(details) {
+  const packed = details.querySelector("script");
+  if (!packed) return;
+  const text = packed.text;
+  packed.outerHTML = text;
+  for (const block of blocksOf(details)) {
+    if (text.length <= SMALL) unpackBlock(block);
+    else approaching.observe(block);
+  }
+}
+
+/**
+ * The elements that are unpacked, by function and by key.
+ * @type {Map<Element | null | undefined, Map<string, HTMLElement[]>>}
+ */
+const keyed = new Map();
+
+/** @param {Element | null | undefined} block */
+function unpackBlock(block) {
+  const text = packedText(block);
+  if (!block || !text) return;
+  block.lastChild?.remove();
+  block.insertAdjacentHTML("beforeend", text);
+  approaching.unobserve(block);
+  const elements = keyed.get(block.parentElement) ?? new Map();
+  keyed.set(block.parentElement, elements);
+  for (const element of all(block, "[data-key]")) append(elements, element.getAttribute("data-key") ?? "", element);
+}
+
+/**
+ * The packed blocks, by function and by the start of a line or an operand in them.
+ * @type {Map<Element | undefined, Map<string, HTMLElement[]>>}
+ */
+const mentions = new Map();
+
+/**
+ * Unpacks the open function's blocks that have lines, or operands, with some keys.
+ * @param {"li" | "a"} tag
+ * @param {Iterable<string>} keys
+ */
+function unpackMentions(tag, keys) {
+  const index = mentions.get(openFunction) ?? new Map();
+  for (const block of mentions.has(openFunction) ? [] : blocksOf(openFunction)) {
+    for (const start of packedText(block).match(/<(?:li|a) data-key=\w+/g) ?? []) append(index, start, block);
+  }
+  mentions.set(openFunction, index);
+  for (const key of keys) index.get(`<${tag} data-key=${key}`)?.forEach(unpackBlock);
+}
+
+/**
+ * The open function's elements with some keys, as far as they are unpacked.
+ * @param {Iterable<string>} keys
+ */
+const elementsOf = (keys) => [...keys].flatMap((key) => keyed.get(openFunction)?.get(key) ?? []);
