@@ -239,3 +239,34 @@ fn the_command_runs_main_with_its_arguments() {
     );
     assert!(failure(&["run", "-l", "libnone.so", "-"], program).contains("libnone.so"));
 }
+
+#[test]
+fn the_command_gives_main_a_process_like_its_own() {
+    let errno = "declare ptr @__errno_location()
+        define i32 @main() {
+          %at = call ptr @__errno_location()
+          %errno = load i32, ptr %at
+          ret i32 %errno
+        }";
+    // Any other thread would die of SIGUSR1, which is 10.
+    let blocked_signal = "declare i32 @sigprocmask(i32, ptr, ptr)
+        declare i32 @getpid()
+        declare i32 @kill(i32, i32)
+        declare i32 @usleep(i32)
+        @set = constant { i64, [15 x i64] } { i64 512, [15 x i64] zeroinitializer }
+        define i32 @main() {
+          call i32 @sigprocmask(i32 0, ptr @set, ptr null)
+          %own = call i32 @getpid()
+          call i32 @kill(i32 %own, i32 10)
+          %status = call i32 @usleep(i32 20000)
+          ret i32 %status
+        }";
+    let thread_exit = "declare void @pthread_exit(ptr)
+        define i32 @main() uwtable {
+          call void @pthread_exit(ptr null)
+          ret i32 1
+        }";
+    for program in [errno, blocked_signal, thread_exit] {
+        assert_eq!(run(&["run", "-j4", "-"], program), (Some(0), String::new()), "{program}");
+    }
+}

@@ -10,6 +10,7 @@ use dagmir_mc::{Binding, Layout, LinkedSymbol};
 use rustc_hash::FxHashMap;
 
 use super::Needs;
+use super::entry::{Entry, call_outermost};
 use super::function::{FnType, Function, suits};
 use super::pages::Mapping;
 use crate::Error;
@@ -39,9 +40,6 @@ pub(super) struct Export {
     is_code: bool,
     signature: Option<Signature>,
 }
-
-/// What glibc gives to `main`, and to constructors.
-type Entry = unsafe extern "C-unwind" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 
 impl Loaded {
     pub(super) fn new(resident: Arc<Resident>) -> Loaded {
@@ -99,8 +97,10 @@ impl Loaded {
         unsafe {
             // Rust's runtime ignores this signal, and a C program expects to die of it.
             libc::signal(libc::SIGPIPE, libc::SIG_DFL);
+            *libc::__errno_location() = 0;
             self.0.construct(count, list);
-            let status = mem::transmute::<*mut (), Entry>(main)(count, list, environ);
+            let main = mem::transmute::<*mut (), Entry>(main);
+            let status = call_outermost(count, list, environ, main);
             libc::exit(if signature.is_some_and(|it| it.results().is_empty()) { 0 } else { status })
         }
     }

@@ -1,5 +1,6 @@
 //! Finds what a module needs, and links it.
 
+mod entry;
 mod function;
 mod library;
 mod loaded;

@@ -61,10 +61,9 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result {
     let jobs = arguments.jobs.map_or(0, |jobs| jobs.get().min(MOST_JOBS));
     let jobs = if arguments.command.is_serial() { 1 } else { jobs };
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).use_current_thread();
-    threads.build_global().map_err(Failure::new)?;
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs);
     let clock = Clock::new(arguments.time_passes);
-    let outcome = arguments.command.run(&clock);
+    let outcome = arguments.command.run(threads, &clock);
     clock.report();
     outcome
 }

@@ -25,3 +25,19 @@ pub(crate) fn map<T: Send>(
     results.sort_by_key(|&(place, _)| place);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// Does `work` in a pool of its own, whose threads are gone when this returns.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub(crate) fn on_brief_threads<T: Send>(
+    threads: rayon::ThreadPoolBuilder,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> Result<T> {
+    // A scope would wait for their closures, but not for the threads themselves.
+    let mut handles = Vec::new();
+    let threads = threads.spawn_handler(|own| {
+        std::thread::Builder::new().spawn(|| own.run()).map(|handle| handles.push(handle))
+    });
+    let result = threads.build().map_err(crate::Failure::new)?.install(work);
+    handles.into_iter().for_each(|handle| _ = handle.join());
+    result
+}

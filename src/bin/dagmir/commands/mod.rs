@@ -41,7 +41,11 @@ impl Command {
         matches!(self, Command::Select(command) if command.trace)
     }
 
-    pub(crate) fn run(self, clock: &Clock) -> Result {
+    pub(crate) fn run(self, threads: rayon::ThreadPoolBuilder, clock: &Clock) -> Result {
+        if let Command::Run(command) = self {
+            return command.run(threads, clock);
+        }
+        threads.use_current_thread().build_global().map_err(crate::Failure::new)?;
         match self {
             Command::Emit(command) => command.run(clock),
             Command::Select(command) => command.run(clock),
@@ -50,7 +54,7 @@ impl Command {
             Command::Verify(command) => command.run(clock),
             Command::Diff(command) => command.run(clock),
             Command::Compile(command) => command.run(clock),
-            Command::Run(command) => command.run(clock),
+            Command::Run(_) => unreachable!("it has threads of its own"),
             Command::View(command) => command.run(clock),
             Command::Liveness(command) => command.run(clock),
             Command::Regalloc(command) => command.run(clock),

@@ -1,5 +1,7 @@
 use std::ffi::OsString;
 
+use rayon::ThreadPoolBuilder;
+
 use crate::input::Reading;
 use crate::{Clock, Failure, Result};
 
@@ -28,13 +30,9 @@ pub(crate) struct Run {
 impl Run {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[expect(unsafe_code, reason = "running the user's code is what the command is for")]
-    pub(super) fn run(mut self, clock: &Clock) -> Result {
+    pub(super) fn run(mut self, threads: ThreadPoolBuilder, clock: &Clock) -> Result {
         use std::ffi::CString;
         use std::os::unix::ffi::OsStringExt;
-
-        use crate::file::File;
-        use crate::object::Work;
-        use crate::program::Program;
 
         if !self.reading.functions.is_empty() {
             return Err(Failure::usage("a program needs every function of its IR module"));
@@ -48,32 +46,46 @@ impl Run {
             // SAFETY: the user has asked for this code to be run.
             unsafe { jit.open_library(library) }.map_err(Failure::new)?;
         }
-        let source = self.reading.read(self.arguments[0].as_ref(), &Default::default(), clock)?;
-        let name = source.name.clone();
-        let failure = |why: &dyn std::fmt::Display| Failure::new(format_args!("{name}: {why}"));
-        let loaded = {
-            let mut program = Program::open(&source, &self.reading, clock)?;
-            if let File::Ir(imported) = &mut program.file {
-                imported.file.expect_distant_imports();
-                imported.file.ignore_debug_info();
-            }
-            let ir = clock.time("parse", || program.module_ir()).unwrap_or_default();
-            let encoder =
-                program.encoder(&ir).ok_or_else(|| failure(&"this is for another system"))?;
-            program.with_code(encoder, &ir, Work::Compile, |elf, functions| {
-                clock.time("load", || jit.load(elf, functions)).map_err(|error| failure(&error))
-            })?
-        };
-        drop(source);
+        // A thread that was left would take the signals that the program has blocked.
+        let (name, loaded) =
+            crate::parallel::on_brief_threads(threads, || self.load(&mut jit, clock))?;
         clock.report();
         let arguments = self.arguments.into_iter().map(|it| CString::new(it.into_vec()));
         let arguments = arguments.collect::<std::result::Result<_, _>>().map_err(Failure::new)?;
         // SAFETY: as above.
-        Err(failure(&unsafe { loaded.run_main(arguments) }))
+        let error = unsafe { loaded.run_main(arguments) };
+        Err(Failure::new(format_args!("{name}: {error}")))
+    }
+
+    /// The input's name, and its code in memory.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    fn load(
+        &self,
+        jit: &mut dagmir::jit::Jit,
+        clock: &Clock,
+    ) -> Result<(String, dagmir::jit::Loaded)> {
+        use crate::file::File;
+        use crate::object::Work;
+        use crate::program::Program;
+
+        let source = self.reading.read(self.arguments[0].as_ref(), &Default::default(), clock)?;
+        let name = &source.name;
+        let failure = |why: &dyn std::fmt::Display| Failure::new(format_args!("{name}: {why}"));
+        let mut program = Program::open(&source, &self.reading, clock)?;
+        if let File::Ir(imported) = &mut program.file {
+            imported.file.expect_distant_imports();
+            imported.file.ignore_debug_info();
+        }
+        let ir = clock.time("parse", || program.module_ir()).unwrap_or_default();
+        let encoder = program.encoder(&ir).ok_or_else(|| failure(&"this is for another system"))?;
+        let loaded = program.with_code(encoder, &ir, Work::Compile, |elf, functions| {
+            clock.time("load", || jit.load(elf, functions)).map_err(|error| failure(&error))
+        })?;
+        Ok((name.clone(), loaded))
     }
 
     #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-    pub(super) fn run(self, _: &Clock) -> Result {
+    pub(super) fn run(self, _: ThreadPoolBuilder, _: &Clock) -> Result {
         Err(Failure::new("`dagmir run` is offered only on Linux with glibc"))
     }
 }
