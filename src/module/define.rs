@@ -111,7 +111,9 @@ impl Module {
             let graphs = built.into_iter().map(|built| Ok(module.take_data(built?, undo)?));
             let graphs = graphs.collect::<Result<Vec<_>, E>>()?;
             #[cfg(feature = "snapshot")]
-            (module.functions.len()..).zip(&graphs).for_each(|(at, it)| module.built.keep(at, it));
+            for (position, graph) in (module.functions.len()..).zip(&graphs) {
+                module.built.keep(position, graph, &module.rules);
+            }
             Ok(module.finish_all(graphs)?)
         })
     }
@@ -125,7 +127,7 @@ impl Module {
             let built = module.build_described(definition, body)?;
             let graph = module.take_data(built, undo)?;
             #[cfg(feature = "snapshot")]
-            module.built.keep(module.functions.len(), &graph);
+            module.built.keep(module.functions.len(), &graph, &module.rules);
             Ok::<_, E>(vec![finish(&mut module.pipeline, graph, &module.globals)?])
         })?;
         Ok(&self.functions[self.functions.len() - 1])

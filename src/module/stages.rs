@@ -1,6 +1,7 @@
 //! Keeps functions as they were built, and shows them at any stage.
 
 use dagmir_dag::{self as dag, Graph};
+use dagmir_select::Rules;
 use dagmir_targets::Target;
 
 use super::{Described, Module};
@@ -12,25 +13,39 @@ const MOST_KEPT_NODES: usize = 10_000;
 
 /// The first functions of a module before any pass, by position.
 #[derive(Clone, Default)]
-pub(super) struct Built {
-    functions: Vec<Form<'static>>,
+pub(super) struct Built(Vec<Kept>);
+
+#[derive(Clone)]
+struct Kept {
+    function: Form<'static>,
+    /// The module's own rules when it was defined.
+    rules: Option<Rules>,
+    /// Its nodes, and those of the functions before it.
     nodes: usize,
 }
 
 impl Built {
     /// Keeps a copy of the function that is to be at this position.
-    pub(super) fn keep(&mut self, position: usize, graph: &Graph) {
-        self.functions.truncate(position);
-        self.nodes += graph.store().node_count();
-        if self.nodes <= MOST_KEPT_NODES && self.functions.len() == position {
-            self.functions.push(graph.clone().into());
+    pub(super) fn keep(&mut self, position: usize, graph: &Graph, rules: &Option<Rules>) {
+        self.0.truncate(position);
+        let nodes = self.nodes() + graph.store().node_count();
+        if nodes <= MOST_KEPT_NODES && self.0.len() == position {
+            self.0.push(Kept { function: graph.clone().into(), rules: rules.clone(), nodes });
         }
     }
 
     pub(super) fn of(portable: &[dag::Function]) -> Built {
-        let nodes = portable.iter().map(dag::Function::node_count).sum();
-        let kept = portable.iter().filter(|_| nodes <= MOST_KEPT_NODES);
-        Built { functions: kept.map(|function| function.clone().into()).collect(), nodes }
+        let mut nodes = 0;
+        let keep = |function: &dag::Function| {
+            nodes += function.node_count();
+            let kept = || Kept { function: function.clone().into(), rules: None, nodes };
+            (nodes <= MOST_KEPT_NODES).then(kept)
+        };
+        Built(portable.iter().map_while(keep).collect())
+    }
+
+    fn nodes(&self) -> usize {
+        self.0.last().map_or(0, |it| it.nodes)
     }
 }
 
@@ -51,11 +66,13 @@ impl Module {
         }
         let (mut pipeline, debug_info) = (Lent::new(self.target), self.debug.borrow().finished());
         pipeline.subtarget = Some(self.subtarget.clone());
-        self.rules.iter().for_each(|rules| pipeline.set_rules(rules));
         let text = |(position, function): (usize, &dag::Function)| {
-            let form = match self.built.functions.get(position) {
+            let form = match self.built.0.get(position) {
                 _ if last >= Some(Pass::Schedule) => function.into(),
-                Some(built) => built.clone(),
+                Some(kept) => {
+                    kept.rules.iter().for_each(|rules| pipeline.set_rules(rules));
+                    kept.function.clone()
+                }
                 None if is_portable || last == Some(Pass::Select) => function.into(),
                 None => {
                     let why = format!(

@@ -161,3 +161,66 @@ fn what_cannot_be_shown_is_explained() {
     ];
     insta::assert_snapshot!(cases.map(|it| format!("{}\n", it.snapshot().unwrap_err())).concat());
 }
+
+/// A loop that counts a stack slot down, and says so to a debugger if it has a source file.
+fn counting(source: Option<&str>) -> Module {
+    let mut module = Module::new(target());
+    source.into_iter().for_each(|path| module.set_source_file(path));
+    let body = |f: &Body| {
+        let ([n], slot, [again, done]) =
+            (f.arguments(), f.stack_slot(8, 8), [f.block(), f.block()]);
+        f.at(1, 1);
+        f.variable_in("count", Long, slot);
+        f.store(n, slot);
+        f.switch_to(again);
+        let next = f.sub(f.load(I64, slot), 1);
+        f.variable("next", Long, next);
+        f.store(next, slot);
+        f.branch(f.icmp(IntPredicate::Sgt, next, 0), again, done);
+        f.switch_to(done);
+        f.ret(None);
+    };
+    module.define("count", Signature::values([I64], []), body).unwrap();
+    module
+}
+
+#[test]
+fn debug_information_changes_no_stage() {
+    let modules = [counting(None), counting(Some("count.toy"))];
+    assert!(modules[1].snapshot().unwrap().contains("DBG_VALUE"));
+    for &pass in Pass::ALL {
+        let [plain, described] =
+            modules.each_ref().map(|it| it.stable().after(pass).snapshot().unwrap());
+        assert_eq!(plain, described, "{pass:?}");
+    }
+}
+
+#[test]
+fn padding_is_no_part_of_an_instruction() {
+    assert_mir_snapshot!(counting(None).stable().after(Pass::Encode));
+}
+
+#[test]
+fn a_function_keeps_the_rules_that_it_was_defined_with() {
+    let mut module = doubling(Module::new(target()));
+    let before = module.stable().after(Pass::Select).snapshot().unwrap();
+    let rules = "dagmir-rules 1\ntarget x86_64\nG_SHL:i64(x, _) => NEG64r(x)\n";
+    module.set_rules(&target().compile_rules("odd.rules", rules, &[]).unwrap());
+    let body = |f: &Body| f.ret(f.shl(f.argument_list()[0], 1));
+    module.define("negate", Signature::values([I64], [I64]), body).unwrap();
+    let after = module.stable().after(Pass::Select).snapshot().unwrap();
+    assert!(after.strip_prefix(&before).is_some_and(|rest| rest.contains("NEG64r")), "{after}");
+}
+
+#[test]
+fn failed_definitions_do_not_use_up_the_nodes_that_are_kept() {
+    let mut module = Module::new(target());
+    let unselectable = |f: &Body| {
+        let sum = (0..1000).fold(f.argument_list()[0], |sum, _| f.add(sum, sum));
+        f.ret(f.op(Opcode::G_READSTEADYCOUNTER, I64, sum));
+    };
+    for _ in 0..10 {
+        module.define("f", Signature::values([I64], [I64]), unselectable).unwrap_err();
+    }
+    assert!(doubling(module).stable().as_built().snapshot().unwrap().contains("G_SHL"));
+}

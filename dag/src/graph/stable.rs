@@ -27,6 +27,7 @@ impl Graph {
         let (names, phis) = (vec![None; graph.values.len()], vec![Vec::new(); graph.blocks.len()]);
         let mut listing = Listing { graph: &graph, store: graph.store.clone(), names, phis };
         graph.phis.iter().for_each(|phi| listing.phis[graph.home_of(phi.result).index()].push(phi));
+        listing.store.shell.remove_debug_info();
         listing.give_names();
         let mut text = String::new();
         listing.write(&mut Writer::new(&mut text, listing.store.shell()));

@@ -57,6 +57,21 @@ impl Function {
         self.tables().debug.stack_variables.push(new);
     }
 
+    /// Takes out its debug instructions, source locations and variables.
+    pub fn remove_debug_info(&mut self) {
+        for id in Vec::from_iter(self.all_instrs()) {
+            (self[id].debug_location, self[id].number) = (None, None);
+            if self[id].is_debug() {
+                self.remove(id);
+            }
+        }
+        for slot in (0..self.stack_objects().len()).map(StackSlot::from_index) {
+            self[slot].debug_info = Default::default();
+        }
+        self.substitutions.clear();
+        self.tables().debug.stack_variables.clear();
+    }
+
     /// Takes in what the text of a stack object says of its variable.
     pub(crate) fn read_stack_variable(&mut self, slot: StackSlot) -> Option<()> {
         self[slot].debug_info[0].strip_prefix('!')?;

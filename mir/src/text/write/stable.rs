@@ -195,9 +195,11 @@ impl Function {
         text
     }
 
-    /// A copy whose text has those names. No reader takes that text.
+    /// A copy whose text has those names, and no debug information, in which one new line of source
+    /// would change all that follow. No reader takes that text.
     pub fn with_stable_names(&self) -> Function {
         let (mut function, mut names) = (self.clone(), StableNames::new(self));
+        function.remove_debug_info();
         let mut labels = Vec::from_iter(self.vregs.iter().map(|reg| self.vregs.label(reg)));
         for &block in self.layout() {
             let instrs = Vec::from_iter(self.instrs(block).filter(|&id| !self[id].is_debug()));
