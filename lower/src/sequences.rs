@@ -14,9 +14,10 @@ use crate::Taken;
 /// The defaults build generic nodes, for the target's rules. The built-in targets give instructions,
 /// so that a frontend which selects for itself needs no rules.
 pub trait Sequences {
-    /// Turns a value into what travels, which has type `to`.
-    fn pack(&self, _f: &Builder<'_>, value: Value, _of: CType, _to: Type) -> Value {
-        value
+    /// Turns a value into what travels, which has type `to`. By default the bits above a narrow integer
+    /// are anything, and its receiver extends it.
+    fn pack(&self, f: &Builder<'_>, value: Value, _of: CType, to: Type) -> Value {
+        if f.type_of(value) == to { value } else { f.op(Opcode::G_ANYEXT, to, value) }
     }
 
     /// The reverse of [`Sequences::pack`].

@@ -202,3 +202,39 @@ fn a_call_behind_a_constant_condition_needs_no_callee() {
         assert!(names(b"always") && !names(b"nowhere"), "{target:?}");
     }
 }
+
+#[test]
+fn the_default_convention_passes_an_int_in_a_word() {
+    use dagmir::convention::{Call, Convention, Sequences};
+    use dagmir::dag::{Builder, Draft};
+    use dagmir::mir::machine::PhysReg;
+    use dagmir::x86_64::{RAX, RET64, RSP};
+
+    struct Least;
+    impl Convention for Least {
+        fn registers(&self, _: Type) -> &'static [PhysReg] {
+            &[RAX]
+        }
+        fn stack_pointer(&self) -> PhysReg {
+            RSP
+        }
+        fn sequences(&self) -> &dyn Sequences {
+            self
+        }
+    }
+    impl Sequences for Least {
+        fn call<'b, 'a>(&self, _: &'b Builder<'a>, _: Call) -> Draft<'b, 'a> {
+            unreachable!("the function calls nothing")
+        }
+        fn ret<'b, 'a>(&self, f: &'b Builder<'a>) -> Draft<'b, 'a> {
+            f.node(RET64, ())
+        }
+    }
+    let (mut target, mut module) = (dagmir::x86_64::target(), Module::portable());
+    target.convention = Some(&Least);
+    let body = |f: &Body| f.ret(f.not(f.argument_list()[0]));
+    module.define("f", Signature::new([Int], Int), body).unwrap();
+    // `not eax`.
+    let binary = module.for_target(target).unwrap().flat_binary(0).unwrap();
+    assert_eq!(binary.bytes[..2], [0xf7, 0xd0]);
+}
