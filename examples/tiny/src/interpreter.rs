@@ -60,6 +60,7 @@ pub(crate) fn call(program: &[u8], entry: u64, arguments: &[i32]) -> i32 {
             "LDD" => (r[2 * a], r[2 * a + 1]) = (load(&memory, at), load(&memory, at + 4)),
             "B" => pc = here + (word >> 8 << 2),
             "BCC" => pc = if holds(a) { here + (n << 2) } else { pc },
+            "BR" => pc = r[a],
             "CALL" => (r[LR], pc) = (pc, here + (word >> 8 << 2)),
             "RET" => pc = r[LR],
             other => panic!("no rule makes {other}, which is at {here:#x}"),

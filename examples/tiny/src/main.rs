@@ -76,6 +76,66 @@ fn spills_and_a_frame_beyond_the_reach_of_offsets_run() {
 }
 
 #[test]
+fn what_receives_a_narrow_value_extends_it() {
+    for (ty, argument, expected) in
+        [(SChar, 127, -128), (UChar, 255, 0), (Short, 32767, -32768), (UShort, 32767, 32768)]
+    {
+        let mut module = Module::portable();
+        let next = |f: &Body| f.ret(f.add(f.argument_list()[0], 1));
+        module.define("next", Signature::new([ty], ty), next).unwrap();
+        let widened = |f: &Body| {
+            let result = f.call("next", f.argument_list());
+            f.ret(if ty.is_signed() { f.sext(I32, result) } else { f.zext(I32, result) });
+        };
+        module.define("f", Signature::new([ty], Int), widened).unwrap();
+        assert_eq!(run(&module, "f", &[argument]).unwrap(), expected, "{ty:?}");
+    }
+}
+
+#[test]
+fn an_i64_travels_as_two_words_in_registers_or_on_the_stack() {
+    let mut module = Module::portable();
+    let sum = |f: &Body| {
+        let [_, _, _, a, b] = f.arguments();
+        f.ret(f.add(a, b));
+    };
+    module.define("sum", Signature::values([I32, I32, I32, I64, I64], [I64]), sum).unwrap();
+    let high_of_double = |f: &Body| {
+        let ([x], zero) = (f.arguments(), f.number(I32, 0));
+        f.ret(f.trunc(I32, f.lshr(f.call("sum", &[zero, zero, zero, x, x]), 32)));
+    };
+    module.define("f", Signature::values([I64], [I32]), high_of_double).unwrap();
+    assert_eq!(run(&module, "f", &[-1, 5]).unwrap(), 11);
+}
+
+#[test]
+fn a_dense_switch_goes_through_a_table() {
+    let mut module = Module::portable();
+    let body = |f: &Body| {
+        let ([x], default) = (f.arguments(), f.block());
+        let cases = Vec::from_iter((0..9).map(|number| (number, f.block())));
+        f.switch(x, &cases, default);
+        for (number, block) in cases {
+            f.switch_to(block);
+            f.ret(f.number(I32, 100 + number));
+        }
+        f.switch_to(default);
+        f.ret(x);
+    };
+    module.define("f", Signature::values([I32], [I32]), body).unwrap();
+    assert_eq!([-1, 0, 8, 9].map(|x| run(&module, "f", &[x]).unwrap()), [-1, 100, 108, 9]);
+}
+
+#[test]
+fn an_address_that_no_instruction_can_hold_is_refused() {
+    let module = program::program().unwrap().for_target_processor(target::target(), "t2", "");
+    assert_eq!(
+        module.unwrap().flat_binary(1 << 32).unwrap_err().to_string(),
+        "`@weights` lies at an address that an instruction or a pointer to it cannot hold"
+    );
+}
+
+#[test]
 fn what_the_target_leaves_out_is_refused() {
     let mut module = Module::portable();
     let body = |f: &Body| f.store(f.number(I32, 1), f.slot_address(f.stack_slot(4, 64)));

@@ -115,13 +115,14 @@ impl Linker<'_> {
             relocator.apply(own.kind, value, start + fixup.offset, bytes)
         };
         let stub = slots.stub.filter(|_| route == Some(Route::Call)).map(in_memory);
-        apply(value).or_else(|| apply(stub?)).ok_or_else(|| {
-            self.fault(
-                fixup,
+        let why = match (slots.own, fixup.anchor) {
+            (None, Anchor::Symbol(_)) => {
                 "is out of reach of the code that takes it to be near: \
-                load its address from the global offset table",
-            )
-        })
+                load its address from the global offset table"
+            }
+            _ => "lies at an address that an instruction or a pointer to it cannot hold",
+        };
+        apply(value).or_else(|| apply(stub?)).ok_or_else(|| self.fault(fixup, why))
     }
 
     /// The relocation of the instruction that this one's symbol marks.
