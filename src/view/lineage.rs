@@ -72,7 +72,7 @@ impl Lineage {
         let mut links = self.links.clone();
         links.sort_unstable();
         links.dedup();
-        *html += "<div hidden data-links=\"";
+        *html += "<div data-links=\"";
         links.iter().for_each(|(parent, child)| _ = write!(html, "{parent} {child} "));
         *html += "\">";
         for (text, keys) in &self.notes {

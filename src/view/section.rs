@@ -10,6 +10,10 @@ use dagmir_timing::Timing;
 use super::html::{Cells, Escaped};
 use super::{Column, History, drawing, instr_lists, intervals, node_lists, timing};
 
+/// Stands before and after what the script keeps as text until it is needed: each block's columns,
+/// and then the lineage.
+const PACKED: &str = "<hr>";
+
 /// One function's part of a [`page`](super::page).
 #[derive(Clone, Debug)]
 pub struct Section {
@@ -53,7 +57,9 @@ impl Section {
                 }
             }
         }
+        html += PACKED;
         history.lineage.write(&mut html);
+        html += PACKED;
         let mir = history.mir();
         let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let counts =
@@ -114,8 +120,7 @@ fn heading(html: &mut String, function: &mir::Function, block: BlockId, predeces
 }
 
 fn row(html: &mut String, columns: &mut [(Column, Cells)], block: BlockId) {
-    // As a comment, it costs next to nothing until the block comes into view.
-    *html += "<!--<div class=columns>";
+    html.extend([PACKED, "<div class=columns>"]);
     for (column, cells) in columns {
         let cell = std::mem::take(cells.of(block));
         let (open, close) = match column {
@@ -127,5 +132,5 @@ fn row(html: &mut String, columns: &mut [(Column, Cells)], block: BlockId) {
         let _ =
             write!(html, "<div class={name} tabindex=0><h4>{title}</h4>{open}{cell}{close}</div>");
     }
-    *html += "</div>--></section>";
+    html.extend(["</div>", PACKED, "</section>"]);
 }

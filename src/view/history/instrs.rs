@@ -3,10 +3,11 @@
 //! An instruction keeps its handle, and passes give its debug location to what they make of it. So
 //! they are given a copy in which each location is a tag that names its instruction.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{self as mir, Function, InstrFlags, InstrId, Metadata, MetadataKind, VReg};
+use indexmap::IndexSet;
 
 use super::History;
 use crate::Error;
@@ -140,6 +141,9 @@ impl History {
                     .and_then(|form| Ok(form.into_mir()?)),
             };
             function = outcome.map_err(|error| untagged(&error))?;
+            if pass == Pass::Regalloc {
+                note_homes(&mut self.lineage, &self.mir.function, &function);
+            }
             let Some(column) = wanted(pass) else { continue };
             let before = self.later.last().unwrap_or(&self.mir);
             let parents = before.untag(&mut function);
@@ -154,6 +158,34 @@ impl History {
             self.later.push(stage);
         }
         Ok(())
+    }
+}
+
+/// Names the physical registers that stand where a virtual one stood.
+fn note_homes(lineage: &mut Lineage, before: &Function, after: &Function) {
+    let kept: HashSet<InstrId> = after.all_instrs().collect();
+    let mut homes = vec![IndexSet::new(); before.vregs.len()];
+    for id in before.all_instrs().filter(|id| kept.contains(id) && !before[*id].is_debug()) {
+        let (old, new) = (before.operands(id), after.operands(id));
+        if before[id].opcode != after[id].opcode || old.len() != new.len() {
+            continue;
+        }
+        // The allocator may have exchanged the inputs of a two-address instruction.
+        let has_tie = old.iter().any(|it| it.as_reg().is_some_and(|reg| reg.tied_def().is_some()));
+        let is_sure = |position: &usize| !(has_tie && (1..=2).contains(position));
+        for position in (0..old.len()).filter(is_sure) {
+            if let Some(old) = old[position].as_reg().filter(|it| it.sub.is_none())
+                && let Some(reg) = old.reg.virt()
+            {
+                homes[reg.index()].extend(new[position].as_reg().and_then(|it| it.reg.phys()));
+            }
+        }
+    }
+    for (reg, homes) in before.vregs.iter().zip(homes).filter(|(_, homes)| !homes.is_empty()) {
+        let names = Vec::from_iter(homes.into_iter().map(|home| after.reg_text(home)));
+        let text =
+            format!("After allocation, {} is in {}.", before.reg_text(reg), names.join(" or "));
+        lineage.note([Key::register(reg)], text);
     }
 }
 

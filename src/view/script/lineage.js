@@ -30,7 +30,8 @@ function lineageOf(details) {
   if (known) return known;
   /** @type {Lineage} */
   const lineage = { parents: new Map(), children: new Map(), notes: new Map() };
-  const store = /** @type {HTMLElement} */ (details.lastElementChild);
+  const holder = Object.assign(document.createElement("div"), { innerHTML: packed.get(details) });
+  const [store] = all(holder, "[data-links]");
   const links = store.dataset.links?.split(" ") ?? [];
   for (let at = 1; at < links.length; at += 2) {
     append(lineage.children, links[at - 1], links[at]);

@@ -12,18 +12,22 @@ const approaching = new IntersectionObserver(
   { root: main, rootMargin: "100% 0%" },
 );
 
-/** @param {Element | null | undefined} block */
-function packedText(block) {
-  return block?.lastChild?.nodeName === "#comment" ? (block.lastChild.nodeValue ?? "") : "";
-}
+/**
+ * The text of each block's columns until they are unpacked, and that of each function's lineage.
+ * @type {Map<Element | null | undefined, string>}
+ */
+const packed = new Map();
 
 /** @param {HTMLDetailsElement} details */
 function unpackFunction(details) {
-  const packed = details.querySelector("script");
-  if (!packed) return;
-  const text = packed.text;
-  packed.outerHTML = text;
-  for (const block of blocksOf(details)) {
+  const script = details.querySelector("script");
+  if (!script) return;
+  const text = script.text;
+  const pieces = text.split("<hr>");
+  script.outerHTML = pieces.filter((_, position) => position % 2 === 0).join("");
+  packed.set(details, pieces[pieces.length - 2]);
+  for (const [position, block] of blocksOf(details).entries()) {
+    packed.set(block, pieces[2 * position + 1]);
     if (text.length <= SMALL) unpackBlock(block);
     else approaching.observe(block);
   }
@@ -37,9 +41,9 @@ const keyed = new Map();
 
 /** @param {Element | null | undefined} block */
 function unpackBlock(block) {
-  const text = packedText(block);
+  const text = packed.get(block);
   if (!block || !text) return;
-  block.lastChild?.remove();
+  packed.delete(block);
   block.insertAdjacentHTML("beforeend", text);
   approaching.unobserve(block);
   const elements = keyed.get(block.parentElement) ?? new Map();
@@ -61,7 +65,7 @@ const mentions = new Map();
 function unpackMentions(tag, keys) {
   const index = mentions.get(openFunction) ?? new Map();
   for (const block of mentions.has(openFunction) ? [] : blocksOf(openFunction)) {
-    for (const start of packedText(block).match(/<(?:li|a) data-key=\w+/g) ?? []) append(index, start, block);
+    for (const start of packed.get(block)?.match(/<(?:li|a) data-key=\w+/g) ?? []) append(index, start, block);
   }
   mentions.set(openFunction, index);
   for (const key of keys) index.get(`<${tag} data-key=${key}`)?.forEach(unpackBlock);

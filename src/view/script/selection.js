@@ -2,7 +2,7 @@
 // Lights up what belongs to the chosen element, tells its story, and brings it into view.
 
 const LINES = "li, g";
-const MOST_TOLD = 4;
+const MOST_TOLD = 2;
 
 /** @type {HTMLElement | undefined} */
 let chosen;
@@ -58,15 +58,19 @@ function tellTrail(element) {
   const block = blockOf(element);
   for (const column of all(block, ".columns > :has(> ol):not(.timing)")) {
     const lines = lit.filter((it) => it.matches("li") && columnOf(it)?.className === column.className);
-    lines.sort((one, other) => Number(blockOf(other) === block) - Number(blockOf(one) === block));
+    lines.sort((one, other) => Number(blockOf(other) === block) - Number(blockOf(one) === block) || (isBefore(one, other) ? -1 : 1));
     const list = made("span", lines.length > 0 ? "" : "nothing");
-    for (const line of lines.slice(0, MOST_TOLD)) {
+    /** @param {HTMLElement} line */
+    const buttonFor = (line) => {
       const place = blockOf(line) === block ? "" : `bb.${blockOf(line)?.dataset.block}: `;
-      const button = list.appendChild(made("button", place + line.textContent));
-      button.title = button.textContent ?? "";
-      button.onclick = () => visit(line, "step");
+      return Object.assign(made("button", place + line.textContent), { onclick: () => visit(line, "step") });
+    };
+    list.append(...lines.slice(0, MOST_TOLD).map(buttonFor));
+    if (lines.length > MOST_TOLD) {
+      const more = list.appendChild(made("button", `and ${lines.length - MOST_TOLD} more`));
+      more.className = "more";
+      more.onclick = () => more.replaceWith(...lines.slice(MOST_TOLD).map(buttonFor));
     }
-    if (lines.length > MOST_TOLD) list.append(`and ${lines.length - MOST_TOLD} more`);
     byId("trail").append(made("b", column.querySelector("h4")?.textContent ?? ""), list);
   }
 }

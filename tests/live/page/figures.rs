@@ -123,7 +123,7 @@ fn a_narrowed_class_and_a_forced_copy_give_their_reasons() {
     }
     browser.click(".mir li.forced", "");
     let reason = "A copy, because `$rsi` holds a value when the function is entered.";
-    assert_eq!(browser.texts("#notes p"), [reason]);
+    assert_eq!(browser.texts("#notes p")[0], reason);
 }
 
 #[test]

@@ -47,6 +47,16 @@ fn a_click_follows_a_folded_node_to_its_bytes_and_back() {
 }
 
 #[test]
+fn a_phi_has_no_code_but_a_register() {
+    let mut browser = Browser::viewing(&["examples/sum.dag"]);
+    browser.click(".mir dfn", "%index");
+    let story = story(&mut browser);
+    assert!(story.ends_with(&["Code".into(), "nothing".into()]), "{story:?}");
+    // It starts as the second argument.
+    assert!(story.contains(&"After allocation, %index is in $rsi.".into()), "{story:?}");
+}
+
+#[test]
 fn a_call_is_followed_through_its_lowering_and_every_pass() {
     let columns = "--columns=input,lower,mir,pseudos,regalloc,layout,frame,late-pseudos,encode";
     let mut browser = Browser::viewing(&["examples/portable.dag", "--target=aarch64", columns]);
@@ -57,6 +67,9 @@ fn a_call_is_followed_through_its_lowering_and_every_pass() {
         ["ADJCALLSTACKDOWN", "CopyToReg", "BL"].iter().all(|op| lowered.contains(&op.to_string()))
     );
     assert_eq!(browser.value("$$('.encode .lit', 'BL @printf').length"), 1);
+    browser.click("#trail .more", "");
+    browser.click("#trail button", "BL @printf");
+    assert_eq!(browser.value("isSeen(document.activeElement.closest('.lower li'))"), true);
     assert_eq!(browser.value("$$('.frame .lit', 'frame-').length"), 0);
     browser.click("#columns label", "Framed");
     browser.click(".frame li", "frame-setup");
