@@ -1,4 +1,5 @@
-const used = ["addEventListener", "document", "history", "IntersectionObserver", "location", "URLSearchParams"];
+const used = ["addEventListener", "atob", "Blob", "DecompressionStream", "document", "history"]
+  .concat(["IntersectionObserver", "location", "Response", "URLSearchParams"]);
 
 module.exports = [
   require("@eslint/js").configs.recommended,

@@ -17,11 +17,11 @@ const LEAST_GAP: f32 = 20.0;
 const LARGEST_GAP: f32 = 56.0;
 const LONGEST_CAPTION: usize = 26;
 
-/// Why one node has to follow another.
+/// Why one node has to follow another. Edges meet a box in this order, so chains keep to the left.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum EdgeKind {
-    Data(ValueId),
     Chain,
+    Data(ValueId),
     Glue,
 }
 
@@ -33,11 +33,8 @@ pub(super) fn edges(function: &dag::Function, id: NodeId) -> Vec<(EdgeKind, Node
         Operand::Chain(from) => Some((EdgeKind::Chain, from)),
         _ => None,
     });
-    // As in text, an instruction has its chain last, and any other node has it first.
     let chain = node.chain.map(|from| (EdgeKind::Chain, from));
-    let (first, last) = if matches!(node.op, Op::Instr(_)) { (None, chain) } else { (chain, None) };
-    let glue = node.glue.map(|from| (EdgeKind::Glue, from));
-    first.into_iter().chain(operands).chain(last).chain(glue).collect()
+    chain.into_iter().chain(operands).chain(node.glue.map(|from| (EdgeKind::Glue, from))).collect()
 }
 
 /// The two lines in a node's box: its opcode, and then its name and the leaves that say something.

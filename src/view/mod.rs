@@ -20,11 +20,19 @@ mod vacancies;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use miniz_oxide::deflate::compress_to_vec_zlib;
+use rayon::prelude::*;
+
 pub use column::Column;
 pub use dot::dot;
 pub use history::History;
 use html::Escaped;
 pub use section::Section;
+
+/// The time to load a page goes with its bytes, so one with more than these is compressed.
+const LARGEST_PLAIN: usize = 4 << 20;
 
 /// They share one scope.
 const SCRIPT: &str = concat!(
@@ -40,15 +48,8 @@ const SCRIPT: &str = concat!(
 /// A page that needs no other file and no network. If it has many columns, it starts with only the
 /// main ones ticked.
 pub fn page(title: &str, sections: &[Section]) -> String {
-    let mut functions = String::new();
-    for Section { name, summary, html, .. } in sections {
-        // Kept as text until it is opened, so that a large program loads quickly.
-        let _ = writeln!(
-            functions,
-            "<details><summary><b>{}</b> <span>{summary}</span></summary><script type=text/html>{html}</script></details>",
-            Escaped(name)
-        );
-    }
+    let is_large = sections.iter().map(|it| it.html.len()).sum::<usize>() > LARGEST_PLAIN;
+    let functions: String = sections.par_iter().map(|it| packed(it, is_large)).collect();
     format!(
         include_str!("page.html"),
         title = Escaped(title),
@@ -56,6 +57,18 @@ pub fn page(title: &str, sections: &[Section]) -> String {
         script = SCRIPT,
         columns = check_boxes(&sections.iter().flat_map(|it| &it.columns).copied().collect()),
         functions = functions
+    )
+}
+
+/// A function is kept as text until it is opened, so that a large program loads quickly.
+fn packed(Section { name, summary, html, .. }: &Section, compresses: bool) -> String {
+    let (kind, text) = match compresses {
+        true => ("application/zlib", &STANDARD.encode(compress_to_vec_zlib(html.as_bytes(), 2))),
+        false => ("text/html", html),
+    };
+    format!(
+        "<details><summary><b>{}</b> <span>{summary}</span></summary><script type={kind}>{text}</script></details>\n",
+        Escaped(name)
     )
 }
 

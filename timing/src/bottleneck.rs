@@ -65,16 +65,18 @@ pub(crate) fn bottlenecks(program: &Program, chain: &Chain, measured: f64) -> Ve
     let (micro_ops, width) = (program.micro_ops(), program.model.issue_width);
     let carried = (chain.cycles, Bottleneck::Chain { cycles: chain.cycles });
     let dispatch = (micro_ops as f64 / f64::from(width), Bottleneck::Dispatch { micro_ops, width });
-    let bounds = [chain.is_loop_carried.then_some(carried), busiest_ports(program), Some(dispatch)];
-    let tightest = bounds.iter().flatten().map(|bound| bound.0).fold(0.0, f64::max);
+    let mut bounds = Vec::from_iter(chain.is_loop_carried.then_some(carried));
+    bounds.extend(busiest_ports(program).into_iter().chain([dispatch]));
+    let tightest = bounds.iter().map(|bound| bound.0).fold(0.0, f64::max);
     if measured > SLACK * tightest {
         return vec![Bottleneck::Latency];
     }
-    bounds.into_iter().flatten().filter(|it| it.0 >= TIE * tightest).map(|it| it.1).collect()
+    bounds.into_iter().filter(|it| it.0 >= TIE * tightest).map(|it| it.1).collect()
 }
 
-/// A group also has to do the work that can only go to some of its members.
-fn busiest_ports(program: &Program) -> Option<(f64, Bottleneck)> {
+/// The busiest units and groups that share no unit. A group also has to do the work that can only go
+/// to some of its members.
+fn busiest_ports(program: &Program) -> Vec<(f64, Bottleneck)> {
     let (resources, held) = (&program.model.resources, program.held_cycles());
     let units_of = |at: usize| match resources[at].members {
         0 => 1 << at,
@@ -85,10 +87,17 @@ fn busiest_ports(program: &Program) -> Option<(f64, Bottleneck)> {
         let cycles: u64 = inside.map(|other| held[other]).sum();
         (cycles as f64 / f64::from(resources[at].count), units_of(at))
     };
-    let (cycles, units) = (0..resources.len())
-        .filter(|&at| held[at] > 0)
-        .map(load)
-        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.count_ones().cmp(&a.1.count_ones())))?;
-    let names = members(units).filter_map(|unit| Some(resources.get_index(unit)?.0.clone()));
-    Some((cycles, Bottleneck::Ports { units: names.collect(), cycles }))
+    let mut loads = Vec::from_iter((0..resources.len()).filter(|&at| held[at] > 0).map(load));
+    loads.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.count_ones().cmp(&b.1.count_ones())));
+    let mut named = 0;
+    loads.retain(|&(_, units)| {
+        let is_new = named & units == 0;
+        named |= if is_new { units } else { 0 };
+        is_new
+    });
+    let bound = |(cycles, units)| {
+        let names = members(units).filter_map(|unit| Some(resources.get_index(unit)?.0.clone()));
+        (cycles, Bottleneck::Ports { units: names.collect(), cycles })
+    };
+    loads.into_iter().map(bound).collect()
 }

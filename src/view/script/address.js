@@ -29,13 +29,7 @@ function rememberFunction() {
 
 /** Notes the block at the top, once the one in the address has been scrolled away. */
 function rememberPlace() {
-  const { top, bottom } = main.getBoundingClientRect();
-  /** @param {HTMLElement | undefined} block */
-  const isInView = (block) => {
-    const box = block?.getBoundingClientRect();
-    return box && box.bottom > top + 60 && box.top < bottom;
-  };
-  if (!openFunction || isInView(findBlock(address().get("block")))) return;
+  if (!packed.has(openFunction) || isInView(findBlock(address().get("block")))) return;
   remember({ block: blocksOf(openFunction).find(isInView)?.dataset.block }, "in place");
 }
 

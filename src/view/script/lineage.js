@@ -62,6 +62,10 @@ function closure(keys, links) {
  */
 function relatives({ parents, children }, key) {
   const start = key.startsWith("r") ? [key, ...(parents.get(key) ?? [])] : [key];
-  const heirs = closure(start, children);
-  return { heirs, everyone: new Set([...[...closure(start, parents)].reverse(), ...heirs]) };
+  const [ancestors, heirs] = [[...closure(start, parents)].reverse(), closure(start, children)];
+  // An instruction that has been allocated still gives the value of its virtual register.
+  for (const instr of ancestors.filter((it) => it.startsWith("m"))) {
+    children.get(instr)?.filter((it) => it.startsWith("r")).forEach((register) => heirs.add(register));
+  }
+  return { heirs, everyone: new Set([...ancestors, ...heirs]) };
 }

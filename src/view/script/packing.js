@@ -6,7 +6,11 @@ const SMALL = 2e6;
 
 const approaching = new IntersectionObserver(
   (entries) => {
+    // Blocks change their heights, and what is being read must stay where it is.
+    const anchor = blocksOf(openFunction).find((block) => !packed.has(block) && isInView(block));
+    const top = anchor?.getBoundingClientRect().top ?? 0;
     entries.filter((entry) => entry.isIntersecting).forEach((entry) => unpackBlock(entry.target));
+    main.scrollTop += (anchor?.getBoundingClientRect().top ?? 0) - top;
     light();
   },
   { root: main, rootMargin: "100% 0%" },
@@ -22,6 +26,7 @@ const packed = new Map();
 function unpackFunction(details) {
   const script = details.querySelector("script");
   if (!script) return;
+  if (script.type !== "text/html") return void inflate(details, script);
   const text = script.text;
   const pieces = text.split("<hr>");
   script.outerHTML = pieces.filter((_, position) => position % 2 === 0).join("");
@@ -31,6 +36,21 @@ function unpackFunction(details) {
     if (text.length <= SMALL) unpackBlock(block);
     else approaching.observe(block);
   }
+}
+
+/**
+ * Decompresses a function, and then shows what the address has come to say of it.
+ * @param {HTMLDetailsElement} details
+ * @param {HTMLScriptElement} script
+ */
+async function inflate(details, script) {
+  script.remove();
+  const letters = atob(script.text);
+  const bytes = new Uint8Array(letters.length).map((_, at) => letters.charCodeAt(at));
+  const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
+  details.append(Object.assign(document.createElement("script"), { type: "text/html", text }));
+  unpackFunction(details);
+  if (details === openFunction) followAddress();
 }
 
 /**
@@ -63,6 +83,7 @@ const mentions = new Map();
  * @param {Iterable<string>} keys
  */
 function unpackMentions(tag, keys) {
+  if (!packed.has(openFunction)) return;
   const index = mentions.get(openFunction) ?? new Map();
   for (const block of mentions.has(openFunction) ? [] : blocksOf(openFunction)) {
     for (const start of packed.get(block)?.match(/<(?:li|a) data-key=\w+/g) ?? []) append(index, start, block);

@@ -47,6 +47,15 @@ function findBlock(number) {
   return block;
 }
 
+/**
+ * Whether more than the end of a block can be seen.
+ * @param {HTMLElement | undefined} block
+ */
+function isInView(block) {
+  const [outer, inner] = [main.getBoundingClientRect(), block?.getBoundingClientRect()];
+  return inner && inner.bottom > outer.top + 60 && inner.top < outer.bottom;
+}
+
 /** @param {string} text */
 function tell(text) {
   byId("status").textContent = text;

@@ -23,6 +23,7 @@ const isSeen = (it) =>
   it.checkVisibility() && it.contains(document.elementFromPoint(...middle(it.getClientRects()[0])));
 const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 await frame();
+while ($$("[open] > summary:only-child").length > 0) await frame();
 await frame();"#;
 
 pub(super) struct Browser {
@@ -57,6 +58,10 @@ impl Browser {
         let url = format!("file://{}/page.html", browser.folder.path().display());
         browser.load("Page.navigate", json!({"url": url}));
         browser
+    }
+
+    pub(super) fn source(&self) -> String {
+        fs::read_to_string(self.folder.path().join("page.html")).unwrap()
     }
 
     pub(super) fn resize(&mut self, width: u32, height: u32) {

@@ -99,6 +99,9 @@ body: |
     NOOP
   bb.3:
     CALL64r $rax
+  bb.4:
+    $rax = IMUL64rri32 $rdi, 3, implicit-def $eflags
+    $xmm0 = PSHUFDri $xmm1, 0
 ";
     let mut browser = viewing_text(source, &["--target=x86_64", "--cpu=skylake"]);
     let expected = [
@@ -106,6 +109,7 @@ body: |
         "Bottleneck: the port SKLPort1 (2.00 cycles)",
         "Bottleneck: the dispatch width (3 micro-ops, 6 a cycle)",
         "Bottleneck: latency that no other work hides",
+        "Bottleneck: the port SKLPort1 (1.00 cycles) and the port SKLPort5 (1.00 cycles)",
     ];
     assert_eq!(browser.texts(".bottleneck"), expected);
 }

@@ -95,21 +95,27 @@ fn crc32_z_is_found_and_its_partners_come_into_view() {
 #[test]
 fn a_large_function_is_unpacked_as_far_as_it_is_needed() {
     let blocks = String::from_iter(
-        (1..3000)
+        (1..6000)
             .map(|n| format!("  bb.{n}:\n    %{n}:gr64 = MOV64ri {n}\n    $rcx = COPY %{n}\n")),
     );
     let source = format!(
-        "name: f\nbody: |\n  bb.0:\n    %0:gr64 = MOV64ri 7\n{blocks}  bb.3000:\n    $rax = COPY %0\n    RET 0, $rax\n"
+        "name: f\nbody: |\n  bb.0:\n    %0:gr64 = MOV64ri 7\n{blocks}  bb.6000:\n    $rax = COPY %0\n    RET 0, $rax\n"
     );
     let mut browser = viewing_text(&source, &["--target=x86_64"]);
     browser.click(".mir dfn", "%0");
     browser.click("#next", "");
-    assert_eq!(browser.texts("#status"), ["Use 1 of 1 of %0, in bb.3000."]);
+    assert_eq!(browser.texts("#status"), ["Use 1 of 1 of %0, in bb.6000."]);
     assert_eq!(browser.value("isSeen(document.activeElement)"), true);
     browser.enter("g", "1500");
     assert!(is_block_seen(&mut browser, 1500));
     assert_eq!(browser.texts("[data-block='1501'] .lit"), ["%0"]);
     assert!(browser.texts(".mir").len() < 100);
+
+    // Its page is compressed too.
+    assert!(browser.source().contains("<script type=application/zlib>"));
+    browser.reload();
+    assert!(is_block_seen(&mut browser, 1500));
+    assert_eq!(browser.texts("[data-block='1501'] .lit"), ["%0"]);
 }
 
 #[test]

@@ -40,6 +40,8 @@ fn a_click_follows_a_folded_node_to_its_bytes_and_back() {
     browser.click(".encode li", "8b04b7");
     assert_eq!(browser.texts(".input li.lit b"), ["G_CONSTANT", "G_SHL", "G_PTR_ADD", "G_LOAD"]);
     assert_eq!(browser.texts("#notes p")[0], rule);
+    browser.press("n");
+    assert_eq!(browser.texts("#status"), ["Use 1 of 1 of %2, in bb.1."]);
     assert_eq!(
         browser.texts("#trail b").join(" "),
         "Input Lowered Selected Schedule MIR Allocated Code"
