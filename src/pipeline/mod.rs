@@ -166,7 +166,7 @@ impl Pipeline {
     }
 
     /// The same for a function that is meant to go on to `end`.
-    fn run_toward<'f>(
+    pub(crate) fn run_toward<'f>(
         &mut self,
         end: Pass,
         function: Form<'f>,
@@ -176,16 +176,6 @@ impl Pipeline {
         let chosen = Pass::ALL.iter().copied().filter(|pass| passes.contains(pass));
         self.most_nodes = self.most_nodes.max(function.node_count());
         Run::new(self, context, end).passes(function, chosen)
-    }
-
-    /// Runs one pass, as it would run on the way to `last`.
-    pub(crate) fn step<'f>(
-        &mut self,
-        function: impl Into<Form<'f>>,
-        (pass, last): (Pass, Pass),
-        context: &dyn Context,
-    ) -> Result<Form<'f>, Error> {
-        Run::new(self, context, last).passes(function.into(), std::iter::once(pass))
     }
 
     /// Whether a pass would do anything for the function.

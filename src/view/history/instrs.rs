@@ -137,7 +137,7 @@ impl History {
                     code = Some((made.bytes, starts));
                     Ok(function)
                 }),
-                _ => (pipeline.step(function, (pass, Pass::Encode), context))
+                _ => (pipeline.run_toward(Pass::Encode, function.into(), pass..=pass, context))
                     .and_then(|form| Ok(form.into_mir()?)),
             };
             function = outcome.map_err(|error| untagged(&error))?;

@@ -39,7 +39,7 @@ impl History {
                 graph = form.into_graph()?;
                 choices = pipeline.selector()?.explain(&mut graph, context.globals())?;
             } else {
-                graph = pipeline.step(form, (pass, pass), context)?.into_graph()?;
+                graph = pipeline.run(form, pass..=pass, context)?.into_graph()?;
             }
             graphs.push((column, graph.clone()));
             form = graph.into();
