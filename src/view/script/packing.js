@@ -50,7 +50,9 @@ async function inflate(details, script) {
   const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).text();
   details.append(Object.assign(document.createElement("script"), { type: "text/html", text }));
   unpackFunction(details);
-  if (details === openFunction) followAddress();
+  if (details !== openFunction) return;
+  details.scrollIntoView();
+  followAddress();
 }
 
 /**

@@ -101,7 +101,12 @@ fn a_large_function_is_unpacked_as_far_as_it_is_needed() {
     let source = format!(
         "name: f\nbody: |\n  bb.0:\n    %0:gr64 = MOV64ri 7\n{blocks}  bb.6000:\n    $rax = COPY %0\n    RET 0, $rax\n"
     );
-    let mut browser = viewing_text(&source, &["--target=x86_64"]);
+    let other = |n| format!("---\nname: g{n}\nbody: |\n  bb.0:\n    RET 0\n...\n");
+    let [before, after] = [0..50, 50..100].map(|numbers| String::from_iter(numbers.map(other)));
+    let mut browser =
+        viewing_text(&format!("{before}---\n{source}...\n{after}"), &["--target=x86_64"]);
+    browser.click("summary", "6001 blocks");
+    assert!(is_block_seen(&mut browser, 0));
     browser.click(".mir dfn", "%0");
     browser.click("#next", "");
     assert_eq!(browser.texts("#status"), ["Use 1 of 1 of %0, in bb.6000."]);
