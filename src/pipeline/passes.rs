@@ -68,7 +68,9 @@ passes![
                 return Ok(function.into());
             }
             let mut graph = run.graph(function)?;
+            let old_nodes = graph.store().node_count();
             run.pipeline.selector()?.select(&mut graph, globals)?;
+            graph.improve(old_nodes, &run.pipeline.target.tuning);
             Ok(graph.into())
         },
     },

@@ -14,6 +14,8 @@ pub mod convention;
 mod operands;
 #[cfg(feature = "riscv64")]
 pub mod riscv64;
+#[cfg(any(feature = "aarch64", feature = "riscv64"))]
+mod selected;
 mod target;
 mod timing;
 #[cfg(feature = "x86_64")]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use dagmir_dag::Tuning;
 use dagmir_emitter::{Addresses, Emitter, Hooks, NoHooks};
 use dagmir_mc::Encoder;
 use dagmir_mir::machine::{Machine, OpcodeFlags, PhysReg};
@@ -37,6 +38,8 @@ pub struct Target {
     pub encoder: Option<&'static dyn Encoder>,
     /// Its rules for selecting generic instructions.
     pub rules: Option<&'static RuleSet>,
+    /// How what its rules select is improved.
+    pub tuning: Tuning,
     /// Its back end in LLVM, which can finish its MIR.
     pub llvm: Option<LlvmBackEnd>,
     /// The processors that have a timing model, each with that model's text.
@@ -106,6 +109,7 @@ impl Target {
             convention: None,
             encoder: None,
             rules: None,
+            tuning: Tuning::default(),
             llvm: None,
             timing: &[],
         }
@@ -167,6 +171,7 @@ impl Target {
             convention,
             encoder,
             rules,
+            tuning,
             llvm: _,
             timing: _,
         } = *self;
@@ -179,6 +184,9 @@ impl Target {
             && same(convention, other.convention)
             && same(encoder, other.encoder)
             && same(rules, other.rules)
+            && same(tuning.extensions, other.tuning.extensions)
+            && tuning.spare_integers == other.tuning.spare_integers
+            && tuning.spare_floats == other.tuning.spare_floats
     }
 
     /// Compiles rules of your own, whose file messages call `name`. They can call `natives` and

@@ -10,6 +10,7 @@
 mod branches;
 mod effect;
 mod freeze;
+mod improve;
 mod provenance;
 mod salvage;
 mod stable;
@@ -25,6 +26,7 @@ use dagmir_mir::machine::Subtarget;
 use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Metadata, Successor, Symbol, Type, VReg};
 
 pub use effect::Effect;
+pub use improve::{Extension, Extensions, Tuning};
 pub use provenance::Counterparts;
 
 use crate::function::{Origin, Pools};

@@ -156,9 +156,9 @@ impl Reader<'_, '_, '_> {
         self.flags();
         let (condition_type, flags, condition) = self.typed_value()?;
         self.p.lex.expect(b',')?;
-        let (ty, then) = self.typed_values()?;
+        let (ty, then, is_or) = self.choice("true")?;
         self.p.lex.expect(b',')?;
-        let (start, (other, otherwise)) = (self.p.lex.offset(), self.typed_values()?);
+        let (start, (other, otherwise, is_and)) = (self.p.lex.offset(), self.choice("false")?);
         if !self.p.types.agree(ty, other) {
             return Err(self.p.mistyped(start, other, ty));
         }
@@ -166,9 +166,21 @@ impl Reader<'_, '_, '_> {
         {
             return Err(self.unsuitable(condition_type));
         }
-        let choose = |(a, b)| self.f.op(G::G_SELECT, self.f.type_of(a), (condition, a, b));
+        // IR writes these as selects only to keep poison out, which machines do not have.
+        let choose = |(a, b)| match (is_or, is_and) {
+            (true, _) => self.f.op(G::G_OR, Type::I1, (condition, b)),
+            (_, true) => self.f.op(G::G_AND, Type::I1, (condition, a)),
+            _ => self.f.op(G::G_SELECT, self.f.type_of(a), (condition, a, b)),
+        };
         let values: Values = then.into_iter().zip(otherwise).map(choose).collect();
         Ok((ty, self.hold(ty, &values)))
+    }
+
+    /// Reads an arm of a `select`, and says whether it is this word.
+    fn choice(&mut self, word: &str) -> crate::Result<(Ty, Values, bool)> {
+        let (ty, mut values) = (self.p.sized_type()?.0, Values::new());
+        let is_word = self.p.lex.peek_word() == word;
+        self.values(ty, &mut values).map(|()| (ty, values, is_word))
     }
 
     pub(super) fn freeze(&mut self) -> Outcome {

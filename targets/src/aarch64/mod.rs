@@ -4,6 +4,7 @@ mod addressing;
 mod branches;
 mod convention;
 mod encode;
+mod extensions;
 mod frames;
 mod hooks;
 pub mod imm;
@@ -35,6 +36,7 @@ pub fn target() -> Target {
         convention: Some(&convention::Aapcs64),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
+        tuning: dagmir_dag::Tuning::sparing(12, 16).knowing(&extensions::HighBits),
         llvm: Some(LlvmBackEnd {
             obstacle,
             diagnosis,

@@ -3,6 +3,7 @@
 mod branches;
 mod convention;
 mod encode;
+mod extensions;
 mod frames;
 mod hooks;
 mod immediates;
@@ -31,6 +32,7 @@ pub fn target() -> Target {
         convention: Some(&convention::Lp64d),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
+        tuning: dagmir_dag::Tuning::sparing(12, 16).knowing(&extensions::HighBits),
         llvm: Some(LlvmBackEnd {
             obstacle: |function, _| {
                 let has_pair =

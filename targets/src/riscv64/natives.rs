@@ -10,6 +10,13 @@ pub(crate) const NATIVES: &[Native] = &[
     Native::predicate("is_small", &[Kind::Value], |a| {
         matches!(a.definition(a.item(0)), Some((Opcode::G_CONSTANT, [Item::Int(-2048..2048)])))
     }),
+    // Whether a value's high bits are likely to be zeros, so that extending it will cost nothing.
+    Native::predicate("is_masked", &[Kind::Value], |a| match a.definition(a.item(0)) {
+        Some((Opcode::G_AND | Opcode::G_LSHR, &[_, by])) => {
+            matches!(a.definition(by), Some((Opcode::G_CONSTANT, [Item::Int(1..)])))
+        }
+        _ => false,
+    }),
     // There is no branch for "greater" or "less or equal": theirs is for swapped operands.
     Native::renderer("branch_code", &[Kind::IntPredicate], |a| {
         use IntPredicate::*;

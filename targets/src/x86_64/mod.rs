@@ -37,6 +37,7 @@ pub fn target() -> Target {
         convention: Some(&convention::SystemV),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
+        tuning: dagmir_dag::Tuning::sparing(4, 8),
         llvm: Some(LlvmBackEnd {
             obstacle,
             // With either, a spill slot may be enough to make a function realign its stack.

@@ -6,7 +6,8 @@ use super::Generator;
 use super::values::Domain::*;
 use super::values::{Lane, Ty};
 
-const PREDICATES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
+pub(super) const PREDICATES: [&str; 10] =
+    ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
 
 impl Generator {
     /// `others` are the types that it is converted to.

@@ -4,6 +4,7 @@
 //! defined about its result through its last argument. It may use the bytes after that as it likes.
 
 mod floats;
+mod idioms;
 mod integers;
 mod memory;
 mod values;
@@ -62,6 +63,7 @@ pub(crate) fn program(types: &Types, seed: u64) -> Program {
     let integers = Vec::from_iter(types.widths.iter().map(|&bits| Lane::Int(bits).scalar()));
     let floats = Vec::from_iter(types.floats.iter().map(|&bits| Lane::Float(bits).scalar()));
     integers.iter().for_each(|&ty| generator.integer_operations(ty, &integers));
+    integers.iter().for_each(|&ty| generator.idioms(ty));
     floats.iter().for_each(|&ty| generator.float_operations(ty, &floats, &integers));
     integers.iter().chain(&floats).for_each(|&ty| generator.accesses(ty));
     generator.fences_and_copies();

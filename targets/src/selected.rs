@@ -1,0 +1,39 @@
+//! Reads the instructions of a selected graph.
+
+use dagmir_dag::{Graph, NodeId, Op, Operand, ValueId};
+use dagmir_mir::machine::{Opcode, PhysReg};
+
+/// A node that is an instruction. Positions count its operands, without results.
+#[derive(Clone, Copy)]
+pub(crate) struct Selected<'g> {
+    graph: &'g Graph,
+    operands: &'g [Operand],
+    pub(crate) opcode: Opcode,
+}
+
+impl<'g> Selected<'g> {
+    #[inline]
+    pub(crate) fn new(graph: &'g Graph, node: NodeId) -> Option<Selected<'g>> {
+        let (store, node) = (graph.store(), &graph.store()[node]);
+        let Op::Instr(opcode) = node.op else { return None };
+        Some(Selected { graph, operands: store.operands(node), opcode })
+    }
+
+    pub(crate) fn value(self, position: usize) -> Option<ValueId> {
+        Some(self.graph.resolve(self.operands.get(position)?.as_value()?))
+    }
+
+    pub(crate) fn number(self, position: usize) -> Option<i64> {
+        self.operands.get(position)?.as_integer()
+    }
+
+    pub(crate) fn register(self, position: usize) -> Option<PhysReg> {
+        self.operands.get(position)?.as_reg()?.phys()
+    }
+
+    /// The instruction that gives an operand.
+    #[cfg(feature = "riscv64")]
+    pub(crate) fn source(self, position: usize) -> Option<Selected<'g>> {
+        Selected::new(self.graph, self.graph.store()[self.value(position)?].node)
+    }
+}
