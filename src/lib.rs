@@ -27,6 +27,7 @@ mod module;
 pub mod pipeline;
 #[cfg(feature = "snapshot")]
 mod snapshot;
+#[cfg(feature = "viewer")]
 pub mod view;
 
 pub use dagmir_core as core;
@@ -34,6 +35,7 @@ pub use dagmir_core::{Data, Record, Signature};
 pub use dagmir_dag as dag;
 pub use dagmir_dag::{Access, Variable};
 pub use dagmir_emitter as emitter;
+#[cfg(feature = "importer")]
 pub use dagmir_importer as importer;
 #[cfg(feature = "jit")]
 pub use dagmir_jit as jit;

@@ -45,7 +45,9 @@ use dagmir_targets::Target;
 
 pub use form::Form;
 pub use passes::Pass;
-pub use processor::{ir_for_target, ir_processors, processor};
+#[cfg(feature = "importer")]
+pub use processor::ir_processors;
+pub use processor::{ir_for_target, processor};
 pub(crate) use spare::Lent;
 
 use crate::Error;
@@ -179,10 +181,12 @@ impl Pipeline {
     }
 
     /// Whether a pass would do anything for the function.
+    #[cfg(feature = "viewer")]
     pub(crate) fn has_work(&self, pass: Pass, function: &Form<'_>) -> bool {
         (pass.entry().has_work)(self, function)
     }
 
+    #[cfg(feature = "viewer")]
     pub(crate) fn target(&self) -> Target {
         self.target
     }

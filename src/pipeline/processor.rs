@@ -1,8 +1,5 @@
 //! The processor and the IR module that a program gets along with its target.
 
-use std::collections::HashMap;
-
-use dagmir_importer::IrFile;
 use dagmir_lower::Convention;
 use dagmir_mir::machine::Subtarget;
 use dagmir_mir::text;
@@ -32,13 +29,14 @@ pub fn processor(target: Target, cpu: &str, features: &str) -> Result<Subtarget,
 
 /// The processor of each function that `file` defines. `cpu` is for those that name none which the
 /// target knows, and `features` are further changes.
+#[cfg(feature = "importer")]
 pub fn ir_processors(
     target: Target,
-    file: &IrFile<'_>,
+    file: &dagmir_importer::IrFile<'_>,
     cpu: &str,
     features: &str,
 ) -> Result<Vec<Subtarget>, Error> {
-    let (machine, mut known) = (target.machine, HashMap::new());
+    let (machine, mut known) = (target.machine, std::collections::HashMap::new());
     let subtarget = |index| {
         let (own_cpu, own) = file.processor(index);
         // Many functions share the very same text, which is long.

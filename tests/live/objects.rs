@@ -103,3 +103,17 @@ fn branches_reach_over_any_distance() {
         assert_eq!(execute(target, folder.path()), "12 ".repeat(cases.count()), "{name}");
     }
 }
+
+/// LLVM's fast selector names `memcpy` and its like in this way.
+#[test]
+fn an_mcsymbol_that_the_function_does_not_define_is_external() {
+    let mir = "name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    TAILJMPd64 <mcsymbol memcpy>, implicit $rsp, implicit $ssp";
+    let script = format!(
+        "dagmir compile - --target=x86_64 -o f.o <<'END'\n---\n{mir}\n...\nEND\nllvm-nm-22 -uj f.o"
+    );
+    assert_eq!(shell(&script).1, "memcpy\n");
+}

@@ -151,7 +151,6 @@ fn main() -> Result<()> {
     match std::env::args().nth(1).as_deref() {
         Some("cranelift") => print!("{}", Cranelift::<true>::time(1)?),
         Some("dagmir") => print!("{}", Dagmir::time(1)?),
-        Some("profile") => (0..200).try_for_each(|_| Dagmir::time(FUNCTIONS).map(drop))?,
         _ => {
             println!("| Function | `cranelift-jit` | dagmir | Ratio |\n|---|--:|--:|--:|");
             row("The first of a process", || Ok([first("cranelift")?, first("dagmir")?]))?;

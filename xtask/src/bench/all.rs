@@ -32,6 +32,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
     for name in [
         "compile",
+        "code",
         "emission",
         "scheduled-lua",
         "process",

@@ -4,14 +4,14 @@ use std::num::NonZeroUsize;
 
 use anyhow::Result;
 
-use super::measure::{lua_workload, rounds};
+use super::measure::rounds;
 use super::table::{self, milliseconds, ratio};
 use crate::arch::Arch;
 use crate::corpus::Module;
 use crate::job::Job;
 use crate::process::Run;
 
-/// Times `dagmir compile` beside `llc-22 -O2` on Lua's IR, and then the two x86-64 interpreters
+/// Times `dagmir compile` beside `llc-22 -O2` on Lua's IR
 ///
 /// They take turns. A time is the median of the rounds, and a ratio is the median of each round's own.
 #[derive(clap::Args)]
@@ -44,13 +44,5 @@ pub(super) fn run(job: &Job, args: &Args) -> Result<()> {
         ];
         table::row(&lua.to_string(), &cells);
     }
-
-    let arch = Arch::X86_64;
-    for name in ["llc", "ours"] {
-        job.link(arch, &format!("{name}.{arch}.o"), name)?;
-    }
-    let time = |name| anyhow::Ok(job.program(arch, name).arg(lua_workload()).measure()?.cpu);
-    let [llc, ours] = rounds(args.rounds, || Ok([time("llc")?, time("ours")?]))?;
-    println!("\nThe x86-64 interpreter takes {:.2} times as long.", ours.median_ratio(&llc));
     Ok(())
 }

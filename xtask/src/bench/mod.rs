@@ -2,6 +2,7 @@
 
 mod all;
 mod build;
+mod code;
 mod compile;
 mod emission;
 mod growth;
@@ -22,6 +23,7 @@ use crate::job::Job;
 pub(crate) enum Bench {
     All(all::Args),
     Compile(compile::Args),
+    Code(code::Args),
     Emission(emission::Args),
     ScheduledLua(scheduled_lua::Args),
     Process(process::Args),
@@ -39,6 +41,7 @@ impl Bench {
         match self {
             Self::All(args) => all::run(&args),
             Self::Compile(args) => compile::run(&Job::bench()?, &args),
+            Self::Code(args) => code::run(&Job::bench()?, &args),
             Self::Emission(args) => emission::run(&Job::bench()?, &args),
             Self::ScheduledLua(args) => scheduled_lua::run(&Job::bench()?, &args),
             Self::Process(args) => process::run(&Job::bench()?, &args),
