@@ -14,7 +14,7 @@ pub mod convention;
 mod operands;
 #[cfg(feature = "riscv64")]
 pub mod riscv64;
-#[cfg(any(feature = "aarch64", feature = "riscv64"))]
+#[cfg(any(feature = "x86_64", feature = "aarch64", feature = "riscv64"))]
 mod selected;
 mod target;
 mod timing;

@@ -1,7 +1,7 @@
 //! Reads the instructions of a selected graph.
 
 use dagmir_dag::{Graph, NodeId, Op, Operand, ValueId};
-use dagmir_mir::machine::{Opcode, PhysReg};
+use dagmir_mir::machine::Opcode;
 
 /// A node that is an instruction. Positions count its operands, without results.
 #[derive(Clone, Copy)]
@@ -23,11 +23,13 @@ impl<'g> Selected<'g> {
         Some(self.graph.resolve(self.operands.get(position)?.as_value()?))
     }
 
+    #[cfg(any(feature = "aarch64", feature = "riscv64"))]
     pub(crate) fn number(self, position: usize) -> Option<i64> {
         self.operands.get(position)?.as_integer()
     }
 
-    pub(crate) fn register(self, position: usize) -> Option<PhysReg> {
+    #[cfg(any(feature = "aarch64", feature = "riscv64"))]
+    pub(crate) fn register(self, position: usize) -> Option<dagmir_mir::machine::PhysReg> {
         self.operands.get(position)?.as_reg()?.phys()
     }
 

@@ -156,3 +156,38 @@ fn a_ladder_of_exits_has_large_frontiers() {
     // Both ways to the last exit bring the same value.
     assert_eq!(count, 2 * (SIZE - 1));
 }
+
+#[test]
+fn widened_conditions_and_summed_addresses_cost_nothing() {
+    let mut module = Module::new(dagmir::x86_64::target());
+    let signature = Signature::values([I64, I32, I32], [I32]);
+    let defined = module.define("f", signature, |f| {
+        let [base, a, b] = f.arguments();
+        let is_less = f.zext(I32, f.icmp(IntPredicate::Slt, a, b));
+        let is_not = f.zext(I32, f.icmp(IntPredicate::Eq, is_less, 0));
+        let place = f.add(base, f.zext(I64, f.add(a, b)));
+        let [low, high] = [f.zext_load(I32, I8, place), f.sext_load(I32, I16, (place, 2))];
+        f.ret(f.select(f.icmp(IntPredicate::Ne, is_not, 0), low, high));
+    });
+    defined.unwrap();
+    assert_mir_snapshot!(module);
+}
+
+#[test]
+fn a_loop_gets_its_constants_once() {
+    let mut module = Module::portable();
+    let defined = module.define("f", Signature::values([F64, I32], [F64]), |f| {
+        let ([start, count], [sum, left]) = (f.arguments(), [F64, I32].map(|ty| f.var(ty)));
+        let [body, done] = [f.block(), f.block()];
+        f.set(sum, start);
+        f.set(left, f.and(count, 63));
+        f.switch_to(body);
+        f.set(sum, f.add(f.mul(f.get(sum), 1.1), 1.1));
+        f.set(left, f.sub(f.get(left), 1));
+        f.branch(f.icmp(IntPredicate::Sgt, f.get(left), 0), body, done);
+        f.switch_to(done);
+        f.ret(f.get(sum));
+    });
+    defined.unwrap();
+    assert_mir_snapshot!(module.stable().on([dagmir::x86_64::target(), dagmir::riscv64::target()]));
+}

@@ -200,6 +200,9 @@ impl Builder<'_> {
     #[track_caller]
     pub fn icmp(&self, predicate: IntPredicate, a: impl Into<Term>, b: impl Into<Term>) -> Value {
         let operands = self.pair(a.into(), b.into());
+        if let Some(condition) = self.as_condition(predicate, operands) {
+            return condition;
+        }
         let ty = self.type_of(operands[0]);
         let opcode = self.choose("icmp", [Some(Opcode::G_ICMP), None], ty);
         self.op(opcode, ty.with_element(Type::I1), (predicate, operands))

@@ -81,6 +81,19 @@ impl Builder<'_> {
         self.node(Opcode::G_LOAD, address).memory(access).result(ty)
     }
 
+    /// Reads a `narrow` integer, and widens it with zeros. Unlike [`zext`](Builder::zext) of a
+    /// load, that is one instruction even if the access is volatile.
+    #[track_caller]
+    pub fn zext_load(&self, ty: Type, narrow: Type, from: impl Into<Access>) -> Value {
+        self.extending_load(Opcode::G_ZEXTLOAD, [ty, narrow], from.into())
+    }
+
+    /// The same with copies of its sign.
+    #[track_caller]
+    pub fn sext_load(&self, ty: Type, narrow: Type, from: impl Into<Access>) -> Value {
+        self.extending_load(Opcode::G_SEXTLOAD, [ty, narrow], from.into())
+    }
+
     /// Writes a value to memory.
     #[track_caller]
     pub fn store(&self, value: Value, to: impl Into<Access>) {
@@ -160,6 +173,21 @@ impl Builder<'_> {
     }
 
     #[track_caller]
+    fn extending_load(&self, opcode: Opcode, [ty, narrow]: [Type; 2], from: Access) -> Value {
+        let is_narrow = matches!(narrow, Type::I8 | Type::I16 | Type::I32);
+        if !is_narrow
+            || !matches!(ty, Type::I16 | Type::I32 | Type::I64)
+            || ty.bits() <= narrow.bits()
+        {
+            self.fail(format!(
+                "a load widens `i8`, `i16` or `i32` up to `i64`, not `{narrow}` to `{ty}`"
+            ));
+        }
+        let (address, access) = self.access(from, MemFlags::LOAD, Some(narrow));
+        self.node(opcode, address).memory(access).result(ty)
+    }
+
+    #[track_caller]
     fn copy(&self, opcode: Opcode, to: Access, from: Access, size: Term) {
         let (to, store) = self.access(to, MemFlags::STORE, None);
         let (from, load) = self.access(from, MemFlags::LOAD, None);
@@ -173,7 +201,9 @@ impl Builder<'_> {
         let bits = ty.and_then(Type::bits);
         let size = bits.map(|bits| u64::from(bits.div_ceil(8)));
         let (mut address, known) = match access.base {
-            Base::Address(address) => (self.typed(Type::I64, address.into(), "an address"), None),
+            Base::Address(address) => {
+                (self.as_pointer(self.typed(Type::I64, address.into(), "an address")), None)
+            }
             Base::Slot(slot) => (
                 self.op(Opcode::G_FRAME_INDEX, Type::I64, slot),
                 self.alignment_in(slot, access.offset, size.unwrap_or(0)),

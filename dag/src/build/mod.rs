@@ -8,6 +8,7 @@ mod debug;
 mod draft;
 mod edit;
 mod flow;
+mod fold;
 mod frontier;
 mod generic;
 mod input;

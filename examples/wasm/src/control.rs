@@ -15,6 +15,8 @@ pub(crate) struct Translator<'t, 'm, 'a> {
     pub(crate) f: &'t Body<'m, 'a>,
     program: &'t Program<'t>,
     locals: Vec<Variable>,
+    /// Its address, which never changes.
+    pub(crate) memory: Value,
     pub(crate) stack: Vec<Value>,
     frames: Vec<Frame>,
 }
@@ -38,7 +40,11 @@ struct Label {
 
 impl<'t, 'm, 'a> Translator<'t, 'm, 'a> {
     pub(crate) fn new(f: &'t Body<'m, 'a>, program: &'t Program<'t>) -> Self {
-        Translator { f, program, locals: Vec::new(), stack: Vec::new(), frames: Vec::new() }
+        let memory = match program.memories.is_empty() {
+            true => f.number(I64, 0),
+            false => Space::Memory(0).address(f),
+        };
+        Translator { f, program, locals: Vec::new(), memory, stack: Vec::new(), frames: Vec::new() }
     }
 
     pub(crate) fn function(mut self, ty: &FuncType, body: &FunctionBody) -> Result<()> {

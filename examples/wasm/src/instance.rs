@@ -53,6 +53,7 @@ fn instantiate(f: &Body, program: &Program) -> Result<()> {
         f.trap_if(f.icmp(IntPredicate::Ne, space.grow(f, f.number(I32, units), value, units), 0));
     };
     for (memory, index) in program.memories.iter().zip(0..) {
+        Space::Memory(index).reserve(f);
         allocate(Space::Memory(index), memory.initial, zero);
     }
     for (table, index) in program.tables.iter().zip(0..) {

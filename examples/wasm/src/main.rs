@@ -5,7 +5,7 @@
 //! cc sample.o examples/wasm/tests/host.c -lm && ./a.out
 //! ```
 //!
-//! To C, the module is these symbols. A trap raises `SIGILL` or `SIGTRAP`.
+//! To C, the module is these symbols. A trap raises `SIGILL`, `SIGTRAP` or `SIGSEGV`.
 //!
 //! | Symbol | Is |
 //! |---|---|

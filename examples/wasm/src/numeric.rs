@@ -10,7 +10,6 @@ use wasmparser::{MemArg, Operator, Operator::*};
 
 use crate::Result;
 use crate::control::Translator;
-use crate::space::Space;
 
 impl Translator<'_, '_, '_> {
     pub(crate) fn numeric(&mut self, operator: Operator) -> Result<()> {
@@ -21,20 +20,20 @@ impl Translator<'_, '_, '_> {
             F32Const { value } => f.fconstant(f32::from_bits(value.bits())),
             F64Const { value } => f.fconstant(f64::from_bits(value.bits())),
 
-            I32Load { memarg } => self.load(I32, memarg),
-            I64Load { memarg } => self.load(I64, memarg),
-            F32Load { memarg } => self.load(F32, memarg),
-            F64Load { memarg } => self.load(F64, memarg),
-            I32Load8S { memarg } => f.sext(I32, self.load(I8, memarg)),
-            I32Load8U { memarg } => f.zext(I32, self.load(I8, memarg)),
-            I32Load16S { memarg } => f.sext(I32, self.load(I16, memarg)),
-            I32Load16U { memarg } => f.zext(I32, self.load(I16, memarg)),
-            I64Load8S { memarg } => f.sext(I64, self.load(I8, memarg)),
-            I64Load8U { memarg } => f.zext(I64, self.load(I8, memarg)),
-            I64Load16S { memarg } => f.sext(I64, self.load(I16, memarg)),
-            I64Load16U { memarg } => f.zext(I64, self.load(I16, memarg)),
-            I64Load32S { memarg } => f.sext(I64, self.load(I32, memarg)),
-            I64Load32U { memarg } => f.zext(I64, self.load(I32, memarg)),
+            I32Load { memarg } => f.load(I32, self.source(memarg)),
+            I64Load { memarg } => f.load(I64, self.source(memarg)),
+            F32Load { memarg } => f.load(F32, self.source(memarg)),
+            F64Load { memarg } => f.load(F64, self.source(memarg)),
+            I32Load8S { memarg } => f.sext_load(I32, I8, self.source(memarg)),
+            I32Load8U { memarg } => f.zext_load(I32, I8, self.source(memarg)),
+            I32Load16S { memarg } => f.sext_load(I32, I16, self.source(memarg)),
+            I32Load16U { memarg } => f.zext_load(I32, I16, self.source(memarg)),
+            I64Load8S { memarg } => f.sext_load(I64, I8, self.source(memarg)),
+            I64Load8U { memarg } => f.zext_load(I64, I8, self.source(memarg)),
+            I64Load16S { memarg } => f.sext_load(I64, I16, self.source(memarg)),
+            I64Load16U { memarg } => f.zext_load(I64, I16, self.source(memarg)),
+            I64Load32S { memarg } => f.sext_load(I64, I32, self.source(memarg)),
+            I64Load32U { memarg } => f.zext_load(I64, I32, self.source(memarg)),
             I32Store { memarg }
             | I64Store { memarg }
             | F32Store { memarg }
@@ -56,22 +55,23 @@ impl Translator<'_, '_, '_> {
         Ok(())
     }
 
-    fn load(&mut self, ty: Type, at: MemArg) -> Value {
-        self.f.load(ty, self.place(ty, at))
+    /// A load has to trap even if nothing reads its result.
+    fn source(&mut self, at: MemArg) -> Access {
+        self.place(at).volatile()
     }
 
     fn store(&mut self, narrow: Option<Type>, at: MemArg) -> Result<()> {
         let (f, [value]) = (self.f, self.pop());
         let value = narrow.map_or(value, |ty| f.trunc(ty, value));
-        f.store(value, self.place(f.type_of(value), at));
+        f.store(value, self.place(at));
         Ok(())
     }
 
-    /// The stated alignment is only a hint.
-    fn place(&mut self, ty: Type, at: MemArg) -> Access {
+    /// What lies beyond the memory is not mapped, so there is no check. The alignment is only a hint.
+    fn place(&mut self, at: MemArg) -> Access {
         let (f, [index]) = (self.f, self.pop());
-        let reach = f.number(I64, at.offset + u64::from(width(ty) / 8));
-        Access::at((Space::Memory(0).range(f, index, reach), at.offset.cast_signed())).aligned(1)
+        let address = f.add(self.memory, f.zext(I64, index));
+        Access::at((address, at.offset.cast_signed())).aligned(1)
     }
 }
 

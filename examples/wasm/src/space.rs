@@ -1,10 +1,19 @@
 //! Memories, tables and segments, which are all arrays whose bounds are checked.
+//!
+//! A memory also reserves all the addresses that a load or a store can name, which then need no check.
 
 use dagmir::prelude::{Body, Data, I8, I32, I64, IntPredicate::*, Module, Signature, Value};
 
 use crate::Result;
 
 pub(crate) const PAGE: u64 = 1 << 16;
+/// The greatest index, offset and size of an access.
+const REACH: u64 = (2 << 32) + PAGE;
+
+// Linux's numbers, for `mmap` and `mprotect`.
+const NO_ACCESS: i32 = 0;
+const READ_WRITE: i32 = 3;
+const PRIVATE_ANONYMOUS: i32 = 0x22;
 
 /// Each is data that holds an address, and then a count of elements.
 #[derive(Clone, Copy)]
@@ -17,6 +26,8 @@ pub(crate) enum Space {
 
 impl Space {
     pub(crate) fn declare_runtime(module: &mut Module) -> Result<()> {
+        module.declare("mmap", Signature::values([I64, I64, I32, I32, I32, I64], [I64]))?;
+        module.declare("mprotect", Signature::values([I64, I64, I32], [I32]))?;
         Ok(module.declare("realloc", Signature::values([I64, I64], [I64]))?)
     }
 
@@ -25,6 +36,19 @@ impl Space {
         let data = Data::new().zeros(16).mutable();
         let is_shared = matches!(self, Space::Memory(_));
         Ok(module.define_data(&self.name(), if is_shared { data.exported() } else { data })?)
+    }
+
+    /// Gives a memory its addresses, none of which can be used yet.
+    pub(crate) fn reserve(self, f: &Body) {
+        let [null, size] = [0, REACH].map(|it| f.number(I64, it));
+        let [access, kind, file] = [NO_ACCESS, PRIVATE_ANONYMOUS, -1].map(|it| f.number(I32, it));
+        let address = f.call("mmap", &[null, size, access, kind, file, null]);
+        f.trap_if(f.icmp(Eq, address, -1));
+        self.assign(f, address, null);
+    }
+
+    pub(crate) fn address(self, f: &Body) -> Value {
+        f.load(I64, f.address(&self.name()))
     }
 
     pub(crate) fn length(self, f: &Body) -> Value {
@@ -44,7 +68,7 @@ impl Space {
     pub(crate) fn range(self, f: &Body, start: Value, count: Value) -> Value {
         let start = f.zext(I64, start);
         f.trap_if(f.icmp(Ugt, f.add(start, f.zext(I64, count)), self.length(f)));
-        f.add(f.load(I64, f.address(&self.name())), self.bytes(f, start))
+        f.add(self.address(f), self.bytes(f, start))
     }
 
     pub(crate) fn element(self, f: &Body, index: Value) -> Value {
@@ -81,16 +105,28 @@ impl Space {
         f.set(result, -1);
         f.branch(f.icmp(Ule, new, most * unit), allowed, done);
         f.switch_to(allowed);
-        // A size of zero would free it.
-        let size = f.or(self.bytes(f, new), 1);
-        let address = f.call("realloc", &[f.load(I64, f.address(&self.name())), size]);
-        f.branch(f.icmp(Ne, address, 0), granted, done);
+        let (address, is_granted) = self.resize(f, new);
+        f.branch(is_granted, granted, done);
         f.switch_to(granted);
         self.assign(f, address, new);
-        self.fill(f, [old, value, added]);
+        if !matches!(self, Space::Memory(_)) {
+            self.fill(f, [old, value, added]);
+        }
         f.set(result, f.trunc(I32, f.udiv(old, unit)));
         f.switch_to(done);
         f.get(result)
+    }
+
+    /// Its address with room for `length` elements, and whether there was that. New pages are zeros.
+    fn resize(self, f: &Body, length: Value) -> (Value, Value) {
+        let (address, size) = (self.address(f), self.bytes(f, length));
+        if let Space::Memory(_) = self {
+            let failure = f.call("mprotect", &[address, size, f.number(I32, READ_WRITE)]);
+            return (address, f.icmp(Eq, failure, 0));
+        }
+        // A size of zero would free it.
+        let moved = f.call("realloc", &[address, f.or(size, 1)]);
+        (moved, f.icmp(Ne, moved, 0))
     }
 
     fn bytes(self, f: &Body, count: Value) -> Value {

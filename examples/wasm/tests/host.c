@@ -21,6 +21,7 @@ static void trapped(int signal) { siglongjmp(back, signal); }
 int main(void) {
   signal(SIGILL, trapped);
   signal(SIGTRAP, trapped);
+  signal(SIGSEGV, trapped);
   instantiate();
   struct path path = wasm_collatz(27);
   printf("%d steps, up to %g\n", path.steps, path.highest);

@@ -3,6 +3,7 @@
 mod branches;
 mod convention;
 mod encode;
+mod extensions;
 mod folds;
 mod frames;
 mod hooks;
@@ -37,7 +38,7 @@ pub fn target() -> Target {
         convention: Some(&convention::SystemV),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
-        tuning: dagmir_dag::Tuning::sparing(4, 8),
+        tuning: dagmir_dag::Tuning::sparing(4, 8).knowing(&extensions::HighBits),
         llvm: Some(LlvmBackEnd {
             obstacle,
             // With either, a spill slot may be enough to make a function realign its stack.

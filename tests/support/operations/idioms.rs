@@ -76,6 +76,9 @@ impl Generator {
         }
         self.idiom("%x = mul $T $b, $c; %r = add $T %x, $a", ty, ty);
         self.idiom("%r = mul $T $a, 16", ty, ty);
+        for shift in ["shl", "lshr", "ashr"] {
+            self.idiom(&format!("%n = and $T $b, {}; %r = {shift} $T $a, %n", bits - 1), ty, ty);
+        }
         for (count, mask) in [(1, 1), (3, 31), (bits - 2, 127), (2, 126), (4, -1)] {
             self.idiom(&format!("%x = lshr $T $a, {count}; %r = and $T %x, {mask}"), ty, ty);
         }

@@ -5,7 +5,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::graph::Graph;
-use crate::{NodeId, ValueId};
+use crate::{NodeId, Op, ValueId};
 
 /// How far one question is followed: through so many instructions in a row, and so many in all.
 const MOST_DEPTH: u32 = 24;
@@ -51,11 +51,13 @@ pub trait Extensions: Sync {
     /// Whether a node's result is surely as `wanted`. `holds` answers the same for other values.
     fn leaves(
         &self,
-        graph: &Graph,
-        node: NodeId,
-        wanted: Extension,
-        holds: &mut dyn FnMut(ValueId, Extension) -> bool,
-    ) -> bool;
+        _graph: &Graph,
+        _node: NodeId,
+        _wanted: Extension,
+        _holds: &mut dyn FnMut(ValueId, Extension) -> bool,
+    ) -> bool {
+        false
+    }
 }
 
 /// A `PHI` is assumed to be extended until one of its inputs is not, so that loops can be proved.
@@ -83,6 +85,7 @@ impl Graph {
                 true => {
                     source.index() >= old_nodes
                         && self.computes(source)
+                        && self.is_explicit_def(value)
                         && (source.index() < id.index() || target.extension(self, source).is_none())
                 }
                 false => prover.proves(self, value, wanted),
@@ -97,6 +100,13 @@ impl Graph {
                 self.remove(id);
             }
         }
+    }
+
+    /// A register that an instruction only implies may be left as it is, as by a compare-and-swap.
+    fn is_explicit_def(&self, value: ValueId) -> bool {
+        let node = &self.store[self.store[value].node];
+        let has_def = |opcode| self.store.machine().descriptor(opcode).def_count() > 0;
+        node.result(0) == Some(value) && matches!(node.op, Op::Instr(opcode) if has_def(opcode))
     }
 }
 
