@@ -61,8 +61,11 @@ impl Pages {
             (code_end..data_start, libc::PROT_READ),
         ];
         for (part, access) in parts.into_iter().filter(|it| !it.0.is_empty()) {
+            // The kernel reads a `long`. glibc's `mprotect` takes an `int`, and passes on whatever
+            // the optimiser has left in the high half of its register.
+            let access = libc::c_long::from(access);
             // SAFETY: the pages are ours, and no reference into them is left.
-            if unsafe { libc::mprotect(pointer(part.start), part.len(), access) } != 0 {
+            if unsafe { libc::syscall(libc::SYS_mprotect, part.start, part.len(), access) } != 0 {
                 return Err(io::Error::last_os_error());
             }
         }
