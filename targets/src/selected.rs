@@ -39,3 +39,10 @@ impl<'g> Selected<'g> {
         Selected::new(self.graph, self.graph.store()[self.value(position)?].node)
     }
 }
+
+/// Whether a node is a copy of a physical register.
+#[cfg(any(feature = "aarch64", feature = "riscv64"))]
+pub(crate) fn copies(graph: &Graph, node: NodeId, reg: dagmir_mir::machine::PhysReg) -> bool {
+    let source = graph.operands(node).next().and_then(|operand| operand.as_reg());
+    graph.store()[node].op == Op::CopyFromReg && source == Some(reg.into())
+}

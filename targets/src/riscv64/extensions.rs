@@ -3,10 +3,10 @@
 #![allow(non_upper_case_globals)]
 
 use dagmir_dag::Extension::{self, Sign, Zero};
-use dagmir_dag::{Extensions, Graph, NodeId, Op, ValueId};
+use dagmir_dag::{Extensions, Graph, NodeId, ValueId};
 
 use super::*;
-use crate::selected::Selected;
+use crate::selected::{Selected, copies};
 
 pub(super) struct HighBits;
 
@@ -38,8 +38,7 @@ impl Extensions for HighBits {
         holds: &mut dyn FnMut(ValueId, Extension) -> bool,
     ) -> bool {
         let Some(it) = Selected::new(graph, node) else {
-            let source = graph.operands(node).next().and_then(|operand| operand.as_reg());
-            return graph.store()[node].op == Op::CopyFromReg && source == Some(X0.into());
+            return copies(graph, node, X0);
         };
         let is_zero = |position| it.register(position) == Some(X0);
         let mut input = |position, wanted| match (it.value(position), it.number(position)) {
