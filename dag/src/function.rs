@@ -150,6 +150,8 @@ pub struct Dag {
     pub(crate) debug_values: Run,
     pub(crate) debug_labels: Run,
     pub(crate) schedule: Option<Schedule>,
+    /// Whether each node is newer than all that it needs.
+    pub(crate) is_sorted: bool,
 }
 
 impl Dag {

@@ -168,6 +168,7 @@ pub struct Node {
 
 impl Node {
     /// A node with no flags, edges or place in the source.
+    #[inline]
     pub fn new(op: Op) -> Node {
         Node {
             op,
@@ -321,6 +322,11 @@ impl ValueInfo {
     #[inline]
     pub fn use_count(&self) -> usize {
         self.uses.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_use(&mut self) {
+        self.uses = self.uses.longer();
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct DagStart {
     pub(crate) node: usize,
-    value: usize,
+    pub(crate) value: usize,
     debug_value: usize,
     debug_label: usize,
 }
@@ -91,43 +91,66 @@ impl Pools {
 
     /// Makes a DAG of everything that was added since `start`.
     pub(crate) fn close_dag(&mut self, start: DagStart, block: BlockId) -> Result<Dag, Flaw> {
+        let mut dag = self.bare_dag(start, block);
+        for node in &self.nodes[start.node..] {
+            let read = self.operands[node.operands.range()].iter().filter_map(Operand::as_value);
+            read.for_each(|value| self.values[value.index()].count_use());
+        }
+        self.link_uses(start);
+        for user in dag.nodes() {
+            let node = &self.nodes[user.index()];
+            if let Some(producer) = node.glue.filter(|_| !node.marks.contains(Marks::DEAD)) {
+                self.link_glue(producer, user)?;
+            }
+        }
+        let is_sorted =
+            |id: NodeId| self.predecessors(&self.nodes[id.index()]).all(|earlier| earlier < id);
+        dag.is_sorted = dag.nodes().all(is_sorted);
+        if !dag.is_sorted {
+            self.refuse_cycles(&dag)?;
+        }
+        Ok(dag)
+    }
+
+    /// The same for nodes that are sorted, and whose glue and uses the caller links.
+    #[inline]
+    pub(crate) fn bare_dag(&mut self, start: DagStart, block: BlockId) -> Dag {
         let dag = Dag {
             block,
             nodes: Run::new(start.node..self.nodes.len()),
             debug_values: Run::new(start.debug_value..self.debug_values.len()),
             debug_labels: Run::new(start.debug_label..self.debug_labels.len()),
             schedule: None,
+            is_sorted: true,
         };
-        self.link_uses(&dag, start.value);
-        self.link_debug_values(&dag);
-        self.link_glue(&dag)?;
-        let is_sorted =
-            |id: NodeId| self.predecessors(&self.nodes[id.index()]).all(|earlier| earlier < id);
-        if !dag.nodes().all(is_sorted) {
-            self.refuse_cycles(&dag)?;
+        if !dag.debug_values.is_empty() {
+            self.link_debug_values(&dag);
         }
-        Ok(dag)
+        dag
     }
 
-    /// Lists each value's uses, newest user first.
-    fn link_uses(&mut self, dag: &Dag, first_value: usize) {
-        let Pools { nodes, operands, values, uses, .. } = self;
-        let all_uses = || {
-            dag.nodes().rev().flat_map(|user| {
-                let operands = operands[nodes[user.index()].operands.range()].iter().zip(0..);
-                operands.filter_map(move |(operand, position)| {
-                    Some((operand.as_value()?.index() - first_value, Use { user, position }))
-                })
-            })
-        };
-        group(all_uses, &mut values[first_value..], |value| &mut value.uses, uses);
+    /// Lists the uses of each value since `start`, newest user first. They have been counted.
+    pub(crate) fn link_uses(&mut self, start: DagStart) {
+        let mut end = self.uses.len();
+        for value in &mut self.values[start.value..] {
+            end += std::mem::replace(&mut value.uses, Run::new(end..end)).len();
+        }
+        self.uses.resize(end, Use { user: NodeId::from_index(0), position: 0 });
+        let (operands, values, uses) = (&self.operands[..], &mut self.values[..], &mut *self.uses);
+        for (index, node) in self.nodes.iter().enumerate().skip(start.node).rev() {
+            for (position, operand) in operands[node.operands.range()].iter().enumerate() {
+                if let Operand::Value(value) = operand {
+                    let info = &mut values[value.index()];
+                    uses[info.uses.range().end] =
+                        Use { user: NodeId::from_index(index), position: position as u32 };
+                    info.count_use();
+                }
+            }
+        }
     }
 
     /// Lists the debug values that wait for each node, oldest first.
     fn link_debug_values(&mut self, dag: &Dag) {
-        if dag.debug_values.is_empty() {
-            return;
-        }
         let first_node = dag.nodes.range().start;
         self.waiting_runs.resize(self.nodes.len(), Run::default());
         let Pools { values, debug_values, locations, debug_after, waiting_runs, waiting, .. } =
@@ -146,23 +169,16 @@ impl Pools {
                 },
             )
         };
-        group(waits, &mut waiting_runs[first_node..], |run| run, waiting);
+        group(waits, &mut waiting_runs[first_node..], waiting);
         for (node, run) in self.nodes.iter_mut().zip(&self.waiting_runs).skip(first_node) {
             node.marks.set(Marks::DEBUG_VALUES, !run.is_empty());
         }
     }
 
-    fn link_glue(&mut self, dag: &Dag) -> Result<(), Flaw> {
-        for user in dag.nodes() {
-            let node = &self.nodes[user.index()];
-            let Some(producer) = node.glue.filter(|_| !node.marks.contains(Marks::DEAD)) else {
-                continue;
-            };
-            if let Some(other) = self.nodes[producer.index()].glued_user.replace(user) {
-                return Err((ErrorKind::GlueUsedTwice, user, Some(other)));
-            }
-        }
-        Ok(())
+    #[inline]
+    pub(crate) fn link_glue(&mut self, producer: NodeId, user: NodeId) -> Result<(), Flaw> {
+        let other = self.nodes[producer.index()].glued_user.replace(user);
+        other.map_or(Ok(()), |other| Err((ErrorKind::GlueUsedTwice, user, Some(other))))
     }
 
     fn refuse_cycles(&self, dag: &Dag) -> Result<(), Flaw> {
@@ -216,25 +232,24 @@ impl Pools {
 }
 
 /// Appends `entries` to `pool` grouped by their key, in order, and points each key's run at them.
-fn group<T: Copy, K, I: Iterator<Item = (usize, T)>>(
+fn group<T: Copy, I: Iterator<Item = (usize, T)>>(
     entries: impl Fn() -> I,
-    keys: &mut [K],
-    run_of: impl Fn(&mut K) -> &mut Run,
+    runs: &mut [Run],
     pool: &mut Vec<T>,
 ) {
     let mut filler = None;
     entries().for_each(|(key, entry)| {
-        let run = run_of(&mut keys[key]);
+        let run = &mut runs[key];
         (*run, filler) = (Run::new(0..run.len() + 1), Some(entry));
     });
     let Some(filler) = filler else { return };
     let mut end = pool.len();
-    for key in keys.iter_mut() {
-        end += std::mem::replace(run_of(key), Run::new(end..end)).len();
+    for run in runs.iter_mut() {
+        end += std::mem::replace(run, Run::new(end..end)).len();
     }
     pool.resize(end, filler);
     entries().for_each(|(key, entry)| {
-        let run = run_of(&mut keys[key]);
+        let run = &mut runs[key];
         let filled = run.range();
         pool[filled.end] = entry;
         *run = Run::new(filled.start..filled.end + 1);

@@ -43,6 +43,13 @@ pub(crate) enum Schedule {
 }
 
 impl Pools {
+    /// Gives a first schedule to a DAG, in which each of its nodes comes once.
+    #[inline]
+    pub(crate) fn set_order(&mut self, dag: &mut Dag, order: &[NodeId]) {
+        self.order[dag.nodes.range()].copy_from_slice(order);
+        dag.schedule = Some(if order.is_sorted() { Schedule::AsWritten } else { Schedule::Nodes });
+    }
+
     pub(crate) fn set_schedule(
         &mut self,
         dag: &mut Dag,

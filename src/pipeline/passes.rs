@@ -89,7 +89,11 @@ passes![
                 Some(order) => Scheduler::new(order).reschedule(&mut dags)?,
                 None => {
                     let new = || Scheduler::new(Order::Source);
-                    run.pipeline.scheduler.get_or_insert_with(new).schedule(&mut dags)?;
+                    let scheduler = run.pipeline.scheduler.get_or_insert_with(new);
+                    match run.emits {
+                        true => scheduler.schedule_for_emission(&mut dags)?,
+                        false => scheduler.schedule(&mut dags)?,
+                    }
                 }
             }
             Ok(dags.into())

@@ -16,6 +16,8 @@ pub(super) struct Run<'a> {
     pub(super) context: &'a dyn Context,
     /// Whether it goes on past allocation. If not, what it leaves must suit `llc`.
     pub(super) builds_frames: bool,
+    /// Whether emission is among its passes, so that nobody sees a schedule.
+    pub(super) emits: bool,
     /// Whether the function has been emitted in this run, and so is known to be selected.
     pub(super) has_emitted: bool,
     /// When the last pass ended, and how much of the time since then has been recorded apart.
@@ -29,6 +31,7 @@ impl<'a> Run<'a> {
             pipeline,
             context,
             builds_frames,
+            emits: false,
             has_emitted: false,
             lap: context.is_timed().then(|| (Instant::now(), Duration::ZERO)),
         }
@@ -37,8 +40,9 @@ impl<'a> Run<'a> {
     pub(super) fn passes<'f>(
         &mut self,
         mut function: Form<'f>,
-        passes: impl Iterator<Item = Pass>,
+        passes: impl Iterator<Item = Pass> + Clone,
     ) -> Result<Form<'f>, Error> {
+        self.emits = passes.clone().any(|pass| pass == Pass::Emit);
         let (verify_each, mut is_sound) = (self.pipeline.options.verify_each, false);
         for pass in passes {
             if let Form::Code(_) = function {

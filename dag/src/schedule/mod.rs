@@ -10,6 +10,7 @@
 mod conflict;
 mod priority;
 mod registers;
+mod written;
 
 use std::collections::BinaryHeap;
 
@@ -83,6 +84,9 @@ struct State {
     /// Their steps, likewise.
     steps: Vec<Step>,
     repairs: conflict::Repairs,
+    /// For [`written`]: the nodes so far, and a run of glued ones that has not ended.
+    written: Vec<NodeId>,
+    glued: Vec<NodeId>,
 }
 
 /// The scheduling of one DAG.
@@ -98,6 +102,14 @@ struct Pass<'a> {
     state: &'a mut State,
 }
 
+/// Which DAGs are scheduled, and how.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Task {
+    Missing,
+    MissingForEmission,
+    All,
+}
+
 /// Looking further for a unit that fits would be quadratic.
 const MOST_SET_ASIDE: usize = 32;
 
@@ -109,18 +121,25 @@ impl Scheduler {
 
     /// Gives a schedule to each DAG that has none.
     pub fn schedule(&mut self, function: &mut Function) -> Result<(), Error> {
-        self.run(function, false)
+        self.run(function, Task::Missing)
+    }
+
+    /// The same in less time, for a schedule that nobody reads. Emission gives the same
+    /// instructions, but the nodes that emit nothing may come elsewhere.
+    pub fn schedule_for_emission(&mut self, function: &mut Function) -> Result<(), Error> {
+        let is_by_source = self.order == Order::Source;
+        self.run(function, if is_by_source { Task::MissingForEmission } else { Task::Missing })
     }
 
     /// Gives every DAG a new schedule.
     pub fn reschedule(&mut self, function: &mut Function) -> Result<(), Error> {
-        self.run(function, true)
+        self.run(function, Task::All)
     }
 
-    fn run(&mut self, function: &mut Function, replaces: bool) -> Result<(), Error> {
+    fn run(&mut self, function: &mut Function, task: Task) -> Result<(), Error> {
         for position in 0..function.items.len() {
             let Item::Dag(dag) = &mut function.items[position] else { continue };
-            if dag.schedule.is_some() && !replaces {
+            if dag.schedule.is_some() && task != Task::All {
                 continue;
             }
             let mut pass = Pass {
@@ -132,6 +151,11 @@ impl Scheduler {
                 call_frame: function.shell.machine().call_frame_opcodes(),
                 state: &mut self.state,
             };
+            if task == Task::MissingForEmission && pass.follow_writing(dag).is_some() {
+                debug_assert!(pass.run(dag).is_ok() && pass.agrees_with_writing());
+                function.pools.set_order(dag, &self.state.written);
+                continue;
+            }
             if let Err((kind, node, other)) = pass.run(dag) {
                 let block = dag.block;
                 return Err(Error::at_nodes(
@@ -148,6 +172,7 @@ impl Scheduler {
 }
 
 impl<'a> Pass<'a> {
+    #[inline(never)]
     fn run(&mut self, dag: &Dag) -> Result<(), Flaw> {
         let count = self.form_units(dag)?;
         self.rank_units();

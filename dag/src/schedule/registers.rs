@@ -27,14 +27,13 @@ impl Pass<'_> {
     }
 
     /// The value that `node` expects to find still in the register in which it was produced.
-    fn held_input(&self, node: &Node) -> Option<(PhysReg, ValueId)> {
+    #[inline]
+    pub(super) fn held_input(&self, node: &Node) -> Option<(PhysReg, ValueId)> {
         let (Op::CopyToReg, &[to, Operand::Value(value)]) = (node.op, self.pools.operands_of(node))
         else {
             return None;
         };
         let (reg, info) = (to.as_reg()?.phys()?, self.pools.values[value.index()]);
-        let class = self.machine.minimal_class(reg, Some(info.ty));
-        class.filter(|&class| self.machine.is_uncopyable(class))?;
         let producer = &self.pools.nodes[info.node.index()];
         let produced_in = match producer.op {
             Op::Instr(opcode) => {
@@ -44,7 +43,8 @@ impl Pass<'_> {
             }
             _ => self.filled_register(producer)?,
         };
-        (produced_in == reg).then_some((reg, value))
+        let class = (produced_in == reg).then(|| self.machine.minimal_class(reg, Some(info.ty)))?;
+        self.machine.is_uncopyable(class?).then_some((reg, value))
     }
 
     /// Ends the live ranges that `unit` starts, and starts those that it ends.

@@ -122,7 +122,9 @@ impl Function {
     pub fn remove(&mut self, id: InstrId) {
         self.detach(id);
         self.instrs.remove(id);
-        self.attachments.remove(&id);
+        if self.has_attachments() {
+            self.attachments.remove(&id);
+        }
     }
 
     fn detach(&mut self, id: InstrId) {

@@ -80,6 +80,13 @@ impl Run {
         Run { start: self.start, len: (last.start + last.len).saturating_sub(self.start) }
     }
 
+    /// The same with one more entry.
+    #[inline(always)]
+    #[must_use]
+    pub const fn longer(self) -> Run {
+        Run { start: self.start, len: self.len + 1 }
+    }
+
     /// The positions.
     #[inline]
     pub const fn range(self) -> Range<usize> {
@@ -177,6 +184,7 @@ impl Label {
     pub(crate) const MAX_NUMBER: u32 = (1 << 30) - 1;
 
     /// A numbered label. Numbers from 2³⁰ on saturate.
+    #[inline]
     pub fn number(number: u32) -> Label {
         Label(NonZeroU32::MIN.saturating_add(number.min(Label::MAX_NUMBER)))
     }
@@ -187,6 +195,7 @@ impl Label {
     }
 
     /// The number or the name.
+    #[inline]
     pub fn kind(self) -> LabelKind {
         match self.0.get() {
             bits if bits & TOP_BIT == 0 => LabelKind::Number(bits - 1),

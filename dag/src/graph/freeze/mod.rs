@@ -5,17 +5,20 @@
 //! effect after those loads. In a block that can unwind, such a copy is chained as a load is, so
 //! that it is done before the call.
 
+mod nodes;
+
 use std::iter::successors;
 
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Run, Symbol, Type, VReg};
+use dagmir_mir::{self as mir, BlockId, LabelKind, Run, Symbol, Type, VReg};
 use rustc_hash::FxHashSet;
 
-use super::{Barrier, Counterparts, Effect, Graph, read};
-use crate::function::{Origin, Pools};
+use super::{Barrier, Counterparts, Graph};
+use crate::function::Pools;
+use crate::pools::DagStart;
 use crate::{
-    DebugFlags, DebugLabel, DebugValue, Error, Frame, Function, Item, Location, Marks, Node,
-    NodeId, Op, Operand, Phi, ValueId,
+    DebugFlags, DebugLabel, DebugValue, Error, Frame, Function, Item, Location, NodeId, Op,
+    Operand, Phi, ValueId,
 };
 
 struct Freezer<'g> {
@@ -33,14 +36,13 @@ struct Freezer<'g> {
     /// By block, the first node of the graph that is in no DAG yet.
     next: Vec<Option<NodeId>>,
     items: Vec<Item>,
-    /// The index of the current DAG's first node.
-    first_node: usize,
+    /// Where the current DAG begins.
+    start: DagStart,
     /// The last node of the current DAG that writes, and those since then that read.
     last_write: Option<NodeId>,
     reads: Vec<NodeId>,
-    /// For the operands and the types of one node.
-    scratch: (Vec<Operand>, Vec<Type>),
-    /// By block, the call that unwinds from it, until that is in a DAG.
+    /// By block, the call that unwinds from it, until that is in a DAG. Without landing
+    /// pads, this and the next are empty.
     invokes: Vec<Option<NodeId>>,
     /// By block, the node that starts a landing pad's second DAG. The first has only the copies of
     /// the unwinder's registers, which no schedule can then overwrite.
@@ -56,11 +58,17 @@ impl Graph {
     /// The same, and what has become of each node and value.
     pub fn freeze_with_counterparts(mut self) -> Result<(Function, Counterparts), Error> {
         self.remove_dead_nodes();
-        self.hoist_above_invokes();
-        let blocks = || (0..self.blocks.len()).map(BlockId::from_index);
-        let invokes = blocks().map(|block| self.invoke_of(block)).collect();
-        let landing = |block| self.after_landing(block).filter(|_| self.barriers.is_empty());
-        let landings = blocks().map(landing).collect();
+        let blocks = (0..self.blocks.len()).map(BlockId::from_index);
+        let is_pad =
+            |block: BlockId| self.shell()[block].flags.contains(mir::BlockFlags::LANDING_PAD);
+        let (mut invokes, mut landings) = (Vec::new(), Vec::new());
+        if blocks.clone().any(is_pad) {
+            self.hoist_above_invokes();
+            invokes.extend(blocks.clone().map(|block| self.invoke_of(block)));
+            if self.barriers.is_empty() {
+                landings.extend(blocks.map(|block| self.after_landing(block)));
+            }
+        }
         if !self.store.pools.locations.is_empty() {
             // Debug values need these when the blocks are no longer the graph's.
             self.store.dominators();
@@ -95,10 +103,9 @@ impl Graph {
             nodes: vec![None; self.links.len()],
             next: self.blocks.iter().map(|block| block.first).collect(),
             items: Vec::with_capacity(self.blocks.len()),
-            first_node: 0,
+            start: DagStart::default(),
             last_write: None,
             reads: Vec::new(),
-            scratch: (Vec::with_capacity(16), Vec::with_capacity(4)),
             invokes,
             landings,
         };
@@ -112,7 +119,7 @@ impl Freezer<'_> {
         self.find_shared_values();
         let mut barriers = graph.barriers.iter().filter(|it| graph.is_linked(it.node)).peekable();
         for &block in graph.blocks() {
-            if let Some(rest) = self.landings[block.index()] {
+            if let Some(&Some(rest)) = self.landings.get(block.index()) {
                 self.dag(block, Some(rest), &[], &[])?;
                 self.next[block.index()] = Some(rest);
             }
@@ -125,6 +132,8 @@ impl Freezer<'_> {
             let state = &graph.blocks[block.index()];
             self.dag(block, None, &state.debug_values, &state.debug_labels)?;
         }
+        self.pools.order.extend((0..self.pools.nodes.len()).map(NodeId::from_index));
+        self.pools.link_uses(DagStart::default());
         self.classify_unused_registers();
         let Freezer { shell, pools, items, nodes, registers, .. } = self;
         let (frame, flow) = (Frame { phis, ..frame }, graph.store.flow.clone());
@@ -134,16 +143,30 @@ impl Freezer<'_> {
     /// Gives a register to each value that another DAG reads.
     fn find_shared_values(&mut self) {
         let graph = self.graph;
-        let (mut barriers_before, mut count) = (vec![0u32; graph.links.len()], 0);
-        for id in graph.all_nodes() {
-            let follows_landing = self.landings[graph.block_of(id).index()] == Some(id);
-            count += u32::from(graph.is_barrier(id) || follows_landing);
-            barriers_before[id.index()] = count;
-            for value in graph.operands(id).filter_map(|operand| operand.as_value()) {
-                let is_behind_barrier = barriers_before[graph.store[value].node.index()] != count
-                    && !graph.is_register(value);
-                if is_behind_barrier || graph.home_of(value) != graph.block_of(id) {
-                    self.register(value);
+        let (store, links) = (&graph.store, &graph.links[..]);
+        // By node, how many DAGs have ended before it in the midst of a block, if any does.
+        let (mut cuts_before, mut count) = (Vec::new(), 0);
+        if !graph.barriers.is_empty() || !self.landings.is_empty() {
+            cuts_before.resize(links.len(), 0u32);
+        }
+        for &block in graph.blocks() {
+            let landing = self.landings.get(block.index()).copied().flatten();
+            for id in graph.nodes(block) {
+                if let Some(own) = cuts_before.get_mut(id.index()) {
+                    count += u32::from(graph.is_barrier(id) || landing == Some(id));
+                    *own = count;
+                }
+                for operand in store.operands(&store[id]) {
+                    let &Operand::Value(value) = operand else { continue };
+                    let value = graph.resolve(value);
+                    let node = store[value].node.index();
+                    let is_behind_cut = || {
+                        cuts_before.get(node).is_some_and(|&own| own != count)
+                            && !graph.is_register(value)
+                    };
+                    if links[node].block != block || is_behind_cut() {
+                        self.register(value);
+                    }
                 }
             }
         }
@@ -177,15 +200,17 @@ impl Freezer<'_> {
         debug_values: &[DebugValue],
         debug_labels: &[DebugLabel],
     ) -> Result<(), Error> {
-        let (graph, start) = (self.graph, self.pools.next_dag());
-        (self.first_node, self.last_write) = (self.pools.nodes.len(), None);
+        (self.start, self.last_write) = (self.pools.next_dag(), None);
         self.reads.clear();
-        let nodes = successors(self.next[block.index()], |id| graph.links[id.index()].next);
-        nodes.take_while(|&id| Some(id) != end).for_each(|id| self.node(id));
+        let mut next = self.next[block.index()];
+        while let Some(id) = next.filter(|_| next != end) {
+            next = self.graph.links[id.index()].next;
+            self.node(id)
+                .map_err(|(kind, ..)| Error::in_function(&self.shell, Some(block), kind))?;
+        }
         debug_values.iter().for_each(|value| self.debug_value(value, block));
         self.pools.debug_labels.extend(debug_labels);
-        let dag = self.pools.close_dag(start, block);
-        let dag = dag.map_err(|(kind, ..)| Error::in_function(&self.shell, Some(block), kind))?;
+        let dag = self.pools.bare_dag(self.start, block);
         if !dag.nodes.is_empty() || dag.has_debug_info() {
             self.items.push(Item::Dag(dag));
         }
@@ -211,13 +236,16 @@ impl Freezer<'_> {
         phis.collect()
     }
 
+    #[inline(always)]
     fn register(&mut self, value: ValueId) -> VReg {
-        if let Some(known) = self.registers[value.index()] {
-            return known;
-        }
+        self.registers[value.index()].unwrap_or_else(|| self.choose_register(value))
+    }
+
+    fn choose_register(&mut self, value: ValueId) -> VReg {
         let (graph, vregs) = (self.graph, &mut self.shell.vregs);
         let reg = graph.register_of(value).unwrap_or_else(|| vregs.create(None));
-        if let Some(name) = graph.name_of(value).filter(|_| graph.is_register(value))
+        if graph.store.has_named_nodes()
+            && let Some(name) = graph.name_of(value).filter(|_| graph.is_register(value))
             && matches!(vregs.label(reg).kind(), LabelKind::Number(_))
             && self.names.insert(name)
         {
@@ -256,116 +284,6 @@ impl Freezer<'_> {
         }
     }
 
-    fn node(&mut self, id: NodeId) {
-        let (graph, old) = (self.graph, &self.graph.store[id]);
-        let effect = graph.effect(id);
-        let (mut operands, mut types) = std::mem::take(&mut self.scratch);
-        for operand in graph.operands(id) {
-            operands.push(match operand {
-                Operand::Value(value) => Operand::Value(self.local_value(value, id)),
-                leaf => leaf,
-            });
-        }
-        let attachments = graph.store.attachments(id);
-        let mut node = Node {
-            flags: old.flags,
-            marks: old.marks & Marks::DIVERGENT,
-            glue: old.glue.and_then(|glue| self.nodes[glue.index()]),
-            order: old.order,
-            debug_location: old.debug_location,
-            memory: old.memory,
-            ..Node::new(old.op)
-        };
-        node.marks.set(Marks::ATTACHMENTS, attachments.is_some());
-        if let Some(glue) = node.glue {
-            self.pools.nodes[glue.index()].marks |= Marks::GLUE;
-        }
-        if effect != Effect::None {
-            node.marks |= Marks::CHAIN;
-            node.chain =
-                if effect == Effect::Writes { self.after_reads(id) } else { self.last_write };
-        }
-
-        types.extend(graph.store.results(old).iter().map(|it| it.ty));
-        let new = self.add(node, &types, &operands, id);
-        self.nodes[id.index()] = Some(new);
-        self.pools.attachments.extend(attachments.map(|attachments| (new, attachments.clone())));
-        match effect {
-            Effect::None => {}
-            Effect::Reads => self.reads.push(new),
-            Effect::Writes => self.last_write = Some(new),
-        }
-        if let (Op::CopyToReg | Op::CopyFromReg, [reg, ..]) = (old.op, &operands[..])
-            && let Some(reg) = reg.as_reg().and_then(|reg| reg.virt())
-            && let Some(value) = old.result(0).or(graph.operands(id).find_map(|it| it.as_value()))
-        {
-            self.classify(reg, value);
-        }
-        operands.clear();
-        types.clear();
-        self.scratch = (operands, types);
-        let invoke = &mut self.invokes[graph.block_of(id).index()];
-        invoke.take_if(|call| *call == id);
-        let precedes_invoke = invoke.is_some();
-        for (value, result) in old.results().zip(self.pools.nodes[new.index()].results()) {
-            self.local[value.index()] = Some(result);
-            if let Some(name) = graph.name_of(value) {
-                self.pools.set_name(result, name);
-            }
-            if let Some(reg) = self.registers[value.index()] {
-                let (order, debug_location) = (node.order, node.debug_location);
-                let mut copy = Node { order, debug_location, ..Node::new(Op::CopyToReg) };
-                copy.marks.set(Marks::CHAIN, precedes_invoke);
-                let copy = self.add(copy, &[], &[read(reg), Operand::Value(result)], id);
-                self.reads.extend(precedes_invoke.then_some(copy));
-            }
-        }
-    }
-
-    /// The chain for a node that has to follow everything so far.
-    fn after_reads(&mut self, user: NodeId) -> Option<NodeId> {
-        if self.reads.len() < 2 {
-            return self.reads.pop().or(self.last_write);
-        }
-        let chains: Vec<Operand> = self.reads.drain(..).map(Operand::Chain).collect();
-        Some(self.add(
-            Node { marks: Marks::CHAIN, ..Node::new(Op::TokenFactor) },
-            &[],
-            &chains,
-            user,
-        ))
-    }
-
-    fn in_this_dag(&self, value: ValueId) -> Option<ValueId> {
-        let node_of = |local: &ValueId| self.pools.values[local.index()].node;
-        self.local[value.index()].filter(|local| node_of(local).index() >= self.first_node)
-    }
-
-    fn local_value(&mut self, value: ValueId, user: NodeId) -> ValueId {
-        let store = &self.graph.store;
-        if let Some(local) = self.in_this_dag(value) {
-            return local;
-        }
-        let marks = store[store[value].node].marks & Marks::DIVERGENT;
-        let (reg, local) = (self.register(value), ValueId::from_index(self.pools.values.len()));
-        self.add(
-            Node { marks, ..Node::new(Op::CopyFromReg) },
-            &[store[value].ty],
-            &[read(reg)],
-            user,
-        );
-        self.local[value.index()] = Some(local);
-        local
-    }
-
-    fn add(&mut self, node: Node, types: &[Type], operands: &[Operand], cause: NodeId) -> NodeId {
-        let label = Label::number(self.pools.nodes.len() as u32);
-        let origin = Origin { label, ..self.graph.store.pools.origins[cause.index()] };
-        let id = self.pools.add_node(node, origin, types);
-        self.pools.set_operands(id, operands.iter().copied());
-        id
-    }
-
     fn debug_value(&mut self, old: &DebugValue, block: BlockId) {
         for position in old.locations.range() {
             if let Location::Value(value) = self.pools.locations[position] {
@@ -374,7 +292,7 @@ impl Freezer<'_> {
         }
         let after = self.graph.store.pools.debug_after[old.after.range()].iter();
         let after = after.filter_map(|node| self.nodes[node.index()]);
-        let after = after.filter(|node| node.index() >= self.first_node);
+        let after = after.filter(|node| node.index() >= self.start.node);
         let after = Run::append(&mut self.pools.debug_after, after);
         let mut new = DebugValue { after, ..*old };
         let is_plain = (old.flags - DebugFlags::IN_ORDER).is_empty();
