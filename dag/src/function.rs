@@ -299,6 +299,12 @@ impl Function {
         &self.pools.nodes[dag.nodes.range()]
     }
 
+    /// The values of all its DAGs, by their indices.
+    #[inline]
+    pub fn values(&self) -> &[ValueInfo] {
+        &self.pools.values
+    }
+
     /// The number of values in all its DAGs.
     #[inline]
     pub fn value_count(&self) -> usize {

@@ -14,6 +14,7 @@ mod improve;
 mod provenance;
 mod salvage;
 mod stable;
+mod substitute;
 mod thaw;
 mod unwind;
 mod verify;
@@ -354,9 +355,12 @@ impl Graph {
     }
 
     /// Gives a new node what a call's or another instruction's old node carries.
+    #[inline]
     pub fn move_attachments(&mut self, from: NodeId, to: NodeId) {
         let pools = &mut self.store.pools;
-        if let Some(attachments) = pools.attachments.remove(&from) {
+        if !pools.attachments.is_empty()
+            && let Some(attachments) = pools.attachments.remove(&from)
+        {
             pools.attachments.insert(to, attachments);
         }
     }

@@ -3,11 +3,10 @@
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{InstrFlags, Run, Type};
 
-use super::explain::Event;
+use super::routine::Frame;
 use super::{Buffers, Executor, Output, Stop};
 use crate::native::Body;
 use crate::subject::{NONE, ValueData};
-use crate::table::Step;
 use crate::table::op::Op;
 use crate::{Arguments, Item, ValueRef};
 
@@ -21,106 +20,66 @@ const EXACT_FLAGS: InstrFlags = InstrFlags::NO_UNSIGNED_WRAP
     .union(InstrFlags::SAME_SIGN)
     .union(InstrFlags::IN_BOUNDS);
 
-/// Bounds the work for one node, which helpers that call others twice could make exponential.
-const MOST_CALLS: usize = 1000;
-
 impl Executor<'_> {
-    #[inline(always)]
-    pub(super) fn act<const WATCHED: bool>(
-        &mut self,
-        steps: &[Step],
-        level: usize,
-    ) -> Result<(), Stop> {
-        for step in steps {
-            let Buffers { subject, plan, frames, stack, .. } = &mut *self.own;
-            let frame = &mut frames[level];
-            let top = stack.len().wrapping_sub(1);
-            let pushed = match step.op {
-                Op::Copy { from } => frame.item(subject, from),
-                Op::CopyOrZero { from, zero } => {
-                    let item = frame.item(subject, from);
-                    let is_zero = item.value().and_then(|value| subject.constant(value)) == Some(0);
-                    if is_zero { Item::Register(zero.into()) } else { item }
-                }
-                Op::Immediate { value } => Item::Int(value),
-                Op::Register { reg } => Item::Register(reg),
-                Op::Index { index } => Item::Index(index),
-                Op::ClassOperand { class } => Item::Class(class),
-                Op::ImplicitUse { reg } => Item::ImplicitUse(reg),
-                Op::ImplicitDef { reg } => Item::ImplicitDef(reg),
-                Op::Temporary { ty } => Item::Value(self.temporary(ty)),
-                Op::TakeFrom { reg, ty } => Item::Value(self.take_from(reg, ty)?),
-                Op::Render { native } => {
-                    let native = &self.table.header.natives[native.0 as usize];
-                    let Body::Renderer(body) = native.body else { continue };
-                    let (first, subtarget) =
-                        (stack.len() - native.parameters.len(), self.shell.subtarget());
-                    let arguments = Arguments { items: &stack[first..], subject, subtarget };
-                    let number = body.call(&arguments).map_err(Stop::Fault)?;
-                    stack.truncate(first);
-                    Item::Int(number)
-                }
-                Op::Erase {} | Op::Return {} => break,
-                _ => {
-                    match step.op {
-                        Op::Call { helper } => self.call_helper::<WATCHED>(helper, level + 1)?,
-                        Op::Build { opcode, count, keep } => self.build(opcode, count, keep)?,
-                        Op::Mutate { opcode } => self.mutate(opcode)?,
-                        Op::MergeMemory {} => self.merge_memory(),
-                        Op::Replace { result } => self.replace(result)?,
-                        Op::Fold { node } => plan.folds.push(frame.records[node.index()].0),
-                        Op::Store { first, count } => {
-                            let from = stack.len() - usize::from(count);
-                            frame.locals[first.into()..][..count.into()]
-                                .copy_from_slice(&stack[from..]);
-                            stack.truncate(from);
-                        }
-                        Op::PassIn { reg } => match stack[top] {
-                            Item::Value(value) => stack[top] = Item::In(reg, value),
-                            _ => return Err(Stop::Fault("passes what is no value in a register")),
-                        },
-                        Op::Relocate { flags } => match &mut stack[top] {
-                            Item::Leaf(leaf) => leaf.flags.0 |= flags.0,
-                            _ => return Err(Stop::Fault("relocates what is no address")),
-                        },
-                        Op::Require { depth, ref types } => {
-                            let info = subject.info(stack[top - usize::from(depth)]);
-                            if info.is_some_and(|info| !types.contains(info.ty)) {
-                                return Err(Stop::Fault("gives an operand of the wrong type"));
-                            }
-                        }
-                        Op::AddFlags { flags } => self.last_output().flags |= flags,
-                        Op::FixedLoad { region } => self.last_output().region = Some(region),
-                        _ => {}
+    /// For the actions that are too rare to lie in the loop over a routine.
+    #[inline(never)]
+    pub(super) fn act(&mut self, op: &Op, frame: &Frame<'_>) -> Result<(), Stop> {
+        let Buffers { subject, plan, stack, .. } = &mut *self.own;
+        let top = stack.len().wrapping_sub(1);
+        let pushed = match *op {
+            Op::CopyOrZero { from, zero } => {
+                let item = frame.item(subject, from);
+                let is_zero = item.value().and_then(|value| subject.constant(value)) == Some(0);
+                if is_zero { Item::Register(zero.into()) } else { item }
+            }
+            Op::Index { index } => Item::Index(index),
+            Op::ClassOperand { class } => Item::Class(class),
+            Op::ImplicitUse { reg } => Item::ImplicitUse(reg),
+            Op::ImplicitDef { reg } => Item::ImplicitDef(reg),
+            Op::Temporary { ty } => Item::Value(self.temporary(ty)),
+            Op::TakeFrom { reg, ty } => Item::Value(self.take_from(reg, ty)?),
+            Op::Render { native } => {
+                let native = &self.table.header.natives[native.0 as usize];
+                let Body::Renderer(body) = native.body else { return Ok(()) };
+                let (first, subtarget) =
+                    (stack.len() - native.parameters.len(), self.shell.subtarget());
+                let arguments = Arguments { items: &stack[first..], subject, subtarget };
+                let number = body.call(&arguments).map_err(Stop::Fault)?;
+                stack.truncate(first);
+                Item::Int(number)
+            }
+            _ => {
+                match *op {
+                    Op::Mutate { opcode } => self.mutate(opcode)?,
+                    Op::Replace { result } => self.replace(result)?,
+                    Op::Fold { node } => plan.folds.push(frame.record(node).node),
+                    Op::Store { first, count } => {
+                        let from = stack.len() - usize::from(count);
+                        frame.set_locals(subject, first, &stack[from..]);
+                        stack.truncate(from);
                     }
-                    continue;
+                    Op::PassIn { reg } => match stack[top] {
+                        Item::Value(value) => stack[top] = Item::In(reg, value),
+                        _ => return Err(Stop::Fault("passes what is no value in a register")),
+                    },
+                    Op::Relocate { flags } => match &mut stack[top] {
+                        Item::Leaf(leaf) => leaf.flags.0 |= flags.0,
+                        _ => return Err(Stop::Fault("relocates what is no address")),
+                    },
+                    Op::Require { depth, ref types } => {
+                        let info = subject.info(stack[top - usize::from(depth)]);
+                        if info.is_some_and(|info| !types.contains(info.ty)) {
+                            return Err(Stop::Fault("gives an operand of the wrong type"));
+                        }
+                    }
+                    Op::AddFlags { flags } => self.last_output().flags |= flags,
+                    Op::FixedLoad { region } => self.last_output().region = Some(region),
+                    _ => {}
                 }
-            };
-            self.own.stack.push(pushed);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn call_helper<const WATCHED: bool>(&mut self, helper: u32, level: usize) -> Result<(), Stop> {
-        self.calls += 1;
-        if self.calls > MOST_CALLS {
-            return Err(Stop::Fault("calls helpers more than 1,000 times"));
-        }
-        let routine = &self.table.routines[helper as usize];
-        let Buffers { frames, stack, .. } = &mut *self.own;
-        let first = stack.len() - usize::from(routine.signature.parameters);
-        for (local, argument) in frames[level].locals.iter_mut().zip(&stack[first..]) {
-            *local = *argument;
-        }
-        if WATCHED {
-            self.events.push(Event::Call { level, helper, arguments: stack[first..].to_vec() });
-        }
-        stack.truncate(first);
-        self.routine::<WATCHED>(routine, routine.start, level)?;
-        if WATCHED {
-            self.events.push(Event::Return);
-        }
+                return Ok(());
+            }
+        };
+        self.own.stack.push(pushed);
         Ok(())
     }
 
@@ -148,8 +107,8 @@ impl Executor<'_> {
         Ok(value)
     }
 
-    #[inline]
-    fn build(&mut self, opcode: Opcode, count: u8, keep: bool) -> Result<(), Stop> {
+    #[inline(never)]
+    pub(super) fn build(&mut self, opcode: Opcode, count: u8, keep: bool) -> Result<(), Stop> {
         let Buffers { plan, stack, .. } = &mut *self.own;
         let (first, start) = (stack.len() - usize::from(count), plan.items.len());
         plan.items.extend_from_slice(&stack[first..]);
@@ -176,25 +135,31 @@ impl Executor<'_> {
         start: usize,
         dropped: InstrFlags,
     ) -> Result<(), Stop> {
-        let Buffers { subject, plan, .. } = &*self.own;
-        let (descriptor, root) =
-            (self.machine.descriptor(opcode), &subject.nodes[self.root as usize]);
-        let (defs, uses) = plan.items[start..].split_at(descriptor.def_count());
-        let node_of = |item: Item| subject.info(item).map(|info| info.node);
-        let is_new = |&def: &Item| {
-            node_of(def) == Some(self.root)
-                || matches!(def, Item::Value(value) if value.index() >= self.first_temporary)
+        let descriptor = self.machine.descriptor(opcode);
+        let (first_use, end) = (start + descriptor.def_count(), self.own.plan.items.len());
+        let is_new = |def: &Item| match *def {
+            Item::Value(value) => {
+                value.index() >= self.first_temporary
+                    || self.own.subject.values[value.index()].node == self.root
+            }
+            _ => false,
         };
-        if !defs.iter().all(is_new) {
+        if !self.own.plan.items[start..first_use].iter().all(is_new) {
             return Err(Stop::Fault("defines what is neither a temporary nor the root's result"));
         }
-        for &item in uses {
-            match item {
-                Item::Value(_) if node_of(item) == Some(self.root) => return Err(SELF_USE),
-                Item::In(reg, value) => self.check_passed(reg, value)?,
-                _ => {}
+        for position in first_use..end {
+            let item = self.own.plan.items[position];
+            let Some(value) = item.value() else { continue };
+            let node = self.own.subject.values[value.index()].node;
+            if node == self.root {
+                return Err(SELF_USE);
+            }
+            self.own.plan.need(node);
+            if let Item::In(reg, _) = item {
+                self.check_passed(reg, value)?;
             }
         }
+        let root = &self.own.subject.nodes[self.root as usize];
         let mut flags = root.flags - dropped;
         let may_raise = OpcodeFlags::MAY_RAISE_FP_EXCEPTION;
         if descriptor.flags().contains(may_raise)
@@ -202,7 +167,7 @@ impl Executor<'_> {
         {
             flags |= InstrFlags::NO_FP_EXCEPT;
         }
-        let (items, accesses) = (Run::new(start..plan.items.len()), Run::default());
+        let (items, accesses) = (Run::new(start..end), Run::default());
         let output = Output { opcode, items, flags, accesses, region: None, taken: None };
         self.own.plan.outputs.push(output);
         Ok(())
@@ -210,9 +175,6 @@ impl Executor<'_> {
 
     /// Flags cannot be copied, so they must be in their register still.
     fn check_passed(&self, reg: PhysReg, value: ValueRef) -> Result<(), Stop> {
-        if self.own.subject.values[value.index()].node == self.root {
-            return Err(SELF_USE);
-        }
         let machine = self.machine;
         let writes = |output: &&Output| {
             let defs = machine.descriptor(output.opcode).implicit_defs();
@@ -227,19 +189,16 @@ impl Executor<'_> {
     }
 
     /// Gives the last output those accesses of the root and the folded loads that it can make.
-    #[inline]
-    fn merge_memory(&mut self) {
+    #[inline(never)]
+    pub(super) fn merge_memory(&mut self) {
         let Buffers { subject, plan, .. } = &mut *self.own;
-        let moves = |opcode| {
-            self.machine.descriptor(opcode).flags()
-                & (OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_STORE)
-        };
         let (last, first) = (plan.outputs.len() - 1, plan.accesses.len());
-        let possible = moves(plan.outputs[last].opcode);
-        for &index in plan.folds[self.first_fold..].iter().chain([&self.root]) {
-            let node = &subject.nodes[index as usize];
-            let own = moves(node.opcode);
-            if own.is_empty() || !possible.contains(own) {
+        let possible = self.machine.descriptor(plan.outputs[last].opcode).flags();
+        let (can_load, can_store) =
+            (possible.contains(OpcodeFlags::MAY_LOAD), possible.contains(OpcodeFlags::MAY_STORE));
+        for position in self.first_fold..plan.folds.len() + 1 {
+            let node = &subject.nodes[*plan.folds.get(position).unwrap_or(&self.root) as usize];
+            if !(node.loads | node.stores) || node.loads & !can_load || node.stores & !can_store {
                 continue;
             }
             // To describe only some of the accesses would promise that there are no others.
@@ -278,8 +237,7 @@ impl Executor<'_> {
             }
             if self.can_replace(old, new) {
                 self.own.plan.aliases[own.index()] = value;
-                // It belongs to no output, but is needed like their operands.
-                self.own.plan.items.push(new);
+                self.own.plan.need(node);
                 return Ok(());
             }
         } else if !matches!(new, Item::Register(reg) if !reg.is_none()) {

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use super::{Executor, Stop, ordering};
+use super::check::ordering;
+use super::routine::{Frame, Frames};
+use super::{Executor, Stop};
 use crate::kind::TypeSet;
 use crate::table::Routine;
 use crate::table::op::{Argument, NativeId, ORDERINGS, Op, Place, Record};
@@ -17,12 +19,12 @@ pub(super) enum Event {
     Return,
 }
 
-impl Executor<'_> {
+impl<'a> Executor<'a> {
     /// Selects a node, and tells those who watch what was tried.
     #[cold]
-    pub(super) fn watched(&mut self, node: u32) -> Result<(), Stop> {
+    pub(super) fn watched(&mut self, frames: &mut Frames<'a>, node: u32) -> Result<(), Stop> {
         self.events.clear();
-        let outcome = self.select::<true>(node);
+        let outcome = self.select::<true>(frames, node);
         if let Some(accepted) = &mut self.own.accepted {
             accepted.extend(self.events.iter().filter_map(|event| match *event {
                 Event::Accept { rule, .. } => Some((node, rule)),
@@ -56,10 +58,10 @@ impl Executor<'_> {
 
     /// Tries a node again, watching, to find out why it fails.
     #[cold]
-    pub(super) fn explain(&mut self, node: u32) -> Error {
+    pub(super) fn explain(&mut self, frames: &mut Frames<'a>, node: u32) -> Error {
         self.events.clear();
         self.notes_misses = true;
-        let stop = self.select::<true>(node).err();
+        let stop = self.select::<true>(frames, node).err();
         // The rules that are being carried out, and the call that has not come back.
         let (mut accepted, mut call, mut misses) = (Vec::new(), None, Vec::new());
         for event in &self.events {
@@ -99,7 +101,9 @@ impl Executor<'_> {
 
     /// Notes the rules that the step at `position` has ruled out by going on `to` another, if any.
     #[cold]
-    pub(super) fn note(&mut self, routine: &Routine, position: u32, to: Option<u32>, level: usize) {
+    pub(super) fn note(&mut self, frame: &Frame<'_>, position: u32, to: u32, level: usize) {
+        let routine = frame.routine;
+        let to = Some(to).filter(|&to| to != routine.steps[position as usize].fail);
         let step = &routine.steps[position as usize];
         let failed: Vec<(u32, Op)> = match step.op {
             Op::SwitchOpcode { node, ref cases } => {
@@ -117,7 +121,7 @@ impl Executor<'_> {
             if level == 0 && matches!(check, Op::Opcode { node: Record::ROOT, .. }) {
                 continue;
             }
-            let reason = self.reason(&check, step.is_negated, level);
+            let reason = self.reason(&check, step.is_negated, frame);
             for step in &routine.steps[start as usize..routine.scopes[start as usize].end as usize]
             {
                 if let Op::Accept { rule } = step.op {
@@ -148,8 +152,8 @@ impl Executor<'_> {
         self.applied(name, arguments.iter().copied())
     }
 
-    fn reason(&self, check: &Op, is_negated: bool, level: usize) -> String {
-        let (subject, frame) = (&self.own.subject, &self.own.frames[level]);
+    fn reason(&self, check: &Op, is_negated: bool, frame: &Frame<'_>) -> String {
+        let subject = &self.own.subject;
         let item = |at: Place| frame.item(subject, at);
         let name = |at: Place| self.item_text(item(at));
         let node = |node: Record| frame.node(subject, node);

@@ -25,6 +25,10 @@ pub(crate) struct Output {
 pub(crate) struct Plan {
     /// By node, whether anything needs it.
     pub(crate) is_live: Vec<bool>,
+    /// The nodes from this one on have had their turn.
+    turn: u32,
+    /// Those of them that have become live since.
+    pending: Vec<u32>,
     /// By node, its run of `outputs` and its run of `folds`.
     pub(super) runs: Vec<(Run, Run)>,
     pub(super) outputs: Vec<Output>,
@@ -41,6 +45,8 @@ impl Plan {
     pub(super) fn reset(&mut self, subject: &Subject) {
         self.is_live.clear();
         self.is_live.extend(subject.nodes.iter().map(|node| node.is_root));
+        self.turn = subject.nodes.len() as u32;
+        self.pending.clear();
         self.runs.clear();
         self.runs.resize(subject.nodes.len(), Default::default());
         self.aliases.clear();
@@ -49,6 +55,26 @@ impl Plan {
         self.items.clear();
         self.folds.clear();
         self.accesses.clear();
+    }
+
+    /// The next node to be selected, going backwards.
+    #[inline(always)]
+    pub(super) fn next_live(&mut self) -> Option<u32> {
+        self.pending.pop().or_else(|| {
+            self.turn = self.is_live[..self.turn as usize].iter().rposition(|&it| it)? as u32;
+            Some(self.turn)
+        })
+    }
+
+    /// Notes that something reads a result of `node`, if that is one.
+    #[inline(always)]
+    pub(super) fn need(&mut self, node: u32) {
+        if let Some(is_live) = self.is_live.get_mut(node as usize)
+            && !std::mem::replace(is_live, true)
+            && node > self.turn
+        {
+            self.pending.push(node);
+        }
     }
 
     /// The end of a value's chain of replacements, which it shortens on the way.
@@ -64,7 +90,9 @@ impl Plan {
 
     pub(super) fn flatten_aliases(&mut self) {
         for index in 0..self.aliases.len() {
-            self.aliases[index] = self.find(ValueRef(index as u32));
+            if self.aliases[index].index() != index {
+                self.aliases[index] = self.find(ValueRef(index as u32));
+            }
         }
     }
 
@@ -79,27 +107,36 @@ impl Plan {
         &self.outputs[self.runs[node].0.range()]
     }
 
-    pub(crate) fn folds_of(&self, node: usize) -> &[u32] {
-        &self.folds[self.runs[node].1.range()]
+    /// Whether loads have moved to a node.
+    #[inline]
+    pub(crate) fn has_folds(&self, node: usize) -> bool {
+        !self.runs[node].1.is_empty()
     }
 
-    /// An output's accesses, as one run of `shell`.
-    #[inline]
-    pub(crate) fn memory_of(
+    /// An output's accesses, if the function has them as one run already.
+    #[inline(always)]
+    pub(crate) fn known_memory(&self, output: &Output) -> Option<Run> {
+        match (output.region, output.accesses.len()) {
+            (None, 0) => Some(Run::default()),
+            (None, 1) => Some(self.accesses[output.accesses.range().start]),
+            _ => None,
+        }
+    }
+
+    /// Adds those of any other to `shell`.
+    pub(crate) fn add_memory(
         &self,
         output: &Output,
         subject: &Subject,
         shell: &mut Function,
     ) -> Run {
-        match (output.region, &self.accesses[output.accesses.range()]) {
-            (None, []) => Run::default(),
-            (None, &[only]) => only,
-            (None, several) => {
-                let all: Vec<_> =
-                    several.iter().flat_map(|&run| shell.memory(run)).copied().collect();
+        match output.region {
+            None => {
+                let runs = self.accesses[output.accesses.range()].iter();
+                let all: Vec<_> = runs.flat_map(|&run| shell.memory(run)).copied().collect();
                 shell.add_memory(all)
             }
-            (Some(region), _) => {
+            Some(region) => {
                 let def = self.items[output.items.range()].first();
                 let bits = def.and_then(|&def| subject.info(def)?.ty.scalar_bits());
                 let access =

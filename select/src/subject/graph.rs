@@ -5,6 +5,7 @@ use dagmir_dag::{Effect, Graph, NodeId, Op, Operand, ValueId};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{self as mir, Run};
 
+use super::generic::Draft;
 pub(crate) use super::write_graph::write;
 use super::{Item, Node, Original, Subject, ValueData, ValueRef};
 use crate::table::Header;
@@ -42,6 +43,7 @@ impl Original for Nodes<'_> {
 }
 
 /// Gives the graph's node for each of the subject's. One more of those stands for all the `PHI`s.
+#[inline(never)]
 pub(crate) fn read(
     graph: &Graph,
     globals: &Globals,
@@ -50,10 +52,11 @@ pub(crate) fn read(
 ) -> Result<Vec<NodeId>, Error> {
     let store = graph.store();
     subject.clear();
-    subject.values.extend((0..store.value_count()).map(|index| {
-        let ty = store[ValueId::from_index(index)].ty;
-        let bank = header.banks.iter().position(|bank| bank.1 == ty.is_float());
-        ValueData { bank: bank.map(|bank| bank as u8), ..ValueData::new(ty) }
+    let bank = |is_float| header.banks.iter().position(|it| it.1 == is_float).map(|it| it as u8);
+    let banks = [bank(false), bank(true)];
+    subject.values.extend(store.values().iter().map(|info| ValueData {
+        bank: banks[usize::from(info.ty.is_float())],
+        ..ValueData::new(info.ty)
     }));
     let (mut ids, mut loads) = (Vec::with_capacity(store.node_count()), Vec::new());
     for &block in graph.blocks() {
@@ -61,7 +64,7 @@ pub(crate) fn read(
             let position = ids.len() as u32;
             ids.push(id);
             add(graph, globals, id, subject).map_err(|why| Error::at_node(graph, id, why))?;
-            store[id].results().for_each(|value| subject.values[value.index()].node = position);
+            store[id].result_indices().for_each(|value| subject.values[value].node = position);
             if graph.effect(id) == Effect::Writes {
                 subject.limit_loads(&mut loads);
             } else if subject.nodes[position as usize].loads {
@@ -75,15 +78,18 @@ pub(crate) fn read(
 }
 
 /// Adds a node that stays as it is, and needs these values.
+#[inline(always)]
 fn keep(opcode: Opcode, values: impl Iterator<Item = ValueId>, subject: &mut Subject) {
-    let items = values.map(|value| {
+    let first = subject.items.len();
+    for value in values {
         subject.values[value.index()].uses += 1;
-        Item::Value(ValueRef(value.index() as u32))
-    });
-    let items = Run::append(&mut subject.items, items);
+        subject.items.push(Item::Value(ValueRef(value.index() as u32)));
+    }
+    let items = Run::new(first..subject.items.len());
     subject.nodes.push(Node::kept(opcode, items, true));
 }
 
+#[inline(always)]
 fn add(
     graph: &Graph,
     globals: &Globals,
@@ -91,10 +97,12 @@ fn add(
     subject: &mut Subject,
 ) -> Result<(), Malformed> {
     let node = &graph.store()[id];
+    let operands = graph.store().operands(node);
     let opcode = if let Op::Instr(opcode) = node.op { opcode } else { Opcode::COPY };
     let descriptor = graph.store().machine().descriptor(opcode);
     if !descriptor.flags().contains(OpcodeFlags::GENERIC) {
-        keep(opcode, graph.operands(id).filter_map(|operand| operand.as_value()), subject);
+        let values = operands.iter().filter_map(Operand::as_value);
+        keep(opcode, values.map(|value| graph.resolve(value)), subject);
         return Ok(());
     }
     if node.glue.is_some() || node.glued_user.is_some() {
@@ -103,10 +111,16 @@ fn add(
     let mut generic = Node::kept(opcode, Run::default(), false);
     generic.results = node.result_count().try_into().map_err(|_| Malformed::TooManyResults)?;
     (generic.flags, generic.memory) = (node.flags, node.memory);
-    let results = node.results().map(Operand::Value);
-    let (mut results, mut inputs) = (results, graph.operands(id));
-    let count = node.result_count() + inputs.len();
-    let operands = (0..count)
-        .map(|_| results.next().or_else(|| inputs.next()).expect("they have been counted"));
-    subject.add_generic((graph.shell(), globals), generic, descriptor, operands)
+    let count = node.result_count() + operands.len();
+    let mut draft = Draft::new(subject, (graph.shell(), globals), generic, descriptor, count)?;
+    for result in node.result_indices() {
+        draft.value(result, true)?;
+    }
+    for operand in operands {
+        match *operand {
+            Operand::Value(value) => draft.value(graph.resolve(value).index(), false)?,
+            _ => draft.leaf(operand, false)?,
+        }
+    }
+    draft.finish()
 }

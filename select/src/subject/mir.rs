@@ -1,13 +1,14 @@
 //! Reads generic MIR. Values are its virtual registers, and nodes its instructions.
 
 use dagmir_core::Globals;
-use dagmir_dag::{self as dag, ValueId};
+use dagmir_dag::{self as dag};
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::text::Writer;
 use dagmir_mir::{Element, Function, InstrId, LowType, Operand, RegFlags, Run, Type, VReg};
 
+use super::generic::{Draft, is_ordered};
 pub(crate) use super::write_mir::write;
-use super::{EFFECTS, Item, NONE, Node, Original, Subject, ValueData, ValueRef, is_ordered};
+use super::{EFFECTS, Item, NONE, Node, Original, Subject, ValueData, ValueRef};
 use crate::table::Header;
 use crate::{Error, ErrorKind, Malformed};
 
@@ -158,13 +159,15 @@ fn read_instr(
             node.results = node.results.checked_add(1).ok_or(Malformed::TooManyResults)?;
             def.reg.virt().map_or(Ok(()), |reg| define(subject, reg))?;
         }
-        let operands = operands.iter().map(|operand| match operand.as_reg() {
-            Some(whole) if let (Some(reg), None) = (whole.reg.virt(), whole.sub) => {
-                dag::Operand::Value(ValueId::from_index(reg.index()))
+        let mut draft = Draft::new(subject, (function, globals), node, descriptor, operands.len())?;
+        for (position, operand) in operands.iter().enumerate() {
+            let is_result = position < node.results.into();
+            match operand.as_reg().filter(|it| it.sub.is_none()).and_then(|it| it.reg.virt()) {
+                Some(reg) => draft.value(reg.index(), is_result)?,
+                None => draft.leaf(&dag::Operand::Leaf(*operand), is_result)?,
             }
-            _ => dag::Operand::Leaf(*operand),
-        });
-        subject.add_generic((function, globals), node, descriptor, operands)?;
+        }
+        draft.finish()?;
         is_barrier = subject.nodes[index as usize].is_root;
         if flags.contains(OpcodeFlags::MAY_LOAD) && !is_barrier {
             links.loads.push(index);

@@ -1,18 +1,22 @@
 //! A function in the one form that the executor reads, whether it is a graph or MIR.
 
+mod generic;
 pub(crate) mod graph;
 pub(crate) mod mir;
 mod write_graph;
 mod write_mir;
 
-use dagmir_core::Globals;
 use dagmir_dag::Operand;
-use dagmir_mir::machine::{
-    Descriptor, Opcode, OpcodeFlags, PhysReg, RegClass, SubRegIndex, TargetFlags,
-};
-use dagmir_mir::{AddressKind, Element, Function, InstrFlags, Reg, Run, Type};
+use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg, RegClass, SubRegIndex, TargetFlags};
+use dagmir_mir::{Function, InstrFlags, Reg, Run, Type};
 
-use crate::{Error, ErrorKind, Kind, Locality, Malformed};
+use crate::table::DEEPEST_CALLS;
+use crate::table::op::FRAME;
+use crate::{Error, ErrorKind, Locality};
+
+/// So many items come before those of any node: the locals of each call, and all that a
+/// [`Place`](crate::table::op::Place) can name beyond them.
+const LOCALS: usize = DEEPEST_CALLS * FRAME + 256;
 
 /// Stands for no node.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -87,6 +91,7 @@ pub(crate) struct Node {
     /// Whether it stays even if nothing reads its results.
     pub(crate) is_root: bool,
     pub(crate) loads: bool,
+    pub(crate) stores: bool,
     pub(crate) items: Run,
     pub(crate) flags: InstrFlags,
     pub(crate) memory: Run,
@@ -95,6 +100,7 @@ pub(crate) struct Node {
 }
 
 impl Node {
+    #[inline]
     pub(crate) fn kept(opcode: Opcode, items: Run, is_root: bool) -> Node {
         Node {
             opcode,
@@ -102,6 +108,7 @@ impl Node {
             is_generic: false,
             is_root,
             loads: false,
+            stores: false,
             items,
             flags: InstrFlags::empty(),
             memory: Run::default(),
@@ -120,12 +127,23 @@ pub(crate) struct ValueData {
     pub(crate) node: u32,
     /// Debug information does not count.
     pub(crate) uses: u32,
+    /// If it is the first result of a generic node, that one's opcode and its first item.
+    generic: Option<(Opcode, u32)>,
+}
+
+/// A generic node, with what patterns ask about it most.
+#[derive(Clone, Copy)]
+pub(crate) struct Definition {
+    pub(crate) node: u32,
+    /// The position of its first item.
+    pub(crate) first: u32,
+    pub(crate) opcode: Opcode,
 }
 
 impl ValueData {
     #[inline]
     pub(crate) fn new(ty: Type) -> ValueData {
-        ValueData { ty, class: None, bank: None, node: NONE, uses: 0 }
+        ValueData { ty, class: None, bank: None, node: NONE, uses: 0, generic: None }
     }
 }
 
@@ -170,7 +188,7 @@ impl Subject {
 
     fn clear(&mut self) {
         self.nodes.clear();
-        self.items.clear();
+        self.items.resize(LOCALS, Item::Int(0));
         self.values.clear();
         self.leaves.clear();
     }
@@ -182,11 +200,16 @@ impl Subject {
     }
 
     /// The generic node whose first result this is.
+    #[inline(always)]
+    pub(crate) fn defined(&self, item: Item) -> Option<Definition> {
+        let info = self.info(item)?;
+        info.generic.map(|(opcode, first)| Definition { node: info.node, first, opcode })
+    }
+
+    /// Its number.
     #[inline]
     pub(crate) fn definition(&self, item: Item) -> Option<u32> {
-        let index = self.info(item)?.node;
-        let node = self.nodes.get(index as usize).filter(|node| node.is_generic)?;
-        (node.results == 1 || self.items[node.items.range().start] == item).then_some(index)
+        self.defined(item).map(|found| found.node)
     }
 
     /// The number that a value is, if it is a constant.
@@ -199,122 +222,8 @@ impl Subject {
         }
     }
 
-    /// Adds a generic node, if it is well formed. `operands` start with its results.
-    #[inline(always)]
-    fn add_generic(
-        &mut self,
-        (shell, globals): (&Function, &Globals),
-        mut node: Node,
-        descriptor: Descriptor<'_>,
-        operands: impl ExactSizeIterator<Item = Operand>,
-    ) -> Result<(), Malformed> {
-        let (flags, results) = (descriptor.flags(), usize::from(node.results));
-        let is_fixed = !flags.contains(OpcodeFlags::VARIADIC);
-        let slots = if is_fixed { descriptor.operands() } else { &[] };
-        if is_fixed && (operands.len(), results) != (slots.len(), descriptor.def_count()) {
-            let (defs, given) = (descriptor.def_count(), operands.len() - results);
-            return Err(match results == defs {
-                true => Malformed::OperandCount { expected: slots.len() - defs, found: given },
-                false => Malformed::ResultCount { expected: defs, found: results },
-            });
-        }
-        let (first, mut groups) = (self.items.len(), [None; 8]);
-        for (position, operand) in operands.enumerate() {
-            let slot = slots.get(position).copied();
-            let group = slot.and_then(|slot| slot.generic_type());
-            let kind = slot.map_or(Kind::Any, |slot| Kind::of_slot(node.opcode, slot));
-            let item = match operand {
-                Operand::Value(value) if matches!(kind, Kind::Value | Kind::Any) => {
-                    let info = &mut self.values[value.index()];
-                    info.uses += u32::from(position >= results);
-                    if let Some(group) = group {
-                        let other = *groups[group % 8].get_or_insert(info.ty);
-                        if other != info.ty {
-                            return Err(Malformed::TypeMismatch(other, info.ty));
-                        }
-                    }
-                    Item::Value(ValueRef(value.index() as u32))
-                }
-                _ if position < results => return Err(Malformed::ResultNotVirtual),
-                _ => {
-                    let operand = (position - results, operand);
-                    self.leaf((shell, globals), node.opcode, kind, operand, groups[0])?
-                }
-            };
-            self.items.push(item);
-        }
-
-        check_widths(shell, &node, groups[0], groups[1])?;
-        (node.items, node.is_generic) = (Run::new(first..self.items.len()), true);
-        node.loads = flags.contains(OpcodeFlags::MAY_LOAD);
-        node.is_root = results == 0
-            || flags.intersects(EFFECTS | OpcodeFlags::MAY_RAISE_FP_EXCEPTION)
-            || node.loads && is_ordered(shell, node.memory);
-        self.nodes.push(node);
-        Ok(())
-    }
-
-    /// The item for an operand that is no value.
-    #[inline]
-    fn leaf(
-        &mut self,
-        (shell, globals): (&Function, &Globals),
-        opcode: Opcode,
-        kind: Kind,
-        (position, operand): (usize, Operand),
-        ty: Option<Type>,
-    ) -> Result<Item, Malformed> {
-        use dagmir_mir::Operand as Plain;
-        let leaf = if let Operand::Leaf(leaf) = operand { Some(leaf) } else { None };
-        let wrong = |expected| Malformed::Operand { position, expected };
-        let of_type =
-            |what: &str| wrong(format!("{what} that fits `{}`", ty.unwrap_or(Type::Untyped)));
-        let bits = || ty.and_then(Type::scalar_bits).filter(|&bits| bits <= 64);
-        let symbol = match (kind, leaf) {
-            _ if opcode == Opcode::G_CONSTANT => {
-                let found = operand.as_integer().and_then(|value| normal(value, bits()?));
-                return found.map(Item::Int).ok_or_else(|| of_type("an integer"));
-            }
-            _ if opcode == Opcode::G_FCONSTANT => {
-                let found = match leaf {
-                    Some(Plain::Float { ty: own, bits: value }) if own.bits() == bits() => {
-                        bits().and_then(|bits| normal(value as i64, bits))
-                    }
-                    _ => None,
-                };
-                return found.map(Item::Int).ok_or_else(|| of_type("a floating-point number"));
-            }
-            (Kind::Int | Kind::Any, Some(Plain::Imm(value) | Plain::Int { value, .. })) => {
-                return Ok(Item::Int(value));
-            }
-            (Kind::IntPredicate, Some(Plain::IntPredicate(it))) => return Ok(Item::Int(it as i64)),
-            (Kind::FloatPredicate, Some(Plain::FloatPredicate(it))) => {
-                return Ok(Item::Int(it as i64));
-            }
-            (Kind::Symbol | Kind::Any, Some(Plain::Address { kind, name, offset, .. })) => {
-                let locality = match kind {
-                    AddressKind::Global => globals.locality(&shell[name]),
-                    AddressKind::External => Locality::Preemptible,
-                    _ => Locality::Local,
-                };
-                Some((locality, offset))
-            }
-            (Kind::Symbol, Some(Plain::Pool { .. } | Plain::JumpTable(..))) => {
-                Some((Locality::Local, 0))
-            }
-            (Kind::Symbol, None) if matches!(operand, Operand::Constant { .. }) => {
-                Some((Locality::Local, 0))
-            }
-            (Kind::Block, Some(Plain::Block(..))) | (Kind::Stack, Some(Plain::Stack(_))) => None,
-            (Kind::Any, Some(leaf)) if leaf.as_reg().is_none() => None,
-            _ => return Err(wrong(kind.to_string())),
-        };
-        self.leaves.push(LeafInfo { operand, symbol });
-        Ok(Item::Leaf(Leaf { index: self.leaves.len() as u32 - 1, flags: TargetFlags(0) }))
-    }
-
     /// An item that is no value and no hidden operand, as a DAG has it.
-    #[inline]
+    #[inline(always)]
     fn plain(&self, item: Item) -> Option<Operand> {
         use dagmir_mir::Operand as Plain;
         Some(Operand::Leaf(match item {
@@ -339,46 +248,4 @@ impl Subject {
             _ => return None,
         }))
     }
-}
-
-/// Refuses the widths that make no sense for an opcode, given the first two of its types.
-#[inline]
-fn check_widths(
-    shell: &Function,
-    node: &Node,
-    first: Option<Type>,
-    second: Option<Type>,
-) -> Result<(), Malformed> {
-    let bits = |ty: Option<Type>| ty.and_then(Type::scalar_bits);
-    let (small, large, complaint) = match node.opcode {
-        Opcode::G_TRUNC => (bits(first), bits(second), Malformed::WideningTruncation),
-        Opcode::G_SEXT | Opcode::G_ZEXT | Opcode::G_ANYEXT => {
-            (bits(second), bits(first), Malformed::NarrowingExtension)
-        }
-        Opcode::G_LOAD | Opcode::G_SEXTLOAD | Opcode::G_ZEXTLOAD | Opcode::G_STORE => {
-            let low = shell.memory(node.memory).first().and_then(|access| access.ty);
-            let Some(Element::Scalar(size)) = low.map(|low| low.element) else { return Ok(()) };
-            (Some(size), bits(first), Malformed::WideAccess)
-        }
-        _ => return Ok(()),
-    };
-    if small.zip(large).is_some_and(|(small, large)| small > large) {
-        Err(complaint)
-    } else {
-        Ok(())
-    }
-}
-
-/// Whether an access is volatile or atomic.
-#[inline]
-fn is_ordered(shell: &Function, memory: Run) -> bool {
-    shell.memory(memory).iter().any(|access| access.is_ordered())
-}
-
-/// A constant as [`Item::Int`] has it, if it fits as signed or as unsigned.
-#[inline]
-fn normal(value: i64, bits: u32) -> Option<i64> {
-    let extended = value << (64 - bits) >> (64 - bits);
-    let fits = extended == value || value >> bits == 0;
-    fits.then_some(if bits == 1 { value & 1 } else { extended })
 }

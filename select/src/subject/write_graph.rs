@@ -1,9 +1,8 @@
 //! Carries a plan out on a graph.
 
 use dagmir_dag::{Effect, Graph, Marks, Node, NodeId, Op, Operand, ValueId};
-use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use dagmir_mir::machine::{Descriptor, Opcode, OpcodeFlags};
 use dagmir_mir::{self as mir, Type};
-use smallvec::SmallVec;
 
 use super::{EFFECTS, Item, Subject, ValueRef};
 use crate::execute::{Output, Plan};
@@ -22,6 +21,7 @@ struct Writer<'a> {
     types: Vec<Type>,
 }
 
+#[inline(never)]
 pub(crate) fn write(
     graph: &mut Graph,
     ids: &[NodeId],
@@ -33,10 +33,12 @@ pub(crate) fn write(
     let temporaries = vec![None; subject.values.len() - first_temporary];
     let (operands, types) = (Vec::with_capacity(16), Vec::with_capacity(4));
     let mut writer = Writer { graph, subject, plan, first_temporary, temporaries, operands, types };
-    for (index, &id) in ids.iter().enumerate().filter(|&(index, _)| subject.nodes[index].is_generic)
-    {
-        let written = writer.replace(index, id);
-        written.map_err(|kind| Error::at_node(writer.graph, id, kind))?;
+    for (index, (&id, node)) in ids.iter().zip(&subject.nodes).enumerate() {
+        if !plan.is_live[index] {
+            writer.graph.remove(id);
+        } else if node.is_generic {
+            writer.replace(index, id).map_err(|kind| Error::at_node(writer.graph, id, kind))?;
+        }
     }
     graph.map_types(|ty| header.holder(ty));
     Ok(())
@@ -44,23 +46,43 @@ pub(crate) fn write(
 
 impl Writer<'_> {
     /// A value of the graph can be named before its node is replaced, as it forwards to the new one.
+    #[inline(always)]
     fn value(&self, value: ValueRef) -> Result<ValueId, ErrorKind> {
         let index = self.plan.resolve(value).index();
         match index.checked_sub(self.first_temporary) {
             None => Ok(ValueId::from_index(index)),
-            Some(temporary) => self.temporaries[temporary].ok_or(ErrorKind::UndefinedTemporary),
+            Some(temporary) => match self.temporaries[temporary] {
+                Some(value) => Ok(value),
+                None => Err(ErrorKind::UndefinedTemporary),
+            },
         }
     }
 
+    #[inline(always)]
     fn replace(&mut self, index: usize, id: NodeId) -> Result<(), ErrorKind> {
+        let plan = self.plan;
         // Instructions that only compute stay free to move, whatever their descriptors say.
-        let least = match self.plan.folds_of(index) {
-            [] => self.graph.effect(id),
-            _ => self.graph.effect(id).max(Effect::Reads),
+        let least = match plan.has_folds(index) {
+            false => self.graph.effect(id),
+            true => self.graph.effect(id).max(Effect::Reads),
         };
-        let mut last = None;
-        for output in self.plan.outputs_of(index) {
-            last = Some(self.output(output, id, least)?);
+        let (mut outputs, mut last) = (plan.outputs_of(index).iter(), None);
+        while let Some(output) = outputs.next() {
+            let descriptor = self.graph.store().machine().descriptor(output.opcode);
+            let (defs, uses) = plan.items[output.items.range()].split_at(descriptor.def_count());
+            let node = self.node(output, descriptor, uses, id)?;
+            let can_have_effect =
+                EFFECTS | OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_RAISE_FP_EXCEPTION;
+            let effect = match () {
+                () if defs.is_empty() && output.taken.is_none() => Effect::Writes,
+                () if descriptor.flags().intersects(can_have_effect) => least,
+                () => Effect::None,
+            };
+            if outputs.len() == 0 && output.taken.is_none() && self.are_results_of(id, defs) {
+                self.graph.substitute(id, node, effect, &self.operands);
+                return Ok(());
+            }
+            last = Some(self.insert(output, (descriptor, defs), id, (node, effect)));
         }
         if let Some(last) = last {
             self.graph.move_attachments(id, last);
@@ -73,39 +95,74 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// `effect` is that of the nodes which it replaces.
-    fn output(
+    #[inline(always)]
+    fn are_results_of(&self, id: NodeId, defs: &[Item]) -> bool {
+        let results = self.graph.store()[id].result_indices();
+        results.len() == defs.len()
+            && defs.iter().zip(results).all(|(def, result)| {
+                def.value().is_some_and(|def| self.plan.resolve(def).index() == result)
+            })
+    }
+
+    /// An output's node, with its operands in `self.operands`. It adds the copies that go before it.
+    #[inline(always)]
+    fn node(
         &mut self,
         output: &Output,
+        descriptor: Descriptor<'_>,
+        uses: &[Item],
         origin: NodeId,
-        effect: Effect,
-    ) -> Result<NodeId, ErrorKind> {
-        let (descriptor, plan) =
-            (self.graph.store().machine().descriptor(output.opcode), self.plan);
-        let (defs, uses) = plan.items[output.items.range()].split_at(descriptor.def_count());
+    ) -> Result<Node, ErrorKind> {
         let register = |reg| Operand::Leaf(mir::Operand::read(reg));
-        let (mut surplus, mut glue) = (SmallVec::<[_; 2]>::new(), None);
+        let (mut has_hidden, mut glue) = (false, None);
         self.operands.clear();
-        for &item in uses {
-            match item {
+        for item in uses {
+            match *item {
                 Item::Value(value) => self.operands.push(Operand::Value(self.value(value)?)),
+                Item::Int(value) => self.operands.push(Operand::Leaf(mir::Operand::Imm(value))),
+                Item::Register(reg) => self.operands.push(register(reg)),
                 Item::In(reg, value) => {
-                    let (mut copy, inputs) = (
-                        Node::new(Op::CopyToReg),
-                        [register(reg), Operand::Value(self.value(value)?)],
-                    );
-                    copy.glue = glue;
+                    let mut copy = Node::new(Op::CopyToReg);
+                    let inputs = [register(reg.into()), Operand::Value(self.value(value)?)];
+                    (copy.glue, has_hidden) = (glue, true);
                     glue = Some(self.graph.insert_before(origin, copy, Effect::None, &[], &inputs));
-                    surplus.push(reg);
                 }
-                Item::ImplicitUse(reg) => surplus.push(reg),
-                _ => self.operands.push(self.subject.plain(item).ok_or(ErrorKind::ClobberInGraph)?),
+                Item::ImplicitUse(_) => has_hidden = true,
+                other => match self.subject.plain(other) {
+                    Some(operand) => self.operands.push(operand),
+                    None => return Err(ErrorKind::ClobberInGraph),
+                },
             }
         }
-        for &reg in surplus.iter().filter(|reg| !descriptor.implicit_uses().contains(reg)) {
-            self.operands.push(register(reg));
+        if has_hidden {
+            for item in uses {
+                if let Item::In(reg, _) | Item::ImplicitUse(reg) = *item
+                    && !descriptor.implicit_uses().contains(&reg)
+                {
+                    self.operands.push(register(reg.into()));
+                }
+            }
         }
+        let mut node = Node::new(match (output.opcode, uses) {
+            (Opcode::COPY, [Item::Register(_)]) => Op::CopyFromReg,
+            (opcode, _) => Op::Instr(opcode),
+        });
+        node.memory = (self.plan.known_memory(output))
+            .unwrap_or_else(|| self.plan.add_memory(output, self.subject, self.graph.shell_mut()));
+        (node.flags, node.glue) = (output.flags, glue);
+        node.marks = self.graph.store()[origin].marks & Marks::DIVERGENT;
+        Ok(node)
+    }
 
+    /// Adds an output's node with new values for its results.
+    #[inline(never)]
+    fn insert(
+        &mut self,
+        output: &Output,
+        (descriptor, defs): (Descriptor<'_>, &[Item]),
+        origin: NodeId,
+        (node, effect): (Node, Effect),
+    ) -> NodeId {
         // A register that is taken comes after the defs, and the implicit ones before it.
         let taken = output.taken.map(|(reg, value)| {
             (
@@ -124,22 +181,9 @@ impl Writer<'_> {
             );
         }
 
-        let mut node = Node::new(match (output.opcode, uses) {
-            (Opcode::COPY, [Item::Register(_)]) => Op::CopyFromReg,
-            (opcode, _) => Op::Instr(opcode),
-        });
-        node.memory = plan.memory_of(output, self.subject, self.graph.shell_mut());
-        (node.flags, node.glue) = (output.flags, glue);
-        node.marks = self.graph.store()[origin].marks & Marks::DIVERGENT;
-        let can_have_effect = EFFECTS | OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_RAISE_FP_EXCEPTION;
-        let effect = match () {
-            () if self.types.is_empty() => Effect::Writes,
-            () if descriptor.flags().intersects(can_have_effect) => effect,
-            () => Effect::None,
-        };
         let new = self.graph.insert_before(origin, node, effect, &self.types, &self.operands);
         for (position, new) in self.graph.store()[new].results().enumerate() {
-            let Some(index) = result(position).map(|old| plan.resolve(old).index()) else {
+            let Some(index) = result(position).map(|old| self.plan.resolve(old).index()) else {
                 continue;
             };
             match index.checked_sub(self.first_temporary) {
@@ -147,6 +191,6 @@ impl Writer<'_> {
                 None => self.graph.replace_uses(ValueId::from_index(index), new),
             }
         }
-        Ok(new)
+        new
     }
 }

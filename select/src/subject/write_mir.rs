@@ -232,7 +232,9 @@ impl Rewriter<'_> {
         if opcode.is_standard() {
             opcode = self.standard(opcode, items, &mut operands);
         }
-        let memory = self.plan.memory_of(output, self.subject, self.function);
+        let memory = self.plan.known_memory(output);
+        let memory =
+            memory.unwrap_or_else(|| self.plan.add_memory(output, self.subject, self.function));
         let mut id = root;
         if is_last {
             self.function.set_operands(root, &operands);

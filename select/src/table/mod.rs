@@ -11,7 +11,7 @@ mod validate;
 use std::fmt;
 
 use dagmir_mir::Type;
-use dagmir_mir::machine::Machine;
+use dagmir_mir::machine::{Machine, Opcode};
 
 use crate::Native;
 use crate::native::STANDARD;
@@ -117,6 +117,11 @@ pub(crate) struct Step {
     /// Where it goes on if it holds, and if not. Both lead past any `Try`.
     pub(crate) next: u32,
     pub(crate) fail: u32,
+    /// The same for its operation alone, before any negation.
+    pub(crate) if_true: u32,
+    pub(crate) if_false: u32,
+    /// For a `Record`, the opcode that the next step asks of it, and where that one goes on.
+    pub(crate) wanted: Option<(Opcode, u32)>,
 }
 
 /// What explanations need to know about a step.

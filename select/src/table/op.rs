@@ -169,7 +169,8 @@ impl Op {
         (16..40).contains(&self.code())
     }
 
-    pub(super) fn is_action(&self) -> bool {
+    #[inline]
+    pub(crate) fn is_action(&self) -> bool {
         self.code() > 40
     }
 

@@ -62,13 +62,23 @@ pub(super) fn routine(
         let state = validator.states[position].ok_or((position, "nothing leads here"))?;
         validator.line(position as u32, &line, state).map_err(|why| (position, why))?;
         let Line { op, is_negated } = line;
-        steps.push(Step { op, is_negated, next: position as u32 + 1, fail: state.fail });
+        let (next, fail) = (position as u32 + 1, state.fail);
+        steps.push(Step { op, is_negated, next, fail, if_true: 0, if_false: 0, wanted: None });
         scopes.push(state.scope);
     }
     for position in (0..steps.len()).rev() {
-        let Step { next, fail, .. } = steps[position];
-        steps[position].next = past_tries(&steps, next);
-        steps[position].fail = past_tries(&steps, fail);
+        let step = &steps[position];
+        let (next, fail) = (past_tries(&steps, step.next), past_tries(&steps, step.fail));
+        let wanted = match (&step.op, steps.get(next as usize)) {
+            (
+                Op::Record { node, .. },
+                Some(then @ Step { op: Op::Opcode { node: of, opcode }, .. }),
+            ) if node == of && then.fail == fail => Some((*opcode, then.next)),
+            _ => None,
+        };
+        let step = &mut steps[position];
+        (step.next, step.fail, step.wanted) = (next, fail, wanted);
+        (step.if_true, step.if_false) = if step.is_negated { (fail, next) } else { (next, fail) };
     }
     let (start, depth) = (past_tries(&steps, 0), validator.depth);
     Ok(Routine { signature, steps, scopes, start, depth })
