@@ -27,6 +27,7 @@ impl<'f> Cursor<'f> {
     }
 
     /// The function that it adds to.
+    #[inline]
     pub fn function(&mut self) -> &mut Function {
         self.function
     }

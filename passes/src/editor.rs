@@ -4,7 +4,9 @@ use std::mem::take;
 use std::ops::{Deref, DerefMut};
 
 use dagmir_mir::machine::{OpcodeFlags, PhysReg};
-use dagmir_mir::{BlockId, Function, InstrFlags, InstrId, Operand, Position, RegFlags, Successor};
+use dagmir_mir::{
+    BlockId, Function, Instr, InstrFlags, InstrId, Operand, Position, RegFlags, Successor,
+};
 
 use crate::Cursor;
 use crate::liveness::{Liveness, instr_after};
@@ -42,10 +44,11 @@ impl<'f> Editor<'f> {
     }
 
     /// Adds before `id` from now on, as part of the same prologue, epilogue or line of source.
+    #[inline]
     pub(crate) fn go_before(&mut self, id: InstrId) {
-        let instr = self.function[id];
-        (self.position, self.location) = (Position::Before(id), instr.debug_location);
-        self.flags = instr.flags & (InstrFlags::FRAME_SETUP | InstrFlags::FRAME_DESTROY);
+        let Instr { debug_location, flags, .. } = self.function[id];
+        (self.position, self.location) = (Position::Before(id), debug_location);
+        self.flags = flags & (InstrFlags::FRAME_SETUP | InstrFlags::FRAME_DESTROY);
     }
 
     /// Adds to the end of `block` from now on.

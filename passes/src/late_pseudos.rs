@@ -45,22 +45,25 @@ pub fn expand_late_pseudos(
             let block = at.function.layout()[place];
             let mut next = at.function[block].last();
             while let Some(id) = next {
-                let following = at.function[id].next();
-                expand(at, id, target).map_err(|kind| Unexpanded::new(at.function, id, kind))?;
+                let instr = &at.function[id];
+                let (opcode, following) = (instr.opcode, instr.next());
+                expand(at, id, opcode, target)
+                    .map_err(|kind| Unexpanded::new(at.function, id, kind))?;
                 // The instruction may have gone, and the rest of its block may have moved.
                 let current = |function: &Function| match following.map(|id| &function[id]) {
                     Some(following) if following.block() == Some(block) => following.previous(),
                     _ => function[block].last(),
                 };
-                if current(at.function) == Some(id) {
+                next = current(at.function);
+                if next == Some(id) {
                     refuse_if_pending(at.function, id, target)?;
                     if !at.function[id].opcode.is_standard() {
                         target.improve(at, id);
+                        next = current(at.function);
                     }
-                }
-                next = current(at.function);
-                if next == Some(id) {
-                    next = at.function[id].previous();
+                    if next == Some(id) {
+                        next = at.function[id].previous();
+                    }
                 }
             }
         }
@@ -68,12 +71,13 @@ pub fn expand_late_pseudos(
     })
 }
 
+#[inline(always)]
 fn expand(
     at: &mut Editor<'_>,
     id: InstrId,
+    opcode: Opcode,
     target: &dyn LatePseudos,
 ) -> Result<(), UnexpandedKind> {
-    let opcode = at.function[id].opcode;
     if opcode.is_standard() && !matches!(opcode, Opcode::COPY | Opcode::LOAD_STACK_GUARD) {
         return Ok(());
     }
@@ -97,6 +101,7 @@ fn expand(
     Ok(())
 }
 
+#[inline(always)]
 fn refuse_if_pending(
     function: &Function,
     id: InstrId,

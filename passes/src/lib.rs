@@ -29,7 +29,7 @@ pub use frequency::block_frequencies;
 pub use late_pseudos::{LatePseudos, expand_late_pseudos};
 pub use layout::{Branches, NoBranches, lay_out_blocks};
 pub use probability::estimate_probabilities;
-pub use pseudos::{NoPseudos, Pseudos, expand_pseudos, refuse_pseudos};
+pub use pseudos::{NoPseudos, Pseudos, expand_pseudos, expand_pseudos_in_place, refuse_pseudos};
 pub use select::Select;
 pub use slots::share_slots;
 pub use template::Template;

@@ -1,7 +1,7 @@
 //! Guesses how often branches are taken, where the frontend has not said.
 
 use dagmir_mir::machine::OpcodeFlags;
-use dagmir_mir::{Block, BlockFlags, BlockId, Cfg, Dominators, Function, Loops, Probability};
+use dagmir_mir::{Block, BlockFlags, BlockId, Cfg, Function, Loops, Probability};
 
 /// The weights of an edge that leads only to a dead end, one that leaves a loop, and any other.
 const TO_DEAD_END: u64 = 1;
@@ -15,7 +15,7 @@ pub fn estimate_probabilities(function: &mut Function) {
         return;
     }
     let cfg = Cfg::new(function);
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let loops = Loops::of(&cfg);
     let mut is_dead_end = vec![false; function.block_count()];
     for &block in cfg.reverse_postorder().iter().rev() {
         let mut successors = function[block].successors.iter();

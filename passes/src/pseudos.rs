@@ -50,11 +50,28 @@ pub fn expand_pseudos<'f>(
     function: &'f Function,
     target: &dyn Pseudos,
 ) -> Result<Cow<'f, Function>, Unexpanded> {
-    let found: Vec<InstrId> = pending(function, target).collect();
+    let found = pending(function, target);
     if found.is_empty() {
         return Ok(Cow::Borrowed(function));
     }
     let mut function = function.clone();
+    expand_found(&mut function, target, found).map(|()| Cow::Owned(function))
+}
+
+/// The same without a copy. If it fails, the function is half done.
+pub fn expand_pseudos_in_place(
+    function: &mut Function,
+    target: &dyn Pseudos,
+) -> Result<(), Unexpanded> {
+    let found = pending(function, target);
+    if found.is_empty() { Ok(()) } else { expand_found(function, target, found) }
+}
+
+fn expand_found(
+    function: &mut Function,
+    target: &dyn Pseudos,
+    found: Vec<InstrId>,
+) -> Result<(), Unexpanded> {
     function.properties -= Properties::NO_PHIS | Properties::NO_VREGS;
     let mut targets_own = Vec::new();
     for id in found {
@@ -66,33 +83,42 @@ pub fn expand_pseudos<'f>(
             _ => targets_own.push(id),
         }
     }
-    target.expand(&mut function, &targets_own)?;
-    expand_selects(&mut function, target)?;
-    let left = pending(&function, target).next();
-    match left {
-        Some(id) => Err(Unexpanded::new(&function, id, UnexpandedKind::NoExpansion)),
-        None => Ok(Cow::Owned(function)),
+    if targets_own.is_empty() {
+        return Ok(());
     }
+    target.expand(function, &targets_own)?;
+    expand_selects(function, target)?;
+    let refuse = |&id| Err(Unexpanded::new(function, id, UnexpandedKind::NoExpansion));
+    pending(function, target).first().map_or(Ok(()), refuse)
 }
 
 /// Fails on a function that is past [`expand_pseudos`], and still has something for it to do. An
 /// assembler would leave that out.
 pub fn refuse_pseudos(function: &Function, target: &dyn Pseudos) -> Result<(), Unexpanded> {
-    let refuse = |id| Err(Unexpanded::new(function, id, UnexpandedKind::TooLate));
-    pending(function, target).next().map_or(Ok(()), refuse)
+    let refuse = |&id| Err(Unexpanded::new(function, id, UnexpandedKind::TooLate));
+    pending(function, target).first().map_or(Ok(()), refuse)
 }
 
-fn pending(function: &Function, target: &dyn Pseudos) -> impl Iterator<Item = InstrId> {
-    function.all_instrs().filter(move |&id| {
-        let opcode = function[id].opcode;
-        let is_marked = function.descriptor(id).flags().contains(OpcodeFlags::CUSTOM_INSERTER);
-        is_marked && !target.is_ready(opcode) && !outlives_insertion(opcode, function.operands(id))
-            || is_lifetime_marker(opcode)
-            || opcode == Opcode::PHI && function.operands(id).len() == 1
-            || target.is_pending(function, id)
-    })
+fn pending(function: &Function, target: &dyn Pseudos) -> Vec<InstrId> {
+    let (machine, mut found) = (function.machine(), Vec::new());
+    for &block in function.layout() {
+        for (id, instr) in function.walk(block) {
+            let (opcode, operands) = (instr.opcode, || function.operands_of(instr));
+            let is_marked =
+                machine.descriptor(opcode).flags().contains(OpcodeFlags::CUSTOM_INSERTER);
+            if is_marked && !target.is_ready(opcode) && !outlives_insertion(opcode, operands())
+                || is_lifetime_marker(opcode)
+                || opcode == Opcode::PHI && operands().len() == 1
+                || target.is_pending(function, id)
+            {
+                found.push(id);
+            }
+        }
+    }
+    found
 }
 
+#[inline]
 pub(crate) fn is_lifetime_marker(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::LIFETIME_START | Opcode::LIFETIME_END)
 }

@@ -26,8 +26,11 @@ pub fn share_slots(function: &mut Function) {
     if function.stack_objects().is_empty() {
         return;
     }
-    let is_marker = |&id: &InstrId| is_lifetime_marker(function[id].opcode);
-    let ids: Vec<_> = function.all_instrs().filter(is_marker).collect();
+    let mut ids = Vec::new();
+    for &block in function.layout() {
+        let markers = function.walk(block).filter(|(_, instr)| is_lifetime_marker(instr.opcode));
+        markers.for_each(|(id, _)| ids.push(id));
+    }
     let markers: Vec<_> = ids.iter().filter_map(|&id| marker(function, id)).collect();
     ids.into_iter().for_each(|id| function.remove(id));
 

@@ -1,10 +1,8 @@
 //! The passes, in the order in which they run. A new one needs only an entry here.
 
-use std::borrow::Cow;
-
 use dagmir_dag::{Order, Scheduler};
 use dagmir_mir::{self as mir, Properties, Stage};
-use dagmir_passes::{self as passes, FrameBuilder, FramePointer, expand_pseudos};
+use dagmir_passes::{self as passes, FrameBuilder, FramePointer};
 use dagmir_regalloc as regalloc;
 use dagmir_select::Selector;
 
@@ -131,10 +129,8 @@ passes![
                 passes::share_slots(&mut function);
                 passes::estimate_probabilities(&mut function);
             }
-            match expand_pseudos(&function, target.allocation.pseudos())? {
-                Cow::Owned(new) => Ok(new.into()),
-                Cow::Borrowed(_) => Ok(function.into()),
-            }
+            passes::expand_pseudos_in_place(&mut function, target.allocation.pseudos())?;
+            Ok(function.into())
         },
     },
     /// Needs selected MIR in SSA form. Leaves no virtual register and no `PHI`.

@@ -1,7 +1,7 @@
 //! The usual call and return. Like [plain](super::plain) instructions, they may fall back.
 //!
-//! Such a call has its argument registers and then a mask after its fixed operands. What is glued
-//! after it reads registers that have nothing to do with each other, or with its implicit defs.
+//! Such a call has its argument registers after its fixed operands, with a mask at either end.
+//! What is glued after it reads registers that have nothing to do with each other, or with its implicit defs.
 
 use dagmir_dag::{self as dag, Node, Op};
 use dagmir_mir::machine::{OpcodeFlags, PhysReg};
@@ -22,8 +22,9 @@ pub(super) fn call<const USES: usize>(
 ) -> Result {
     let dag = this.rules.dag;
     let mut reads = [None; MOST_READS];
-    if let Some((fixed, [arguments @ .., dag::Operand::Leaf(mask @ Operand::RegMask(_))])) =
-        dag.operands(node).split_at_checked(USES)
+    if let Some((fixed, surplus)) = dag.operands(node).split_at_checked(USES)
+        && let [arguments @ .., dag::Operand::Leaf(mask @ Operand::RegMask(_))]
+        | [dag::Operand::Leaf(mask @ Operand::RegMask(_)), arguments @ ..] = surplus
         && arguments.iter().all(|argument| physical(argument).is_some())
         && dag.results(node).iter().all(|result| result.use_count() == 0)
         && !dag.frame().strict_fp

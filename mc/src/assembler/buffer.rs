@@ -104,6 +104,7 @@ impl Buffer {
         self.gaps.push(Gap { offset: self.bytes.len(), size: 0, end: 0, kind });
     }
 
+    #[inline]
     pub(super) fn mark(&mut self, function: &Function, symbol: Option<Symbol>) {
         if let Some(symbol) = symbol {
             self.marks[mark_of(function, symbol)] = Some(self.position());

@@ -13,7 +13,7 @@ mod unwind;
 use dagmir_core::debug::DebugInfo;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::text::spell;
-use dagmir_mir::{BlockId, Function, InstrId, Operand, Properties, Stage};
+use dagmir_mir::{BlockFlags, BlockId, Function, Instr, InstrId, Operand, Properties, Stage};
 
 pub use buffer::{Buffer, address_flags};
 pub use code::{Code, JumpTable, Pointer, PoolConstant, Referent, Relocation, RelocationKind};
@@ -88,23 +88,25 @@ impl Assembler {
         self.unwinding.reset(self.encoder);
         self.invokes.clear();
         let mut alignment_log2 = self.encoder.function_alignment_log2(function.subtarget());
+        let is_pad = |id| function[BlockId::from_index(id)].flags.contains(BlockFlags::LANDING_PAD);
+        let has_pads = (0..function.block_count()).any(is_pad);
         for &id in function.layout() {
             let block = &function[id];
             if block.alignment_log2 > LARGEST_ALIGNMENT_LOG2 {
                 return Err(refuse(function, "has a block that is aligned to more than 64 KiB"));
-            } else if function.landing_pads(id).nth(1).is_some() {
+            } else if has_pads && function.landing_pads(id).nth(1).is_some() {
                 return Err(refuse(function, "has a block with several landing pads"));
             } else if block.alignment_log2 > 0 {
                 alignment_log2 = alignment_log2.max(block.alignment_log2);
                 self.buffer.align(block.alignment_log2);
             }
             self.buffer.marks[id.index()] = Some(self.buffer.position());
-            let pad = function.landing_pads(id).next();
+            let pad = if has_pads { function.landing_pads(id).next() } else { None };
             let invoke = pad.and_then(|_| function.last_call(id));
-            for instr in function.instrs(id) {
+            for (instr, data) in function.walk(id) {
                 watch(instr, &self.buffer);
                 let start = self.buffer.position();
-                self.add(function, instr).map_err(|why| Error::at(function, instr, why))?;
+                self.add(function, instr, data).map_err(|why| Error::at(function, instr, why))?;
                 if Some(instr) == invoke {
                     self.invokes.extend(pad.map(|pad| (start, self.buffer.position(), pad)));
                 }
@@ -113,8 +115,8 @@ impl Assembler {
         self.finish(function, alignment_log2)
     }
 
-    #[inline]
-    fn add(&mut self, function: &Function, id: InstrId) -> Result<(), Refusal> {
+    #[inline(always)]
+    fn add(&mut self, function: &Function, id: InstrId, instr: &Instr) -> Result<(), Refusal> {
         let attached = function.attachments(id);
         if let Some(attached) = attached {
             if attached.cfi_type.is_some()
@@ -125,7 +127,8 @@ impl Assembler {
             }
             self.buffer.mark(function, attached.symbol_before);
         }
-        let instr = Instruction::new(function, id);
+        let instr =
+            Instruction { function, opcode: instr.opcode, operands: function.operands_of(instr) };
         if !instr.opcode.is_standard() || !self.add_standard(instr)? {
             self.buffer.current = id;
             self.encoder.encode(instr, &mut self.buffer)?;
@@ -135,6 +138,7 @@ impl Assembler {
     }
 
     /// Whether it is one that has no code on any machine.
+    #[inline(never)]
     fn add_standard(&mut self, instr: Instruction<'_>) -> Result<bool, Refusal> {
         match instr.opcode {
             Opcode::CFI_INSTRUCTION if self.encoder.entry_frame().is_none() => {}

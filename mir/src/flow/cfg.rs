@@ -8,48 +8,62 @@ use crate::{BlockId, Function};
 pub struct Cfg {
     predecessors: Predecessors,
     order: Vec<BlockId>,
-    /// For each block, its place in `order`.
-    ranks: Vec<Option<u32>>,
+    /// By block.
+    pub(super) places: Vec<Places>,
     /// The reachable blocks as the search first met them, each with its parent's place here.
     pub(super) preorder: Vec<(BlockId, u32)>,
+    /// Whether control can come back to a block.
+    pub(super) has_cycles: bool,
 }
+
+/// Where a block is in the two orders, or else [`NOWHERE`].
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Places {
+    pub(super) preorder: u32,
+    rank: u32,
+}
+
+pub(super) const NOWHERE: u32 = u32::MAX;
 
 impl Cfg {
     /// Reads the successors of the blocks in the layout.
     pub fn new(function: &Function) -> Cfg {
         let count = function.block_count();
-        let (order, preorder) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        let mut cfg = Cfg {
-            predecessors: Predecessors::new(function),
-            order,
-            ranks: vec![None; count],
-            preorder,
-        };
-        cfg.search(function);
-        cfg
-    }
-
-    fn search(&mut self, function: &Function) {
-        let Some(&entry) = function.layout().first() else { return };
-        self.ranks[entry.index()] = Some(0);
-        self.preorder.push((entry, 0));
-        let mut path = Vec::with_capacity(self.ranks.len());
-        path.push((0, function[entry].successors.iter()));
-        while let Some((place, successors)) = path.last_mut() {
-            let place = *place;
-            if let Some(next) = successors.find(|next| self.ranks[next.block.index()].is_none()) {
-                self.ranks[next.block.index()] = Some(0);
-                path.push((self.preorder.len() as u32, function[next.block].successors.iter()));
-                self.preorder.push((next.block, place));
-            } else {
-                self.order.push(self.preorder[place as usize].0);
-                path.pop();
+        let (mut order, mut preorder) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut places = vec![Places { preorder: NOWHERE, rank: NOWHERE }; count];
+        let (mut path, mut has_cycles) = (Vec::new(), false);
+        if let Some(&entry) = function.layout().first() {
+            places[entry.index()].preorder = 0;
+            preorder.push((entry, 0));
+            let (mut place, mut edges) = (0, function[entry].successors.iter());
+            loop {
+                let Some(to) = edges.next().map(|edge| edge.block) else {
+                    let block = preorder[place as usize].0;
+                    places[block.index()].rank = 0;
+                    order.push(block);
+                    let Some(parent) = path.pop() else { break };
+                    (place, edges) = parent;
+                    continue;
+                };
+                let own = &mut places[to.index()];
+                if own.preorder != NOWHERE {
+                    has_cycles |= own.rank == NOWHERE;
+                    continue;
+                }
+                own.preorder = preorder.len() as u32;
+                preorder.push((to, place));
+                if path.capacity() == 0 {
+                    path = Vec::with_capacity(count);
+                }
+                path.push((place, edges));
+                (place, edges) = (own.preorder, function[to].successors.iter());
             }
         }
-        self.order.reverse();
-        for (block, rank) in self.order.iter().zip(0..) {
-            self.ranks[block.index()] = Some(rank);
+        order.reverse();
+        for (block, rank) in order.iter().zip(0..) {
+            places[block.index()].rank = rank;
         }
+        Cfg { predecessors: Predecessors::new(function), order, places, preorder, has_cycles }
     }
 
     /// The blocks that list `block` as a successor, in layout order.
@@ -59,6 +73,7 @@ impl Cfg {
     }
 
     /// The reachable blocks, each before its successors unless the edge closes a cycle.
+    #[inline]
     pub fn reverse_postorder(&self) -> &[BlockId] {
         &self.order
     }
@@ -66,7 +81,7 @@ impl Cfg {
     /// The place of `block` in [`Cfg::reverse_postorder`], unless it is unreachable.
     #[inline]
     pub fn rank(&self, block: BlockId) -> Option<u32> {
-        self.ranks[block.index()]
+        Some(self.places[block.index()].rank).filter(|&rank| rank != NOWHERE)
     }
 
     /// Whether control can get from the entry to `block`.
@@ -76,6 +91,6 @@ impl Cfg {
     }
 
     pub(super) fn block_count(&self) -> usize {
-        self.ranks.len()
+        self.places.len()
     }
 }

@@ -1,6 +1,7 @@
 //! The dominator tree, by Georgiadis's Semi-NCA.
 
 use super::Cfg;
+use super::cfg::NOWHERE;
 use crate::BlockId;
 
 /// Which blocks lie on every path from the entry to which others.
@@ -20,19 +21,18 @@ struct Node {
 impl Dominators {
     /// Finds the dominators of every reachable block.
     pub fn new(cfg: &Cfg) -> Dominators {
-        let parents = immediate_dominators(cfg);
-        let mut sizes = vec![1; parents.len()];
-        for place in (1..parents.len()).rev() {
-            sizes[parents[place]] += sizes[place];
+        let (mut vertices, mut nodes) = (vertices(cfg), vec![Node::default(); cfg.block_count()]);
+        for place in (1..vertices.len()).rev() {
+            let Vertex { parent, size, .. } = vertices[place];
+            vertices[parent as usize].size += size;
         }
-        let mut nodes = vec![Node::default(); cfg.block_count()];
-        let mut next_free = vec![0; parents.len()];
-        for (place, &parent) in parents.iter().enumerate() {
-            let first = next_free[parent];
-            next_free[parent] += sizes[place];
-            next_free[place] = first + 1;
-            let parent = (place > 0).then_some(cfg.preorder[parent].0);
-            nodes[cfg.preorder[place].0.index()] = Node { parent, first, size: sizes[place] };
+        for (place, &(block, _)) in cfg.preorder.iter().enumerate() {
+            let Vertex { parent, size, .. } = vertices[place];
+            let next_free = &mut vertices[parent as usize].next_free;
+            let first = std::mem::replace(next_free, *next_free + size);
+            vertices[place].next_free = first + 1;
+            let parent = (place > 0).then_some(cfg.preorder[parent as usize].0);
+            nodes[block.index()] = Node { parent, first, size };
         }
         Dominators { nodes }
     }
@@ -52,42 +52,55 @@ impl Dominators {
     }
 }
 
-/// Blocks are known here by their places in the preorder.
-fn immediate_dominators(cfg: &Cfg) -> Vec<usize> {
-    let mut places = vec![None; cfg.block_count()];
-    for (place, (block, _)) in cfg.preorder.iter().enumerate() {
-        places[block.index()] = Some(place);
-    }
-    let mut parents: Vec<_> = cfg.preorder.iter().map(|&(_, parent)| parent as usize).collect();
-    let mut semi: Vec<_> = (0..parents.len()).collect();
-    // A forest of the finished blocks, with the least semi-dominator along each shortcut.
-    let (mut shortcuts, mut least, mut path) = (parents.clone(), semi.clone(), Vec::new());
-    for place in (1..parents.len()).rev() {
-        let predecessors = cfg.predecessors(cfg.preorder[place].0);
+/// A block, where blocks are known by their places in the preorder.
+#[derive(Clone, Copy)]
+struct Vertex {
+    /// In the search, and in the end among the dominators.
+    parent: u32,
+    semi: u32,
+    /// In a forest of the finished blocks, with the least semi-dominator along it.
+    shortcut: u32,
+    least: u32,
+    size: u32,
+    next_free: u32,
+}
+
+/// The reachable blocks, each with its immediate dominator.
+fn vertices(cfg: &Cfg) -> Vec<Vertex> {
+    let new = |(place, &(_, parent)): (usize, &(BlockId, u32))| {
+        let (semi, least) = (place as u32, place as u32);
+        Vertex { parent, semi, shortcut: parent, least, size: 1, next_free: 0 }
+    };
+    let mut all: Vec<_> = cfg.preorder.iter().enumerate().map(new).collect();
+    let mut path = Vec::new();
+    for (place, &(block, parent)) in cfg.preorder.iter().enumerate().skip(1).rev() {
+        let (predecessors, mut semi) = (cfg.predecessors(block), parent);
         // Most blocks have only their parent.
-        if predecessors.len() == 1 {
-            (semi[place], least[place]) = (parents[place], parents[place]);
-            continue;
-        }
-        for from in predecessors.iter().filter_map(|from| places[from.index()]) {
-            let mut top = from;
-            while top > place && shortcuts[top] > place {
+        for from in if predecessors.len() == 1 { &[] } else { predecessors } {
+            let from = cfg.places[from.index()].preorder;
+            if from == NOWHERE {
+                continue;
+            }
+            let mut top = from as usize;
+            while top > place && all[top].shortcut as usize > place {
                 path.push(top);
-                top = shortcuts[top];
+                top = all[top].shortcut as usize;
             }
             while let Some(below) = path.pop() {
-                least[below] = least[below].min(least[top]);
-                shortcuts[below] = shortcuts[top];
+                let Vertex { least, shortcut, .. } = all[top];
+                (all[below].least, all[below].shortcut) = (all[below].least.min(least), shortcut);
                 top = below;
             }
-            semi[place] = semi[place].min(least[from]);
+            semi = semi.min(all[from as usize].least);
         }
-        least[place] = semi[place];
+        (all[place].semi, all[place].least) = (semi, semi);
     }
-    for place in 1..parents.len() {
-        while parents[place] > semi[place] {
-            parents[place] = parents[parents[place]];
+    for place in 1..all.len() {
+        let Vertex { mut parent, semi, .. } = all[place];
+        while parent > semi {
+            parent = all[parent as usize].parent;
         }
+        all[place].parent = parent;
     }
-    parents
+    all
 }

@@ -7,60 +7,78 @@ use crate::BlockId;
 /// cycle with several entries is no loop.
 #[derive(Clone, Debug)]
 pub struct Loops {
-    /// For each block, the innermost loop around it that it does not head itself.
-    enclosing: Vec<Option<BlockId>>,
-    is_header: Vec<bool>,
-    depths: Vec<u32>,
+    /// By block.
+    nests: Vec<Nest>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Nest {
+    /// The innermost loop around the block that it does not head itself.
+    enclosing: Option<BlockId>,
+    /// Leads towards the outermost loop that has been found around it so far.
+    outward: Option<BlockId>,
+    depth: u32,
+    is_header: bool,
 }
 
 impl Loops {
-    /// Finds the loops among the reachable blocks.
+    /// Finds the loops among the reachable blocks, and their dominators only if that takes them.
+    pub fn of(cfg: &Cfg) -> Loops {
+        match cfg.has_cycles {
+            true => Loops::new(cfg, &Dominators::new(cfg)),
+            false => Loops { nests: vec![Nest::default(); cfg.block_count()] },
+        }
+    }
+
+    /// The same with dominators that are at hand.
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
-        let count = cfg.block_count();
-        let (mut enclosing, mut is_header) = (vec![None; count], vec![false; count]);
-        // Leads from each block to the outermost loop found around it so far.
-        let mut outward: Vec<_> = (0..count).map(BlockId::from_index).collect();
-        let reaching = |block| cfg.predecessors(block).iter().filter(|&&b| cfg.is_reachable(b));
+        let mut nests = vec![Nest::default(); cfg.block_count()];
+        let order = if cfg.has_cycles { cfg.reverse_postorder() } else { &[] };
         let mut pending = Vec::new();
-        for &header in cfg.reverse_postorder().iter().rev() {
-            pending.extend(reaching(header).filter(|&&from| dominators.dominates(header, from)));
-            is_header[header.index()] = !pending.is_empty();
-            while let Some(block) = pending.pop() {
-                let mut block: BlockId = block;
-                while outward[block.index()] != block {
-                    outward[block.index()] = outward[outward[block.index()].index()];
-                    block = outward[block.index()];
+        for (rank, &header) in order.iter().enumerate().rev() {
+            for &from in cfg.predecessors(header) {
+                if cfg.rank(from) >= Some(rank as u32) && dominators.dominates(header, from) {
+                    pending.push(from);
+                    nests[header.index()].is_header = true;
+                }
+            }
+            while let Some(mut block) = pending.pop() {
+                while let Some(outer) = nests[block.index()].outward {
+                    let further = nests[outer.index()].outward.unwrap_or(outer);
+                    nests[block.index()].outward = Some(further);
+                    block = further;
                 }
                 if block != header {
-                    outward[block.index()] = header;
-                    enclosing[block.index()] = Some(header);
-                    pending.extend(reaching(block));
+                    let nest = &mut nests[block.index()];
+                    (nest.outward, nest.enclosing) = (Some(header), Some(header));
+                    pending
+                        .extend(cfg.predecessors(block).iter().filter(|&&it| cfg.is_reachable(it)));
                 }
             }
         }
-        let mut depths = vec![0; count];
-        for block in cfg.reverse_postorder().iter().map(|block| block.index()) {
-            let around = enclosing[block].map_or(0, |header: BlockId| depths[header.index()]);
-            depths[block] = around + u32::from(is_header[block]);
+        for block in order {
+            let Nest { enclosing, is_header, .. } = nests[block.index()];
+            let around = enclosing.map_or(0, |header| nests[header.index()].depth);
+            nests[block.index()].depth = around + u32::from(is_header);
         }
-        Loops { enclosing, is_header, depths }
+        Loops { nests }
     }
 
     /// Whether `block` heads a loop.
     #[inline]
     pub fn is_header(&self, block: BlockId) -> bool {
-        self.is_header[block.index()]
+        self.nests[block.index()].is_header
     }
 
     /// The loop around the one that `header` heads.
     #[inline]
     pub fn parent(&self, header: BlockId) -> Option<BlockId> {
-        self.enclosing[header.index()]
+        self.nests[header.index()].enclosing
     }
 
     /// The number of loops that hold `block`.
     #[inline]
     pub fn depth(&self, block: BlockId) -> u32 {
-        self.depths[block.index()]
+        self.nests[block.index()].depth
     }
 }

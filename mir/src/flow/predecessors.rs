@@ -14,22 +14,22 @@ impl Predecessors {
     /// Reads the successors of the blocks in the layout.
     pub fn new(function: &Function) -> Predecessors {
         let count = function.block_count();
-        // The passes over one flat list take no branch that depends on a block's shape.
-        let mut edges = Vec::with_capacity(2 * count);
-        for &from in function.layout() {
-            function[from].successors.iter().for_each(|to| edges.push((from, to.block)));
-        }
         let mut starts = vec![0u32; count + 1];
-        edges.iter().for_each(|(_, to)| starts[to.index()] += 1);
+        for &from in function.layout() {
+            function[from].successors.iter().for_each(|to| starts[to.block.index()] += 1);
+        }
         let mut end = 0;
         for start in &mut starts {
             end += *start;
             *start = end;
         }
-        let mut predecessors = vec![BlockId::from_index(0); edges.len()];
-        for &(from, to) in edges.iter().rev() {
-            starts[to.index()] -= 1;
-            predecessors[starts[to.index()] as usize] = from;
+        let mut predecessors = vec![BlockId::from_index(0); end as usize];
+        for &from in function.layout().iter().rev() {
+            for to in &function[from].successors {
+                let start = &mut starts[to.block.index()];
+                *start -= 1;
+                predecessors[*start as usize] = from;
+            }
         }
         Predecessors { starts, predecessors }
     }

@@ -75,13 +75,22 @@ impl Block {
     }
 
     /// Each successor with its probability. Those that state none share what the others leave.
+    #[inline]
     pub fn probabilities(&self) -> impl Iterator<Item = (BlockId, Probability)> {
+        let share = match &*self.successors {
+            [_] => Probability::CERTAIN,
+            [a, b] if a.probability.and(b.probability).is_some() => Probability(0),
+            _ => self.unstated_probability(),
+        };
+        self.successors.iter().map(move |edge| (edge.block, edge.probability.unwrap_or(share)))
+    }
+
+    fn unstated_probability(&self) -> Probability {
         let stated = self.successors.iter().filter_map(|successor| successor.probability);
         let (count, sum) = stated.fold((0, 0), |(count, sum), p| (count + 1, sum + u64::from(p.0)));
         let unstated = (self.successors.len() as u64 - count).max(1);
         let rest = u64::from(Probability::CERTAIN.0).saturating_sub(sum);
-        let share = Probability(((rest + unstated / 2) / unstated) as u32);
-        self.successors.iter().map(move |edge| (edge.block, edge.probability.unwrap_or(share)))
+        Probability(((rest + unstated / 2) / unstated) as u32)
     }
 }
 

@@ -127,6 +127,7 @@ impl Function {
         }
     }
 
+    #[inline(always)]
     fn detach(&mut self, id: InstrId) {
         let instr = &mut self[id];
         let (previous, next) = (instr.previous.take(), instr.next.take());
@@ -170,6 +171,20 @@ impl Function {
     #[inline]
     pub fn instrs(&self, block: BlockId) -> impl Iterator<Item = InstrId> {
         successors(self[block].first, |&id| self[id].next)
+    }
+
+    /// The same, each with itself, which saves looking it up again.
+    #[inline(always)]
+    pub fn walk(&self, block: BlockId) -> impl Iterator<Item = (InstrId, &Instr)> {
+        let mut next = self[block].first;
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let (id, instr) = (next?, &self[next?]);
+                next = instr.next;
+                Some((id, instr))
+            },
+        )
     }
 
     /// The instructions of `block`, last first.
@@ -247,6 +262,12 @@ impl Function {
         &self.operands[self.instrs[id].operands.range()]
     }
 
+    /// The same for one of its instructions that is at hand.
+    #[inline(always)]
+    pub fn operands_of(&self, instr: &Instr) -> &[Operand] {
+        &self.operands[instr.operands.range()]
+    }
+
     /// An instruction's operands, to be changed in place.
     #[inline]
     pub fn operands_mut(&mut self, id: InstrId) -> &mut [Operand] {
@@ -271,6 +292,7 @@ impl Function {
         if self.attachments.is_empty() { None } else { self.attachments.get(&id) }
     }
 
+    #[inline]
     pub(crate) fn has_attachments(&self) -> bool {
         !self.attachments.is_empty()
     }

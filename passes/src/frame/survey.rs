@@ -1,7 +1,7 @@
 //! Finds all that a frame depends on, in one walk over the instructions.
 
 use dagmir_mir::machine::{Machine, Opcode, OpcodeFlags, PhysReg};
-use dagmir_mir::{Function, InstrId, Operand, Properties};
+use dagmir_mir::{Function, Instr, InstrId, Operand, Properties};
 
 use super::StackAbi;
 use crate::FrameError;
@@ -36,6 +36,7 @@ pub(super) fn saved_set(abi: &StackAbi, has: impl Fn(PhysReg) -> bool) -> SavedS
 }
 
 impl Survey {
+    #[inline(never)]
     pub(super) fn take(
         &mut self,
         function: &Function,
@@ -47,19 +48,22 @@ impl Survey {
         self.returns.clear();
         self.uses.clear();
         self.uses.resize(function.stack_objects().len(), 0);
-        let call_frame = function.machine().call_frame_opcodes();
-        for id in function.all_instrs().filter(|&id| !function[id].is_debug()) {
-            let (opcode, flags) = (function[id].opcode, function.descriptor(id).flags());
-            if call_frame.is_some_and(|(open, close)| opcode == open || opcode == close) {
-                self.call_frame(function, id)?;
-            } else if is_lifetime_marker(opcode) || self.operands(function, abi, id) {
-                self.sites.push(id);
-            }
-            if flags.contains(OpcodeFlags::RETURN) {
-                self.returns.push(id);
-            } else {
-                // Inline assembly may push, or call.
-                self.has_calls |= flags.contains(OpcodeFlags::CALL) || function[id].is_inline_asm();
+        let machine = function.machine();
+        let call_frame = machine.call_frame_opcodes();
+        for &block in function.layout() {
+            for (id, instr) in function.walk(block).filter(|(_, instr)| !instr.is_debug()) {
+                let (opcode, flags) = (instr.opcode, machine.descriptor(instr.opcode).flags());
+                if call_frame.is_some_and(|(open, close)| opcode == open || opcode == close) {
+                    self.call_frame(function, id)?;
+                } else if is_lifetime_marker(opcode) || self.operands(function, abi, id, instr) {
+                    self.sites.push(id);
+                }
+                if flags.contains(OpcodeFlags::RETURN) {
+                    self.returns.push(id);
+                } else {
+                    // Inline assembly may push, or call.
+                    self.has_calls |= flags.contains(OpcodeFlags::CALL) || instr.is_inline_asm();
+                }
             }
         }
         if function.properties.contains(Properties::CALLS_UNWIND_INIT) {
@@ -95,31 +99,47 @@ impl Survey {
     }
 
     /// Notes what an instruction writes and names, and says whether it is a site.
-    #[inline]
-    fn operands(&mut self, function: &Function, abi: &StackAbi, id: InstrId) -> bool {
+    #[inline(always)]
+    fn operands(
+        &mut self,
+        function: &Function,
+        abi: &StackAbi,
+        id: InstrId,
+        instr: &Instr,
+    ) -> bool {
         let mut is_site = false;
-        for operand in function.operands(id) {
-            match *operand {
-                Operand::Reg(def) if def.is_def() => {
-                    let Some(reg) = def.reg.phys() else { continue };
+        for operand in function.operands_of(instr) {
+            if let Operand::Reg(def) = operand {
+                if let Some(reg) = def.reg.phys().filter(|_| def.is_def()) {
                     self.written |= self.overlapped[reg.index()];
-                    if reg == abi.stack_pointer {
-                        is_site |= function[id].opcode == Opcode::COPY;
-                    }
+                    is_site |= reg == abi.stack_pointer && instr.opcode == Opcode::COPY;
                 }
-                Operand::Stack(slot) => {
-                    self.uses[slot.index()] += 1;
-                    is_site = true;
-                }
-                Operand::RegMask(_) | Operand::CustomRegMask(_) => {
-                    self.mask(function, abi, id, operand)
-                }
-                _ => {}
+            } else if !matches!(operand, Operand::Imm(_)) {
+                is_site |= self.other_operand(function, abi, id, operand);
             }
         }
         is_site
     }
 
+    #[inline(never)]
+    fn other_operand(
+        &mut self,
+        function: &Function,
+        abi: &StackAbi,
+        id: InstrId,
+        operand: &Operand,
+    ) -> bool {
+        match *operand {
+            Operand::Stack(slot) => self.uses[slot.index()] += 1,
+            Operand::RegMask(_) | Operand::CustomRegMask(_) => {
+                self.mask(function, abi, id, operand)
+            }
+            _ => {}
+        }
+        matches!(operand, Operand::Stack(_))
+    }
+
+    #[inline(never)]
     fn mask(&mut self, function: &Function, abi: &StackAbi, id: InstrId, mask: &Operand) {
         let clobbered = match self.last_mask {
             Some((last @ Operand::RegMask(_), clobbered)) if last == *mask => clobbered,

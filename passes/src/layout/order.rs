@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use dagmir_mir::{BlockFlags, BlockId, Cfg, Dominators, Function, Loops, Probability};
+use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Loops, Probability};
 
 use super::Continuations;
 use super::branches::last_condition;
@@ -39,7 +39,7 @@ struct Shape {
 /// Blocks that nothing can reach are left out.
 pub(super) fn reorder(function: &mut Function, continuations: &Continuations, alignment_log2: u8) {
     let cfg = Cfg::new(function);
-    let loops = Loops::new(&cfg, &Dominators::new(&cfg));
+    let loops = Loops::of(&cfg);
     let frequencies = block_frequencies(function, &cfg, &loops);
     let shape = Shape { cfg, loops, frequencies, is_hot: hot_blocks(function) };
     let entry = function.layout()[0];

@@ -53,7 +53,7 @@ pub(super) enum Base {
 }
 
 impl Fields {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(form: Form) -> Fields {
         Fields {
             form,
@@ -74,53 +74,62 @@ impl Fields {
         }
     }
 
-    #[inline]
-    pub(super) fn fill(&mut self, instr: Instruction<'_>) -> Result<(), Refusal> {
-        let mut at = 0;
-        for &role in self.form.shape.roles {
-            let small = || match instr.immediate(at)? {
-                value if role.fits(value) => Ok(value as u8),
-                _ => Err(Refusal::Misfit(at)),
-            };
-            match role {
-                Role::Tied => {}
-                Role::Reg => self.reg = self.number(instr, at)?.0,
-                Role::Rm => (self.rm, self.rm_is_vector) = self.number(instr, at)?,
-                Role::Vvvv => self.vvvv = self.number(instr, at)?.0,
-                // Mask 0 stands for none.
-                Role::Mask if register(instr, at)? == Some(K0) => return Err(Refusal::Misfit(at)),
-                Role::Mask => self.mask = self.number(instr, at)?.0,
-                Role::InOpcode => {
-                    self.rm = self.number(instr, at)?.0;
-                    self.form.opcode |= self.rm & LAST_PLAIN;
-                }
-                Role::InImmediate => self.register_byte = Some(self.number(instr, at)?.0 << 4),
-                Role::Imm4 => self.register_byte = Some(self.register_byte.unwrap_or(0) | small()?),
-                Role::Memory => {
-                    self.fill_address(instr, at)?;
-                    at += 4;
-                }
-                Role::Segment => self.fill_segment(instr, at)?,
-                Role::Source if register(instr, at)? == Some(RSI) => {}
-                Role::Destination if register(instr, at)? == Some(RDI) => {}
-                Role::Source | Role::Destination => return Err(Refusal::Misfit(at)),
-                Role::Condition => self.form.opcode += small()?,
-                Role::Rounding => self.rounding = Some(small()?),
-                // These two lie in fields that the prefix inverts.
-                Role::DefaultFlags => self.vvvv = small()? ^ 15,
-                Role::SourceCondition => {
-                    self.mask = small()? & 7;
-                    self.vvvv |= (small()? & 8 ^ 8) << 1;
-                }
-                _ => self.immediates[usize::from(self.immediates[0].is_some())] = Some((role, at)),
+    /// Takes the operands of one role from `at` on, and gives the position after them.
+    #[inline(always)]
+    pub(super) fn fill(
+        &mut self,
+        role: Role,
+        instr: Instruction<'_>,
+        mut at: usize,
+    ) -> Result<usize, Refusal> {
+        let small = || match instr.immediate(at)? {
+            value if role.fits(value) => Ok(value as u8),
+            _ => Err(Refusal::Misfit(at)),
+        };
+        match role {
+            Role::Tied => {}
+            Role::Reg => self.reg = self.number(instr, at)?.0,
+            Role::Rm => (self.rm, self.rm_is_vector) = self.number(instr, at)?,
+            Role::Vvvv => self.vvvv = self.number(instr, at)?.0,
+            // Mask 0 stands for none.
+            Role::Mask if register(instr, at)? == Some(K0) => return Err(Refusal::Misfit(at)),
+            Role::Mask => self.mask = self.number(instr, at)?.0,
+            Role::InOpcode => {
+                self.rm = self.number(instr, at)?.0;
+                self.form.opcode |= self.rm & LAST_PLAIN;
             }
-            at += 1;
+            Role::InImmediate => self.register_byte = Some(self.number(instr, at)?.0 << 4),
+            Role::Imm4 => self.register_byte = Some(self.register_byte.unwrap_or(0) | small()?),
+            Role::Memory => {
+                self.fill_address(instr, at)?;
+                at += 4;
+            }
+            Role::Segment => self.fill_segment(instr, at)?,
+            Role::Source if register(instr, at)? == Some(RSI) => {}
+            Role::Destination if register(instr, at)? == Some(RDI) => {}
+            Role::Source | Role::Destination => return Err(Refusal::Misfit(at)),
+            Role::Condition => self.form.opcode += small()?,
+            Role::Rounding => self.rounding = Some(small()?),
+            // These two lie in fields that the prefix inverts.
+            Role::DefaultFlags => self.vvvv = small()? ^ 15,
+            Role::SourceCondition => {
+                self.mask = small()? & 7;
+                self.vvvv |= (small()? & 8 ^ 8) << 1;
+            }
+            _ => self.add_immediate(role, at),
         }
-        Ok(())
+        Ok(at + 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn add_immediate(&mut self, role: Role, at: usize) {
+        match &mut self.immediates {
+            [free @ None, _] | [_, free] => *free = Some((role, at)),
+        }
     }
 
     /// Takes a shorter encoding of the same operation, if the immediate allows one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn shorten(&mut self, instr: Instruction<'_>) {
         let (Some((role, at)), 0 | PROMOTED_MAP) = (self.immediates[0], self.form.map) else {
             return;
@@ -145,7 +154,7 @@ impl Fields {
     }
 
     /// A register's number, and whether it is one of the sixteen that only AVX-512 has.
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, instr: Instruction<'_>, at: usize) -> Result<(u8, bool), Refusal> {
         let own = register(instr, at)?.filter(|&own| own != RIP).ok_or(Refusal::Misfit(at))?;
         let number = ENCODINGS.number(own).ok_or(Refusal::Misfit(at))? as u8;
@@ -161,6 +170,7 @@ impl Fields {
         }
     }
 
+    #[inline(always)]
     fn fill_address(&mut self, instr: Instruction<'_>, at: usize) -> Result<(), Refusal> {
         let (base_register, index) = (register(instr, at)?, register(instr, at + 2)?);
         let base = match base_register {
@@ -193,6 +203,7 @@ impl Fields {
         self.fill_segment(instr, at + 4)
     }
 
+    #[inline(always)]
     fn fill_segment(&mut self, instr: Instruction<'_>, at: usize) -> Result<(), Refusal> {
         self.segment_prefix = Some(match register(instr, at)? {
             None => return Ok(()),
@@ -209,7 +220,7 @@ impl Fields {
 }
 
 /// The register at this position, unless that is `$noreg`.
-#[inline]
+#[inline(always)]
 pub(super) fn register(instr: Instruction<'_>, at: usize) -> Result<Option<PhysReg>, Refusal> {
     match instr.operands.get(at) {
         Some(Operand::Reg(it)) if it.reg.virt().is_none() => Ok(it.reg.phys()),

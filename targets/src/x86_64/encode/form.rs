@@ -15,7 +15,7 @@ pub(super) enum Scheme {
 }
 
 /// Where an operand goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
     /// Nowhere, as a later one is the same register.
     Tied,
@@ -39,7 +39,8 @@ pub(super) enum Role {
     SourceCondition,
     /// The low half of the byte that has an `InImmediate`.
     Imm4,
-    /// Immediates as wide as their operation, which may be signed or not.
+    /// Immediates as wide as their operation, which may be signed or not. This role and all later
+    /// ones have bytes of their own.
     Imm8,
     Imm16,
     Imm32,

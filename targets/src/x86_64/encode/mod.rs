@@ -7,6 +7,7 @@ mod limits;
 mod operands;
 mod prefixes;
 mod relocate;
+mod shapes;
 
 use dagmir_mc::RelocationKind::{Direct, Symbolic};
 use dagmir_mc::abi::{self, RelocationType};
@@ -18,8 +19,8 @@ use dagmir_mir::machine::Subtarget;
 use dagmir_mir::{Cfi, Operand};
 
 use super::*;
-use fields::{Fields, register};
-use form::{Form, MAP_3DNOW};
+use fields::register;
+use form::Form;
 pub(super) use limits::accepted;
 
 static ENCODINGS: Encodings = dagmir_mc::include_encodings!("x86_64");
@@ -78,19 +79,7 @@ impl Encoder for Encoding {
             (MOVSX64rr32, _) if are(RAX, EAX) => CDQE,
             (other, _) => other,
         };
-        let mut fields = Fields::new(Form::of(opcode).ok_or(Refusal::NoEncoding)?);
-        fields.fill(instr)?;
-        fields.shorten(instr);
-        let start = out.bytes.len();
-        fields.write_prefixes(&mut out.bytes)?;
-        if fields.form.map != MAP_3DNOW {
-            out.bytes.push(fields.form.opcode);
-        }
-        fields.write_operands(instr, out)?;
-        match out.bytes.len() - start {
-            ..=15 => Ok(()),
-            _ => Err(Refusal::Invalid("would be longer than the 15 bytes that a processor reads")),
-        }
+        shapes::encode(&Form::of(opcode).ok_or(Refusal::NoEncoding)?, &instr, out)
     }
 
     fn encode_branch(

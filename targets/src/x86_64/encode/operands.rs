@@ -56,7 +56,7 @@ impl Role {
 }
 
 impl Fields {
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_operands(
         &self,
         instr: Instruction<'_>,
@@ -68,17 +68,22 @@ impl Fields {
             None if self.form.has(MOD_RM) => out.bytes.push(mod_rm | self.rm & 7),
             None => {}
         }
-        for &(role, at) in self.immediates.iter().flatten() {
-            write_value(role, instr, at, out)?;
+        let mut write =
+            |own: Option<_>| own.map_or(Ok(()), |(role, at)| write_value(role, instr, at, out));
+        write(self.immediates[0])?;
+        write(self.immediates[1])?;
+        if let Some(byte) = self.last_byte() {
+            out.bytes.push(byte);
         }
-        out.bytes.extend(self.last_byte());
         Ok(())
     }
 
+    #[inline(always)]
     fn last_byte(&self) -> Option<u8> {
         if self.form.map == MAP_3DNOW { Some(self.form.opcode) } else { self.register_byte }
     }
 
+    #[inline(always)]
     fn write_address(
         &self,
         mod_rm: u8,
@@ -93,8 +98,8 @@ impl Fields {
             let Some(flags) = address_flags(&displacement) else {
                 return write_value(Role::Signed32, instr, at, out);
             };
-            let immediates = self.immediates.iter().flatten().map(|(role, _)| role.size());
-            let to_end = 4 + immediates.sum::<usize>() + usize::from(self.last_byte().is_some());
+            let size = |at: usize| self.immediates[at].map_or(0, |(role, _)| role.size());
+            let to_end = 4 + size(0) + size(1) + usize::from(self.last_byte().is_some());
             let kind = self.relative(flags, displacement).ok_or(Refusal::NoRelocation(at))?;
             out.relocate(kind, instr, at, -(to_end as i64))?;
             out.bytes.extend([0; 4]);
@@ -126,6 +131,7 @@ impl Fields {
     }
 
     /// The relocation for a displacement from the next instruction.
+    #[inline(always)]
     fn relative(&self, flags: TargetFlags, operand: Operand) -> Option<RelocationKind> {
         let form = &self.form;
         // With these, the linker may rewrite the instruction.

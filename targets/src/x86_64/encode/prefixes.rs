@@ -6,26 +6,29 @@ use super::fields::Fields;
 use super::form::*;
 
 /// Bit `from` of a number, moved to position `to`.
-#[inline]
+#[inline(always)]
 fn bit(number: u8, from: u8, to: u8) -> u8 {
     (number >> from & 1) << to
 }
 
+fn write_rare_prefixes(flags: u16, out: &mut Vec<u8>) {
+    let all =
+        [(REPEAT, 0xf3), (ADDRESS_32, 0x67), (OPERAND_16, 0x66), (LOCK, 0xf0), (NO_TRACK, 0x3e)];
+    out.extend(all.into_iter().filter(|it| flags & it.0 != 0).map(|it| it.1));
+}
+
 impl Fields {
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_prefixes(&self, out: &mut Vec<u8>) -> Result<(), Refusal> {
-        out.extend(self.segment_prefix);
+        if let Some(prefix) = self.segment_prefix {
+            out.push(prefix);
+        }
         let is_legacy = self.form.shape.scheme == Scheme::Legacy;
         if self.form.has(REPEAT | ADDRESS_32 | OPERAND_16 | LOCK | NO_TRACK) {
-            let all = [
-                (REPEAT, 0xf3),
-                (ADDRESS_32, 0x67),
-                (OPERAND_16, 0x66),
-                (LOCK, 0xf0),
-                (NO_TRACK, 0x3e),
-            ];
-            let applies = |flag| self.form.has(flag) && (is_legacy || flag == ADDRESS_32);
-            out.extend(all.into_iter().filter(|it| applies(it.0)).map(|it| it.1));
+            write_rare_prefixes(
+                self.form.shape.flags & if is_legacy { u16::MAX } else { ADDRESS_32 },
+                out,
+            );
         }
         let is_extended = match self.form.shape.scheme {
             Scheme::Legacy => self.write_legacy(out),
@@ -45,18 +48,18 @@ impl Fields {
     }
 
     /// R, X and B: this bit of the three registers that ModRM and SIB name.
-    #[inline]
+    #[inline(always)]
     fn extensions(&self, from: u8) -> u8 {
         bit(self.reg, from, 2) | bit(self.index, from, 1) | bit(self.rm, from, 0)
     }
 
-    #[inline]
+    #[inline(always)]
     fn flag(&self, flag: u16, position: u8) -> u8 {
         u8::from(self.form.has(flag)) << position
     }
 
     /// Whether it has a REX or REX2 prefix.
-    #[inline]
+    #[inline(always)]
     fn write_legacy(&self, out: &mut Vec<u8>) -> bool {
         let Form { map, prefix, .. } = self.form;
         if prefix != 0 {

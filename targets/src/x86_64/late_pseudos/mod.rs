@@ -25,6 +25,24 @@ impl LatePseudos for Expansion {
     }
 
     fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {
+        let opcode = at.function()[id].opcode;
+        let (descriptor, marks) = (
+            at.function().machine().descriptor(opcode),
+            OpcodeFlags::PSEUDO | OpcodeFlags::CALL | OpcodeFlags::RETURN,
+        );
+        let is_real = !descriptor.flags().intersects(marks)
+            && !descriptor.implicit_defs().contains(&FPSW)
+            && !matches!(
+                opcode,
+                MASKPAIR16LOAD | MASKPAIR16STORE | STACKALLOC_W_PROBING | VASTART_SAVE_XMM_REGS
+            );
+        if is_real { Ok(()) } else { Expansion::expand_marked(at, id) }
+    }
+}
+
+impl Expansion {
+    #[inline(never)]
+    fn expand_marked(at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {
         let function = at.function();
         if uses_x87_stack(function, id) {
             return Err(UnexpandedKind::Unsupported("uses the x87, so only `llc` can compile it"));
