@@ -4,9 +4,9 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{InstrFlags, Run, Type};
 
 use super::routine::Frame;
-use super::{Buffers, Executor, Output, Stop};
+use super::{Buffers, Executor, Output, Plan, Stop};
 use crate::native::Body;
-use crate::subject::{NONE, ValueData};
+use crate::subject::{EFFECTS, NONE, ValueData};
 use crate::table::op::Op;
 use crate::{Arguments, Item, ValueRef};
 
@@ -147,16 +147,22 @@ impl Executor<'_> {
         if !self.own.plan.items[start..first_use].iter().all(is_new) {
             return Err(Stop::Fault("defines what is neither a temporary nor the root's result"));
         }
-        for position in first_use..end {
-            let item = self.own.plan.items[position];
-            let Some(value) = item.value() else { continue };
-            let node = self.own.subject.values[value.index()].node;
+        let Buffers { subject, plan, .. } = &mut *self.own;
+        let (Plan { items, liveness, .. }, mut is_passed_any) = (plan, false);
+        for item in &items[first_use..] {
+            let (Item::Value(value) | Item::In(_, value)) = item else { continue };
+            let node = subject.values[value.index()].node;
             if node == self.root {
                 return Err(SELF_USE);
             }
-            self.own.plan.need(node);
-            if let Item::In(reg, _) = item {
-                self.check_passed(reg, value)?;
+            liveness.need(node);
+            is_passed_any |= matches!(item, Item::In(..));
+        }
+        if is_passed_any {
+            for item in &self.own.plan.items[first_use..] {
+                if let Item::In(reg, value) = *item {
+                    self.check_passed(reg, value)?;
+                }
             }
         }
         let root = &self.own.subject.nodes[self.root as usize];
@@ -168,7 +174,19 @@ impl Executor<'_> {
             flags |= InstrFlags::NO_FP_EXCEPT;
         }
         let (items, accesses) = (Run::new(start..end), Run::default());
-        let output = Output { opcode, items, flags, accesses, region: None, taken: None };
+        let can_have_effect =
+            descriptor.flags().intersects(EFFECTS | OpcodeFlags::MAY_LOAD | may_raise);
+        let defs = descriptor.def_count() as u8;
+        let output = Output {
+            opcode,
+            items,
+            defs,
+            can_have_effect,
+            flags,
+            accesses,
+            region: None,
+            taken: None,
+        };
         self.own.plan.outputs.push(output);
         Ok(())
     }
@@ -237,7 +255,7 @@ impl Executor<'_> {
             }
             if self.can_replace(old, new) {
                 self.own.plan.aliases[own.index()] = value;
-                self.own.plan.need(node);
+                self.own.plan.liveness.need(node);
                 return Ok(());
             }
         } else if !matches!(new, Item::Register(reg) if !reg.is_none()) {

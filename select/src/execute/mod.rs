@@ -108,12 +108,12 @@ pub(crate) fn run(rules: &Rules, original: &dyn Original, own: &mut Buffers) -> 
 impl<'a> Executor<'a> {
     #[inline(never)]
     fn visit_all(&mut self, frames: &mut Frames<'a>) -> Result<(), Error> {
-        while let Some(index) = self.own.plan.next_live() {
+        while let Some(index) = self.own.plan.liveness.next_live() {
             let Buffers { subject, plan, .. } = &mut *self.own;
             let node = &subject.nodes[index as usize];
             if !node.is_generic {
                 let values = subject.items[node.items.range()].iter().filter_map(|it| it.value());
-                values.for_each(|value| plan.need(subject.values[value.index()].node));
+                values.for_each(|value| plan.liveness.need(subject.values[value.index()].node));
                 continue;
             }
             let outcome = match self.is_watched {

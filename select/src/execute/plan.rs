@@ -12,6 +12,9 @@ pub(crate) struct Output {
     pub(crate) opcode: Opcode,
     /// In [`Plan::items`], defs first. Those are values.
     pub(crate) items: Run,
+    pub(crate) defs: u8,
+    /// Whether its opcode does more than compute.
+    pub(crate) can_have_effect: bool,
     pub(crate) flags: InstrFlags,
     /// In [`Plan::accesses`].
     pub(super) accesses: Run,
@@ -23,12 +26,7 @@ pub(crate) struct Output {
 
 #[derive(Default)]
 pub(crate) struct Plan {
-    /// By node, whether anything needs it.
-    pub(crate) is_live: Vec<bool>,
-    /// The nodes from this one on have had their turn.
-    turn: u32,
-    /// Those of them that have become live since.
-    pending: Vec<u32>,
+    pub(crate) liveness: Liveness,
     /// By node, its run of `outputs` and its run of `folds`.
     pub(super) runs: Vec<(Run, Run)>,
     pub(super) outputs: Vec<Output>,
@@ -43,10 +41,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(super) fn reset(&mut self, subject: &Subject) {
-        self.is_live.clear();
-        self.is_live.extend(subject.nodes.iter().map(|node| node.is_root));
-        self.turn = subject.nodes.len() as u32;
-        self.pending.clear();
+        self.liveness.reset(subject);
         self.runs.clear();
         self.runs.resize(subject.nodes.len(), Default::default());
         self.aliases.clear();
@@ -55,26 +50,6 @@ impl Plan {
         self.items.clear();
         self.folds.clear();
         self.accesses.clear();
-    }
-
-    /// The next node to be selected, going backwards.
-    #[inline(always)]
-    pub(super) fn next_live(&mut self) -> Option<u32> {
-        self.pending.pop().or_else(|| {
-            self.turn = self.is_live[..self.turn as usize].iter().rposition(|&it| it)? as u32;
-            Some(self.turn)
-        })
-    }
-
-    /// Notes that something reads a result of `node`, if that is one.
-    #[inline(always)]
-    pub(super) fn need(&mut self, node: u32) {
-        if let Some(is_live) = self.is_live.get_mut(node as usize)
-            && !std::mem::replace(is_live, true)
-            && node > self.turn
-        {
-            self.pending.push(node);
-        }
     }
 
     /// The end of a value's chain of replacements, which it shortens on the way.
@@ -144,5 +119,51 @@ impl Plan {
                 shell.add_memory([access])
             }
         }
+    }
+}
+
+/// Which nodes are needed.
+#[derive(Default)]
+pub(crate) struct Liveness {
+    /// By node, whether anything needs it.
+    is_live: Vec<bool>,
+    /// The nodes from this one on have had their turn.
+    turn: u32,
+    /// Those of them that have become live since.
+    pending: Vec<u32>,
+}
+
+impl Liveness {
+    fn reset(&mut self, subject: &Subject) {
+        self.is_live.clear();
+        self.is_live.extend(subject.nodes.iter().map(|node| node.is_root));
+        self.turn = subject.nodes.len() as u32;
+        self.pending.clear();
+    }
+
+    /// The next node to be selected, going backwards.
+    #[inline(always)]
+    pub(super) fn next_live(&mut self) -> Option<u32> {
+        self.pending.pop().or_else(|| {
+            self.turn = self.is_live[..self.turn as usize].iter().rposition(|&it| it)? as u32;
+            Some(self.turn)
+        })
+    }
+
+    /// Notes that something reads a result of `node`, if that is one.
+    #[inline(always)]
+    pub(super) fn need(&mut self, node: u32) {
+        if let Some(is_live) = self.is_live.get_mut(node as usize)
+            && !std::mem::replace(is_live, true)
+            && node > self.turn
+        {
+            self.pending.push(node);
+        }
+    }
+
+    /// Whether there is such a node, and something needs it.
+    #[inline]
+    pub(crate) fn has(&self, node: usize) -> bool {
+        self.is_live.get(node) == Some(&true)
     }
 }

@@ -2,109 +2,112 @@
 
 use dagmir_core::Globals;
 use dagmir_dag::Operand;
-use dagmir_mir::machine::{Descriptor, Opcode, OpcodeFlags, Slot, TargetFlags};
-use dagmir_mir::{AddressKind, Element, Function, Operand as Plain, Run, Type};
+use dagmir_mir::machine::{Opcode, OpcodeFlags, TargetFlags};
+use dagmir_mir::{AddressKind, Element, Function, InstrFlags, Operand as Plain, Run, Type};
 
 use super::{EFFECTS, Item, Leaf, LeafInfo, Node, Subject, ValueRef};
+use crate::table::form::{Form, GROUPS, Slot};
 use crate::{Kind, Locality, Malformed};
+
+/// By group, the type of its values in the node that was read last.
+pub(super) type Groups = [Type; GROUPS];
 
 /// A generic node that is given its results, and then its operands.
 pub(super) struct Draft<'a> {
     subject: &'a mut Subject,
+    groups: &'a mut Groups,
     shell: &'a Function,
     globals: &'a Globals,
-    node: Node,
-    flags: OpcodeFlags,
-    /// Those that are left. A variadic opcode has none.
+    form: &'a Form,
+    results: u16,
+    /// Those that are left.
     slots: std::slice::Iter<'a, Slot>,
     first: usize,
-    /// The types that its slots share.
-    groups: [Option<Type>; 8],
 }
 
 impl<'a> Draft<'a> {
-    /// `count` is that of its results and operands together.
     #[inline(always)]
     pub(super) fn new(
-        subject: &'a mut Subject,
+        (subject, groups): (&'a mut Subject, &'a mut Groups),
         (shell, globals): (&'a Function, &'a Globals),
-        node: Node,
-        descriptor: Descriptor<'a>,
-        count: usize,
+        form: &'a Form,
+        results: usize,
+        operands: usize,
     ) -> Result<Draft<'a>, Malformed> {
-        let (flags, results) = (descriptor.flags(), usize::from(node.results));
-        let is_fixed = !flags.contains(OpcodeFlags::VARIADIC);
-        let slots = if is_fixed { descriptor.operands() } else { &[] };
-        if is_fixed && (count, results) != (slots.len(), descriptor.def_count()) {
-            let (defs, given) = (descriptor.def_count(), count - results);
-            return Err(match results == defs {
-                true => Malformed::OperandCount { expected: slots.len() - defs, found: given },
-                false => Malformed::ResultCount { expected: defs, found: results },
-            });
+        let (defs, all) = (form.results, form.slots.len());
+        if (results, results + operands) != (defs, all) {
+            check_counts(form, results, operands)?;
         }
-        let (first, slots) = (subject.items.len(), slots.iter());
-        Ok(Draft { subject, shell, globals, node, flags, slots, first, groups: [None; 8] })
+        let (results, first, slots) = (results as u16, subject.items.len(), form.slots.iter());
+        Ok(Draft { subject, groups, shell, globals, form, results, slots, first })
     }
 
     /// Adds the value with this index.
     #[inline(always)]
     pub(super) fn value(&mut self, index: usize, is_result: bool) -> Result<(), Malformed> {
-        let info = &mut self.subject.values[index];
-        info.uses += u32::from(!is_result);
-        if let Some(&slot) = self.slots.next() {
-            if let Some(group) = slot.generic_type() {
-                let other = *self.groups[group % 8].get_or_insert(info.ty);
-                if other != info.ty {
-                    return Err(Malformed::TypeMismatch(other, info.ty));
-                }
-            } else if let kind = Kind::of_slot(self.node.opcode, slot)
-                && kind != Kind::Any
-            {
-                return Err(self.complaint(kind));
+        let Subject { values, items, nodes, .. } = &mut *self.subject;
+        let (info, slot) = (&mut values[index], self.slots.next().unwrap_or(&Slot::ANY));
+        if !is_result {
+            info.uses += 1;
+        } else {
+            info.node = nodes.len() as u32;
+            if items.len() == self.first {
+                info.generic = Some((self.form.opcode, self.first as u32));
             }
         }
-        self.subject.items.push(Item::Value(ValueRef(index as u32)));
+        let other = std::mem::replace(&mut self.groups[usize::from(slot.group) % GROUPS], info.ty);
+        if slot.repeats && other != info.ty {
+            return Err(Malformed::TypeMismatch(other, info.ty));
+        } else if !matches!(slot.kind, Kind::Value | Kind::Any) {
+            return Err(self.complaint(slot.kind));
+        }
+        items.push(Item::Value(ValueRef(index as u32)));
         Ok(())
     }
 
     /// Adds an operand that is no value.
     #[inline(always)]
     pub(super) fn leaf(&mut self, operand: &Operand, is_result: bool) -> Result<(), Malformed> {
-        let kind = self.slots.next().map_or(Kind::Any, |&it| Kind::of_slot(self.node.opcode, it));
+        let kind = self.slots.next().map_or(Kind::Any, |slot| slot.kind);
         let item = if is_result { None } else { self.item(kind, operand) };
         let Some(item) = item else { return Err(self.complaint(kind)) };
         self.subject.items.push(item);
         Ok(())
     }
 
+    /// Says whether the node loads.
     #[inline(always)]
-    pub(super) fn finish(self) -> Result<(), Malformed> {
-        let Draft { subject, shell, mut node, flags, first, groups, .. } = self;
-        check_widths(shell, &node, groups[0], groups[1])?;
-        (node.items, node.is_generic) = (Run::new(first..subject.items.len()), true);
-        node.loads = flags.contains(OpcodeFlags::MAY_LOAD);
-        node.stores = flags.contains(OpcodeFlags::MAY_STORE);
-        node.is_root = node.results == 0
-            || flags.intersects(EFFECTS | OpcodeFlags::MAY_RAISE_FP_EXCEPTION)
-            || node.loads && is_ordered(shell, node.memory);
-        if node.results > 0
-            && let Item::Value(result) = subject.items[first]
-        {
-            subject.values[result.index()].generic = Some((node.opcode, first as u32));
-        }
-        subject.nodes.push(node);
-        Ok(())
+    pub(super) fn finish(self, flags: InstrFlags, memory: Run) -> Result<bool, Malformed> {
+        let Draft { subject, groups, shell, form, results, first, .. } = self;
+        check_widths(shell, form.opcode, memory, groups)?;
+        let loads = form.flags.contains(OpcodeFlags::MAY_LOAD);
+        let is_root = results == 0
+            || form.flags.intersects(EFFECTS | OpcodeFlags::MAY_RAISE_FP_EXCEPTION)
+            || loads && is_ordered(shell, memory);
+        subject.nodes.push(Node {
+            opcode: form.opcode,
+            results,
+            is_generic: true,
+            is_root,
+            loads,
+            stores: form.flags.contains(OpcodeFlags::MAY_STORE),
+            items: Run::new(first..subject.items.len()),
+            flags,
+            memory,
+            fold_limit: 0,
+        });
+        Ok(loads)
     }
 
     #[inline(always)]
     fn item(&mut self, kind: Kind, operand: &Operand) -> Option<Item> {
         let leaf = if let Operand::Leaf(leaf) = operand { Some(leaf) } else { None };
-        let bits = || self.groups[0].and_then(Type::scalar_bits).filter(|&bits| bits <= 64);
+        let bits = || self.groups[0].scalar_bits().filter(|&bits| bits <= 64);
         let symbol = match (kind, leaf) {
-            _ if self.node.opcode == Opcode::G_CONSTANT => {
+            _ if self.form.opcode == Opcode::G_CONSTANT => {
                 return normal(operand.as_integer()?, bits()?).map(Item::Int);
             }
-            _ if self.node.opcode == Opcode::G_FCONSTANT => {
+            _ if self.form.opcode == Opcode::G_FCONSTANT => {
                 let &Plain::Float { ty, bits: value } = leaf? else { return None };
                 let bits = bits().filter(|&bits| ty.bits() == Some(bits))?;
                 return normal(value as i64, bits).map(Item::Int);
@@ -144,17 +147,28 @@ impl<'a> Draft<'a> {
     /// Why the next item cannot be added, where one of this kind is wanted.
     #[inline(always)]
     fn complaint(&self, kind: Kind) -> Malformed {
-        let position =
-            (self.subject.items.len() - self.first).checked_sub(self.node.results.into());
-        misfit(self.node.opcode, position, kind, self.groups[0])
+        let position = (self.subject.items.len() - self.first).checked_sub(self.results.into());
+        misfit(self.form.opcode, position, kind, self.groups[0])
+    }
+}
+
+#[cold]
+fn check_counts(form: &Form, results: usize, operands: usize) -> Result<(), Malformed> {
+    match results {
+        _ if results > u16::MAX.into() => Err(Malformed::TooManyResults),
+        _ if form.flags.contains(OpcodeFlags::VARIADIC) => Ok(()),
+        found if found != form.results => {
+            Err(Malformed::ResultCount { expected: form.results, found })
+        }
+        _ => Err(Malformed::OperandCount { expected: form.slots.len() - results, found: operands }),
     }
 }
 
 /// A result has no position.
 #[cold]
-fn misfit(opcode: Opcode, position: Option<usize>, kind: Kind, ty: Option<Type>) -> Malformed {
+fn misfit(opcode: Opcode, position: Option<usize>, kind: Kind, ty: Type) -> Malformed {
     let Some(position) = position else { return Malformed::ResultNotVirtual };
-    let of_type = |what: &str| format!("{what} that fits `{}`", ty.unwrap_or(Type::Untyped));
+    let of_type = |what: &str| format!("{what} that fits `{ty}`");
     let expected = match opcode {
         Opcode::G_CONSTANT => of_type("an integer"),
         Opcode::G_FCONSTANT => of_type("a floating-point number"),
@@ -167,18 +181,18 @@ fn misfit(opcode: Opcode, position: Option<usize>, kind: Kind, ty: Option<Type>)
 #[inline(always)]
 fn check_widths(
     shell: &Function,
-    node: &Node,
-    first: Option<Type>,
-    second: Option<Type>,
+    opcode: Opcode,
+    memory: Run,
+    &[first, second, ..]: &Groups,
 ) -> Result<(), Malformed> {
-    let bits = |ty: Option<Type>| ty.and_then(Type::scalar_bits);
-    let (small, large, complaint) = match node.opcode {
+    let bits = Type::scalar_bits;
+    let (small, large, complaint) = match opcode {
         Opcode::G_TRUNC => (bits(first), bits(second), Malformed::WideningTruncation),
         Opcode::G_SEXT | Opcode::G_ZEXT | Opcode::G_ANYEXT => {
             (bits(second), bits(first), Malformed::NarrowingExtension)
         }
         Opcode::G_LOAD | Opcode::G_SEXTLOAD | Opcode::G_ZEXTLOAD | Opcode::G_STORE => {
-            let low = shell.memory(node.memory).first().and_then(|access| access.ty);
+            let low = shell.memory(memory).first().and_then(|access| access.ty);
             let Some(Element::Scalar(size)) = low.map(|low| low.element) else { return Ok(()) };
             (Some(size), bits(first), Malformed::WideAccess)
         }

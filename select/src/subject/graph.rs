@@ -2,13 +2,14 @@
 
 use dagmir_core::Globals;
 use dagmir_dag::{Effect, Graph, NodeId, Op, Operand, ValueId};
-use dagmir_mir::machine::{Opcode, OpcodeFlags};
-use dagmir_mir::{self as mir, Run};
+use dagmir_mir::machine::Opcode;
+use dagmir_mir::{self as mir, Run, Type};
 
-use super::generic::Draft;
+use super::generic::{Draft, Groups};
 pub(crate) use super::write_graph::write;
 use super::{Item, Node, Original, Subject, ValueData, ValueRef};
 use crate::table::Header;
+use crate::table::form::{Form, GROUPS};
 use crate::{Error, ErrorKind, Malformed};
 
 /// The nodes of a subject, as their graph knows them.
@@ -59,15 +60,25 @@ pub(crate) fn read(
         ..ValueData::new(info.ty)
     }));
     let (mut ids, mut loads) = (Vec::with_capacity(store.node_count()), Vec::new());
+    let mut groups = [Type::Untyped; GROUPS];
     for &block in graph.blocks() {
         for id in graph.nodes(block) {
-            let position = ids.len() as u32;
+            let (node, position) = (&store[id], ids.len() as u32);
             ids.push(id);
-            add(graph, globals, id, subject).map_err(|why| Error::at_node(graph, id, why))?;
-            store[id].result_indices().for_each(|value| subject.values[value].node = position);
+            let opcode = if let Op::Instr(opcode) = node.op { opcode } else { Opcode::COPY };
+            let is_load = match header.form(opcode) {
+                Some(form) => add((graph, globals), node, form, (subject, &mut groups))
+                    .map_err(|why| Error::at_node(graph, id, why))?,
+                None => {
+                    let values = store.operands(node).iter().filter_map(Operand::as_value);
+                    keep(opcode, values.map(|value| graph.resolve(value)), subject);
+                    node.result_indices().for_each(|value| subject.values[value].node = position);
+                    false
+                }
+            };
             if graph.effect(id) == Effect::Writes {
                 subject.limit_loads(&mut loads);
-            } else if subject.nodes[position as usize].loads {
+            } else if is_load {
                 loads.push(position);
             }
         }
@@ -89,30 +100,19 @@ fn keep(opcode: Opcode, values: impl Iterator<Item = ValueId>, subject: &mut Sub
     subject.nodes.push(Node::kept(opcode, items, true));
 }
 
+/// Adds a generic node, and says whether it loads.
 #[inline(always)]
 fn add(
-    graph: &Graph,
-    globals: &Globals,
-    id: NodeId,
-    subject: &mut Subject,
-) -> Result<(), Malformed> {
-    let node = &graph.store()[id];
-    let operands = graph.store().operands(node);
-    let opcode = if let Op::Instr(opcode) = node.op { opcode } else { Opcode::COPY };
-    let descriptor = graph.store().machine().descriptor(opcode);
-    if !descriptor.flags().contains(OpcodeFlags::GENERIC) {
-        let values = operands.iter().filter_map(Operand::as_value);
-        keep(opcode, values.map(|value| graph.resolve(value)), subject);
-        return Ok(());
-    }
+    (graph, globals): (&Graph, &Globals),
+    node: &dagmir_dag::Node,
+    form: &Form,
+    to: (&mut Subject, &mut Groups),
+) -> Result<bool, Malformed> {
     if node.glue.is_some() || node.glued_user.is_some() {
         return Err(Malformed::Glued);
     }
-    let mut generic = Node::kept(opcode, Run::default(), false);
-    generic.results = node.result_count().try_into().map_err(|_| Malformed::TooManyResults)?;
-    (generic.flags, generic.memory) = (node.flags, node.memory);
-    let count = node.result_count() + operands.len();
-    let mut draft = Draft::new(subject, (graph.shell(), globals), generic, descriptor, count)?;
+    let (operands, results) = (graph.store().operands(node), node.result_count());
+    let mut draft = Draft::new(to, (graph.shell(), globals), form, results, operands.len())?;
     for result in node.result_indices() {
         draft.value(result, true)?;
     }
@@ -122,5 +122,5 @@ fn add(
             _ => draft.leaf(operand, false)?,
         }
     }
-    draft.finish()
+    draft.finish(node.flags, node.memory)
 }

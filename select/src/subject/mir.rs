@@ -6,10 +6,11 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::text::Writer;
 use dagmir_mir::{Element, Function, InstrId, LowType, Operand, RegFlags, Run, Type, VReg};
 
-use super::generic::{Draft, is_ordered};
+use super::generic::{Draft, Groups, is_ordered};
 pub(crate) use super::write_mir::write;
 use super::{EFFECTS, Item, NONE, Node, Original, Subject, ValueData, ValueRef};
 use crate::table::Header;
+use crate::table::form::GROUPS;
 use crate::{Error, ErrorKind, Malformed};
 
 /// What ties a subject to its MIR.
@@ -75,9 +76,10 @@ pub(crate) fn read(
     links.loads.clear();
     (links.has_kills, links.has_calls) = (false, false);
     read_registers(function, header, subject);
+    let mut groups = [Type::Untyped; GROUPS];
     for &block in function.layout() {
         for id in function.instrs(block) {
-            read_instr(function, globals, id, subject, links)
+            read_instr((function, globals), header, id, (subject, &mut groups), links)
                 .map_err(|why| Error::at_instr(function, id, why))?;
         }
         subject.limit_loads(&mut links.loads);
@@ -127,10 +129,10 @@ fn type_of(low: LowType, is_float: bool, pointer: Type) -> Option<Type> {
 
 #[inline(always)]
 fn read_instr(
-    function: &Function,
-    globals: &Globals,
+    (function, globals): (&Function, &Globals),
+    header: &Header,
     id: InstrId,
-    subject: &mut Subject,
+    (subject, groups): (&mut Subject, &mut Groups),
     links: &mut Links,
 ) -> Result<(), Malformed> {
     let (instr, operands) = (&function[id], function.operands(id));
@@ -140,7 +142,6 @@ fn read_instr(
     }
     let descriptor = function.machine().descriptor(instr.opcode);
     let (flags, index) = (descriptor.flags(), subject.nodes.len() as u32);
-    let is_generic = flags.contains(OpcodeFlags::GENERIC) && !instr.is_phi();
     let define = |subject: &mut Subject, reg: VReg| match std::mem::replace(
         &mut subject.values[reg.index()].node,
         index,
@@ -151,23 +152,23 @@ fn read_instr(
     links.instrs.push(id);
 
     let is_barrier;
-    if is_generic {
-        let mut node = Node::kept(instr.opcode, Run::default(), false);
-        (node.flags, node.memory) = (instr.flags, instr.memory);
+    if let Some(form) = header.form(instr.opcode).filter(|_| !instr.is_phi()) {
+        let mut results = 0;
         for def in operands.iter().map_while(|operand| operand.as_reg().filter(|reg| reg.is_def()))
         {
-            node.results = node.results.checked_add(1).ok_or(Malformed::TooManyResults)?;
+            results += 1;
             def.reg.virt().map_or(Ok(()), |reg| define(subject, reg))?;
         }
-        let mut draft = Draft::new(subject, (function, globals), node, descriptor, operands.len())?;
+        let uses = operands.len() - results;
+        let mut draft = Draft::new((subject, groups), (function, globals), form, results, uses)?;
         for (position, operand) in operands.iter().enumerate() {
-            let is_result = position < node.results.into();
+            let is_result = position < results;
             match operand.as_reg().filter(|it| it.sub.is_none()).and_then(|it| it.reg.virt()) {
                 Some(reg) => draft.value(reg.index(), is_result)?,
                 None => draft.leaf(&dag::Operand::Leaf(*operand), is_result)?,
             }
         }
-        draft.finish()?;
+        draft.finish(instr.flags, instr.memory)?;
         is_barrier = subject.nodes[index as usize].is_root;
         if flags.contains(OpcodeFlags::MAY_LOAD) && !is_barrier {
             links.loads.push(index);

@@ -172,7 +172,7 @@ pub(crate) trait Original {
 }
 
 /// The flags of the opcodes that a load cannot be moved past.
-const EFFECTS: OpcodeFlags = OpcodeFlags::MAY_STORE
+pub(crate) const EFFECTS: OpcodeFlags = OpcodeFlags::MAY_STORE
     .union(OpcodeFlags::SIDE_EFFECTS)
     .union(OpcodeFlags::CALL)
     .union(OpcodeFlags::TERMINATOR)
@@ -182,8 +182,10 @@ impl Subject {
     /// Keeps these loads from being folded into anything after the newest node.
     #[inline]
     fn limit_loads(&mut self, loads: &mut Vec<u32>) {
-        let newest = self.nodes.len().saturating_sub(1) as u32;
-        loads.drain(..).for_each(|load| self.nodes[load as usize].fold_limit = newest);
+        while let Some(load) = loads.pop() {
+            let newest = self.nodes.len() as u32 - 1;
+            self.nodes[load as usize].fold_limit = newest;
+        }
     }
 
     fn clear(&mut self) {

@@ -1,10 +1,10 @@
 //! Carries a plan out on a graph.
 
 use dagmir_dag::{Effect, Graph, Marks, Node, NodeId, Op, Operand, ValueId};
-use dagmir_mir::machine::{Descriptor, Opcode, OpcodeFlags};
+use dagmir_mir::machine::Opcode;
 use dagmir_mir::{self as mir, Type};
 
-use super::{EFFECTS, Item, Subject, ValueRef};
+use super::{Item, Subject, ValueRef};
 use crate::execute::{Output, Plan};
 use crate::table::Header;
 use crate::{Error, ErrorKind};
@@ -34,7 +34,7 @@ pub(crate) fn write(
     let (operands, types) = (Vec::with_capacity(16), Vec::with_capacity(4));
     let mut writer = Writer { graph, subject, plan, first_temporary, temporaries, operands, types };
     for (index, (&id, node)) in ids.iter().zip(&subject.nodes).enumerate() {
-        if !plan.is_live[index] {
+        if !plan.liveness.has(index) {
             writer.graph.remove(id);
         } else if node.is_generic {
             writer.replace(index, id).map_err(|kind| Error::at_node(writer.graph, id, kind))?;
@@ -68,21 +68,18 @@ impl Writer<'_> {
         };
         let (mut outputs, mut last) = (plan.outputs_of(index).iter(), None);
         while let Some(output) = outputs.next() {
-            let descriptor = self.graph.store().machine().descriptor(output.opcode);
-            let (defs, uses) = plan.items[output.items.range()].split_at(descriptor.def_count());
-            let node = self.node(output, descriptor, uses, id)?;
-            let can_have_effect =
-                EFFECTS | OpcodeFlags::MAY_LOAD | OpcodeFlags::MAY_RAISE_FP_EXCEPTION;
+            let (defs, uses) = plan.items[output.items.range()].split_at(output.defs.into());
+            let node = self.node(output, uses, id)?;
             let effect = match () {
                 () if defs.is_empty() && output.taken.is_none() => Effect::Writes,
-                () if descriptor.flags().intersects(can_have_effect) => least,
+                () if output.can_have_effect => least,
                 () => Effect::None,
             };
             if outputs.len() == 0 && output.taken.is_none() && self.are_results_of(id, defs) {
                 self.graph.substitute(id, node, effect, &self.operands);
                 return Ok(());
             }
-            last = Some(self.insert(output, (descriptor, defs), id, (node, effect)));
+            last = Some(self.insert(output, defs, id, (node, effect)));
         }
         if let Some(last) = last {
             self.graph.move_attachments(id, last);
@@ -106,13 +103,7 @@ impl Writer<'_> {
 
     /// An output's node, with its operands in `self.operands`. It adds the copies that go before it.
     #[inline(always)]
-    fn node(
-        &mut self,
-        output: &Output,
-        descriptor: Descriptor<'_>,
-        uses: &[Item],
-        origin: NodeId,
-    ) -> Result<Node, ErrorKind> {
+    fn node(&mut self, output: &Output, uses: &[Item], origin: NodeId) -> Result<Node, ErrorKind> {
         let register = |reg| Operand::Leaf(mir::Operand::read(reg));
         let (mut has_hidden, mut glue) = (false, None);
         self.operands.clear();
@@ -135,6 +126,7 @@ impl Writer<'_> {
             }
         }
         if has_hidden {
+            let descriptor = self.graph.store().machine().descriptor(output.opcode);
             for item in uses {
                 if let Item::In(reg, _) | Item::ImplicitUse(reg) = *item
                     && !descriptor.implicit_uses().contains(&reg)
@@ -159,10 +151,11 @@ impl Writer<'_> {
     fn insert(
         &mut self,
         output: &Output,
-        (descriptor, defs): (Descriptor<'_>, &[Item]),
+        defs: &[Item],
         origin: NodeId,
         (node, effect): (Node, Effect),
     ) -> NodeId {
+        let descriptor = self.graph.store().machine().descriptor(output.opcode);
         // A register that is taken comes after the defs, and the implicit ones before it.
         let taken = output.taken.map(|(reg, value)| {
             (

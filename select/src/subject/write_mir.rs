@@ -53,7 +53,7 @@ impl Rewriter<'_> {
         for info in self.subject.values.iter().filter(|info| info.class.is_none()) {
             if last_good == Some(info.ty) || self.class_of(info.ty).is_some() {
                 last_good = Some(info.ty);
-            } else if self.plan.is_live.get(info.node as usize) == Some(&true) {
+            } else if self.plan.liveness.has(info.node as usize) {
                 let kind = match info.ty {
                     Type::Untyped => ErrorKind::UnknownBank,
                     ty => ErrorKind::NoClass(ty),
@@ -103,9 +103,8 @@ impl Rewriter<'_> {
                 let Operand::Reg(read) = operand else { continue };
                 let Some(reg) = read.reg.virt() else { continue };
                 let value = ValueRef(reg.index() as u32);
-                if self.plan.is_live.get(self.subject.values[reg.index()].node as usize)
-                    != Some(&false)
-                {
+                let node = self.subject.values[reg.index()].node as usize;
+                if node >= self.subject.nodes.len() || self.plan.liveness.has(node) {
                     read.reg = VReg::from_index(self.plan.resolve(value).index()).into();
                 } else if let Some(number) = self.subject.constant(value) {
                     *operand = Operand::Imm(number);
@@ -119,7 +118,7 @@ impl Rewriter<'_> {
     #[inline]
     fn node(&mut self, index: usize) {
         let (node, id, plan) = (&self.subject.nodes[index], self.links.instrs[index], self.plan);
-        if !plan.is_live[index] {
+        if !plan.liveness.has(index) {
             return self.function.remove(id);
         }
         if node.is_generic {

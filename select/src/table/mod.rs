@@ -5,6 +5,7 @@
 
 mod code;
 mod coverage;
+pub(crate) mod form;
 pub(crate) mod op;
 mod validate;
 
@@ -16,6 +17,7 @@ use dagmir_mir::machine::{Machine, Opcode};
 use crate::Native;
 use crate::native::STANDARD;
 use code::{Corruption, Field, Reader};
+use form::Form;
 use op::{Line, Op, Record};
 
 const MAGIC: &[u8] = b"dmt\x01";
@@ -91,6 +93,7 @@ pub(crate) struct Header {
     pub(crate) banks: Vec<(Box<str>, bool)>,
     pub(crate) natives: Vec<Native>,
     pub(crate) rule_count: u32,
+    forms: Vec<Option<Form>>,
 }
 
 #[derive(Clone, Default)]
@@ -142,7 +145,14 @@ impl Header {
             banks: Vec::new(),
             natives: Vec::new(),
             rule_count: 0,
+            forms: form::forms(machine),
         }
+    }
+
+    /// That of a generic opcode.
+    #[inline(always)]
+    pub(crate) fn form(&self, opcode: Opcode) -> Option<&Form> {
+        self.forms.get(opcode.index())?.as_ref()
     }
 
     #[inline]
