@@ -232,7 +232,7 @@ const RETURN_TWICE: [&str; 13] = [
 
 /// People may write quotes that a name does not need, and may leave them off one with a `$`.
 fn usual_spelling(spelled: &str) -> Cow<'_, str> {
-    match spelled.contains(['"', '$']).then(|| unquote(spelled)) {
+    match (spelled.starts_with('"') || spelled.contains('$')).then(|| unquote(spelled)) {
         Some(Ok(name)) => spell(&name).into_owned().into(),
         _ => spelled.into(),
     }

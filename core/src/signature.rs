@@ -110,6 +110,7 @@ pub enum Parameter {
 
 impl Parameter {
     /// The type of its value in a function that belongs to no target.
+    #[inline]
     pub fn ty(self) -> Type {
         use Parameter::*;
         match self {

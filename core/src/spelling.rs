@@ -15,6 +15,9 @@ pub enum SpellingError {
 
 /// The text that a name stands for, whether or not it is in double quotes.
 pub fn unquote(spelled: &str) -> Result<Cow<'_, str>, SpellingError> {
+    if !spelled.starts_with('"') {
+        return Ok(spelled.into());
+    }
     let text = match unquote_bytes(spelled)? {
         Cow::Borrowed(bytes) => str::from_utf8(bytes).ok().map(Cow::Borrowed),
         Cow::Owned(bytes) => String::from_utf8(bytes).ok().map(Cow::Owned),
@@ -63,7 +66,7 @@ pub fn quote(text: impl AsRef<[u8]>) -> String {
 
 /// How IR and MIR spell the name `text`: bare where they can, and otherwise in quotes.
 pub fn spell(text: &str) -> Cow<'_, str> {
-    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
     let starts_well = text.bytes().next().is_some_and(|first| !first.is_ascii_digit());
     if starts_well && text.bytes().all(is_bare) { text.into() } else { quote(text).into() }
 }

@@ -82,6 +82,9 @@ impl Needs {
         for node in nodes {
             needs.lowering |= matches!(node.op, Op::Abi(_));
             needs.selection |= node.op.flags(function.machine()).contains(OpcodeFlags::GENERIC);
+            if needs.lowering && needs.selection {
+                break;
+            }
         }
         needs
     }

@@ -33,10 +33,13 @@ impl Pools {
     }
 
     /// Adds a node with no operands yet.
+    #[inline(always)]
     pub(crate) fn add_node(&mut self, mut node: Node, origin: Origin, types: &[Type]) -> NodeId {
         let id = NodeId::from_index(self.nodes.len());
-        let values = types.iter().map(|&ty| ValueInfo { ty, node: id, uses: Run::default() });
-        node.results = Run::append(&mut self.values, values);
+        node.results = Run::new(self.values.len()..self.values.len() + types.len());
+        for &ty in types {
+            self.values.push(ValueInfo { ty, node: id, uses: Run::default() });
+        }
         self.nodes.push(node);
         self.order.push(id);
         self.has_named_nodes |= matches!(origin.label.kind(), LabelKind::Name(_));

@@ -156,7 +156,7 @@ impl<'s> Parser<'s, '_> {
     /// Reads those that stand here. In a group, any word is one.
     pub(crate) fn function_attributes(&mut self, is_group: bool) -> Result<Attributes<'s>> {
         let mut all = Attributes::default();
-        loop {
+        while !matches!(self.lex.peek(), b'%' | b',' | b'{') {
             let (start, word) = (self.lex.offset(), self.lex.peek_word());
             let (before, is_hint) = (self.lex, is_hint_on_function(word));
             let mut unsupported = None;
@@ -210,10 +210,17 @@ impl<'s> Parser<'s, '_> {
                 .take()
                 .or(unsupported.map(|name| (name, start..start + name.len())));
         }
+        Ok(all)
     }
 
     #[inline]
     pub(crate) fn parameter_attributes(&mut self) -> Result<Passing> {
+        // Clang gives nearly every argument this one.
+        self.lex.eat_word("noundef");
+        if self.lex.peek() == b'%' { Ok(Passing::default()) } else { self.other_attributes() }
+    }
+
+    fn other_attributes(&mut self) -> Result<Passing> {
         let mut passing = Passing::default();
         while self.lex.peek().is_ascii_lowercase() || self.lex.peek() == b'"' {
             let (start, word) = (self.lex.offset(), self.lex.peek_word());

@@ -34,6 +34,9 @@ impl Parser<'_, '_> {
 
     #[inline]
     pub(crate) fn constant(&mut self, ty: Ty) -> Result<Const> {
+        if let Some(number) = self.small_integer(ty) {
+            return Ok(Const::Int(number));
+        }
         match (self.lex.peek(), ty) {
             (b'0'..=b'9' | b'-' | b'+', Ty::Number(number)) if number.is_scalar() => {
                 self.literal(number)
@@ -41,6 +44,13 @@ impl Parser<'_, '_> {
             (b'@', Ty::Pointer(Type::I64)) => Ok(Const::Global(self.global()?, 0)),
             _ => self.nested(|parser| parser.rare_constant(ty)),
         }
+    }
+
+    /// Reads the commonest kind of constant, if one stands here.
+    #[inline]
+    pub(crate) fn small_integer(&mut self, ty: Ty) -> Option<i64> {
+        let Ty::Number(ty) = ty else { return None };
+        ty.is_integer().then(|| self.lex.small_integer())?.map(|number| wrap(number, ty))
     }
 
     #[inline]
@@ -59,7 +69,6 @@ impl Parser<'_, '_> {
         })
     }
 
-    #[inline]
     fn literal(&mut self, ty: Type) -> Result<Const> {
         let (start, text) = (self.lex.offset(), self.lex.literal());
         if ty.is_integer()
@@ -141,6 +150,7 @@ impl Parser<'_, '_> {
     }
 
     /// Reads a type that has to be `wanted`, and a constant.
+    #[inline]
     fn member(&mut self, wanted: Ty) -> Result<Const> {
         let (start, ty) = (self.lex.offset(), self.ty()?);
         if !self.types.agree(ty, wanted) {
@@ -166,11 +176,13 @@ impl Parser<'_, '_> {
                 }
             };
         marks.iter().try_for_each(|mark| self.lex.expect(mark[0]))?;
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(length.min(1 << 12) as usize);
+        let uniform = match self.types.get(ty).map(|it| &it.shape) {
+            Some(&Shape::Array(element, _)) => self.types.layout(element).and(Some(element)),
+            _ => vector.map(|it| it.0),
+        };
         self.list(marks[marks.len() - 1][1], |parser| {
-            let wanted = vector
-                .map(|it| it.0)
-                .or_else(|| Some(parser.types.member(ty, members.len() as u64)?.0));
+            let wanted = uniform.or_else(|| Some(parser.types.member(ty, members.len() as u64)?.0));
             let wanted =
                 wanted.ok_or_else(|| parser.lex.error_here("its type has no such field"))?;
             parser.member(wanted).map(|member| members.push(member))

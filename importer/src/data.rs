@@ -5,7 +5,7 @@ use dagmir_mir::machine::Opcode;
 
 use crate::constant::{Const, lanes};
 use crate::parser::Parser;
-use crate::types::Ty;
+use crate::types::{Shape, Ty};
 
 /// Fewer zeros in a row are kept as bytes.
 const MANY_ZEROS: u64 = 256;
@@ -74,6 +74,9 @@ impl Parser<'_, '_> {
             (Const::Int(0) | Const::Undefined, _) => {}
             (Const::Bytes(bytes), _) => image.bytes(offset, bytes),
             (Const::Number(number), _) => image.bytes(offset, number.bytes()?),
+            (Const::Members(members), None) if let Some(bytes) = self.table(ty, members) => {
+                image.bytes(offset, &bytes)
+            }
             (Const::Members(members), None) => {
                 for (member, index) in members.iter().zip(0..) {
                     let (ty, within) = self.types.member(ty, index)?;
@@ -120,6 +123,21 @@ impl Parser<'_, '_> {
             },
         }
         Some(())
+    }
+
+    /// The bytes of an array of plain numbers.
+    fn table(&self, ty: Ty, members: &[Const]) -> Option<Vec<u8>> {
+        let Shape::Array(Ty::Number(element), _) = self.types.get(ty)?.shape else { return None };
+        let size = element.scalar_bits().filter(|bits| matches!(bits, 8 | 16 | 32 | 64))? / 8;
+        let mut bytes = Vec::with_capacity(members.len() * size as usize);
+        for member in members {
+            match member {
+                Const::Int(number) => bytes.extend(&number.to_le_bytes()[..size as usize]),
+                Const::Number(number) => bytes.extend(number.bytes()?),
+                _ => return None,
+            }
+        }
+        Some(bytes)
     }
 
     fn linear(&self, constant: &Const) -> Option<Linear> {

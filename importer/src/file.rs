@@ -158,9 +158,7 @@ impl<'s> IrFile<'s> {
                 outcome = function::read(self, heading, f);
             }
         });
-        let mut graph = outcome.map_err(Error::from).and(graph)?;
-        graph.shell_mut().mark_returns_twice(self.globals());
-        Ok(graph)
+        outcome.map_err(Error::from).and(graph)
     }
 
     /// Whether any program could get to the function of this spelled name.

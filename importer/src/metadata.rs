@@ -94,7 +94,21 @@ impl Attached {
     /// Passes `!kind !node`.
     #[inline]
     pub(crate) fn read_one(&mut self, lex: &mut Lexer<'_>) -> Result<()> {
-        let kind = lex.name(b'!')?;
+        let kind = lex.name_bytes(b'!')?;
+        let number = match lex.numbered(b'!') {
+            Some(number) => number.try_into().ok(),
+            None => Attached::read_rare_node(lex)?,
+        };
+        match kind {
+            b"prof" => self.profile = number,
+            b"dbg" => self.location = number.map(mir::Metadata::numbered),
+            b"DIAssignID" => self.assignment = number.map(mir::Metadata::numbered),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_rare_node(lex: &mut Lexer<'_>) -> Result<Option<u32>> {
         lex.expect(b'!')?;
         let node = lex.word();
         if matches!(lex.peek(), b'(' | b'{')
@@ -102,13 +116,7 @@ impl Attached {
         {
             lex.skip_brackets()?;
         }
-        match kind {
-            "prof" => self.profile = node.parse().ok(),
-            "dbg" => self.location = node.parse().ok().map(mir::Metadata::numbered),
-            "DIAssignID" => self.assignment = node.parse().ok().map(mir::Metadata::numbered),
-            _ => {}
-        }
-        Ok(())
+        Ok(node.parse().ok())
     }
 }
 

@@ -80,17 +80,35 @@ impl<'s, 'm> Parser<'s, 'm> {
 
     #[inline]
     pub(crate) fn ty(&mut self) -> Result<Ty> {
-        let word = self.lex.peek_word();
-        let ty = match word {
-            "ptr" => Ty::POINTER,
-            "i32" => Ty::Number(Type::I32),
-            "i64" => Ty::Number(Type::I64),
-            "i8" => Ty::Number(Type::I8),
-            "i1" => Ty::Number(Type::I1),
-            "void" => Ty::Void,
-            _ => return self.nested(Self::rare_type).and_then(|ty| self.suffixes(ty)),
+        let (ty, length) = match self.lex.rest().first_chunk() {
+            Some([b'p', b't', b'r', _]) => (Ty::POINTER, 3),
+            Some([b'i', b'3', b'2', _]) => (Ty::Number(Type::I32), 3),
+            Some([b'i', b'6', b'4', _]) => (Ty::Number(Type::I64), 3),
+            Some([b'i', b'1', b'6', _]) => (Ty::Number(Type::I16), 3),
+            Some([b'i', b'8', ..]) => (Ty::Number(Type::I8), 2),
+            Some([b'i', b'1', ..]) => (Ty::Number(Type::I1), 2),
+            _ => return self.other_type(),
         };
-        self.lex.pass(word);
+        if !self.lex.eat_word_of(length) {
+            return self.other_type();
+        }
+        self.with_suffixes(ty)
+    }
+
+    #[inline(never)]
+    fn other_type(&mut self) -> Result<Ty> {
+        let ty = match self.lex.peek() {
+            b'v' if self.lex.eat_word("void") => Ty::Void,
+            b'p' if self.lex.eat_word("ptr") => Ty::POINTER,
+            b'd' if self.lex.eat_word("double") => Ty::Number(Type::F64),
+            b'f' if self.lex.eat_word("float") => Ty::Number(Type::F32),
+            _ => self.nested(Self::rare_type)?,
+        };
+        self.with_suffixes(ty)
+    }
+
+    #[inline(always)]
+    fn with_suffixes(&mut self, ty: Ty) -> Result<Ty> {
         if matches!(self.lex.peek(), b'*' | b'(' | b'a') { self.suffixes(ty) } else { Ok(ty) }
     }
 
@@ -113,8 +131,12 @@ impl<'s, 'm> Parser<'s, 'm> {
             return if self.lex.eat(b'{') { self.structure(true) } else { self.vector(start) };
         }
         let word = self.lex.peek_word();
-        let other =
-            ["label", "metadata", "token"].into_iter().find(|&it| it == word).map(Ty::Other);
+        let other = match word {
+            "label" => Some(Ty::Label),
+            "metadata" => Some(Ty::Metadata),
+            "token" => Some(Ty::Token),
+            _ => None,
+        };
         let is_integer =
             word.strip_prefix('i').is_some_and(|bits| bits.parse().is_ok_and(|bits: u64| bits > 0));
         match Type::from_ir_word(word).map(Ty::Number).or(other) {
@@ -133,6 +155,7 @@ impl<'s, 'm> Parser<'s, 'm> {
     }
 
     /// The stars of typed pointers, and the parameters of function types.
+    #[inline(never)]
     fn suffixes(&mut self, mut ty: Ty) -> Result<Ty> {
         loop {
             self.address_space()?;

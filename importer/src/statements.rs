@@ -1,6 +1,6 @@
 //! Cuts a module into its statements by how their lines start, without reading them.
 
-use memchr::memchr_iter;
+use memchr::{memchr, memchr_iter, memchr2};
 
 use crate::lexer::{Lexer, is_word};
 
@@ -20,9 +20,18 @@ pub(crate) fn statements(source: &str) -> Vec<(Kind, Lexer<'_>)> {
     let (bytes, first) =
         (source.as_bytes(), source.len() - source.trim_start_matches('\u{feff}').len());
     let (mut all, mut open, mut is_in_body) = (Vec::new(), (Kind::Other, first, 1), false);
-    let (mut start, ends) = (first, memchr_iter(b'\n', bytes).chain([bytes.len()]));
-    for (end, number) in ends.zip(1u32..) {
-        let whole = &bytes[start.min(end)..end];
+    let (mut start, mut number, mut searched) = (first, 1u32, 0);
+    while start <= bytes.len() {
+        // A body's lines need no look if the next brace is one that closes it.
+        if is_in_body && searched <= start {
+            searched = memchr2(b'{', b'}', &bytes[start..]).map_or(usize::MAX, |at| start + at);
+            if bytes.get(searched - 1..).is_some_and(|rest| rest.starts_with(b"\n}")) {
+                number += memchr_iter(b'\n', &bytes[start..searched]).count() as u32;
+                start = searched;
+            }
+        }
+        let end = memchr(b'\n', &bytes[start..]).map_or(bytes.len(), |at| start + at);
+        let whole = &bytes[start..end];
         let line = whole.trim_ascii_start();
         // Most lines are instructions, and many of those start as a type's does.
         let is_instruction = is_in_body && line.len() < whole.len() && line.first() == Some(&b'%');
@@ -34,7 +43,7 @@ pub(crate) fn statements(source: &str) -> Vec<(Kind, Lexer<'_>)> {
             );
         }
         is_in_body &= line.first() != Some(&b'}');
-        start = end + 1;
+        (start, number) = (end + 1, number + 1);
     }
     all.push((open.0, Lexer::new(source, open.1..source.len(), open.2)));
     all
@@ -69,7 +78,7 @@ fn kind_of(line: &[u8]) -> Option<Kind> {
 /// What follows a name and an `=`.
 fn defined_as(line: &[u8]) -> Option<&[u8]> {
     let rest = match &line[1..] {
-        [b'"', rest @ ..] => &rest[memchr::memchr(b'"', rest)? + 1..],
+        [b'"', rest @ ..] => &rest[memchr(b'"', rest)? + 1..],
         rest => &rest[rest.iter().position(|&byte| !is_word(byte))?..],
     };
     Some(rest.trim_ascii_start().strip_prefix(b"=")?.trim_ascii_start())

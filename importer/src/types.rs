@@ -21,8 +21,9 @@ pub(crate) enum Ty {
         named: u32,
         is_variadic: bool,
     },
-    /// `label`, `metadata` or `token`.
-    Other(&'static str),
+    Label,
+    Metadata,
+    Token,
 }
 
 impl Ty {
@@ -163,9 +164,10 @@ impl<'m> Types<'m> {
     #[inline]
     pub(crate) fn layout(&self, ty: Ty) -> Option<Layout> {
         let Some(value) = ty.value() else { return self.get(ty)?.layout };
-        let bytes = u64::from(value.scalar_bits().or_else(|| value.bits())?.div_ceil(8));
+        let bytes = u64::from(value.bits()?.div_ceil(8));
         let alignment = bytes.next_power_of_two().min(if value.is_vector() { LARGEST } else { 16 });
-        Some(Layout { size: bytes.next_multiple_of(alignment), alignment, leaves: 1, depth: 0 })
+        let size = (bytes + alignment - 1) & !(alignment - 1);
+        Some(Layout { size, alignment, leaves: 1, depth: 0 })
     }
 
     /// How many elements or fields an aggregate has.
@@ -232,7 +234,9 @@ impl<'m> Types<'m> {
     pub(crate) fn spelling(&self, ty: Ty) -> String {
         let mut text = match ty {
             Ty::Void => return "`void`".into(),
-            Ty::Other(word) => return format!("`{word}`"),
+            Ty::Label => return "`label`".into(),
+            Ty::Metadata => return "`metadata`".into(),
+            Ty::Token => return "`token`".into(),
             Ty::Aggregate(_) => return "an aggregate".into(),
             Ty::Function { .. } => return "a function".into(),
             Ty::Pointer(_) => "ptr".into(),

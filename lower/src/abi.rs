@@ -100,10 +100,12 @@ impl Lowering<'_, '_> {
     }
 
     fn values(&self, inputs: &[Input]) -> Option<Values> {
-        let values: Option<_> = inputs.iter().map(|input| input.as_value()).collect();
-        values.or_else(|| {
-            self.refuse("only values can be passed: make one of a number with `G_CONSTANT`")
-        })
+        let (mut values, why) =
+            (Values::new(), "only values can be passed: make one of a number with `G_CONSTANT`");
+        for input in inputs {
+            values.push(input.as_value().or_else(|| self.refuse(why))?);
+        }
+        Some(values)
     }
 
     fn addresses(&self, inputs: &[Input]) -> Option<Values> {

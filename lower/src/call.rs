@@ -19,7 +19,7 @@ const MOST_STACK: u32 = 1 << 30;
 
 /// Where the arguments and results of one signature travel.
 struct Layout {
-    arguments: SmallVec<[Places; 4]>,
+    arguments: SmallVec<[Places; 6]>,
     taken: Taken,
     results: Results,
 }
@@ -55,8 +55,12 @@ impl Layout {
                 &mut taken,
             )),
         };
-        let place = |(at, &it)| convention.place_argument(it, at < signature.named(), &mut taken);
-        Layout { arguments: parameters.iter().enumerate().map(place).collect(), taken, results }
+        let mut layout = Layout { arguments: SmallVec::new(), taken, results };
+        for (at, &it) in parameters.iter().enumerate() {
+            let places = convention.place_argument(it, at < signature.named(), &mut layout.taken);
+            layout.arguments.push(places);
+        }
+        layout
     }
 }
 
@@ -157,7 +161,7 @@ impl Lowering<'_, '_> {
             self.push_float(self.sequences.float_stack()?, self.number(value));
         }
         placed.retain(|it| it.1.ty() != Type::F80);
-        self.pass(self.sequences.ret(self.f), placed, false);
+        self.pass(self.sequences.ret(self.f), &placed, false);
         Some(())
     }
 
@@ -177,7 +181,8 @@ impl Lowering<'_, '_> {
                 "the callee has fewer results"
             });
         }
-        let (call, layout, mut placed) = self.place(callee, signature, arguments)?;
+        let mut placed = Placed::new();
+        let (call, layout) = self.place(callee, signature, arguments, &mut placed)?;
         let mut memory = None;
         if let Results::Memory(places) = &layout.results {
             let address =
@@ -192,7 +197,7 @@ impl Lowering<'_, '_> {
         if let Some((open, _)) = frame {
             frame_marker(f, open, call.taken.stack).add();
         }
-        let node = self.pass(self.sequences.call(f, call), placed, false);
+        let node = self.pass(self.sequences.call(f, call), &placed, false);
         if let Some((_, close)) = frame {
             frame_marker(f, close, call.taken.stack).glued_to(node).add();
         }
@@ -213,18 +218,24 @@ impl Lowering<'_, '_> {
             Place::Register(reg, ty) if ty != Type::F80 => f.read_after(node, reg, ty),
             _ => f.no_value(),
         };
-        let mut arrived: SmallVec<[Values; 1]> =
-            registers[..types.len()].iter().map(|it| it.iter().map(read).collect()).collect();
-        // What lies on a stack of registers has to leave it, wanted or not.
-        for (position, _) in registers
-            .iter()
-            .enumerate()
-            .filter(|(_, places)| places.iter().any(|it| it.ty() == Type::F80))
-        {
-            let popped = self.pop_float(self.sequences.float_stack()?, Type::F80);
-            arrived.get_mut(position).into_iter().for_each(|parts| parts[0] = popped.value);
+        let mut arrived = Values::new();
+        for places in &registers[..types.len()] {
+            places.iter().for_each(|place| arrived.push(read(place)));
         }
-        wanted.zip(arrived).map(|((result, ty), parts)| self.assemble(result, &parts, ty)).collect()
+        // What lies on a stack of registers has to leave it, wanted or not.
+        let mut start = 0;
+        for places in registers {
+            if places.iter().any(|it| it.ty() == Type::F80) {
+                let popped = self.pop_float(self.sequences.float_stack()?, Type::F80);
+                arrived.get_mut(start).into_iter().for_each(|part| *part = popped.value);
+            }
+            start += places.len();
+        }
+        let (mut values, mut rest) = (Values::new(), &arrived[..]);
+        for ((result, ty), places) in wanted.zip(registers) {
+            values.push(self.assemble(result, rest.split_off(..places.len())?, ty)?);
+        }
+        Some(values)
     }
 
     pub(crate) fn tail_call(
@@ -234,7 +245,8 @@ impl Lowering<'_, '_> {
         arguments: &[Value],
     ) -> Option<()> {
         let own = self.own()?;
-        let (call, layout, placed) = self.place(callee, signature, arguments)?;
+        let mut placed = Placed::new();
+        let (call, layout) = self.place(callee, signature, arguments, &mut placed)?;
         if let Some(why) = own.obstacle_to_tail_call(signature, &layout) {
             return self.refuse(why);
         }
@@ -245,7 +257,7 @@ impl Lowering<'_, '_> {
                 call.taken.stack, own.layout.taken.stack
             ));
         }
-        self.pass(self.sequences.call(self.f, Call { is_tail: true, ..call }), placed, true);
+        self.pass(self.sequences.call(self.f, Call { is_tail: true, ..call }), &placed, true);
         self.f.add_properties(Properties::HAS_TAIL_CALL);
         Some(())
     }
@@ -277,25 +289,25 @@ impl Lowering<'_, '_> {
             .or_else(|| self.refuse("this node needs the function to have a `signature`"))
     }
 
-    /// The call, and the parts of its arguments as they travel, each with its place.
+    /// Adds the parts of a call's arguments to `placed`, as they travel.
     fn place(
         &self,
         callee: Callee,
         signature: &Signature,
         arguments: &[Value],
-    ) -> Option<(Call, Layout, Placed)> {
+        placed: &mut Placed,
+    ) -> Option<(Call, Layout)> {
         if let Callee::Computed(address) = callee {
             self.widen(address, CType::Pointer, "the callee");
         }
         let parameters = self.parameters(signature, arguments)?;
-        let (layout, mut placed) =
-            (Layout::new(self.convention, signature, &parameters), Placed::new());
+        let layout = Layout::new(self.convention, signature, &parameters);
         if layout.taken.stack > MOST_STACK {
             return self.refuse("the arguments of a call take at most 1 GiB");
         }
         for (position, places) in layout.arguments.iter().enumerate() {
             let what = format_args!("argument {position}");
-            self.send(parameters[position], arguments[position], places, &what, &mut placed)?;
+            self.send(parameters[position], arguments[position], places, &what, placed)?;
         }
         let call = Call {
             callee,
@@ -303,7 +315,7 @@ impl Lowering<'_, '_> {
             is_variadic: signature.is_variadic(),
             taken: layout.taken,
         };
-        Some((call, layout, placed))
+        Some((call, layout))
     }
 
     /// One for each argument.
@@ -345,8 +357,8 @@ impl Lowering<'_, '_> {
     }
 
     /// Puts values in their places, and adds the call or the return that reads them.
-    fn pass(&self, mut draft: Draft<'_, '_>, placed: Placed, is_tail: bool) -> NodeRef {
-        for (value, place, size) in placed {
+    fn pass(&self, mut draft: Draft<'_, '_>, placed: &Placed, is_tail: bool) -> NodeRef {
+        for &(value, place, size) in placed {
             match place {
                 Place::Register(reg, _) => draft = draft.reads(reg, value),
                 Place::Stack(offset, _) => self.put_on_stack(value, offset, size, is_tail),

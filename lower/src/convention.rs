@@ -123,7 +123,7 @@ impl Place {
 
 impl From<Place> for Places {
     fn from(place: Place) -> Places {
-        [place].into_iter().collect()
+        Places::from_buf_and_len([place; 2], 1)
     }
 }
 

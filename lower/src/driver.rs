@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use dagmir_core::{Globals, Type};
-use dagmir_dag::{Abi, Editor, Error, Graph, NodeId, Op, Slot, Value, ValueId};
+use dagmir_dag::{Abi, Editor, Error, Graph, NodeId, Op, Operand, Slot, Value, ValueId};
 use dagmir_mir::BlockId;
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use smallvec::SmallVec;
@@ -89,9 +89,13 @@ fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> (Vec<NodeId>,
     };
     if held.are_all() {
         // In the order of their making, so that stack objects get their numbers in that order.
-        let linked =
-            (0..store.node_count()).map(NodeId::from_index).filter(|&id| graph.is_linked(id));
-        return (linked.filter(is_due).collect(), usize::MAX);
+        let mut work = Vec::with_capacity(store.node_count() / 8);
+        for id in (0..store.node_count()).map(NodeId::from_index) {
+            if graph.is_linked(id) && is_due(&id) {
+                work.push(id);
+            }
+        }
+        return (work, usize::MAX);
     }
     let (cfg, due) = (store.cfg(), |&block: &BlockId| graph.nodes(block).filter(is_due));
     let mut work = Vec::from_iter(cfg.reverse_postorder().iter().flat_map(due));
@@ -110,27 +114,33 @@ fn is_legal(
     has_rule: HasRule<'_>,
 ) -> bool {
     let store = graph.store();
-    let inputs = || graph.operands(id).filter_map(|operand| operand.as_value());
-    let types = || store[id].results().chain(inputs()).map(|value| store[value].ty);
-    if !held.are_all() && !types().all(|ty| held.contains(ty)) {
-        return false;
+    let (mut first, mut last, mut last_input, mut are_usual) = (None, None, None, true);
+    let mut see = |ty: Type| {
+        are_usual &= HeldTypes::is_everywhere(ty);
+        *(if first.is_none() { &mut first } else { &mut last }) = Some(ty);
+    };
+    store.results(&store[id]).iter().for_each(|result| see(result.ty));
+    for operand in store.operands(&store[id]) {
+        if let Operand::Value(value) = *operand {
+            see(store[*last_input.insert(graph.resolve(value))].ty);
+        }
     }
-    if held.has_others() && !types().all(HeldTypes::is_everywhere) {
-        return true;
+    if !are_usual {
+        let inputs = graph.operands(id).filter_map(|operand| operand.as_value());
+        return store[id].results().chain(inputs).all(|value| held.contains(store[value].ty));
     }
-    let mut types = types();
-    let Some(ty) = types.next() else { return true };
+    let Some(ty) = first else { return true };
     let is_constant = |value: ValueId| store[store[value].node].op == Op::Instr(Opcode::G_CONSTANT);
     match opcode {
         Opcode::G_SDIV | Opcode::G_UDIV | Opcode::G_SREM | Opcode::G_UREM
-            if inputs().last().is_some_and(is_constant) =>
+            if last_input.is_some_and(is_constant) =>
         {
             false
         }
         Opcode::G_LOAD | Opcode::G_STORE if ty.is_float() => {
             graph.shell().memory(store[id].memory).iter().all(|access| access.ordering.is_none())
         }
-        _ => is_native(opcode, ty, types.last(), has_rule),
+        _ => is_native(opcode, ty, last, has_rule),
     }
 }
 

@@ -9,7 +9,7 @@ use dagmir_mir::{MemOperand, StackObject};
 use smallvec::SmallVec;
 
 use crate::driver::{Lowering, Values};
-use crate::legalize::{Bits, Num};
+use crate::legalize::{Bits, HeldTypes, Num};
 use crate::{Place, StackAddress};
 
 /// Values with their places. For a copy of memory, they are its address and then have its size.
@@ -37,6 +37,10 @@ impl Lowering<'_, '_> {
                 first,
                 None,
             ));
+            return Some(());
+        }
+        if places.len() == 1 && self.is_as_it_travels(parameter, value, first.ty()) {
+            placed.push((value, first, None));
             return Some(());
         }
         let (mut x, width) = (self.exact(parameter, value, what)?, first.ty().bits());
@@ -125,6 +129,9 @@ impl Lowering<'_, '_> {
         if let (Parameter::C(of), 1) = (parameter, parts.len()) {
             return Some(self.narrow(self.sequences.unpack(self.f, first, of), of, ty));
         }
+        if parts.len() == 1 && self.is_as_it_travels(parameter, first, ty) {
+            return Some(first);
+        }
         let carriers = parts.iter().map(|&part| self.f.type_of(part));
         if let Some(register) = self.vector_register(parameter.ty(), carriers) {
             let parts: Values = parts.iter().map(|&part| self.recast(part, register)).collect();
@@ -142,6 +149,14 @@ impl Lowering<'_, '_> {
             });
         }
         self.expect(bits.take(parameter.ty()).value, ty, &"the value")
+    }
+
+    /// Whether a value and its parameter both have this type, which needs no conversion.
+    #[inline]
+    fn is_as_it_travels(&self, parameter: Parameter, value: Value, ty: Type) -> bool {
+        !matches!(parameter, Parameter::C(_) | Parameter::ByValue { .. })
+            && HeldTypes::is_everywhere(ty)
+            && [parameter.ty(), self.f.type_of(value)] == [ty; 2]
     }
 
     /// The type of a vector's registers, if it travels in just those.

@@ -1,7 +1,7 @@
 //! Calls and returns, as nodes that belong to no target.
 
 use dagmir_core::Signature;
-use dagmir_dag::{Abi, Block, Input, Value};
+use dagmir_dag::{Abi, Block, Builder, Input, Value};
 
 use super::{Body, signature_of};
 
@@ -92,7 +92,7 @@ impl Body<'_, '_> {
             self.fail(format!("`{name}` is data, and cannot be called"));
             return Vec::new();
         };
-        self.add_call(self.global(name), signature, arguments, how)
+        self.add_call(Builder::global(self, name), signature, arguments, how)
     }
 
     #[track_caller]

@@ -10,7 +10,7 @@ use dagmir_targets::Target;
 use rayon::prelude::*;
 
 use super::debug::DebugBuilder;
-use super::{Body, Module, function};
+use super::{Body, MOST_KEPT_NODES, Module, function};
 use crate::Error;
 use crate::pipeline::{Lent, Pass, Pipeline};
 
@@ -44,6 +44,12 @@ pub(super) struct Scope<'m> {
 
 /// A function, and the data that its body has made.
 type Built = (Graph, Vec<(String, Data)>);
+
+/// How far one of several definitions has got.
+enum Started {
+    Built(Built),
+    Finished(Result<dag::Function, Error>),
+}
 
 /// Symbols as they were before a definition, or `None` if they are new.
 type Undo = Vec<(String, Option<Global>)>;
@@ -101,21 +107,50 @@ impl Module {
         body: impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
         self.all_or_nothing(definitions, |module, undo| {
-            let (scope, numbered) = (module.scope(), definitions.iter().enumerate());
-            let built: Vec<Result<Built, E>> = if module.debug.borrow().is_on() {
-                numbered.map(|(at, it)| module.build_described(it, |f| body(at, f))).collect()
+            let started: Vec<Result<Started, E>> = if module.debug.borrow().is_on() {
+                let build = |(at, it)| module.build_described(it, |f| body(at, f));
+                definitions.iter().enumerate().map(|it| build(it).map(Started::Built)).collect()
             } else {
-                let build = |(at, it)| scope.build(it, &RefCell::default(), |f| body(at, f));
-                definitions.par_iter().enumerate().map(build).collect()
+                module.start_all(definitions, &body)
             };
-            let graphs = built.into_iter().map(|built| Ok(module.take_data(built?, undo)?));
-            let graphs = graphs.collect::<Result<Vec<_>, E>>()?;
-            #[cfg(feature = "snapshot")]
-            for (position, graph) in (module.functions.len()..).zip(&graphs) {
-                module.built.keep(position, graph, &module.rules);
+            let mut stages = Vec::with_capacity(started.len());
+            for started in started {
+                stages.push(match started? {
+                    Started::Built(built) => {
+                        let graph = module.take_data(built, undo)?;
+                        #[cfg(feature = "snapshot")]
+                        module.built.keep(
+                            module.functions.len() + stages.len(),
+                            &graph,
+                            &module.rules,
+                        );
+                        Started::Built((graph, Vec::new()))
+                    }
+                    finished => finished,
+                });
             }
-            Ok(module.finish_all(graphs)?)
+            Ok(module.finish_all(stages)?)
         })
+    }
+
+    /// Builds functions in parallel. Each is finished while it is in the cache, and its graph freed,
+    /// unless its data has to join the module first or a snapshot may want that graph.
+    fn start_all<E: From<Error> + Send>(
+        &self,
+        definitions: &[Definition],
+        body: &(impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync),
+    ) -> Vec<Result<Started, E>> {
+        let (scope, pipeline) = (self.scope(), self.pipelines());
+        let start = |(own, earlier_nodes): &mut (Lent, usize), (at, definition)| {
+            let (graph, data) = scope.build(definition, &RefCell::default(), |f| body(at, f))?;
+            let may_be_kept = cfg!(feature = "snapshot") && *earlier_nodes <= MOST_KEPT_NODES;
+            *earlier_nodes += graph.store().node_count();
+            Ok(match may_be_kept || !data.is_empty() {
+                true => Started::Built((graph, data)),
+                false => Started::Finished(finish(own, graph, scope.globals)),
+            })
+        };
+        definitions.par_iter().enumerate().map_init(|| (pipeline(), 0), start).collect()
     }
 
     fn define_one<E: From<Error>>(
@@ -206,18 +241,24 @@ impl Module {
         Ok(graph)
     }
 
-    /// The earliest function's error wins.
-    fn finish_all(&self, graphs: Vec<Graph>) -> Result<Vec<dag::Function>, Error> {
-        let (target, rules, globals) = (self.target, &self.rules, &self.globals);
-        let pipeline = || {
+    /// What gives each thread its pipeline.
+    fn pipelines(&self) -> impl Fn() -> Lent + Send + Sync {
+        let (target, rules) = (self.target, &self.rules);
+        move || {
             let mut pipeline = Lent::new(target);
             rules.iter().for_each(|rules| pipeline.set_rules(rules));
             pipeline
+        }
+    }
+
+    /// The earliest function's error wins.
+    fn finish_all(&self, all: Vec<Started>) -> Result<Vec<dag::Function>, Error> {
+        let globals = &self.globals;
+        let finish = |own: &mut Lent, started| match started {
+            Started::Built((graph, _)) => finish(own, graph, globals),
+            Started::Finished(outcome) => outcome,
         };
-        let done: Vec<_> = graphs
-            .into_par_iter()
-            .map_init(pipeline, |own, graph| finish(own, graph, globals))
-            .collect();
+        let done: Vec<_> = all.into_par_iter().map_init(self.pipelines(), finish).collect();
         done.into_iter().collect()
     }
 }

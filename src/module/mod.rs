@@ -43,6 +43,8 @@ use crate::{Error, Format, Llc};
 
 /// Fewer do not make up for a thread's own tables.
 const NODES_WORTH_A_THREAD: usize = 10_000;
+/// No one reads the snapshot of more, and a large module should not pay for copies.
+const MOST_KEPT_NODES: usize = 10_000;
 
 /// A program: functions that follow C's calling convention, and data. It is for one target, or
 /// [portable](Module::portable).

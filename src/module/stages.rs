@@ -4,12 +4,9 @@ use dagmir_dag::{self as dag, Graph};
 use dagmir_select::Rules;
 use dagmir_targets::Target;
 
-use super::{Described, Module};
+use super::{Described, MOST_KEPT_NODES, Module};
 use crate::Error;
 use crate::pipeline::{Form, Lent, Pass};
-
-/// No one reads the snapshot of more, and a large module should not pay for copies.
-const MOST_KEPT_NODES: usize = 10_000;
 
 /// The first functions of a module before any pass, by position.
 #[derive(Clone, Default)]

@@ -133,19 +133,28 @@ impl Type {
     }
 
     /// The type of each lane of a vector. Any other type is its own.
+    #[inline]
     pub fn element(self) -> Type {
+        if !self.is_vector() {
+            return self;
+        }
         let code = self.shape() & ELEMENT;
         let float = || Some(FLOATS.get(code.checked_sub(FIRST_FLOAT)? as usize)?.0);
         Type::integer(code).or_else(float).unwrap_or(self)
     }
 
     /// The lanes of a vector, at the least if it is scalable. Any other type has one.
+    #[inline]
     pub fn lanes(self) -> u32 {
         (self.shape() >> LANES_SHIFT & Type::MOST_LANES).max(1)
     }
 
     /// Its whole width, unless it is scalable or opaque.
+    #[inline]
     pub fn bits(self) -> Option<u32> {
+        if !self.is_vector() {
+            return self.scalar_bits();
+        }
         Some(self.element().scalar_bits().filter(|_| !self.is_scalable())? * self.lanes())
     }
 
@@ -183,6 +192,7 @@ impl Type {
     }
 
     /// Whether it is a vector whose length depends on the hardware.
+    #[inline]
     pub fn is_scalable(self) -> bool {
         self.shape() & IS_SCALABLE != 0
     }

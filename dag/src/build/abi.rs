@@ -5,8 +5,9 @@ use std::fmt::Display;
 use dagmir_core::{CType, Signature};
 use dagmir_mir::Type;
 
+use super::input::Operands;
 use super::{Builder, Inputs, NodeRef, Value};
-use crate::{Abi, Effect, ErrorKind, Node, Op, SignatureId};
+use crate::{Abi, ErrorKind, Node, Op, Operand, SignatureId};
 
 impl Builder<'_> {
     /// Says what the function takes and gives, which its [`Abi`] nodes need.
@@ -63,14 +64,21 @@ impl Builder<'_> {
     /// The same with any number of results, which [`Builder::results_of`] gives.
     #[track_caller]
     pub fn abi_node(&self, op: Abi, types: &[Type], inputs: impl Inputs) -> NodeRef {
-        let (mut node, operands) = (Node::new(Op::Abi(op)), self.operands(inputs));
+        let mut operands = Operands::new();
+        self.gather(inputs, &mut operands);
+        self.add_abi(op, types, &operands)
+    }
+
+    #[track_caller]
+    fn add_abi(&self, op: Abi, types: &[Type], operands: &[Operand]) -> NodeRef {
+        let mut node = Node::new(Op::Abi(op));
         let state = self.state.borrow();
         let count = state.graph.store.pools.signatures.len();
         let is_foreign = node.op.signature_mut().is_some_and(|id| id.index() >= count);
-        let has_effect = state.graph.effect_of(&node, &operands, !types.is_empty()) != Effect::None;
+        let effect = state.graph.effect_with(op.flags(), &node, operands, !types.is_empty());
         let fills_registers = matches!(op, Abi::Return | Abi::TailCall(_) | Abi::SiblingCall(_))
             && operands.iter().any(|operand| operand.as_value().is_some());
-        let complaint = state.too_late(node.op, has_effect, fills_registers);
+        let complaint = state.too_late(op.flags(), effect, fills_registers);
         drop(state);
         if is_foreign {
             self.fail_with(ErrorKind::Foreign("signature"));
@@ -78,6 +86,6 @@ impl Builder<'_> {
         } else if let Some(complaint) = complaint {
             self.fail(complaint);
         }
-        NodeRef { tag: self.tag, id: self.add_node(node, &operands, types, None) }
+        NodeRef { tag: self.tag, id: self.add_with_effect(node, effect, operands, types) }
     }
 }

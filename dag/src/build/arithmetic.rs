@@ -22,6 +22,7 @@ enum Kind {
 macro_rules! terms {
     ($($kind:ident: $($ty:ty)*;)*) => {$($(
         impl From<$ty> for Term {
+            #[inline]
             fn from(term: $ty) -> Term {
                 Term(Kind::$kind(term.into()))
             }
@@ -42,6 +43,7 @@ impl From<usize> for Term {
 }
 
 impl Term {
+    #[inline]
     fn as_value(self) -> Option<Value> {
         if let Kind::Value(value) = self.0 { Some(value) } else { None }
     }
@@ -231,13 +233,20 @@ impl Builder<'_> {
     }
 
     /// The value for a term, which `what` needs in this type.
+    #[inline]
     #[track_caller]
     pub(super) fn typed(&self, ty: Type, term: Term, what: &str) -> Value {
+        match term.0 {
+            Kind::Value(value) if self.type_of(value) == ty => value,
+            _ => self.constant_for(ty, term, what),
+        }
+    }
+
+    /// The same for any term but a value of that type.
+    #[track_caller]
+    fn constant_for(&self, ty: Type, term: Term, what: &str) -> Value {
         let complaint = match term.0 {
-            Kind::Value(value) => match self.type_of(value) {
-                found if found == ty => return value,
-                found => format!("{what} takes `{ty}`, not `{found}`"),
-            },
+            Kind::Value(value) => format!("{what} takes `{ty}`, not `{}`", self.type_of(value)),
             _ if ty.is_vector() => {
                 return self.op(Opcode::G_SPLAT_VECTOR, ty, self.typed(ty.element(), term, what));
             }
@@ -286,6 +295,7 @@ impl Builder<'_> {
         }
     }
 
+    #[inline]
     #[track_caller]
     fn common_type(&self, a: Term, b: Term) -> Type {
         match a.as_value().or(b.as_value()) {
@@ -297,12 +307,14 @@ impl Builder<'_> {
         }
     }
 
+    #[inline]
     #[track_caller]
     fn pair(&self, a: Term, b: Term) -> [Value; 2] {
         let (ty, what) = (self.common_type(a, b), "the other operand");
         [self.typed(ty, a, what), self.typed(ty, b, what)]
     }
 
+    #[inline]
     #[track_caller]
     fn choose(&self, name: &str, opcodes: Opcodes, ty: Type) -> Opcode {
         let Some(opcode) = opcodes[usize::from(ty.element().is_float())] else {

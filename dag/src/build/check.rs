@@ -7,11 +7,42 @@ use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Slot, SlotKi
 use dagmir_mir::{StackKind, Type};
 
 use super::State;
-use crate::{ErrorKind, Op, Operand, ValueId};
+use crate::{Effect, ErrorKind, Op, Operand, ValueId};
 
-impl State<'_> {
+impl State {
+    /// What is wrong with an instruction that has these operands and results, and reads these
+    /// registers.
+    pub(super) fn complaint(
+        &mut self,
+        opcode: Opcode,
+        effect: Effect,
+        (operands, results): (&[Operand], &[Type]),
+        reads: &[(PhysReg, ValueId)],
+        is_glued: bool,
+    ) -> Option<String> {
+        // After a mistake, the handles here need not exist.
+        if self.error.is_some() {
+            return None;
+        }
+        // What replaces a node does as that did, which may never be reached.
+        let (machine, is_written) = (self.graph.store.machine(), self.cursor.is_none());
+        if is_written {
+            let fills_registers = reads.iter().any(|read| !machine.is_uncopyable_register(read.0));
+            let late = self.too_late(machine.descriptor(opcode).flags(), effect, fills_registers);
+            if let Some(why) = late.map(String::from).or_else(|| self.missing_feature(opcode)) {
+                return Some(why);
+            }
+        }
+        (self.misplaced_type(opcode, operands, results))
+            .or_else(|| self.misplaced_object(opcode, operands))
+            .or_else(|| is_written.then(|| self.overrun(opcode, operands))?)
+            // What it is glued to may have filled its registers.
+            .or_else(|| (!is_glued).then(|| self.unfilled_register(opcode, reads))?)
+            .or_else(|| reads.iter().find_map(|&(reg, value)| self.false_flags(reg, value)))
+    }
+
     /// A value or a result whose type belongs in other registers than its slot takes.
-    pub(super) fn misplaced_type(
+    fn misplaced_type(
         &self,
         opcode: Opcode,
         operands: &[Operand],
@@ -30,26 +61,24 @@ impl State<'_> {
                 .all(|home| machine.meet(home, wanted).is_none())
                 .then(|| machine.class_name(wanted))
         };
-        let name = machine.opcode_name(opcode);
+        let name = || machine.opcode_name(opcode);
         let mut defs = results.iter().zip(descriptor.operands()).take(descriptor.def_count());
         let result = defs.find_map(|(&ty, &slot)| {
-            Some(format!(
-                "`{name}` gives a register of `{}`, which is no place for `{ty}`",
-                misfit(ty, slot)?
-            ))
+            let (class, name) = (misfit(ty, slot)?, name());
+            Some(format!("`{name}` gives a register of `{class}`, which is no place for `{ty}`"))
         });
         let slots = descriptor.operands().iter().skip(results.len().min(descriptor.def_count()));
         result.or_else(|| {
             operands.iter().zip(slots).enumerate().find_map(|(position, (operand, &slot))| {
                 let ty = self.graph.store[operand.as_value()?].ty;
-                let class = misfit(ty, slot)?;
+                let (class, name) = (misfit(ty, slot)?, name());
                 Some(format!("operand {position} of `{name}` is a register of `{class}`, which is no place for `{ty}`: convert the value"))
             })
         })
     }
 
     /// A stack object or a constant that stands for a register other than the base of an address.
-    pub(super) fn misplaced_object(&self, opcode: Opcode, operands: &[Operand]) -> Option<String> {
+    fn misplaced_object(&self, opcode: Opcode, operands: &[Operand]) -> Option<String> {
         let machine = self.graph.shell().machine();
         let descriptor = machine.descriptor(opcode);
         let slots = &descriptor.operands()[descriptor.def_count()..];
@@ -69,7 +98,7 @@ impl State<'_> {
     }
 
     /// An instruction that the function's processor does not have.
-    pub(super) fn missing_feature(&self, opcode: Opcode) -> Option<String> {
+    fn missing_feature(&self, opcode: Opcode) -> Option<String> {
         let subtarget = self.graph.shell().subtarget();
         if subtarget.is_available(opcode) {
             return None;
@@ -83,7 +112,7 @@ impl State<'_> {
     }
 
     /// A constant offset that leads out of the stack object to which it is added.
-    pub(super) fn overrun(&self, opcode: Opcode, operands: &[Operand]) -> Option<String> {
+    fn overrun(&self, opcode: Opcode, operands: &[Operand]) -> Option<String> {
         let shell = self.graph.shell();
         let form = shell.machine().base_offset(opcode)?;
         let (base, object) = operands.iter().enumerate().find_map(|(at, it)| match *it {
@@ -120,16 +149,20 @@ impl State<'_> {
     }
 
     /// A register that the instruction reads, and in which nothing was put for it.
-    pub(super) fn unfilled_register(
-        &self,
+    fn unfilled_register(
+        &mut self,
         opcode: Opcode,
-        filled: &[(PhysReg, Operand)],
+        filled: &[(PhysReg, ValueId)],
     ) -> Option<String> {
         let (machine, subtarget) = (self.graph.shell().machine(), self.graph.shell().subtarget());
         let is_unfilled = |&&reg: &&PhysReg| {
-            let mut given =
-                filled.iter().map(|(reg, _)| *reg).chain(subtarget.reserved_registers());
-            !machine.is_constant(reg) && !given.any(|given| machine.overlaps(given, reg))
+            if self.reserved.contains(&reg) || filled.iter().any(|it| machine.overlaps(it.0, reg)) {
+                return false;
+            }
+            let is_reserved = machine.is_constant(reg)
+                || subtarget.reserved_registers().any(|it| machine.overlaps(it, reg));
+            self.reserved.extend(is_reserved.then_some(reg));
+            !is_reserved
         };
         let descriptor = machine.descriptor(opcode);
         // A call reads the stack pointer, which a description need not reserve.
@@ -145,37 +178,37 @@ impl State<'_> {
     }
 
     /// Flags that are really an instruction's ordinary result.
-    pub(super) fn false_flags(&self, reg: PhysReg, value: ValueId) -> Option<String> {
+    fn false_flags(&self, reg: PhysReg, value: ValueId) -> Option<String> {
         let machine = self.graph.shell().machine();
         let producer = &self.graph.store[self.graph.store[value].node];
         let Op::Instr(opcode) = producer.op else { return None };
         let descriptor = machine.descriptor(opcode);
         let is_explicit = value.index() - producer.results.range().start < descriptor.def_count();
-        let are_flags = machine.is_uncopyable_register(reg);
         let position = descriptor.def_count()
             + descriptor.implicit_defs().iter().position(|&def| def == reg)?;
-        (is_explicit && are_flags).then(|| {
+        (is_explicit && machine.is_uncopyable_register(reg)).then(|| {
             let (name, reg) = (machine.opcode_name(opcode), machine.register_name(reg));
             format!("this is the value that `{name}` computes: `${reg}` is its result {position}")
         })
     }
 
     /// Why an instruction cannot stand where the current block has got to.
+    #[inline]
     pub(super) fn too_late(
         &self,
-        op: Op,
-        has_effect: bool,
+        flags: OpcodeFlags,
+        effect: Effect,
         fills_registers: bool,
     ) -> Option<&'static str> {
         // What replaces a node stands where that could.
-        let block = self
-            .blocks
-            .get(self.current.index())
-            .filter(|_| has_effect && self.cursor.is_none())?;
-        let is_terminator = op.flags(self.graph.store.machine()).contains(OpcodeFlags::TERMINATOR);
+        if effect == Effect::None || self.cursor.is_some() {
+            return None;
+        }
+        let (block, is_terminator) =
+            (self.blocks.get(self.current.index())?, flags.contains(OpcodeFlags::TERMINATOR));
         if block.is_closed {
             Some("this block has ended: switch to another")
-        } else if block.has_terminator && (!is_terminator || fills_registers) {
+        } else if block.first_terminator.is_some() && (!is_terminator || fills_registers) {
             Some(
                 "only another branch can follow a branch: switch to the block that it falls through to",
             )

@@ -10,6 +10,7 @@ use dagmir_mir::{self as mir, BlockId, InstrFlags, MemOperand, Predecessors, Pro
 use smallvec::SmallVec;
 use typed_arena::Arena;
 
+use super::shared::Shared;
 use super::{Block, Builder, Input, Interned, State, Value};
 use crate::graph::PhiInput;
 use crate::{Error, ErrorKind, Graph, NodeId, Op, Operand};
@@ -71,8 +72,9 @@ impl Graph {
     /// Lets `work` replace nodes, and gives the graph or the first mistake.
     pub fn edit(self, work: impl FnOnce(&Editor<'_, '_>)) -> Result<Graph, Error> {
         let arena = Arena::new();
-        let builder = Builder::new(self, &arena);
-        builder.share_instructions();
+        let mut builder = Builder::new(self, &arena);
+        let State { graph, shared, .. } = builder.state.get_mut();
+        *shared = Shared::instructions_of(graph);
         let editor = Editor { builder: &builder, growth: RefCell::default() };
         work(&editor);
         let growth = editor.growth.into_inner();
@@ -128,6 +130,7 @@ impl Editor<'_, '_> {
     }
 
     /// Whether there has been a mistake.
+    #[inline]
     pub fn has_failed(&self) -> bool {
         self.state.borrow().error.is_some()
     }
@@ -136,8 +139,10 @@ impl Editor<'_, '_> {
     pub fn move_to(&self, id: NodeId) {
         let State { graph, cursor, current, .. } = &mut *self.state.borrow_mut();
         let cursor = cursor.get_or_insert_with(|| {
-            let mut ranks = vec![0; graph.store.node_count()];
-            graph.all_nodes().zip(0..).for_each(|(id, rank)| ranks[id.index()] = rank);
+            let mut ranks = Vec::with_capacity(2 * graph.store.node_count());
+            ranks.resize(graph.store.node_count(), 0);
+            let mut rank = 0;
+            graph.all_nodes().for_each(|id| (ranks[id.index()], rank) = (rank, rank + 1));
             Cursor { node: id, ranks }
         });
         (cursor.node, *current) = (id, graph.block_of(id));
@@ -162,13 +167,16 @@ impl Editor<'_, '_> {
             state.fail(ErrorKind::Invalid(why.into()), self.place());
         }
         let (graph, accesses) = (&state.graph, state.graph.shell().memory(node.memory));
-        Opened {
+        let mut opened = Opened {
             op: node.op,
             flags: node.flags,
-            operands: graph.operands(id).map(|operand| Input::own(tag, operand)).collect(),
-            results: graph.store.results(&node).iter().map(|it| it.ty).collect(),
+            operands: SmallVec::new(),
+            results: SmallVec::new(),
             accesses: accesses.iter().map(|&inner| Interned { tag: Some(tag), inner }).collect(),
-        }
+        };
+        graph.operands(id).for_each(|operand| opened.operands.push(Input::own(tag, operand)));
+        graph.store.results(&node).iter().for_each(|it| opened.results.push(it.ty));
+        opened
     }
 
     /// Removes the node that was last opened, and has these values take the places of its results.
@@ -195,22 +203,16 @@ impl Editor<'_, '_> {
 
     /// The operands of the node that gives a value, if it has this opcode.
     pub fn operands_of(&self, value: Value, opcode: Opcode) -> Option<SmallVec<[Input; 4]>> {
-        let (id, graph) = (self.own(value)?, self.graph());
-        let node = graph.store[graph.resolve(id)].node;
-        let operands = graph.operands(node).map(|operand| Input::own(self.tag, operand));
-        (graph.store[node].op == Op::Instr(opcode)).then(|| operands.collect())
+        self.with_operands(value, opcode, |graph, operands| {
+            operands.iter().map(|&it| Input::own(self.tag, graph.resolve_operand(it))).collect()
+        })
     }
 
     /// One of those.
     pub fn operand_of(&self, value: Value, opcode: Opcode, position: usize) -> Option<Input> {
-        let (id, graph) = (self.own(value)?, self.graph());
-        let node = &graph.store[graph.store[graph.resolve(id)].node];
-        let operand =
-            *graph.store.operands(node).get(position).filter(|_| node.op == Op::Instr(opcode))?;
-        Some(Input::own(
-            self.tag,
-            operand.as_value().map_or(operand, |it| Operand::Value(graph.resolve(it))),
-        ))
+        self.with_operands(value, opcode, |graph, operands| {
+            Some(Input::own(self.tag, graph.resolve_operand(*operands.get(position)?)))
+        })?
     }
 
     /// The number that an operand is, if it has a type of its own.

@@ -2,11 +2,12 @@
 
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{self as mir, BlockId, Successor};
+use smallvec::SmallVec;
 
 use super::State;
 use crate::{Error, ErrorKind, Operand};
 
-impl State<'_> {
+impl State {
     pub(super) fn link_blocks(&mut self) -> Result<(), Error> {
         let mut edges = Edges { list: Vec::new(), positions: vec![usize::MAX; self.blocks.len()] };
         for position in 0..self.layout.len() {
@@ -14,7 +15,7 @@ impl State<'_> {
             edges.list.clear();
             self.find_edges(position, &mut edges)
                 .map_err(|kind| Error::in_function(self.graph.shell(), Some(block), kind))?;
-            self.graph.shell_mut()[block].successors = edges.list[..].into();
+            self.graph.shell_mut()[block].successors = SmallVec::from_slice(&edges.list);
         }
         let unused = self
             .graph
@@ -35,12 +36,14 @@ impl State<'_> {
             edges.add(stated.block).probability = stated.probability;
         }
         let mut flags = OpcodeFlags::empty();
-        for id in graph.nodes(block) {
+        for id in graph.nodes_from(self.blocks[block.index()].first_terminator) {
             let own = graph.store[id].op.flags(graph.store.machine());
             if own.contains(OpcodeFlags::TERMINATOR) {
                 flags |= own;
                 graph
-                    .operands(id)
+                    .store
+                    .operands(&graph.store[id])
+                    .iter()
                     .filter_map(|operand| operand.as_block())
                     .for_each(|to| _ = edges.add(to));
             }

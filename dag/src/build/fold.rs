@@ -3,19 +3,17 @@
 use dagmir_core::{IntPredicate, Type};
 use dagmir_mir as mir;
 use dagmir_mir::machine::Opcode;
-use smallvec::SmallVec;
 
 use super::{Builder, Value};
-use crate::{Op, Operand};
+use crate::{Graph, Op, Operand};
 
 impl Builder<'_> {
     /// The same address as a `G_PTR_ADD`, if it is a sum. Addressing modes match only that.
     #[track_caller]
     pub(super) fn as_pointer(&self, address: Value) -> Value {
-        match self.operands_of(address, Opcode::G_ADD).as_deref() {
-            Some(&[Operand::Value(base), Operand::Value(offset)]) => {
-                let operands = [base, offset].map(|id| Value { tag: self.tag, id });
-                self.op(Opcode::G_PTR_ADD, Type::I64, operands)
+        match self.built_operands(address, Opcode::G_ADD) {
+            Some(operands @ [Operand::Value(_), Operand::Value(_)]) => {
+                self.add_plain(Opcode::G_PTR_ADD, Type::I64, &operands, Default::default())
             }
             _ => address,
         }
@@ -28,27 +26,39 @@ impl Builder<'_> {
         predicate: IntPredicate,
         [a, b]: [Value; 2],
     ) -> Option<Value> {
-        let own = |operand: &Operand| Some(Value { tag: self.tag, id: operand.as_value()? });
-        let condition = own(self.operands_of(a, Opcode::G_ZEXT)?.first()?)?;
-        let number = self.operands_of(b, Opcode::G_CONSTANT)?.first()?.as_integer()?;
-        if number != 0 || self.type_of(condition) != Type::I1 {
+        let own = |operand: Operand| Some(Value { tag: self.tag, id: operand.as_value()? });
+        let [condition] = self.built_operands(a, Opcode::G_ZEXT)?;
+        let ([number], condition) = (self.built_operands(b, Opcode::G_CONSTANT)?, own(condition)?);
+        if number.as_integer()? != 0 || self.type_of(condition) != Type::I1 {
             return None;
         }
-        match (predicate, self.operands_of(condition, Opcode::G_ICMP).as_deref()) {
+        match (predicate, self.built_operands(condition, Opcode::G_ICMP)) {
             (IntPredicate::Ne, _) => Some(condition),
             (IntPredicate::Eq, Some([Operand::Leaf(mir::Operand::IntPredicate(first)), x, y])) => {
-                Some(self.op(Opcode::G_ICMP, Type::I1, (opposite(*first), own(x)?, own(y)?)))
+                Some(self.op(Opcode::G_ICMP, Type::I1, (opposite(first), own(x)?, own(y)?)))
             }
             _ => None,
         }
     }
 
-    /// The operands of a value's node, if that has this opcode. An editor's may have been replaced.
-    fn operands_of(&self, value: Value, opcode: Opcode) -> Option<SmallVec<[Operand; 3]>> {
-        let (id, state) = (self.own(value)?, self.state.borrow());
-        let (graph, node) = (&state.graph, state.graph.store[id].node);
-        let is_wanted = graph.store[node].op == Op::Instr(opcode) && state.cursor.is_none();
-        is_wanted.then(|| graph.operands(node).collect())
+    /// The operands of a value's node, if that has this opcode. An editor's may be due to be replaced.
+    #[inline]
+    fn built_operands<const N: usize>(&self, value: Value, opcode: Opcode) -> Option<[Operand; N]> {
+        let operands = self.with_operands(value, opcode, |_, all| all.try_into().ok())?;
+        operands.filter(|_| self.state.borrow().cursor.is_none())
+    }
+
+    /// What `read` gives for the operands of a value's node, if that has this opcode.
+    #[inline]
+    pub(super) fn with_operands<T>(
+        &self,
+        value: Value,
+        opcode: Opcode,
+        read: impl FnOnce(&Graph, &[Operand]) -> T,
+    ) -> Option<T> {
+        let (id, graph) = (self.own(value)?, &self.state.borrow().graph);
+        let node = &graph.store[graph.store[graph.resolve(id)].node];
+        (node.op == Op::Instr(opcode)).then(|| read(graph, graph.store.operands(node)))
     }
 }
 

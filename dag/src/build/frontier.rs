@@ -8,10 +8,16 @@
 use std::ops::Range;
 
 use dagmir_mir::BlockId;
+use smallvec::{SmallVec, smallvec};
 
 use crate::Function;
 
 const NONE: usize = usize::MAX;
+/// So many edges are searched sooner one by one than through the tree.
+const FEW_EDGES: usize = 64;
+
+/// Most variables have few writers and few joins.
+type List<T> = SmallVec<[T; 32]>;
 
 pub(super) struct Frontiers {
     /// By block, the numbers of those that it dominates. It is empty if control cannot get there.
@@ -29,7 +35,7 @@ pub(super) struct Frontiers {
 }
 
 /// For some blocks, the numbers from which on each is the nearest of them that dominates.
-pub(super) struct Nearest(Vec<(usize, Option<BlockId>)>);
+pub(super) struct Nearest(List<(usize, Option<BlockId>)>);
 
 impl Frontiers {
     pub(super) fn new(function: &Function) -> Frontiers {
@@ -51,7 +57,12 @@ impl Frontiers {
 
         let number_of = |parent: &Option<BlockId>| parent.map_or(0, |it| below[it.index()].start);
         let mut previous = Vec::from_iter(parents.iter().map(number_of));
-        let (mut first_edges, mut targets, mut keys) = (vec![0], Vec::new(), Vec::new());
+        let (mut first_edges, mut targets, mut keys) = (
+            Vec::with_capacity(count + 1),
+            Vec::with_capacity(2 * count),
+            Vec::with_capacity(2 * count),
+        );
+        first_edges.push(0);
         for (number, &block) in preorder.iter().enumerate() {
             for edge in &function.shell[block].successors {
                 targets.push(edge.block);
@@ -75,10 +86,10 @@ impl Frontiers {
         &mut self,
         writers: &[BlockId],
         readers: impl Iterator<Item = BlockId>,
-    ) -> Vec<BlockId> {
+    ) -> List<BlockId> {
         let range_of =
             |block: BlockId| Some(self.below[block.index()].clone()).filter(|it| !it.is_empty());
-        let mut pending = Vec::from_iter(writers.iter().copied().filter_map(range_of));
+        let mut pending = List::from_iter(writers.iter().copied().filter_map(range_of));
         // Nothing outside matters to a variable that is set on the only way into its scope.
         let mut scope =
             pending.iter().min_by_key(|it| it.start).map_or(0..0, |it| it.start + 1..it.end);
@@ -88,12 +99,19 @@ impl Frontiers {
         }
         pending.retain(|it| scope.contains(&it.start));
 
-        let (mut joins, mut taken) = (Vec::new(), Vec::new());
+        let (mut joins, mut taken, mut found) = (List::new(), Vec::new(), List::new());
+        let leaves = self.minima.len() / 2;
         while let Some(below) = pending.pop() {
             let (edges, old) =
                 (self.first_edges[below.start]..self.first_edges[below.end], taken.len());
-            self.take(1, 0..self.minima.len() / 2, &edges, below.start, &mut taken);
-            for &(edge, _) in &taken[old..] {
+            if edges.len() <= FEW_EDGES {
+                let keys = self.minima[leaves..][edges.clone()].iter().zip(edges);
+                keys.filter(|it| *it.0 < below.start).for_each(|(_, edge)| found.push(edge));
+            } else {
+                self.take(1, 0..leaves, &edges, below.start, &mut taken);
+                taken[old..].iter().for_each(|&(edge, _)| found.push(edge));
+            }
+            while let Some(edge) = found.pop() {
                 let join = self.targets[edge];
                 let range = self.below[join.index()].clone();
                 if scope.contains(&range.start)
@@ -106,7 +124,7 @@ impl Frontiers {
         }
         joins.iter().for_each(|join| self.is_found[join.index()] = false);
         for (edge, key) in taken {
-            let mut at = self.minima.len() / 2 + edge;
+            let mut at = leaves + edge;
             while at > 0 && self.minima[at] > key {
                 (self.minima[at], at) = (key, at / 2);
             }
@@ -138,15 +156,16 @@ impl Frontiers {
 
     pub(super) fn nearest(&self, blocks: impl Iterator<Item = BlockId>) -> Nearest {
         let below = |block: BlockId| &self.below[block.index()];
-        let mut blocks = Vec::from_iter(blocks.filter(|&block| !below(block).is_empty()));
+        let mut blocks = List::from_iter(blocks.filter(|&block| !below(block).is_empty()));
         blocks.sort_unstable_by_key(|&block| below(block).start);
-        let (mut changes, mut open) = (vec![(0, None)], Vec::new());
-        for next in blocks.into_iter().map(Some).chain([None]) {
+        let (mut changes, mut open): (List<_>, _) = (smallvec![(0, None)], List::new());
+        for next in blocks.iter().copied().map(Some).chain([None]) {
             let start = next.map_or(NONE, |block| below(block).start);
-            while let Some(closed) = open.pop_if(|&mut block| below(block).end <= start) {
+            while let Some(&closed) = open.last().filter(|&&block| below(block).end <= start) {
+                open.pop();
                 changes.push((below(closed).end, open.last().copied()));
             }
-            open.extend(next);
+            next.into_iter().for_each(|block| open.push(block));
             changes.push((start, next));
         }
         Nearest(changes)

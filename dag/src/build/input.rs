@@ -65,16 +65,19 @@ pub trait Inputs {
 }
 
 impl Input {
+    #[inline]
     pub(super) fn leaf(tag: Option<u32>, leaf: Operand) -> Input {
         Input { tag, is_handle: false, flag: None, operand: Ok(leaf) }
     }
 
     /// An operand that is known to be of the builder with this tag.
+    #[inline]
     pub(super) fn own(tag: u32, operand: Operand) -> Input {
         Input { tag: Some(tag), is_handle: true, flag: None, operand: Ok(operand) }
     }
 
     /// The value, if it is one.
+    #[inline]
     pub fn as_value(self) -> Option<Value> {
         Some(Value { tag: self.tag?, id: self.operand.ok()?.as_value()? })
     }
@@ -88,6 +91,7 @@ impl Input {
     }
 
     /// The operand that a node gets for it, unless it is a mistake.
+    #[inline]
     pub fn as_operand(self) -> Option<Operand> {
         self.operand.ok()
     }
@@ -130,12 +134,14 @@ impl Input {
 macro_rules! inputs {
     ($($ty:ty => |$name:ident| $input:expr;)*) => {$(
         impl From<$ty> for Input {
+            #[inline]
             fn from($name: $ty) -> Input {
                 $input
             }
         }
 
         impl Inputs for $ty {
+            #[inline(always)]
             fn for_each_input(self, add: &mut dyn FnMut(Input)) {
                 add(self.into());
             }
@@ -163,36 +169,42 @@ inputs! {
 }
 
 impl Inputs for Input {
+    #[inline(always)]
     fn for_each_input(self, add: &mut dyn FnMut(Input)) {
         add(self);
     }
 }
 
 impl<T: Inputs> Inputs for Option<T> {
+    #[inline(always)]
     fn for_each_input(self, add: &mut dyn FnMut(Input)) {
         self.into_iter().for_each(|inner| inner.for_each_input(add));
     }
 }
 
 impl<T: Inputs, const N: usize> Inputs for [T; N] {
+    #[inline(always)]
     fn for_each_input(self, add: &mut dyn FnMut(Input)) {
         self.into_iter().for_each(|inner| inner.for_each_input(add));
     }
 }
 
 impl<T: Inputs> Inputs for Vec<T> {
+    #[inline(always)]
     fn for_each_input(self, add: &mut dyn FnMut(Input)) {
         self.into_iter().for_each(|inner| inner.for_each_input(add));
     }
 }
 
 impl<T: Inputs + Copy> Inputs for &[T] {
+    #[inline(always)]
     fn for_each_input(self, add: &mut dyn FnMut(Input)) {
         self.iter().for_each(|inner| inner.for_each_input(add));
     }
 }
 
 impl Inputs for () {
+    #[inline(always)]
     fn for_each_input(self, _: &mut dyn FnMut(Input)) {}
 }
 
@@ -201,6 +213,7 @@ macro_rules! tuples {
     ($first:ident $($rest:ident)*) => {
         #[allow(non_snake_case)]
         impl<$first: Inputs, $($rest: Inputs),*> Inputs for ($first, $($rest),*) {
+            #[inline(always)]
             fn for_each_input(self, add: &mut dyn FnMut(Input)) {
                 let ($first, $($rest),*) = self;
                 $first.for_each_input(add);
@@ -215,30 +228,35 @@ tuples!(A B C D E F G H I J);
 /// Takes the place of an operand that is a mistake.
 const HARMLESS: Operand = Operand::Leaf(mir::Operand::Imm(0));
 
+pub(super) type Operands = SmallVec<[Operand; 12]>;
+
 impl Builder<'_> {
+    #[inline(always)]
     #[track_caller]
-    pub(super) fn operands(&self, inputs: impl Inputs) -> SmallVec<[Operand; 8]> {
-        let (mut operands, outer) = (SmallVec::new(), self.blamed.replace(Some(self.caller())));
+    pub(super) fn gather(&self, inputs: impl Inputs, operands: &mut Operands) {
         // The closure would lose the caller.
+        let outer = self.blamed.replace(Some(self.caller()));
         inputs.for_each_input(&mut |input| operands.push(self.operand(input)));
         self.blamed.set(outer);
-        operands
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn operand(&self, input: Input) -> Operand {
-        match input.operand {
-            Ok(operand @ Operand::Value(id))
-                if input.tag == Some(self.tag) && id != self.no_value().id =>
-            {
-                operand
+        use mir::Operand::{Block, Imm, IntPredicate, Stack};
+        let Ok(operand) = input.operand else { return self.rare_operand(input) };
+        let is_sound = match operand {
+            Operand::Value(id) => input.tag == Some(self.tag) && id != self.no_value().id,
+            Operand::Leaf(Imm(_) | IntPredicate(_)) => input.tag.is_none(),
+            Operand::Leaf(Block(..) | Stack(_)) => {
+                input.tag == Some(self.tag) && input.is_handle && input.flag.is_none()
             }
-            Ok(operand @ Operand::Leaf(mir::Operand::Imm(_))) if input.tag.is_none() => operand,
-            _ => self.rare_operand(input),
-        }
+            _ => false,
+        };
+        if is_sound { operand } else { self.rare_operand(input) }
     }
 
+    #[inline(never)]
     #[track_caller]
     fn rare_operand(&self, input: Input) -> Operand {
         let machine = self.subtarget.machine();
@@ -276,7 +294,7 @@ impl Builder<'_> {
                 input.is_handle
             }
             Leaf::Verbatim(text) | Leaf::Address { name: text, .. } => {
-                self.has_symbols(input.tag, [text])
+                self.has_symbol(input.tag, text)
             }
             Leaf::Metadata(node) => self.has_metadata(input.tag, node),
             Leaf::Pool { .. }

@@ -41,7 +41,7 @@ impl Builder<'_> {
         texts: [&str; N],
         make: impl FnOnce([Symbol; N]) -> T,
     ) -> Interned<T> {
-        let symbols = texts.map(|text| self.state.borrow_mut().graph.shell_mut().intern(text));
+        let symbols = texts.map(|text| self.state.borrow_mut().graph.store.shell.intern(text));
         Interned { tag: Some(self.tag), inner: make(symbols) }
     }
 
@@ -53,20 +53,15 @@ impl Builder<'_> {
         read(if symbol.index() < shell.symbol_count() { &shell[symbol] } else { "" })
     }
 
-    /// Whether symbols that came with this tag are the function's own.
-    pub(super) fn has_symbols(
-        &self,
-        tag: Option<u32>,
-        symbols: impl IntoIterator<Item = Symbol>,
-    ) -> bool {
-        let count = self.state.borrow().graph.shell().symbol_count();
-        symbols.into_iter().all(|symbol| tag == Some(self.tag) && symbol.index() < count)
+    /// Whether a symbol that came with this tag is the function's own.
+    pub(super) fn has_symbol(&self, tag: Option<u32>, symbol: Symbol) -> bool {
+        tag == Some(self.tag) && symbol.index() < self.state.borrow().graph.shell().symbol_count()
     }
 
     pub(super) fn has_metadata(&self, tag: Option<u32>, node: Metadata) -> bool {
         match node.kind() {
             MetadataKind::Numbered(_) => true,
-            MetadataKind::Verbatim(text) => self.has_symbols(tag, [text]),
+            MetadataKind::Verbatim(text) => self.has_symbol(tag, text),
             MetadataKind::Location(_) => false,
         }
     }
@@ -94,7 +89,8 @@ impl Builder<'_> {
                 None
             }
         };
-        self.has_symbols(access.tag, [name, target_flags, sync_scope].into_iter().flatten())
-            && metadata.into_iter().flatten().all(|node| self.has_metadata(access.tag, node))
+        let is_own = |text: Option<Symbol>| text.is_none_or(|it| self.has_symbol(access.tag, it));
+        [name, target_flags, sync_scope].into_iter().all(is_own)
+            && metadata.iter().all(|node| node.is_none_or(|it| self.has_metadata(access.tag, it)))
     }
 }

@@ -43,7 +43,7 @@ impl Builder<'_> {
     /// A number that keeps its type, such as the operand of a `G_FCONSTANT`.
     #[track_caller]
     pub fn immediate(&self, number: impl Into<Constant>) -> Input {
-        let leaf = self.state.borrow_mut().graph.shell_mut().immediate(number.into());
+        let leaf = self.state.borrow_mut().graph.store.shell.immediate(number.into());
         if leaf.is_none() {
             self.fail("an immediate is a single number");
         }
@@ -69,7 +69,7 @@ impl Builder<'_> {
         let id = std::mem::replace(count, count.saturating_add(1));
         Slot {
             tag: self.tag,
-            id: state.graph.shell_mut().add_stack_object(StackObject { id, ..object }),
+            id: state.graph.store.shell.add_stack_object(StackObject { id, ..object }),
         }
     }
 
@@ -94,7 +94,7 @@ impl Builder<'_> {
 
     /// Adds yes-or-no facts about the function.
     pub fn add_properties(&self, properties: Properties) {
-        self.state.borrow_mut().graph.shell_mut().properties |= properties;
+        self.state.borrow_mut().graph.store.shell.properties |= properties;
     }
 
     /// Says that the function observes the floating-point environment. From here on, instructions

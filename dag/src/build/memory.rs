@@ -78,7 +78,7 @@ impl Builder<'_> {
     #[track_caller]
     pub fn load(&self, ty: Type, from: impl Into<Access>) -> Value {
         let (address, access) = self.access(from.into(), MemFlags::LOAD, Some(ty));
-        self.node(Opcode::G_LOAD, address).memory(access).result(ty)
+        self.add_load(Opcode::G_LOAD, ty, address, access)
     }
 
     /// Reads a `narrow` integer, and widens it with zeros. Unlike [`zext`](Builder::zext) of a
@@ -184,7 +184,14 @@ impl Builder<'_> {
             ));
         }
         let (address, access) = self.access(from, MemFlags::LOAD, Some(narrow));
-        self.node(opcode, address).memory(access).result(ty)
+        self.add_load(opcode, ty, address, access)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn add_load(&self, opcode: Opcode, ty: Type, address: Value, access: MemOperand) -> Value {
+        let memory = self.state.borrow_mut().graph.store.shell.add_memory([access]);
+        self.add_plain(opcode, ty, &[self.operand(address.into())], (Default::default(), memory))
     }
 
     #[track_caller]

@@ -1,6 +1,7 @@
 //! Builds a function's [`Graph`] from Rust.
 
 mod abi;
+mod add;
 mod arithmetic;
 mod blocks;
 mod check;
@@ -15,6 +16,7 @@ mod input;
 mod interned;
 mod leaves;
 mod memory;
+mod shared;
 mod unwind;
 mod variable;
 
@@ -23,10 +25,9 @@ use std::panic::Location;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use dagmir_core::Globals;
-use dagmir_mir::machine::{Divergence, Opcode, PhysReg, Subtarget};
-use dagmir_mir::{self as mir, BlockId, LiveIn, Metadata, Symbol, Type};
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Subtarget};
+use dagmir_mir::{self as mir, BlockId, InstrFlags, LiveIn, Metadata, Run, Symbol, Type};
+use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
 pub use arithmetic::Term;
@@ -43,9 +44,6 @@ use crate::{
     Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order, Scheduler, ValueId,
 };
 
-/// Room for so many nodes saves a small function from growing its pools.
-const SMALL_FUNCTION: usize = 56;
-
 type Caller = &'static Location<'static>;
 
 /// Builds one function; see [`Function::build`].
@@ -59,19 +57,18 @@ pub struct Builder<'a> {
     /// Tells its handles from those of other builders.
     tag: u32,
     subtarget: Subtarget,
-    /// Holds the operands of the nodes that can be shared.
+    /// Holds the operands of drafts, which are so small enough to be passed by value.
     arena: &'a Arena<Operand>,
     /// The call that errors point at, if not the one into the builder.
     blamed: Cell<Option<Caller>>,
     /// The line of a file that errors point at instead, or zero.
     line: Cell<u32>,
-    state: RefCell<State<'a>>,
+    state: RefCell<State>,
 }
 
-struct State<'a> {
+struct State {
     graph: Graph,
-    /// The pure nodes, by all that makes them equal.
-    shared: IndexMap<draft::Key<'a>, NodeId, FxBuildHasher>,
+    shared: shared::Shared,
     blocks: Vec<BlockProgress>,
     layout: Vec<BlockId>,
     current: BlockId,
@@ -91,17 +88,29 @@ struct State<'a> {
     /// The next ids for stack objects that are not fixed, and that are.
     stack_ids: [u32; 2],
     unwinding: unwind::Unwinding,
+    /// Registers that have been found to be reserved.
+    reserved: Vec<PhysReg>,
     error: Option<Error>,
 }
 
 #[derive(Clone, Default)]
 struct BlockProgress {
     is_placed: bool,
-    has_terminator: bool,
-    /// Its first terminator, while a node with no effect can still go before that.
-    open_end: Option<NodeId>,
+    first_terminator: Option<NodeId>,
+    /// Whether a node with no effect can still go before that.
+    is_open_ended: bool,
     /// Whether control cannot get past what it has so far.
     is_closed: bool,
+}
+
+impl BlockProgress {
+    #[inline]
+    fn terminate(&mut self, node: NodeId, flags: OpcodeFlags, has_results: bool) {
+        self.is_open_ended =
+            !has_results && (self.is_open_ended || self.first_terminator.is_none());
+        self.first_terminator.get_or_insert(node);
+        self.is_closed |= flags.contains(OpcodeFlags::BARRIER);
+    }
 }
 
 impl Graph {
@@ -113,7 +122,6 @@ impl Graph {
     ) -> Result<Graph, Error> {
         let arena = Arena::new();
         let builder = Builder::new(Graph::new(mir::Function::new(name, subtarget)), &arena);
-        builder.reserve(SMALL_FUNCTION);
         builder.switch_to(builder.block());
         body(&builder);
         let mut state = builder.state.into_inner();
@@ -127,7 +135,7 @@ impl Graph {
             return Err(graph.error_at(graph.store[open].node, kind));
         }
         state.variables.resolve(&mut graph)?;
-        graph.shell_mut().mark_returns_twice(&Globals::new());
+        graph.store.shell.mark_returns_twice(&Globals::new());
         graph.salvage_debug_values();
         graph.remove_dead_nodes();
         graph.hoist_above_invokes();
@@ -166,7 +174,7 @@ impl<'a> Builder<'a> {
                 blocks: vec![BlockProgress::default(); graph.shell().block_count()],
                 layout: graph.shell().layout().to_vec(),
                 graph,
-                shared: IndexMap::default(),
+                shared: Default::default(),
                 current: BlockId::from_index(0),
                 cursor: None,
                 last_order: 0,
@@ -178,6 +186,7 @@ impl<'a> Builder<'a> {
                 names: FxHashMap::default(),
                 stack_ids,
                 unwinding: Default::default(),
+                reserved: Vec::new(),
                 error: None,
             }),
         }
@@ -187,23 +196,39 @@ impl<'a> Builder<'a> {
 /// Nodes and values.
 impl<'a> Builder<'a> {
     /// Adds an instruction that has one result.
+    #[inline]
     #[track_caller]
     pub fn op(&self, opcode: Opcode, ty: Type, operands: impl Inputs) -> Value {
-        self.node(opcode, operands).result(ty)
+        self.op_with_flags(opcode, InstrFlags::empty(), ty, operands)
+    }
+
+    /// The same, and says what may be assumed about it.
+    #[track_caller]
+    pub fn op_with_flags(
+        &self,
+        opcode: Opcode,
+        flags: InstrFlags,
+        ty: Type,
+        operands: impl Inputs,
+    ) -> Value {
+        let (opcode, mut all) = (self.own_opcode(opcode), input::Operands::new());
+        self.gather(operands, &mut all);
+        self.add_plain(opcode, ty, &all, (flags - InstrFlags::BUNDLED, Run::default()))
     }
 
     /// Starts on an instruction, for what [`Builder::op`] cannot say.
     #[track_caller]
     pub fn node(&self, opcode: Opcode, operands: impl Inputs) -> Draft<'_, 'a> {
-        Draft::new(self, opcode, operands)
+        let (opcode, mut all) = (self.own_opcode(opcode), input::Operands::new());
+        self.gather(operands, &mut all);
+        Draft::new(self, opcode, &all)
     }
 
     /// What a physical register holds directly after `node`, or after all that is glued to it.
     #[track_caller]
     pub fn read_after(&self, node: NodeRef, reg: PhysReg, ty: Type) -> Value {
-        let glue = self.end_of_run(node);
-        let copy =
-            self.add_node(Node::new(Op::CopyFromReg), &[self.operand(reg.into())], &[ty], glue);
+        let copy = Node { glue: self.end_of_run(node), ..Node::new(Op::CopyFromReg) };
+        let copy = self.add_with_effect(copy, Effect::None, &[self.operand(reg.into())], &[ty]);
         self.result(copy, 0)
     }
 
@@ -216,9 +241,9 @@ impl<'a> Builder<'a> {
             self.fail(format!("`${}` cannot hold `{ty}`", machine.register_name(reg)));
         }
         let State { graph, layout, .. } = &mut *self.state.borrow_mut();
-        let copy =
-            graph.shell_mut().vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
-        graph.shell_mut().live_ins.push(LiveIn { reg, copy: Some(copy) });
+        let shell = &mut graph.store.shell;
+        let copy = shell.vregs.create(self.subtarget.type_class(ty, Divergence::Uniform));
+        shell.live_ins.push(LiveIn { reg, copy: Some(copy) });
         Value {
             tag: self.tag,
             id: graph.add_register_value((layout[0], self.place()), ty, Some(copy)),
@@ -235,7 +260,7 @@ impl<'a> Builder<'a> {
     /// Puts a value in a reserved register.
     #[track_caller]
     pub fn write_register(&self, reg: PhysReg, value: Value) {
-        let operands = self.operands((reg, value));
+        let operands = [self.operand(reg.into()), self.operand(value.into())];
         self.add_with_effect(Node::new(Op::CopyToReg), Effect::Writes, &operands, &[]);
     }
 
@@ -272,16 +297,19 @@ impl<'a> Builder<'a> {
 
     /// Has errors about the nodes from here on point at this line of the frontend's input, and not
     /// at the frontend. Zero stands for no line.
+    #[inline]
     pub fn set_line(&self, line: u32) {
         self.line.set(line);
     }
 
     /// The line that was last [set](Builder::set_line).
+    #[inline]
     pub fn line(&self) -> u32 {
         self.line.get()
     }
 
     /// The type of a value.
+    #[inline]
     #[track_caller]
     pub fn type_of(&self, value: Value) -> Type {
         self.own(value).map_or(Type::Untyped, |id| self.state.borrow().graph.store[id].ty)
@@ -319,6 +347,7 @@ impl<'a> Builder<'a> {
         // Selection adds about as many again.
         state.graph.reserve(2 * nodes);
         state.shared.reserve(nodes / 2);
+        state.variables.room = nodes;
     }
 
     /// The CPU and features that the function is for.
@@ -327,6 +356,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Stands in where there is no value to give. Using it is an error.
+    #[inline]
     pub fn no_value(&self) -> Value {
         Value { tag: self.tag, id: ValueId::from_index(u32::MAX as usize) }
     }
@@ -342,6 +372,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Makes building fail with this message, unless it has failed already.
+    #[cold]
     #[track_caller]
     pub fn fail(&self, message: impl Into<String>) {
         self.fail_with(ErrorKind::Invalid(message.into()));
@@ -349,21 +380,25 @@ impl<'a> Builder<'a> {
 }
 
 impl Builder<'_> {
+    #[inline]
     #[track_caller]
     fn caller(&self) -> Caller {
         self.blamed.get().unwrap_or(Location::caller())
     }
 
+    #[inline]
     #[track_caller]
     fn place(&self) -> Place {
         Place { line: self.line.get(), caller: Some(self.caller()) }
     }
 
+    #[cold]
     #[track_caller]
     fn fail_with(&self, kind: ErrorKind) {
         self.state.borrow_mut().fail(kind, self.place());
     }
 
+    #[inline]
     #[track_caller]
     fn is_own(&self, tag: u32, what: &'static str) -> bool {
         if tag != self.tag {
@@ -372,7 +407,35 @@ impl Builder<'_> {
         tag == self.tag
     }
 
+    /// The opcode, unless it is another target's.
+    #[inline]
+    #[track_caller]
+    fn own_opcode(&self, opcode: Opcode) -> Opcode {
+        if self.subtarget.machine().has_opcode(opcode) {
+            return opcode;
+        }
+        self.fail_with_stranger("opcode");
+        Opcode::KILL
+    }
+
+    #[inline]
+    #[track_caller]
+    fn is_own_register(&self, reg: PhysReg) -> bool {
+        let is_own = self.subtarget.machine().has_register(reg);
+        if !is_own {
+            self.fail_with_stranger("register");
+        }
+        is_own
+    }
+
+    #[cold]
+    #[track_caller]
+    fn fail_with_stranger(&self, what: &'static str) {
+        self.fail_with(ErrorKind::OtherTarget(what, self.subtarget.machine().name().into()));
+    }
+
     /// The id of a value, unless it is another builder's or is no value.
+    #[inline]
     #[track_caller]
     fn own(&self, value: Value) -> Option<ValueId> {
         if value == self.no_value() {
@@ -392,7 +455,8 @@ impl Builder<'_> {
     }
 }
 
-impl State<'_> {
+impl State {
+    #[cold]
     fn fail(&mut self, kind: ErrorKind, place: Place) {
         self.error.get_or_insert_with(|| match &self.cursor {
             Some(cursor) => self.graph.error_at(cursor.node, kind),
@@ -421,7 +485,7 @@ impl State<'_> {
             *suffix += 1;
             name = format!("{stem}_{suffix}");
         }
-        let symbol = self.graph.shell_mut().intern(&name);
+        let symbol = self.graph.store.shell.intern(&name);
         self.names.insert(name, 0);
         symbol
     }

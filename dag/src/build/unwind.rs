@@ -138,7 +138,7 @@ impl Builder<'_> {
     }
 }
 
-impl State<'_> {
+impl State {
     fn start_pad(&mut self, handler: Handler) -> Result<(), &'static str> {
         if self.graph.nodes(self.current).next().is_some() {
             Err("a landing pad has to come first in its block")

@@ -7,6 +7,7 @@
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{BlockId, Type};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::frontier::{Frontiers, Nearest};
 use super::{Builder, State, Term, Value};
@@ -26,13 +27,15 @@ pub(super) struct Variables {
     all: Vec<Accesses>,
     /// What a variable holds where a block has got to, and whether that block wrote it.
     current: FxHashMap<(u32, BlockId), (ValueId, bool)>,
+    /// For how many nodes the builder has made room.
+    pub(super) room: usize,
 }
 
 struct Accesses {
     ty: Type,
-    writers: Vec<BlockId>,
+    writers: SmallVec<[BlockId; 8]>,
     /// The stand-ins for what it holds when their blocks start.
-    reads: Vec<(ValueId, Place)>,
+    reads: SmallVec<[ValueId; 8]>,
 }
 
 /// Variables.
@@ -44,8 +47,9 @@ impl Builder<'_> {
         if self.state.borrow().cursor.is_some() {
             self.fail("an editor has no variables: use a PHI");
         }
-        let all = &mut self.state.borrow_mut().variables.all;
-        all.push(Accesses { ty, writers: Vec::new(), reads: Vec::new() });
+        let Variables { all, current, room } = &mut self.state.borrow_mut().variables;
+        current.reserve(std::mem::take(room) / 4);
+        all.push(Accesses { ty, writers: SmallVec::new(), reads: SmallVec::new() });
         Variable { tag: self.tag, index: all.len() as u32 - 1 }
     }
 
@@ -65,7 +69,7 @@ impl Builder<'_> {
         ) {
             variables.all[variable.index as usize].writers.push(block);
         }
-        if state.blocks[block.index()].has_terminator {
+        if state.blocks[block.index()].first_terminator.is_some() {
             let why = "a variable cannot be set after a branch: set it before, or in another block";
             state.fail(ErrorKind::Invalid(why.into()), self.place());
         }
@@ -84,7 +88,7 @@ impl Builder<'_> {
             variables.current.entry((variable.index, *current)).or_insert_with(|| {
                 let accesses = &mut variables.all[variable.index as usize];
                 let stand_in = graph.add_register_value((*current, place), accesses.ty, None);
-                accesses.reads.push((stand_in, place));
+                accesses.reads.push(stand_in);
                 (stand_in, false)
             });
         Value { tag: self.tag, id }
@@ -99,6 +103,7 @@ impl Variables {
         }
         let mut construction = Construction {
             frontiers: Frontiers::new(graph.store()),
+            joins: vec![None; graph.shell().block_count()],
             is_generic: graph.needs_selection(),
             graph,
             variables: self,
@@ -112,6 +117,8 @@ struct Construction<'c> {
     graph: &'c mut Graph,
     variables: &'c Variables,
     frontiers: Frontiers,
+    /// By block, the last variable whose values may meet there, with its `PHI` if that is needed.
+    joins: Vec<Option<(u32, Option<ValueId>)>>,
     is_generic: bool,
     undefined: FxHashMap<Type, ValueId>,
 }
@@ -120,12 +127,10 @@ struct Construction<'c> {
 struct Search {
     index: u32,
     ty: Type,
-    /// The blocks where different values may meet, each with its `PHI` if that is needed.
-    joins: FxHashMap<BlockId, Option<ValueId>>,
     /// Among the writers and the joins.
     nearest: Nearest,
     /// The positions of the `PHI`s that have no inputs yet.
-    unfed: Vec<usize>,
+    unfed: SmallVec<[usize; 16]>,
 }
 
 impl Construction<'_> {
@@ -134,12 +139,13 @@ impl Construction<'_> {
         if reads.is_empty() {
             return Ok(());
         }
-        let readers = reads.iter().map(|read| self.graph.home_of(read.0));
+        let readers = reads.iter().map(|&read| self.graph.home_of(read));
         let joins = self.frontiers.joins(writers, readers);
         let nearest = self.frontiers.nearest(writers.iter().chain(&joins).copied());
-        let joins = joins.into_iter().map(|block| (block, None)).collect();
-        let mut search = Search { index, ty: *ty, joins, nearest, unfed: Vec::new() };
-        for &(stand_in, place) in reads {
+        joins.iter().for_each(|block| self.joins[block.index()] = Some((index, None)));
+        let mut search = Search { index, ty: *ty, nearest, unfed: SmallVec::new() };
+        for &stand_in in reads {
+            let place = self.graph.place_of(self.graph.store[stand_in].node);
             let block = self.graph.home_of(stand_in);
             let found = self.at_start(&mut search, block, place);
             let value = match found.filter(|&value| self.graph.resolve(value) != stand_in) {
@@ -160,7 +166,8 @@ impl Construction<'_> {
     fn feed(&mut self, search: &mut Search, place: Place) {
         while let Some(phi) = search.unfed.pop() {
             let block = self.graph.home_of(self.graph.phis[phi].result);
-            for from in self.graph.store().cfg().predecessors(block).to_vec() {
+            for position in 0..self.graph.store().cfg().predecessors(block).len() {
+                let from = self.graph.store().cfg().predecessors(block)[position];
                 let found = self.at_end(search, from, place);
                 let value = found.unwrap_or_else(|| self.undefined(search.ty, place));
                 self.graph.phis[phi].inputs.push(PhiInput { value, from, place });
@@ -169,7 +176,8 @@ impl Construction<'_> {
     }
 
     fn at_start(&mut self, search: &mut Search, block: BlockId, place: Place) -> Option<ValueId> {
-        let Some(phi) = search.joins.get_mut(&block) else {
+        let join = self.joins[block.index()].as_mut().filter(|join| join.0 == search.index);
+        let Some((_, phi)) = join else {
             return self.at_end(search, self.frontiers.parent(block)?, place);
         };
         Some(*phi.get_or_insert_with(|| {

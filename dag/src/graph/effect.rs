@@ -3,7 +3,7 @@
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{MemFlags, MemOperand};
 
-use super::Graph;
+use super::{Graph, State};
 use crate::{Abi, Node, NodeId, Op, Operand};
 
 /// How a node is ordered against the others of its block, beyond its operands.
@@ -23,8 +23,20 @@ impl Graph {
         if !matches!(node.op, Op::Instr(_) | Op::Abi(_)) {
             return Effect::None;
         }
+        self.effect_with(node.op.flags(self.store.machine()), node, operands, has_results)
+    }
+
+    /// The same for an instruction or an [`Abi`] node that is known to have these flags.
+    #[inline(always)]
+    pub(crate) fn effect_with(
+        &self,
+        flags: OpcodeFlags,
+        node: &Node,
+        operands: &[Operand],
+        has_results: bool,
+    ) -> Effect {
         let machine = self.store.machine();
-        let (flags, accesses) = (node.op.flags(machine), self.shell().memory(node.memory));
+        let accesses = if node.memory.is_empty() { &[] } else { self.shell().memory(node.memory) };
         let mut writing = OpcodeFlags::MAY_STORE
             | OpcodeFlags::SIDE_EFFECTS
             | OpcodeFlags::CALL
@@ -51,22 +63,38 @@ impl Graph {
     /// Removes the nodes that no effect and no `PHI` depends on. Arguments stay until they are
     /// lowered, since each has its place in the frame.
     pub fn remove_dead_nodes(&mut self) {
-        let mut is_needed = vec![false; self.links.len()];
-        let is_root = |&id: &NodeId| {
-            self.effect(id) == Effect::Writes || self.store[id].op == Op::Abi(Abi::Argument)
-        };
-        let fed = self.phi_inputs().map(|value| self.store[value].node);
-        let mut pending = Vec::with_capacity(self.links.len());
-        self.all_nodes().filter(is_root).chain(fed).for_each(|id| pending.push(id));
-        while let Some(id) = pending.pop() {
-            if !std::mem::replace(&mut is_needed[id.index()], true) {
-                let inputs = self.operands(id).filter_map(|operand| operand.as_value());
-                inputs.for_each(|value| pending.push(self.store[value].node));
-                pending.extend(self.store[id].glue);
+        // Most nodes are younger than those that they read, so one sweep from the youngest marks
+        // nearly all. Only what it has passed already goes on a stack.
+        let (mut is_needed, mut passed) = (vec![false; self.links.len()], Vec::new());
+        self.phi_inputs().for_each(|value| is_needed[self.store[value].node.index()] = true);
+        let mut unneeded = Vec::new();
+        for (index, (link, node)) in self.links.iter().zip(self.store.nodes()).enumerate().rev() {
+            if !is_needed[index] {
+                if link.state != State::Linked {
+                    continue;
+                } else if link.effect != Effect::Writes && node.op != Op::Abi(Abi::Argument) {
+                    unneeded.push(NodeId::from_index(index));
+                    continue;
+                }
+                is_needed[index] = true;
+            }
+            let mut next = Some(node);
+            while let Some(node) = next {
+                let mut mark = |id: NodeId| {
+                    if id.index() > index && !is_needed[id.index()] {
+                        passed.push(&self.store[id]);
+                    }
+                    is_needed[id.index()] = true;
+                };
+                for operand in self.store.operands(node) {
+                    if let Operand::Value(value) = *operand {
+                        mark(self.store[self.resolve(value)].node);
+                    }
+                }
+                node.glue.into_iter().for_each(mark);
+                next = passed.pop();
             }
         }
-        for (index, _) in is_needed.into_iter().enumerate().filter(|(_, is_needed)| !is_needed) {
-            self.remove(NodeId::from_index(index));
-        }
+        unneeded.into_iter().filter(|id| !is_needed[id.index()]).for_each(|id| self.remove(id));
     }
 }

@@ -23,8 +23,10 @@ use std::cell::Cell;
 use std::iter::successors;
 
 use dagmir_core::Signature;
-use dagmir_mir::machine::Subtarget;
-use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Metadata, Successor, Symbol, Type, VReg};
+use dagmir_mir::machine::{OpcodeFlags, Subtarget};
+use dagmir_mir::{
+    self as mir, BlockId, Label, LabelKind, Metadata, Run, Successor, Symbol, Type, VReg,
+};
 
 pub use effect::Effect;
 pub use improve::{Extension, Extensions, Tuning};
@@ -35,6 +37,9 @@ use crate::{
     DebugLabel, DebugValue, Error, ErrorKind, Frame, Function, Item, Needs, Node, NodeId, Op,
     Operand, ValueId,
 };
+
+/// Room for so many nodes saves a small function from growing its pools.
+const SMALL_FUNCTION: usize = 112;
 
 /// A function in SSA form, whose nodes can be added, removed and replaced.
 ///
@@ -148,7 +153,13 @@ impl Graph {
     /// The nodes of a block, each after those that it reads.
     #[inline]
     pub fn nodes(&self, block: BlockId) -> impl Iterator<Item = NodeId> {
-        successors(self.blocks[block.index()].first, |id| self.links[id.index()].next)
+        self.nodes_from(self.blocks[block.index()].first)
+    }
+
+    /// A node, and those after it in its block.
+    #[inline]
+    pub(crate) fn nodes_from(&self, first: Option<NodeId>) -> impl Iterator<Item = NodeId> {
+        successors(first, |id| self.links[id.index()].next)
     }
 
     /// The nodes of all blocks.
@@ -171,10 +182,15 @@ impl Graph {
     /// A node's operands, with each value as it is now.
     #[inline]
     pub fn operands(&self, node: NodeId) -> impl ExactSizeIterator<Item = Operand> {
-        self.store.operands(&self.store[node]).iter().map(|&operand| match operand {
+        self.store.operands(&self.store[node]).iter().map(|&operand| self.resolve_operand(operand))
+    }
+
+    #[inline]
+    pub(crate) fn resolve_operand(&self, operand: Operand) -> Operand {
+        match operand {
             Operand::Value(value) => Operand::Value(self.resolve(value)),
             leaf => leaf,
-        })
+        }
     }
 
     /// The result of each `PHI`, and what it takes from each predecessor.
@@ -215,7 +231,8 @@ impl Graph {
             let ty = self.store[value].ty;
             ty != Type::Untyped && subtarget.type_class(ty, Default::default()).is_none()
         };
-        self.needs().selection
+        let flags = |id: NodeId| self.store[id].op.flags(self.store.machine());
+        self.all_nodes().any(|id| flags(id).contains(OpcodeFlags::GENERIC))
             || self.phis.iter().any(|phi| is_homeless(phi.result))
             || self.all_nodes().any(|id| self.store[id].results().any(is_homeless))
     }
@@ -321,9 +338,9 @@ impl Graph {
     ) -> NodeId {
         (node.order, node.debug_location) =
             (self.store[origin].order, self.store[origin].debug_location);
-        let id = self.create(node, self.place_of(origin), block, types, operands);
-        self.links[id.index()].effect = effect;
-        self.link(id, Some(origin).filter(|&origin| self.block_of(origin) == block));
+        let next = Some(origin).filter(|&origin| self.block_of(origin) == block);
+        let link = self.make_room(NodeId::from_index(self.links.len()), block, effect, next);
+        let id = self.create(node, self.place_of(origin), link, types, operands);
         if let Some(causes) = &mut self.causes {
             provenance::record(causes, id, origin);
         }
@@ -331,6 +348,7 @@ impl Graph {
     }
 
     /// Takes a node out of its block. Its results have to be replaced, unless nothing reads them.
+    #[inline]
     pub fn remove(&mut self, node: NodeId) {
         let Link { block, state: State::Linked, previous, next, .. } = self.links[node.index()]
         else {
@@ -418,7 +436,7 @@ impl Graph {
         pools.order.reserve(nodes);
         pools.origins.reserve(nodes);
         pools.values.reserve(nodes);
-        pools.operands.reserve(3 * nodes);
+        pools.operands.reserve(5 * nodes / 2);
         self.links.reserve(nodes);
         self.values.reserve(nodes);
     }
@@ -434,6 +452,7 @@ impl Graph {
     }
 
     /// Adds a node to the end of a block.
+    #[inline(always)]
     pub(crate) fn append(
         &mut self,
         (block, place): (BlockId, Place),
@@ -442,10 +461,8 @@ impl Graph {
         types: &[Type],
         operands: &[Operand],
     ) -> NodeId {
-        let id = self.create(node, place, block, types, operands);
-        self.links[id.index()].effect = effect;
-        self.link(id, None);
-        id
+        let link = self.make_room(NodeId::from_index(self.links.len()), block, effect, None);
+        self.create(node, place, link, types, operands)
     }
 
     /// Moves a node that has no effect up to `next`, and gives it that one's place in the source.
@@ -469,7 +486,8 @@ impl Graph {
         register: Option<VReg>,
     ) -> ValueId {
         let (value, leaf) = (ValueId::from_index(self.values.len()), register.map(read));
-        self.create(Node::new(Op::CopyFromReg), place, block, &[ty], leaf.as_slice());
+        let link = Link::new(block, State::Register);
+        self.create(Node::new(Op::CopyFromReg), place, link, &[ty], leaf.as_slice());
         self.values[value.index()].register = register;
         value
     }
@@ -480,32 +498,54 @@ impl Graph {
         result
     }
 
+    #[inline(always)]
     fn create(
         &mut self,
-        node: Node,
+        mut node: Node,
         place: Place,
-        block: BlockId,
+        link: Link,
         types: &[Type],
         operands: &[Operand],
     ) -> NodeId {
+        if self.links.capacity() == 0 {
+            self.reserve(SMALL_FUNCTION);
+        }
         let pools = &mut self.store.pools;
-        let label = Label::number(pools.nodes.len() as u32);
-        let id =
-            pools.add_node(node, Origin { label, line: place.line, caller: place.caller }, types);
-        pools.set_operands(id, operands.iter().copied());
-        self.values.extend(pools.nodes[id.index()].results().map(ValueState::new));
-        self.links.push(Link::new(block, State::Register));
-        id
+        let (label, start) = (Label::number(pools.nodes.len() as u32), pools.operands.len());
+        operands.iter().for_each(|&operand| pools.operands.push(operand));
+        node.operands = Run::new(start..start + operands.len());
+        for _ in types {
+            self.values.push(ValueState::new(ValueId::from_index(self.values.len())));
+        }
+        self.links.push(link);
+        pools.add_node(node, Origin { label, line: place.line, caller: place.caller }, types)
     }
 
     /// Puts a node into its block before `next`, or else at the end.
     fn link(&mut self, id: NodeId, next: Option<NodeId>) {
-        let block = self.block_of(id);
-        let previous =
-            next.map_or(self.blocks[block.index()].last, |next| self.links[next.index()].previous);
-        self.links[id.index()].state = State::Linked;
-        self.join(block, previous, Some(id));
-        self.join(block, Some(id), next);
+        let Link { block, effect, .. } = self.links[id.index()];
+        self.links[id.index()] = self.make_room(id, block, effect, next);
+    }
+
+    /// Has the neighbours of such a node point at it, and gives its own link.
+    #[inline(always)]
+    fn make_room(
+        &mut self,
+        id: NodeId,
+        block: BlockId,
+        effect: Effect,
+        next: Option<NodeId>,
+    ) -> Link {
+        let ends = &mut self.blocks[block.index()];
+        let previous = match next {
+            Some(next) => self.links[next.index()].previous.replace(id),
+            None => ends.last.replace(id),
+        };
+        match previous {
+            Some(previous) => self.links[previous.index()].next = Some(id),
+            None => ends.first = Some(id),
+        }
+        Link { block, state: State::Linked, effect, previous, next }
     }
 
     /// Makes two nodes neighbours. `None` stands for the start or the end of the block.
@@ -521,7 +561,8 @@ impl Graph {
         }
     }
 
-    fn place_of(&self, node: NodeId) -> Place {
+    #[inline]
+    pub(crate) fn place_of(&self, node: NodeId) -> Place {
         let Origin { line, caller, .. } = self.store.pools.origins[node.index()];
         Place { line, caller }
     }

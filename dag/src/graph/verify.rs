@@ -3,28 +3,38 @@
 use dagmir_mir::BlockId;
 
 use super::{Graph, Place};
-use crate::{Error, ErrorKind, Site, ValueId};
+use crate::{Error, ErrorKind, Operand, Site, ValueId};
 
 impl Graph {
     /// Checks that each value is there wherever it is read, and that each `PHI` is fed once by each
     /// predecessor of its block.
     pub fn verify(&self) -> Result<(), Error> {
         self.verify_phis()?;
-        let mut is_seen = vec![false; self.links.len()];
-        for id in self.all_nodes() {
-            let block = self.block_of(id);
-            for value in self.operands(id).filter_map(|operand| operand.as_value()) {
-                let is_early = self.home_of(value) == block
-                    && !self.is_register(value)
-                    && !is_seen[self.store[value].node.index()];
-                if is_early {
-                    return Err(self.error_at(id, ErrorKind::UseBeforeProducer));
+        // By node, the block in which its values have last been found to be there.
+        let mut known_in = vec![None; self.links.len()];
+        for &block in &self.order {
+            for id in self.nodes(block) {
+                for operand in self.store.operands(&self.store[id]) {
+                    let Operand::Value(value) = *operand else { continue };
+                    let value = self.resolve(value);
+                    let known = &mut known_in[self.store[value].node.index()];
+                    if known.replace(block) != Some(block) {
+                        self.check_unseen(value, block).map_err(|kind| self.error_at(id, kind))?;
+                    }
                 }
-                self.check_reaches(value, block).map_err(|kind| self.error_at(id, kind))?;
+                known_in[id.index()] = Some(block);
             }
-            is_seen[id.index()] = true;
         }
         Ok(())
+    }
+
+    /// Checks a value that no earlier node of `block` gives.
+    #[inline]
+    fn check_unseen(&self, value: ValueId, block: BlockId) -> Result<(), ErrorKind> {
+        if self.home_of(value) == block && !self.is_register(value) {
+            return Err(ErrorKind::UseBeforeProducer);
+        }
+        self.check_reaches(value, block)
     }
 
     fn verify_phis(&self) -> Result<(), Error> {
@@ -51,6 +61,7 @@ impl Graph {
     }
 
     /// Whether control cannot get to `block` without passing the block of `value`.
+    #[inline]
     pub(super) fn reaches(&self, value: ValueId, block: BlockId) -> bool {
         let home = self.home_of(value);
         home == block

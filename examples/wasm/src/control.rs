@@ -49,6 +49,7 @@ impl<'t, 'm, 'a> Translator<'t, 'm, 'a> {
 
     pub(crate) fn function(mut self, ty: &FuncType, body: &FunctionBody) -> Result<()> {
         let (f, mut initial) = (self.f, self.f.argument_list().to_vec());
+        f.reserve(body.as_bytes().len() / 2);
         for (count, ty) in all(body.get_locals_reader()?)? {
             initial.extend((0..count).map(|_| f.number(value_type(&ty), 0)));
         }
@@ -83,8 +84,10 @@ impl<'t, 'm, 'a> Translator<'t, 'm, 'a> {
     }
 
     pub(crate) fn pop<const N: usize>(&mut self) -> [Value; N] {
-        let top = self.pop_all(N);
-        std::array::from_fn(|position| top[position])
+        let height = self.stack.len() - N;
+        let top = std::array::from_fn(|position| self.stack[height + position]);
+        self.stack.truncate(height);
+        top
     }
 
     fn pop_all(&mut self, count: usize) -> Vec<Value> {

@@ -70,7 +70,7 @@ impl Translator<'_, '_, '_> {
     /// What lies beyond the memory is not mapped, so there is no check. The alignment is only a hint.
     fn place(&mut self, at: MemArg) -> Access {
         let (f, [index]) = (self.f, self.pop());
-        let address = f.add(self.memory, f.zext(I64, index));
+        let address = f.op(G::G_PTR_ADD, I64, (self.memory, f.zext(I64, index)));
         Access::at((address, at.offset.cast_signed())).aligned(1)
     }
 }

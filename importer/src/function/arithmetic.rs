@@ -63,25 +63,30 @@ fn is_float(ty: Ty) -> bool {
 impl Reader<'_, '_, '_> {
     /// Reads what may be assumed about an instruction. Those of fast math are passed over, so that a
     /// program computes the same on every target.
-    #[inline]
     pub(super) fn flags(&mut self) -> InstrFlags {
         let mut flags = InstrFlags::empty();
-        // Most often a type stands here, which is told quickly.
-        while !matches!(self.p.lex.rest(), [b'i', b'0'..=b'9', ..] | [b'p', ..]) {
-            let word = self.p.lex.peek_word();
-            flags |= match word {
-                "nsw" => InstrFlags::NO_SIGNED_WRAP,
-                "nuw" => InstrFlags::NO_UNSIGNED_WRAP,
-                "exact" => InstrFlags::EXACT,
-                "disjoint" => InstrFlags::DISJOINT,
-                "nneg" => InstrFlags::NON_NEGATIVE,
-                "inbounds" | "nusw" | "samesign" | "fast" | "nnan" | "ninf" | "nsz" | "arcp"
-                | "contract" | "afn" | "reassoc" => InstrFlags::empty(),
-                _ => break,
+        loop {
+            let lex = &mut self.p.lex;
+            // The first letters tell most of them from what follows, which is a type or a predicate.
+            flags |= match lex.rest() {
+                [b'i', b'n', ..] if lex.eat_word("inbounds") => InstrFlags::empty(),
+                [b'n', ..] if lex.eat_word("nuw") => InstrFlags::NO_UNSIGNED_WRAP,
+                [b'n', ..] if lex.eat_word("nsw") => InstrFlags::NO_SIGNED_WRAP,
+                [b'n', ..] if lex.eat_word("nneg") => InstrFlags::NON_NEGATIVE,
+                [b'e', b'x', ..] if lex.eat_word("exact") => InstrFlags::EXACT,
+                [b'd', b'i', ..] if lex.eat_word("disjoint") => InstrFlags::DISJOINT,
+                [b'a' | b'c' | b'r', ..]
+                | [b'f' | b's', b'a', ..]
+                | [b'n', b'i' | b'n' | b's' | b'u', ..]
+                    if let word @ ("nusw" | "samesign" | "fast" | "nnan" | "ninf" | "nsz"
+                    | "arcp" | "contract" | "afn" | "reassoc") = lex.peek_word() =>
+                {
+                    lex.pass(word);
+                    InstrFlags::empty()
+                }
+                _ => return flags,
             };
-            self.p.lex.pass(word);
         }
-        flags
     }
 
     pub(super) fn binary(&mut self, opcode: G, wants_float: bool) -> Outcome {
@@ -91,7 +96,7 @@ impl Reader<'_, '_, '_> {
         if !(if wants_float { is_float(ty) } else { is_integer(ty) }) {
             return Err(self.unsuitable(ty));
         }
-        Ok((ty, Held::Value(self.f.node(opcode, (a, b)).flags(flags).result(value))))
+        Ok((ty, Held::Value(self.f.op_with_flags(opcode, flags, value, (a, b)))))
     }
 
     pub(super) fn negate(&mut self) -> Outcome {
@@ -147,7 +152,7 @@ impl Reader<'_, '_, '_> {
             }
             _ if old == new => x,
             G::G_PTRTOINT | G::G_INTTOPTR => self.resize(G::G_ZEXT, x, old, new),
-            _ => self.f.node(opcode, x).flags(flags).result(new),
+            _ => self.f.op_with_flags(opcode, flags, new, x),
         };
         Ok((to, Held::Value(value)))
     }

@@ -2,12 +2,12 @@
 
 use dagmir_core::{Parameter, Signature, Type};
 use dagmir_dag::{Abi, Input};
+use dagmir_mir::Properties;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::text::ParseError;
-use dagmir_mir::{AddressKind, Properties};
 use smallvec::SmallVec;
 
-use super::{NOTHING, Outcome, Reader, Values};
+use super::{NOTHING, Name, Outcome, Reader, Values, one};
 use crate::Result;
 use crate::attributes::{Passing, PassingKind};
 use crate::types::{Shape, Ty};
@@ -16,12 +16,21 @@ type Parameters = SmallVec<[Parameter; 4]>;
 
 impl<'s> Reader<'s, '_, '_> {
     /// One for each value that an argument or a result takes.
+    #[inline]
     pub(super) fn parameters(
         &self,
         ty: Ty,
         passing: Passing,
         is_argument: bool,
     ) -> Result<Parameters> {
+        match (ty, passing.kind) {
+            (Ty::Void, _) if passing.alignment.is_none() => Ok(Parameters::new()),
+            (Ty::Number(ty) | Ty::Pointer(ty), PassingKind::Plain) => Ok(one(Parameter::Value(ty))),
+            _ => self.rare_parameters(ty, passing, is_argument),
+        }
+    }
+
+    fn rare_parameters(&self, ty: Ty, passing: Passing, is_argument: bool) -> Result<Parameters> {
         let Some(value) = ty.value() else {
             let leaves = self.leaves(ty)?;
             let is_array =
@@ -66,7 +75,7 @@ impl<'s> Reader<'s, '_, '_> {
                 )));
             }
         };
-        Ok([parameter].into_iter().collect())
+        Ok(one(parameter))
     }
 
     /// `word` is `invoke`, `call`, or what stands before that.
@@ -93,8 +102,7 @@ impl<'s> Reader<'s, '_, '_> {
                     }
                     return self.intrinsic(name, ty);
                 }
-                let id = self.p.find_global(start, name)?;
-                self.symbol(AddressKind::Global, self.file.globals().name(id))
+                self.global_symbol(self.p.find_global(start, name)?)
             }
             _ if word == "invoke" && self.p.lex.eat_word("asm") => {
                 return Err(self.unsupported("an `invoke` of inline assembly"));
@@ -116,14 +124,14 @@ impl<'s> Reader<'s, '_, '_> {
                 self.p.lex.expect(b',')?;
             }
             let (ty, passing) = (self.p.ty()?, self.p.parameter_attributes()?);
-            parameters.extend(self.parameters(ty, passing, true)?);
+            self.parameters(ty, passing, true)?.iter().for_each(|&it| parameters.push(it));
             self.values(ty, &mut arguments)?;
         }
         self.call_attributes()?;
 
         let results = self.parameters(ty, passing, false)?;
         let types: SmallVec<[Type; 2]> = results.iter().map(|result| result.ty()).collect();
-        let signature = Signature::of(parameters, results);
+        let signature = Signature::of(parameters.iter().copied(), results.iter().copied());
         let id = self.f.signature_id(&if named.is_some() {
             signature.variadic_after(named_values)
         } else {
@@ -152,10 +160,9 @@ impl<'s> Reader<'s, '_, '_> {
                 self.invalid("a `musttail` call has to be followed by a `ret` of its result")
             );
         }
-        let values: Values = self
-            .f
-            .results_of(self.f.abi_node(Abi::Call(id), &types, (callee, &*arguments)))
-            .collect();
+        let (node, mut values) =
+            (self.f.abi_node(Abi::Call(id), &types, (callee, &*arguments)), Values::new());
+        self.f.results_of(node).for_each(|value| values.push(value));
         Ok((ty, self.hold(ty, &values)))
     }
 
@@ -185,7 +192,7 @@ impl<'s> Reader<'s, '_, '_> {
                     && self.p.types.agree(own, ty)
                     && self.p.types.agree(own, self.result) =>
                 {
-                    Some(self.p.lex.name(b'%')?) == self.name
+                    Some(self.read_name()?) == self.name
                 }
                 _ => false,
             };
@@ -205,19 +212,14 @@ impl<'s> Reader<'s, '_, '_> {
             }
             let (ty, value) = self.value_type()?;
             let alignment = self.p.parameter_attributes()?.alignment;
-            let text = if self.p.lex.peek() == b'%' {
-                { self.p.lex }.name(b'%')?
+            let (before, mut name, mut text) = (self.p.lex, None, "");
+            if before.peek() == b'%' {
+                name = Some(self.read_name()?);
+                self.p.lex = before;
             } else {
-                self.p.lex.peek_word()
-            };
-            let is_local = self.p.lex.peek() == b'%';
-            arguments.push(Argument {
-                ty,
-                value: self.value(ty, value)?,
-                alignment,
-                text,
-                is_local,
-            });
+                text = before.peek_word();
+            }
+            arguments.push(Argument { ty, value: self.value(ty, value)?, alignment, text, name });
         }
         self.call_attributes().map(|()| arguments)
     }
@@ -296,16 +298,15 @@ pub(super) struct Argument<'s> {
     pub(super) ty: Ty,
     pub(super) value: dagmir_dag::Value,
     pub(super) alignment: Option<u64>,
-    /// Its name if it is local, and otherwise its first word.
-    pub(super) text: &'s str,
-    pub(super) is_local: bool,
+    /// Its first word, unless it has a name.
+    text: &'s str,
+    pub(super) name: Option<Name>,
 }
 
 impl Argument<'_> {
     /// The number that it is written as.
     pub(super) fn number(self) -> Option<i64> {
         match self.text {
-            _ if self.is_local => None,
             "true" | "false" => Some((self.text == "true").into()),
             digits => digits.parse().ok(),
         }

@@ -5,32 +5,38 @@ use dagmir_dag::{Abi, Block, Value};
 use dagmir_mir::Probability;
 use dagmir_mir::machine::Opcode as G;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
-use super::{Held, NOTHING, Outcome, Reader, Values};
+use super::{Held, NOTHING, Name, Outcome, Reader, Values};
 use crate::Result;
 use crate::constant::Const;
 use crate::types::Ty;
 
-/// A `phi` that is fed when all that it names has been read.
-pub(super) struct Phi<'s> {
+/// The `phi`s, which are fed when all that they name has been read.
+#[derive(Default)]
+pub(super) struct Phis {
+    all: Vec<Phi>,
+    /// Those of each in turn.
+    inputs: Vec<(Incoming, Block)>,
+}
+
+struct Phi {
     ty: Ty,
     line: u32,
     block: Block,
-    results: Values,
-    inputs: SmallVec<[(Incoming<'s>, Block); 2]>,
+    results: Held,
+    input_count: usize,
 }
 
-enum Incoming<'s> {
+enum Incoming {
     /// With where it stands.
-    Local(&'s str, usize),
+    Local(Name, usize),
     Constant(Const),
 }
 
 impl Reader<'_, '_, '_> {
     pub(super) fn phi(&mut self) -> Outcome {
         self.flags();
-        let (ty, mut inputs) = (self.p.sized_type()?.0, SmallVec::new());
+        let (ty, first) = (self.p.sized_type()?.0, self.phis.inputs.len());
         if self.has_begun {
             return Err(
                 self.invalid("a `phi` has to come before the other instructions of its block")
@@ -38,59 +44,61 @@ impl Reader<'_, '_, '_> {
         }
         while self.p.lex.eat(b'[') {
             let value = match (self.p.lex.offset(), self.p.lex.peek()) {
-                (start, b'%') => Incoming::Local(self.p.lex.name(b'%')?, start),
+                (start, b'%') => Incoming::Local(self.read_name()?, start),
                 _ => Incoming::Constant(self.p.constant(ty)?),
             };
             self.p.lex.expect(b',')?;
-            inputs.push((value, self.block()?));
+            let from = self.block()?;
+            self.phis.inputs.push((value, from));
             self.p.lex.expect(b']')?;
             if !self.p.lex.eat_comma() {
                 break;
             }
         }
-        let phi = |ty| self.f.phi(self.f.current_block(), ty);
-        let results: Values = match ty.value() {
-            Some(value) => [phi(value)].into_iter().collect(),
-            None => self.leaves(ty)?.into_iter().map(|leaf| phi(leaf.1)).collect(),
+        let (f, block) = (self.f, self.f.current_block());
+        let results = match ty.value() {
+            Some(value) => Held::Value(f.phi(block, value)),
+            None => {
+                let all: Values = self.leaves(ty)?.iter().map(|it| f.phi(block, it.1)).collect();
+                self.hold(ty, &all)
+            }
         };
-        let held = self.hold(ty, &results);
-        self.phis.push(Phi {
-            ty,
-            line: self.f.line(),
-            block: self.f.current_block(),
-            results,
-            inputs,
-        });
-        Ok((ty, held))
+        let input_count = self.phis.inputs.len() - first;
+        self.phis.all.push(Phi { ty, line: f.line(), block, results, input_count });
+        Ok((ty, results))
     }
 
     pub(super) fn feed_phis(&mut self) -> Result<()> {
-        // A switch that has several edges to a block is listed once for each.
-        let mut last_fed = FxHashMap::default();
-        for (position, phi) in std::mem::take(&mut self.phis).into_iter().enumerate() {
+        let Phis { all, inputs } = std::mem::take(&mut self.phis);
+        let (mut inputs, mut last_fed) = (inputs.iter(), FxHashMap::default());
+        for (position, phi) in all.iter().enumerate() {
             self.f.set_line(phi.line);
-            for (incoming, from) in phi
-                .inputs
-                .into_iter()
-                .filter(|input| last_fed.insert(input.1, position) != Some(position))
-            {
-                let mut values = Values::new();
+            let (results, own) =
+                (self.values_of(phi.results), &inputs.as_slice()[..phi.input_count]);
+            for (at, &(ref incoming, from)) in inputs.by_ref().take(own.len()).enumerate() {
+                // A switch that has several edges to a block is listed once for each.
+                let is_repeated = match own.len() {
+                    ..=8 => own[..at].iter().any(|earlier| earlier.1 == from),
+                    _ => last_fed.insert(from, position) == Some(position),
+                };
+                if is_repeated {
+                    continue;
+                }
                 let invoke = self.invokes.get(&from).filter(|it| it.normal == phi.block);
-                let from = invoke.map_or(from, |it| it.returned);
+                let (from, mut values) = (invoke.map_or(from, |it| it.returned), Values::new());
                 // One that is never defined is reported with the other names.
                 if self.f.is_placed(from) {
                     self.f.switch_to(from);
                 }
-                match incoming {
+                match *incoming {
                     Incoming::Local(name, start) => {
-                        values =
-                            self.local(name, phi.ty, start).map(|held| self.values_of(&held))?
+                        values = self.local(name, phi.ty, start).map(|held| self.values_of(held))?
                     }
-                    Incoming::Constant(constant) => {
-                        self.constants(phi.ty, &constant, &mut values)?
+                    Incoming::Constant(ref constant) => {
+                        self.constants(phi.ty, constant, &mut values)?
                     }
                 }
-                phi.results.iter().zip(values).for_each(|(&phi, value)| self.f.feed(phi, value));
+                results.iter().zip(&values).for_each(|(&phi, &value)| self.f.feed(phi, value));
             }
         }
         Ok(())

@@ -142,7 +142,7 @@ impl<'s> Reader<'s, '_, '_> {
         let narrow = value.bits().filter(|&bits| value.is_integer() && bits < 64);
         let (input, slot) = if self.p.lex.peek() == b'%' {
             let name = self.p.lex.name(b'%').ok()?;
-            match self.locals.known(name)? {
+            match self.locals.known(name.as_bytes())? {
                 Held::Value(value) => (value.into(), None),
                 Held::Slot(slot) => (slot.into(), Some(slot)),
                 _ => return None,

@@ -173,8 +173,8 @@ impl Reader<'_, '_, '_> {
         let values: Values = arguments.iter().map(|argument| argument.value).collect();
         let result = match (stem, &*arguments, ty.value()) {
             ("lifetime.start" | "lifetime.end", &[.., object], None) => {
-                if object.is_local
-                    && let Held::Slot(slot) = self.local(object.text, Ty::POINTER, self.start)?
+                if let Some(name) = object.name
+                    && let Held::Slot(slot) = self.local(name, Ty::POINTER, self.start)?
                 {
                     f.node(
                         if stem == "lifetime.start" { G::LIFETIME_START } else { G::LIFETIME_END },

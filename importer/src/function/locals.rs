@@ -1,93 +1,153 @@
 //! The names of a function's values and blocks, which can be used before they are defined.
 
-use std::ops::Range;
-
 use dagmir_dag::{Block, Slot, Value};
 use dagmir_mir::text::{ParseErrorKind, UnknownName};
 use rustc_hash::FxHashMap;
 
 use super::{Reader, Values};
 use crate::Result;
+use crate::lexer::leading_number;
 use crate::types::Ty;
 
-const LABEL: Ty = Ty::Other("label");
-
 /// What stands for a name.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) enum Held {
     Value(Value),
-    /// The values of an aggregate, in the pool.
-    Values(Range<u32>),
+    /// The values of an aggregate, by where they start and end in the pool.
+    Values(u32, u32),
     /// The address of a stack object, which each block that needs it makes for itself.
     Slot(Slot),
     Block(Block),
 }
 
-#[derive(Clone)]
+/// A name that has been looked up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Name {
+    Number(u32),
+    /// By its position among those that are no numbers.
+    Word(u32),
+}
+
+#[derive(Clone, Copy)]
 struct Local {
     ty: Ty,
     held: Held,
     /// Where it was first used, until it is defined.
-    awaited: Option<usize>,
+    awaited: Option<u32>,
 }
 
 pub(super) struct Locals<'s> {
     numbered: Vec<Option<Local>>,
-    named: FxHashMap<&'s str, Option<Local>>,
+    named: Vec<Option<Local>>,
+    positions: FxHashMap<&'s [u8], u32>,
     /// Numbers from here on are looked up as names, so that a large one takes no room.
-    most_numbers: usize,
+    most_numbers: u64,
     /// The number of the next value or block that has no name.
-    next_number: usize,
+    next_number: u32,
     awaited: usize,
     pub(super) pool: Vec<Value>,
 }
 
 impl<'s> Locals<'s> {
     pub(super) fn new(text_length: usize) -> Locals<'s> {
-        let (numbered, named, next_number, awaited, pool) = Default::default();
-        Locals { numbered, named, most_numbers: text_length + 1024, next_number, awaited, pool }
+        Locals {
+            numbered: Vec::new(),
+            named: Vec::new(),
+            positions: FxHashMap::default(),
+            most_numbers: text_length as u64 + 1024,
+            next_number: 0,
+            awaited: 0,
+            pool: Vec::new(),
+        }
     }
 
     #[inline]
-    fn number(&self, name: &str) -> Option<usize> {
-        name.as_bytes().first().filter(|first| first.is_ascii_digit())?;
-        name.parse().ok().filter(|&number| number < self.most_numbers)
+    fn number(&self, text: &[u8]) -> Option<Name> {
+        let number = leading_number(text).filter(|it| it.0 < self.most_numbers)?.0;
+        Some(Name::Number(number as u32))
+    }
+
+    pub(super) fn name(&mut self, text: &'s [u8]) -> Name {
+        if let Some(number) = self.number(text) {
+            return number;
+        }
+        if self.named.is_empty() {
+            // About so many bytes of text go with each name.
+            let count = (self.most_numbers as usize - 1024) / 96 + 8;
+            self.named.reserve(count);
+            self.positions.reserve(count);
+        }
+        Name::Word(*self.positions.entry(text).or_insert_with(|| {
+            self.named.push(None);
+            self.named.len() as u32 - 1
+        }))
     }
 
     /// What stands for a name that has been used or defined.
-    pub(super) fn known(&self, name: &str) -> Option<Held> {
-        let local = match self.number(name) {
-            Some(number) => self.numbered.get(number),
-            None => self.named.get(name),
-        };
-        Some(local?.as_ref()?.held.clone())
+    pub(super) fn known(&self, text: &[u8]) -> Option<Held> {
+        let name = self.number(text).or_else(|| Some(Name::Word(*self.positions.get(text)?)))?;
+        Some(self.get(name)?.held)
     }
 
     #[inline]
-    fn entry(&mut self, name: &'s str, number: Option<usize>) -> &mut Option<Local> {
-        let Some(number) = number else { return self.named.entry(name).or_default() };
-        if number >= self.numbered.len() {
-            self.numbered.resize(number + 1, None);
+    fn get(&self, name: Name) -> Option<&Local> {
+        let (all, position) = match name {
+            Name::Number(number) => (&self.numbered, number),
+            Name::Word(position) => (&self.named, position),
+        };
+        all.get(position as usize)?.as_ref()
+    }
+
+    #[inline]
+    fn replace(&mut self, name: Name, local: Local) -> Option<Local> {
+        match name {
+            Name::Number(number) => {
+                if number as usize >= self.numbered.len() {
+                    self.numbered.resize(number as usize + 32, None);
+                }
+                self.numbered[number as usize].replace(local)
+            }
+            Name::Word(position) => self.named[position as usize].replace(local),
         }
-        &mut self.numbered[number]
+    }
+
+    /// Each that has been used or defined, with its spelling.
+    fn spelled(&self) -> impl Iterator<Item = (Name, String, &Local)> {
+        let numbers = (0..self.numbered.len() as u32).map(|it| (Name::Number(it), it.to_string()));
+        let words = (self.positions.iter())
+            .map(|(text, &position)| (Name::Word(position), String::from_utf8_lossy(text).into()));
+        let all = numbers.chain(words);
+        all.filter_map(|(name, text)| Some((name, format!("%{text}"), self.get(name)?)))
     }
 }
 
-impl<'s> Reader<'s, '_, '_> {
+impl Reader<'_, '_, '_> {
+    /// Reads `%name`.
+    pub(super) fn read_name(&mut self) -> Result<Name> {
+        let before = self.p.lex;
+        if let Some(number) = self.p.lex.numbered(b'%') {
+            if number < self.locals.most_numbers {
+                return Ok(Name::Number(number as u32));
+            }
+            self.p.lex = before;
+        }
+        Ok(self.locals.name(self.p.lex.name_bytes(b'%')?))
+    }
+
     /// What stands for a name that is used as `ty`, at `start`.
     #[inline]
-    pub(super) fn local(&mut self, name: &'s str, ty: Ty, start: usize) -> Result<Held> {
-        let number = self.locals.number(name);
-        match self.locals.entry(name, number) {
-            Some(known) if self.p.types.agree(known.ty, ty) => Ok(known.held.clone()),
+    pub(super) fn local(&mut self, name: Name, ty: Ty, start: usize) -> Result<Held> {
+        match self.locals.get(name) {
+            Some(known) if self.p.types.agree(known.ty, ty) => Ok(known.held),
             Some(known) => Err(self.p.mistyped(start, known.ty, ty)),
             None => self.await_local(name, ty, start),
         }
     }
 
-    fn await_local(&mut self, name: &'s str, ty: Ty, start: usize) -> Result<Held> {
+    #[inline(never)]
+    fn await_local(&mut self, name: Name, ty: Ty, start: usize) -> Result<Held> {
         let held = match ty {
-            LABEL => Held::Block(self.f.block()),
+            Ty::Label => Held::Block(self.f.block()),
             _ => {
                 let values: Values =
                     self.leaves(ty)?.iter().map(|leaf| self.f.placeholder(leaf.1)).collect();
@@ -95,28 +155,31 @@ impl<'s> Reader<'s, '_, '_> {
             }
         };
         self.locals.awaited += 1;
-        let number = self.locals.number(name);
-        *self.locals.entry(name, number) =
-            Some(Local { ty, held: held.clone(), awaited: Some(start) });
+        self.locals.replace(name, Local { ty, held, awaited: Some(start as u32) });
         Ok(held)
     }
 
     /// Gives the next number to what has no name.
     #[inline]
-    pub(super) fn define(&mut self, name: Option<&'s str>, ty: Ty, held: Held) -> Result<()> {
-        let number = name.map_or(Some(self.locals.next_number), |name| self.locals.number(name));
-        self.locals.next_number =
-            self.locals.next_number.max(number.map_or(0, |number| number + 1));
-        let new = Local { ty, held: held.clone(), awaited: None };
-        let Some(earlier) = self.locals.entry(name.unwrap_or_default(), number).replace(new) else {
-            return Ok(());
-        };
-        let Some(first_use) = earlier.awaited else {
-            let name = format!("%{}", name.unwrap_or_default());
-            return Err(self
-                .p
-                .lex
-                .error_from(self.start, ParseErrorKind::Duplicate { what: "the name", name }));
+    pub(super) fn define(&mut self, name: Option<Name>, ty: Ty, held: Held) -> Result<()> {
+        let name = name.unwrap_or(Name::Number(self.locals.next_number));
+        if let Name::Number(number) = name {
+            self.locals.next_number = self.locals.next_number.max(number + 1);
+        }
+        match self.locals.replace(name, Local { ty, held, awaited: None }) {
+            Some(earlier) => self.take_over(name, earlier, ty, held),
+            None => Ok(()),
+        }
+    }
+
+    /// Has a definition take the place of what has stood for its name.
+    #[inline(never)]
+    fn take_over(&mut self, name: Name, earlier: Local, ty: Ty, held: Held) -> Result<()> {
+        let Some(first_use) = earlier.awaited.map(|start| start as usize) else {
+            let name = self.locals.spelled().find(|it| it.0 == name).map(|it| it.1);
+            let kind =
+                ParseErrorKind::Duplicate { what: "the name", name: name.unwrap_or_default() };
+            return Err(self.p.lex.error_from(self.start, kind));
         };
         self.locals.awaited -= 1;
         if !self.p.types.agree(earlier.ty, ty) {
@@ -126,36 +189,36 @@ impl<'s> Reader<'s, '_, '_> {
                 format!("this is {found}, where {wanted} is needed"),
             ));
         }
-        let pairs = self.values_of(&earlier.held).into_iter().zip(self.values_of(&held));
-        pairs.for_each(|(placeholder, value)| self.f.resolve(placeholder, value));
+        if ty != Ty::Label {
+            let pairs = self.values_of(earlier.held).into_iter().zip(self.values_of(held));
+            pairs.for_each(|(placeholder, value)| self.f.resolve(placeholder, value));
+        }
         Ok(())
     }
 
     /// Reads `%name` as a block.
-    #[inline]
     pub(super) fn block(&mut self) -> Result<Block> {
-        let (start, name) = (self.p.lex.offset(), self.p.lex.name(b'%')?);
+        let (start, name) = (self.p.lex.offset(), self.read_name()?);
         self.block_named(name, start)
     }
 
     #[inline]
-    fn block_named(&mut self, name: &'s str, start: usize) -> Result<Block> {
-        match self.local(name, LABEL, start)? {
+    fn block_named(&mut self, name: Name, start: usize) -> Result<Block> {
+        match self.local(name, Ty::Label, start)? {
             Held::Block(block) => Ok(block),
             _ => Err(self.p.lex.error_from(start, "this is no block")),
         }
     }
 
-    pub(super) fn start_block(&mut self, name: Option<&'s str>, is_first: bool) -> Result<()> {
-        let number = name.map_or(Some(self.locals.next_number), |name| self.locals.number(name));
-        let block = match self.locals.entry(name.unwrap_or_default(), number) {
+    pub(super) fn start_block(&mut self, name: Option<Name>, is_first: bool) -> Result<()> {
+        let block = match self.locals.get(name.unwrap_or(Name::Number(self.locals.next_number))) {
             Some(Local { held: Held::Block(block), .. }) => *block,
             _ if is_first => self.f.current_block(),
             _ => self.f.block(),
         };
         self.f.switch_to(block);
         (self.has_ended, self.has_begun) = (false, false);
-        self.define(name, LABEL, Held::Block(block))
+        self.define(name, Ty::Label, Held::Block(block))
     }
 
     /// Marks the blocks whose addresses are taken, and checks that all that is used is defined.
@@ -165,36 +228,21 @@ impl<'s> Reader<'s, '_, '_> {
             .globals()
             .find(self.heading.name)
             .and_then(|id| self.file.exported_blocks.get(&id));
-        for &(name, start) in own.into_iter().flatten() {
-            self.f.export_block(self.block_named(name, start)?, name);
+        for &(text, start) in own.into_iter().flatten() {
+            let name = self.locals.name(text.as_bytes());
+            self.f.export_block(self.block_named(name, start)?, text);
         }
         if self.locals.awaited == 0 {
             return Ok(());
         }
-        let numbered = self
-            .locals
-            .numbered
-            .iter()
-            .enumerate()
-            .map(|(number, local)| (number.to_string(), local));
-        let all = Vec::from_iter(
-            numbered
-                .chain(self.locals.named.iter().map(|(name, local)| ((*name).to_owned(), local))),
-        );
-        let awaited = |(name, local): &(String, &Option<Local>)| {
-            Some((local.as_ref()?.awaited?, name.clone(), local.as_ref()?.ty == LABEL))
-        };
-        let Some((start, name, is_block)) = all.iter().filter_map(awaited).min() else {
-            return Ok(());
-        };
-        let mut known = Vec::from_iter(
-            all.iter()
-                .filter(|it| it.1.is_some() && awaited(it).is_none())
-                .map(|it| format!("%{}", it.0)),
-        );
+        let awaited = self.locals.spelled().filter_map(|(_, name, local)| {
+            Some((local.awaited? as usize, name, local.ty == Ty::Label))
+        });
+        let Some((start, name, is_block)) = awaited.min() else { return Ok(()) };
+        let defined = self.locals.spelled().filter(|it| it.2.awaited.is_none());
+        let mut known = Vec::from_iter(defined.map(|it| it.1));
         known.sort();
-        let unknown =
-            UnknownName::new(if is_block { "block" } else { "value" }, &format!("%{name}"), known);
+        let unknown = UnknownName::new(if is_block { "block" } else { "value" }, &name, known);
         Err(self.p.lex.error(start..start + 1, unknown))
     }
 }

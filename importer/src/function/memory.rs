@@ -24,20 +24,26 @@ struct Access {
 }
 
 impl Access {
-    /// Describes the access to a value that lies `offset` bytes in, unless it is an ordinary one.
+    /// The alignment of a value that lies `offset` bytes in, if that is less than its size.
     #[inline]
+    fn short_alignment(self, (offset, ty): (u64, Type)) -> Option<u64> {
+        let known = self.alignment.map(|bytes| 1 << (bytes | offset).trailing_zeros());
+        known.filter(|&bytes| bytes < u64::from(ty.bits().unwrap_or(8) / 8))
+    }
+
+    #[inline]
+    fn is_ordinary(self, leaf: (u64, Type)) -> bool {
+        !self.is_volatile && self.orderings[0].is_none() && self.short_alignment(leaf).is_none()
+    }
+
+    /// Describes the access to such a value.
     fn describe<'b, 'a>(
         self,
         node: Draft<'b, 'a>,
         mut flags: MemFlags,
-        (offset, ty): (u64, Type),
+        leaf: (u64, Type),
     ) -> Draft<'b, 'a> {
-        let bits = ty.scalar_bits().or_else(|| ty.bits()).unwrap_or(8);
-        let known = self.alignment.map(|bytes| 1 << (bytes | offset).trailing_zeros());
-        let align = known.filter(|&bytes| bytes < u64::from(bits / 8));
-        if !self.is_volatile && self.orderings[0].is_none() && align.is_none() {
-            return node;
-        }
+        let (bits, align) = (leaf.1.bits().unwrap_or(8), self.short_alignment(leaf));
         flags.set(MemFlags::VOLATILE, self.is_volatile);
         let [ordering, failure_ordering] = self.orderings;
         node.memory(MemOperand {
@@ -64,7 +70,7 @@ impl Reader<'_, '_, '_> {
 
     /// Reads what follows the operands: an ordering for each list of those that it cannot be, and
     /// an alignment.
-    #[inline]
+    #[inline(always)]
     fn access(
         &mut self,
         ty: Ty,
@@ -96,13 +102,11 @@ impl Reader<'_, '_, '_> {
         let (address, access) =
             (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, excluded)?);
         let load = |leaf: (u64, Type)| {
-            access
-                .describe(
-                    self.f.node(G::G_LOAD, self.offset(address, leaf.0.cast_signed())),
-                    MemFlags::LOAD,
-                    leaf,
-                )
-                .result(leaf.1)
+            let address = self.offset(address, leaf.0.cast_signed());
+            if access.is_ordinary(leaf) {
+                return self.f.op(G::G_LOAD, leaf.1, address);
+            }
+            access.describe(self.f.node(G::G_LOAD, address), MemFlags::LOAD, leaf).result(leaf.1)
         };
         if let Some(value) = ty.value() {
             return Ok((ty, Held::Value(load((0, value)))));
@@ -122,13 +126,11 @@ impl Reader<'_, '_, '_> {
         let (address, access) =
             (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, excluded)?);
         let store = |(leaf, value): ((u64, Type), Value)| {
-            access
-                .describe(
-                    self.f.node(G::G_STORE, (value, self.offset(address, leaf.0.cast_signed()))),
-                    MemFlags::STORE,
-                    leaf,
-                )
-                .add();
+            let node = self.f.node(G::G_STORE, (value, self.offset(address, leaf.0.cast_signed())));
+            match access.is_ordinary(leaf) {
+                true => node.add(),
+                false => access.describe(node, MemFlags::STORE, leaf).add(),
+            };
         };
         match ty.value() {
             Some(value) => store(((0, value), values[0])),
@@ -213,6 +215,11 @@ impl Reader<'_, '_, '_> {
             let (start, (index_type, width)) = (self.p.lex.offset(), self.value_type()?);
             if width.is_vector() {
                 shape = width.with_element(Type::I64);
+            }
+            if let Some(index) = self.p.small_integer(index_type) {
+                let is_first = std::mem::take(&mut is_first);
+                offset = offset.wrapping_add(self.p.step(start, &mut ty, is_first, Some(index))?);
+                continue;
             }
             let constant =
                 (self.p.lex.peek() != b'%').then(|| self.p.constant(index_type)).transpose()?;

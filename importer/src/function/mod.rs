@@ -22,10 +22,16 @@ use crate::metadata::Attached;
 use crate::parser::Parser;
 use crate::types::Ty;
 use crate::{IrFile, Result};
-use control::Phi;
-use locals::{Held, Locals};
+use control::Phis;
+use locals::{Held, Locals, Name};
 
 type Values = SmallVec<[Value; 4]>;
+
+/// A list of just this.
+#[inline]
+fn one<T: Copy>(item: T) -> SmallVec<[T; 4]> {
+    SmallVec::from_buf_and_len([item; 4], 1)
+}
 
 struct Reader<'s, 'r, 'a> {
     p: Parser<'s, 'r>,
@@ -34,7 +40,7 @@ struct Reader<'s, 'r, 'a> {
     heading: &'r Heading<'s>,
     result: Ty,
     locals: Locals<'s>,
-    phis: Vec<Phi<'s>>,
+    phis: Phis,
     invokes: FxHashMap<Block, unwind::Invoke>,
     /// Whether the current block has had its terminator.
     has_ended: bool,
@@ -43,7 +49,7 @@ struct Reader<'s, 'r, 'a> {
     /// Where the current instruction's keyword starts.
     start: usize,
     /// The name that it defines.
-    name: Option<&'s str>,
+    name: Option<Name>,
     /// What it has had attached first, if that has been read.
     attached: Option<Attached>,
     /// Only a function that has a subprogram has these.
@@ -53,7 +59,7 @@ struct Reader<'s, 'r, 'a> {
 /// What an instruction gives.
 type Outcome = Result<(Ty, Held)>;
 
-const NOTHING: (Ty, Held) = (Ty::Void, Held::Values(0..0));
+const NOTHING: (Ty, Held) = (Ty::Void, Held::Values(0, 0));
 
 pub(crate) fn read<'s>(file: &IrFile<'s>, heading: &Heading<'s>, f: &Builder<'_>) -> Result<()> {
     let (p, locals) =
@@ -79,8 +85,8 @@ pub(crate) fn read<'s>(file: &IrFile<'s>, heading: &Heading<'s>, f: &Builder<'_>
             .filter(|_| !file.debug.is_empty())
             .map(|_| Default::default()),
     };
-    // A line of 50 bytes is a node and a half, and lowering and selection make as many again.
-    f.reserve(heading.body.rest().len() / 12);
+    // A line of 50 bytes is a node, and lowering adds to those.
+    f.reserve(heading.body.rest().len() / 32 + 8);
     f.set_line(heading.result.line);
     reader.arguments()?;
     heading.attributes.protected_bytes.into_iter().for_each(|bytes| f.protect_stack(bytes));
@@ -114,8 +120,7 @@ impl<'s> Reader<'s, '_, '_> {
                 let values: Values =
                     own.iter().zip(parameters.len() as i64..).map(argument).collect();
                 parameters.extend(own);
-                let name =
-                    (self.p.lex.peek() == b'%').then(|| self.p.lex.name(b'%')).transpose()?;
+                let name = (self.p.lex.peek() == b'%').then(|| self.read_name()).transpose()?;
                 let held = self.hold(ty, &values);
                 self.define(name, ty, held)?;
             }
@@ -138,7 +143,7 @@ impl<'s> Reader<'s, '_, '_> {
             self.name = None;
             let word = match before.peek() {
                 b'%' => {
-                    self.name = Some(self.p.lex.name(b'%')?);
+                    self.name = Some(self.read_name()?);
                     self.p.lex.expect(b'=')?;
                     self.p.lex.word()
                 }
@@ -166,7 +171,8 @@ impl<'s> Reader<'s, '_, '_> {
                 return self.p.lex.expect_end();
             }
             if is_label || is_first || self.has_ended {
-                self.start_block(is_label.then_some(word), std::mem::take(&mut is_first))?;
+                let name = is_label.then(|| self.locals.name(word.as_bytes()));
+                self.start_block(name, std::mem::take(&mut is_first))?;
             }
             if !is_label {
                 self.located_instruction(word)?;
@@ -187,6 +193,7 @@ impl<'s> Reader<'s, '_, '_> {
         })
     }
 
+    #[inline(never)]
     fn instruction(&mut self, word: &'s str) -> Result<()> {
         self.has_begun |= word != "phi";
         let (ty, held) = self.dispatch(word)?;
@@ -197,7 +204,7 @@ impl<'s> Reader<'s, '_, '_> {
             }
             (name, _) => self.define(name, ty, held)?,
         }
-        self.attachments().map(drop)
+        if self.p.lex.peek() == b',' { self.attachments().map(drop) } else { Ok(()) }
     }
 
     /// Passes the metadata after an instruction, and gives the number of its profile.

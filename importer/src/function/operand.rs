@@ -1,11 +1,11 @@
 //! Operands: names and constants, as values of the current block.
 
 use dagmir_core::{Constant, GlobalId, Label, Locality, Type};
-use dagmir_dag::{Abi, Input, Value};
+use dagmir_dag::{Abi, Input, Slot, Value};
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{AddressKind, Operand};
+use dagmir_mir::{AddressKind, Operand, Properties};
 
-use super::{Held, Reader, Values};
+use super::{Held, Reader, Values, one};
 use crate::Result;
 use crate::constant::Const;
 use crate::types::Ty;
@@ -40,17 +40,28 @@ impl Reader<'_, '_, '_> {
     }
 
     /// Reads an operand of a type that takes one value, which is `value`.
-    #[inline]
     pub(super) fn value(&mut self, ty: Ty, value: Type) -> Result<Value> {
         if self.p.lex.peek() != b'%' {
-            let constant = self.p.constant(ty)?;
-            return Ok(self.constant(value, &constant));
+            return self.constant_value(ty, value);
         }
-        let (start, name) = (self.p.lex.offset(), self.p.lex.name(b'%')?);
+        let (start, name) = (self.p.lex.offset(), self.read_name()?);
         Ok(match self.local(name, ty, start)? {
             Held::Value(value) => value,
-            other => self.values_of(&other).pop().unwrap_or(self.f.no_value()),
+            Held::Slot(slot) => self.slot_address(slot),
+            _ => self.f.no_value(),
         })
+    }
+
+    #[inline(never)]
+    fn constant_value(&mut self, ty: Ty, value: Type) -> Result<Value> {
+        if let Some(number) = self.p.small_integer(ty) {
+            return Ok(self.int(value, number));
+        }
+        self.p.constant(ty).map(|constant| self.constant(value, &constant))
+    }
+
+    fn slot_address(&self, slot: Slot) -> Value {
+        self.f.op(Opcode::G_FRAME_INDEX, Type::I64, slot)
     }
 
     /// Reads an operand of any type.
@@ -63,9 +74,9 @@ impl Reader<'_, '_, '_> {
             let constant = self.p.constant(ty)?;
             return self.constants(ty, &constant, into);
         }
-        let (start, name) = (self.p.lex.offset(), self.p.lex.name(b'%')?);
+        let (start, name) = (self.p.lex.offset(), self.read_name()?);
         let held = self.local(name, ty, start)?;
-        into.extend(self.values_of(&held));
+        into.extend(self.values_of(held));
         Ok(())
     }
 
@@ -74,15 +85,12 @@ impl Reader<'_, '_, '_> {
         self.values(ty, &mut values).map(|()| (ty, values))
     }
 
-    pub(super) fn values_of(&self, held: &Held) -> Values {
+    #[inline]
+    pub(super) fn values_of(&self, held: Held) -> Values {
         match held {
-            Held::Value(value) => [*value].into_iter().collect(),
-            Held::Values(range) => {
-                self.locals.pool[range.start as usize..range.end as usize].into()
-            }
-            Held::Slot(slot) => {
-                [self.f.op(Opcode::G_FRAME_INDEX, Type::I64, *slot)].into_iter().collect()
-            }
+            Held::Value(value) => one(value),
+            Held::Values(start, end) => self.locals.pool[start as usize..end as usize].into(),
+            Held::Slot(slot) => one(self.slot_address(slot)),
             Held::Block(_) => Values::new(),
         }
     }
@@ -94,7 +102,7 @@ impl Reader<'_, '_, '_> {
         }
         let start = self.locals.pool.len() as u32;
         self.locals.pool.extend(values);
-        Held::Values(start..self.locals.pool.len() as u32)
+        Held::Values(start, self.locals.pool.len() as u32)
     }
 
     /// The offset and the type of each value that a type takes.
@@ -136,7 +144,6 @@ impl Reader<'_, '_, '_> {
         Ok(())
     }
 
-    #[inline]
     pub(super) fn constant(&self, ty: Type, constant: &Const) -> Value {
         let f = self.f;
         match constant {
@@ -169,20 +176,28 @@ impl Reader<'_, '_, '_> {
     }
 
     pub(super) fn global_address(&self, id: GlobalId, offset: i64) -> Value {
-        let globals = self.file.globals();
-        let near = match globals[id].locality() {
+        let near = match self.file.globals()[id].locality() {
             Locality::ThreadLocal => {
-                let symbol = self.symbol(AddressKind::Global, globals.name(id));
+                let symbol = self.global_symbol(id);
                 return self.offset(self.f.abi(Abi::Address, Some(Type::I64), symbol), offset);
             }
             Locality::Local if (0..MOST_OFFSET).contains(&offset) => offset,
             _ => 0,
         };
-        let symbol = self.symbol(AddressKind::Global, globals.name(id)).plus(near as i32);
+        let symbol = self.global_symbol(id).plus(near as i32);
         self.offset(self.f.op(Opcode::G_GLOBAL_VALUE, Type::I64, symbol), offset - near)
     }
 
-    pub(super) fn symbol(&self, kind: AddressKind, spelled: &str) -> Input {
+    pub(super) fn global_symbol(&self, id: GlobalId) -> Input {
+        let globals = self.file.globals();
+        // Whatever names such a function may go on to call it through any register.
+        if globals[id].as_function().is_some_and(|function| function.returns_twice) {
+            self.f.add_properties(Properties::RETURNS_TWICE);
+        }
+        self.symbol(AddressKind::Global, globals.name(id))
+    }
+
+    fn symbol(&self, kind: AddressKind, spelled: &str) -> Input {
         self.f
             .interned([spelled], |[name]| Operand::Address {
                 kind,

@@ -2,7 +2,6 @@
 
 use dagmir_core::Type;
 use dagmir_dag::{Block, Clause, Input, SignatureId, Value};
-use dagmir_mir::AddressKind;
 use dagmir_mir::machine::Opcode;
 
 use super::{Held, Outcome, Reader};
@@ -102,9 +101,7 @@ impl Reader<'_, '_, '_> {
 
     fn symbol_in(&self, constant: &Const) -> Result<Input> {
         match *constant {
-            Const::Global(id, 0) => {
-                Ok(self.symbol(AddressKind::Global, self.file.globals().name(id)))
-            }
+            Const::Global(id, 0) => Ok(self.global_symbol(id)),
             _ => Err(self.unsupported("a personality or a caught type that is no global")),
         }
     }

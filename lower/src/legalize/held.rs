@@ -84,10 +84,6 @@ impl HeldTypes {
     pub(crate) fn are_all(&self) -> bool {
         self.are_all
     }
-
-    pub(crate) fn has_others(&self) -> bool {
-        !self.others.is_empty()
-    }
 }
 
 #[derive(Default)]

@@ -17,9 +17,10 @@ pub(crate) const REGISTER_BITS: u32 = 128;
 
 /// The type of the registers that a vector fills, if the rules can move such lanes in and out.
 pub(crate) fn register_type(ty: Type, has_rule: HasRule<'_>) -> Option<Type> {
-    let is_whole = ty.is_vector() && ty.bits()?.is_multiple_of(REGISTER_BITS);
-    let register =
-        ty.element().vector(REGISTER_BITS / ty.element().scalar_bits()?).filter(|_| is_whole)?;
+    if !ty.is_vector() || !ty.bits()?.is_multiple_of(REGISTER_BITS) {
+        return None;
+    }
+    let register = ty.element().vector(REGISTER_BITS / ty.element().scalar_bits()?)?;
     let is_listed = matches!(
         ty.element(),
         Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64
