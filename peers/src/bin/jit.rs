@@ -1,8 +1,11 @@
 //! Times a function of 20 operations from its builder to a pointer that is called, in dagmir and in
 //! `cranelift-jit`. They take turns on one thread, and each keeps all that its interface lets it.
 
+#[path = "../table.rs"]
+mod table;
+
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, condcodes::IntCC, types};
@@ -11,8 +14,8 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Linkage, Module as _};
 use dagmir::jit::{Jit, Loaded};
 use dagmir::prelude::*;
+use table::row;
 
-const ROUNDS: usize = 31;
 const FUNCTIONS: i64 = 500;
 
 /// What the function computes: four times five operations.
@@ -133,18 +136,6 @@ impl<const IS_TUNED: bool> Drop for Cranelift<IS_TUNED> {
 fn first(compiler: &str) -> Result<f64> {
     let done = Command::new(std::env::current_exe()?).arg(compiler).output()?;
     Ok(String::from_utf8(done.stdout)?.parse()?)
-}
-
-fn row(title: &str, round: impl Fn() -> Result<[f64; 2]>) -> Result<()> {
-    let rounds = (0..ROUNDS).map(|_| round()).collect::<Result<Vec<_>>>()?;
-    let median = |figure: fn(&[f64; 2]) -> f64| {
-        let mut all = Vec::from_iter(rounds.iter().map(figure));
-        all.sort_by(f64::total_cmp);
-        all[ROUNDS / 2]
-    };
-    let [theirs, ours] = [median(|it| it[0]), median(|it| it[1])].map(Duration::from_secs_f64);
-    println!("| {title} | {theirs:.1?} | {ours:.1?} | {:.2}x |", median(|it| it[0] / it[1]));
-    Ok(())
 }
 
 fn main() -> Result<()> {
