@@ -8,6 +8,13 @@ use super::{Builder, Value};
 use crate::{Graph, Op, Operand};
 
 impl Builder<'_> {
+    /// The number that a value is, if that is a `G_CONSTANT` of up to 64 bits. It is as it was
+    /// given to that node, which [`Builder::number`] does with its sign extended.
+    #[track_caller]
+    pub fn integer_of(&self, value: Value) -> Option<i64> {
+        self.with_operands(value, Opcode::G_CONSTANT, |_, all| all.first()?.as_integer())?
+    }
+
     /// The same address as a `G_PTR_ADD`, if it is a sum. Addressing modes match only that.
     #[track_caller]
     pub(super) fn as_pointer(&self, address: Value) -> Value {

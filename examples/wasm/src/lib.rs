@@ -19,6 +19,7 @@ mod instance;
 mod numeric;
 mod program;
 mod space;
+mod state;
 
 use dagmir::{Module, Target};
 

@@ -12,9 +12,9 @@ use crate::Result;
 use crate::control::Translator;
 
 impl Translator<'_, '_, '_> {
-    pub(crate) fn numeric(&mut self, operator: Operator) -> Result<()> {
+    pub(crate) fn numeric(&mut self, operator: &Operator) -> Result<()> {
         let f = self.f;
-        let result = match operator {
+        let result = match *operator {
             I32Const { value } => f.number(I32, value),
             I64Const { value } => f.number(I64, value),
             F32Const { value } => f.fconstant(f32::from_bits(value.bits())),
@@ -47,7 +47,7 @@ impl Translator<'_, '_, '_> {
             _ => {
                 let [b] = self.pop();
                 let result =
-                    unary(f, &operator, b).or_else(|| binary(f, &operator, self.stack.pop()?, b));
+                    unary(f, operator, b).or_else(|| binary(f, operator, self.stack.pop()?, b));
                 result.ok_or_else(|| format!("`{operator:?}` is not supported"))?
             }
         };
@@ -70,15 +70,18 @@ impl Translator<'_, '_, '_> {
     /// What lies beyond the memory is not mapped, so there is no check. The alignment is only a hint.
     fn place(&mut self, at: MemArg) -> Access {
         let (f, [index]) = (self.f, self.pop());
-        let address = f.op(G::G_PTR_ADD, I64, (self.memory, f.zext(I64, index)));
-        Access::at((address, at.offset.cast_signed())).aligned(1)
+        let (address, known) = match f.integer_of(index) {
+            Some(known) => (self.memory, i64::from(known as u32)),
+            None => (f.op(G::G_PTR_ADD, I64, (self.memory, f.zext(I64, index))), 0),
+        };
+        Access::at((address, known + at.offset.cast_signed())).aligned(1)
     }
 }
 
 fn unary(f: &Body, operator: &Operator, x: Value) -> Option<Value> {
     let ty = f.type_of(x);
     Some(match operator {
-        I32Eqz | I64Eqz | RefIsNull => f.zext(I32, f.icmp(Eq, x, 0)),
+        I32Eqz | I64Eqz | RefIsNull => f.icmp(Eq, x, 0),
         I32Clz | I64Clz => f.unary(G::G_CTLZ, x),
         I32Ctz | I64Ctz => f.unary(G::G_CTTZ, x),
         I32Popcnt | I64Popcnt => f.unary(G::G_CTPOP, x),
@@ -120,32 +123,39 @@ fn unary(f: &Body, operator: &Operator, x: Value) -> Option<Value> {
 
 fn binary(f: &Body, operator: &Operator, a: Value, b: Value) -> Option<Value> {
     let bits = width(f.type_of(a));
-    let icmp = |predicate| f.zext(I32, f.icmp(predicate, a, b));
-    let fcmp = |predicate| f.zext(I32, f.fcmp(predicate, a, b));
-    if matches!(
-        operator,
-        I32DivS | I64DivS | I32DivU | I64DivU | I32RemS | I64RemS | I32RemU | I64RemU
-    ) {
-        f.trap_if(f.icmp(Eq, b, 0));
-    }
+    let icmp = |predicate| f.icmp(predicate, a, b);
+    let fcmp = |predicate| f.fcmp(predicate, a, b);
+    let may_be = |number| f.integer_of(b).is_none_or(|known| known == number);
+    let divisor = || {
+        if may_be(0) {
+            f.trap_if(f.icmp(Eq, b, 0));
+        }
+        b
+    };
+    let amount = || match f.integer_of(b) {
+        Some(known) if (0..bits.into()).contains(&known) => b,
+        _ => f.and(b, bits - 1),
+    };
     Some(match operator {
         I32Add | I64Add | F32Add | F64Add => f.add(a, b),
         I32Sub | I64Sub | F32Sub | F64Sub => f.sub(a, b),
         I32Mul | I64Mul | F32Mul | F64Mul => f.mul(a, b),
-        I32DivS | I64DivS => {
+        I32DivS | I64DivS if may_be(-1) => {
             f.trap_if(f.and(f.icmp(Eq, a, i64::MIN >> (64 - bits)), f.icmp(Eq, b, -1)));
-            f.sdiv(a, b)
+            f.sdiv(a, divisor())
         }
-        I32DivU | I64DivU => f.udiv(a, b),
+        I32DivS | I64DivS => f.sdiv(a, divisor()),
+        I32DivU | I64DivU => f.udiv(a, divisor()),
         // The remainder by 1 is the same, and cannot overflow.
-        I32RemS | I64RemS => f.srem(a, f.select(f.icmp(Eq, b, -1), 1, b)),
-        I32RemU | I64RemU => f.urem(a, b),
+        I32RemS | I64RemS if may_be(-1) => f.srem(a, f.select(f.icmp(Eq, divisor(), -1), 1, b)),
+        I32RemS | I64RemS => f.srem(a, divisor()),
+        I32RemU | I64RemU => f.urem(a, divisor()),
         I32And | I64And => f.and(a, b),
         I32Or | I64Or => f.or(a, b),
         I32Xor | I64Xor => f.xor(a, b),
-        I32Shl | I64Shl => f.shl(a, f.and(b, bits - 1)),
-        I32ShrS | I64ShrS => f.ashr(a, f.and(b, bits - 1)),
-        I32ShrU | I64ShrU => f.lshr(a, f.and(b, bits - 1)),
+        I32Shl | I64Shl => f.shl(a, amount()),
+        I32ShrS | I64ShrS => f.ashr(a, amount()),
+        I32ShrU | I64ShrU => f.lshr(a, amount()),
         I32Rotl | I64Rotl => f.binary(G::G_ROTL, a, b),
         I32Rotr | I64Rotr => f.binary(G::G_ROTR, a, b),
         F32Div | F64Div => f.fdiv(a, b),

@@ -2,7 +2,9 @@
 //!
 //! A memory also reserves all the addresses that a load or a store can name, which then need no check.
 
-use dagmir::prelude::{Body, Data, I8, I32, I64, IntPredicate::*, Module, Signature, Value};
+use dagmir::prelude::{
+    Body, Data, I8, I32, I64, IntPredicate::*, Module, Opcode, Signature, Value,
+};
 
 use crate::Result;
 
@@ -14,6 +16,11 @@ const REACH: u64 = (2 << 32) + PAGE;
 const NO_ACCESS: i32 = 0;
 const READ_WRITE: i32 = 3;
 const PRIVATE_ANONYMOUS: i32 = 0x22;
+
+/// The address of a symbol, in the form that selection folds into a load or a store.
+pub(crate) fn address(f: &Body, name: &str) -> Value {
+    f.op(Opcode::G_GLOBAL_VALUE, I64, f.global(name))
+}
 
 /// Each is data that holds an address, and then a count of elements.
 #[derive(Clone, Copy)]
@@ -48,20 +55,20 @@ impl Space {
     }
 
     pub(crate) fn address(self, f: &Body) -> Value {
-        f.load(I64, f.address(&self.name()))
+        f.load(I64, address(f, &self.name()))
     }
 
     pub(crate) fn length(self, f: &Body) -> Value {
-        f.load(I64, (f.address(&self.name()), 8))
+        f.load(I64, (address(f, &self.name()), 8))
     }
 
-    pub(crate) fn assign(self, f: &Body, address: Value, length: Value) {
-        f.store(address, f.address(&self.name()));
-        f.store(length, (f.address(&self.name()), 8));
+    pub(crate) fn assign(self, f: &Body, start: Value, length: Value) {
+        f.store(start, address(f, &self.name()));
+        f.store(length, (address(f, &self.name()), 8));
     }
 
     pub(crate) fn clear(self, f: &Body) {
-        f.store(f.number(I64, 0), (f.address(&self.name()), 8));
+        f.store(f.number(I64, 0), (address(f, &self.name()), 8));
     }
 
     /// The address of the element at `start`. It traps unless there are `count` from there on.
@@ -72,7 +79,9 @@ impl Space {
     }
 
     pub(crate) fn element(self, f: &Body, index: Value) -> Value {
-        self.range(f, index, f.number(I64, 1))
+        let index = f.zext(I64, index);
+        f.trap_if(f.icmp(Uge, index, self.length(f)));
+        f.add(self.address(f), self.bytes(f, index))
     }
 
     pub(crate) fn copy_from(self, f: &Body, source: Space, [to, from, count]: [Value; 3]) {
