@@ -15,16 +15,21 @@ pub(super) struct Row {
 /// An instruction with no location, such as a spill, counts with the one before it. At the start
 /// of a block it counts with the one after it, as control need not come from the block before.
 pub(super) fn rows(Assembled { function, info, instrs, size }: Assembled<'_>) -> Vec<Row> {
-    let ends = instrs.iter().skip(1).map(|next| next.1).chain([size]);
-    let with_code = instrs.iter().zip(ends).filter(|&(&(id, start), end)| {
-        start < end
-            && !function[id].is_debug()
-            && !function[id].flags.contains(InstrFlags::FRAME_SETUP)
-    });
-    let located = Vec::from_iter(with_code.map(|(&(id, offset), _)| {
-        let location = function[id].debug_location;
-        (function[id].block(), offset, location.and_then(|it| function.source_location(it, info)))
-    }));
+    let (mut located, mut last) = (Vec::with_capacity(instrs.len()), (None, None));
+    for (position, &(id, offset)) in instrs.iter().enumerate() {
+        if offset >= instrs.get(position + 1).map_or(size, |next| next.1) {
+            continue;
+        }
+        let instr = &function[id];
+        if instr.is_debug() || instr.flags.contains(InstrFlags::FRAME_SETUP) {
+            continue;
+        }
+        if instr.debug_location != last.0 {
+            let location = instr.debug_location.and_then(|it| function.source_location(it, info));
+            last = (instr.debug_location, location);
+        }
+        located.push((instr.block(), offset, last.1));
+    }
     let mut rows: Vec<Row> = Vec::new();
     for block in located.chunk_by(|a, b| a.0 == b.0) {
         let first = block.iter().find_map(|instr| instr.2);

@@ -3,6 +3,7 @@
 use dagmir_mir::{ExpressionOp, FrameBase};
 use gimli::write::Expression;
 use gimli::{DwOp, Register};
+use smallvec::SmallVec;
 
 /// The offset and the size of a part of a variable, in bits.
 pub(super) type Fragment = (u64, u64);
@@ -10,9 +11,9 @@ pub(super) type Fragment = (u64, u64);
 /// A debug expression that DWARF can state.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Formula {
-    inputs: Vec<Input>,
+    inputs: SmallVec<[Input; 1]>,
     /// They name each input, and say nothing of what their result is.
-    ops: Vec<ExpressionOp>,
+    ops: SmallVec<[ExpressionOp; 2]>,
     /// Whether that is the variable's address, and not its value.
     is_address: bool,
 }
@@ -67,19 +68,21 @@ impl Address {
 impl Formula {
     /// With `is_indirect`, the expression gives the variable's address.
     pub(super) fn new(
-        inputs: Vec<Input>,
+        inputs: &[Input],
         expression: &[ExpressionOp],
         is_indirect: bool,
     ) -> Option<Formula> {
-        let is = |code| move |op: &mut ExpressionOp| op.code == code;
-        let mut ops = expression.to_vec();
-        ops.pop_if(is(ExpressionOp::FRAGMENT));
-        let is_value = ops.pop_if(is(ExpressionOp::STACK_VALUE)).is_some();
+        let pop = |ops: &mut SmallVec<[ExpressionOp; 2]>, code| {
+            ops.last().is_some_and(|op| op.code == code) && ops.pop().is_some()
+        };
+        let mut ops = SmallVec::from_slice(expression);
+        pop(&mut ops, ExpressionOp::FRAGMENT);
+        let is_value = pop(&mut ops, ExpressionOp::STACK_VALUE);
         if ops.iter().all(|op| op.code != ExpressionOp::ARG) {
             ops.insert(0, ExpressionOp::new(ExpressionOp::ARG));
         }
         let is_address =
-            !is_value && (is_indirect || ops.pop_if(is(ExpressionOp::DEREF)).is_some());
+            !is_value && (is_indirect || pop(&mut ops, ExpressionOp::DEREF));
         // Producers disagree on what arithmetic means if nothing says what its result is.
         let is_clear = if is_value { !is_indirect } else { is_address || ops.len() == 1 };
         let is_plain = !is_address && ops.len() == 1;
@@ -95,7 +98,7 @@ impl Formula {
             (0x94, [bytes, _]) => (1..=8).contains(&bytes),
             (code, _) => matches!(code, 0x06 | 0x10..=0x17 | 0x19..=0x27 | 0x29..=0x4f),
         };
-        (is_clear && ops.iter().all(can_state)).then_some(Formula { inputs, ops, is_address })
+        (is_clear && ops.iter().all(can_state)).then(|| Formula { inputs: inputs.into(), ops, is_address })
     }
 
     /// The formula for what lies so many bytes further on, if the variable is in memory.

@@ -17,9 +17,31 @@ pub(super) enum Holder {
     Numbered(u32, u32),
 }
 
+/// A holder that a function's code names.
+#[derive(Clone, Copy)]
+pub(super) struct Tracked {
+    /// Its position among them.
+    pub(super) id: u32,
+    /// [`Holder::footprint`].
+    pub(super) footprint: u64,
+}
+
 impl Holder {
+    /// Some bits, of which holders that overlap have one in common. Only the machine's have any.
+    #[inline]
+    pub(super) fn footprint(self, machine: &Machine) -> u64 {
+        match self {
+            Holder::Register(reg) => machine.footprint(reg).max(1),
+            Holder::Slot(..) => 1 << 63,
+            Holder::Numbered(..) => 0,
+        }
+    }
+}
+
+impl Tracked {
+    #[inline]
     pub(super) fn is_in_machine(self) -> bool {
-        !matches!(self, Holder::Numbered(..))
+        self.footprint != 0
     }
 }
 
@@ -56,6 +78,6 @@ impl<'a> Registers<'a> {
                 |part| Some((machine.class_bits(machine.minimal_class(part, None)?), part));
             [reg].into_iter().chain(low.map(|it| it.1)).filter_map(measured).collect()
         };
-        self.low_parts.entry(reg).or_insert_with(find).clone()
+        SmallVec::from_slice(self.low_parts.entry(reg).or_insert_with(find))
     }
 }

@@ -21,7 +21,7 @@ pub(super) use lists::List;
 use super::{Assembled, Debugging, Instance};
 use crate::Encodings;
 use lists::Recorder;
-use state::State;
+use state::{Meeting, State};
 use steps::Program;
 
 /// The facts that may be carried through the blocks of one function. Beyond that, each block starts
@@ -66,11 +66,13 @@ fn entry_states(program: &Program<'_>) -> Vec<Option<State>> {
         0
     }));
     let (mut next, mut work) = (0, 0);
+    let (mut state, mut meeting) = (State::default(), Meeting::default());
     while let Some(&rank) = pending.range(next..).next().or(pending.first()) {
         pending.remove(&rank);
         next = rank + 1;
         let block = order[rank as usize];
-        let (mut state, mut unwound) = (entries[block.index()].clone().unwrap_or_default(), None);
+        state.copy(entries[block.index()].as_ref().unwrap_or(&State::default()));
+        let mut unwound = None;
         let can_unwind = function.landing_pads(block).next().is_some();
         for step in program.steps_of(block) {
             program.apply(step, &mut state);
@@ -87,7 +89,7 @@ fn entry_states(program: &Program<'_>) -> Vec<Option<State>> {
             let is_side_entry = function[to].flags.intersects(BlockFlags::SIDE_ENTRY);
             let arriving = if is_side_entry { &unwound } else { &state };
             let has_changed = match &mut entries[to.index()] {
-                Some(known) => known.meet(arriving),
+                Some(known) => known.meet(arriving, &mut meeting),
                 first => first.replace(arriving.clone()).is_none(),
             };
             pending.extend(cfg.rank(to).filter(|_| has_changed));

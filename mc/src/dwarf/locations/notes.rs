@@ -1,5 +1,6 @@
 //! What debug instructions say.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use dagmir_mir::machine::Opcode;
@@ -8,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::formula::{Formula, Input, fragment_of};
-use super::holders::Holder;
+use super::holders::{Holder, Tracked};
 use super::steps::{Action, Program};
 use crate::dwarf::Instance;
 
@@ -30,7 +31,7 @@ impl Program<'_> {
                 [Operand::Metadata(variable), expression, locations @ ..],
             ) => (*variable, expression, locations, false),
             (Opcode::DBG_PHI, [place, Operand::Imm(number), ..]) => {
-                let numbered = Holder::Numbered(u32::try_from(*number).ok()?, 0);
+                let numbered = self.track(Holder::Numbered(u32::try_from(*number).ok()?, 0));
                 return Some(Action::Number(vec![(numbered, self.holder(place)?)]));
             }
             _ => {
@@ -40,7 +41,7 @@ impl Program<'_> {
                     .zip(0..)
                     .filter(|it| it.0.as_reg().is_some_and(|it| it.is_def()));
                 let moves = defs.filter_map(|(def, at)| {
-                    Some((Holder::Numbered(number, at), self.holder(def)?))
+                    Some((self.track(Holder::Numbered(number, at)), self.holder(def)?))
                 });
                 return Some(Action::Number(moves.collect()));
             }
@@ -51,7 +52,7 @@ impl Program<'_> {
             Operand::Expression(expression) => Some(function.expression(expression)),
             _ => None,
         };
-        let piece = self.pieces.insert_full((variable, ops.and_then(fragment_of))).0;
+        let piece = self.pieces.insert_full((variable, ops.and_then(fragment_of))).0 as u32;
         Some(Action::Bind(piece, ops.and_then(|ops| self.value(locations, ops, is_indirect))))
     }
 
@@ -60,8 +61,14 @@ impl Program<'_> {
         locations: &[Operand],
         ops: &[ExpressionOp],
         mut is_indirect: bool,
-    ) -> Option<(usize, SmallVec<[Holder; 2]>)> {
-        let (mut ops, mut inputs, mut holders) = (ops.to_vec(), Vec::new(), SmallVec::new());
+    ) -> Option<(u32, SmallVec<[Tracked; 2]>)> {
+        let is_plain = matches!((locations, ops, is_indirect), ([Operand::Reg(_)], [], false));
+        let mut holders = SmallVec::new();
+        if let Some(formula) = self.plain_formula.filter(|_| is_plain) {
+            holders.push(self.holder(&locations[0])?);
+            return Some((formula, holders));
+        }
+        let (mut ops, mut inputs) = (Cow::Borrowed(ops), SmallVec::<[Input; 2]>::new());
         for (location, position) in locations.iter().zip(0..) {
             inputs.push(match *location {
                 Operand::Imm(value) | Operand::Int { bits: ..=64, value } => Input::Number(value),
@@ -74,17 +81,19 @@ impl Program<'_> {
                 _ => {
                     // The value is followed, and not the slot's address that it is loaded from.
                     if matches!(location, Operand::Stack(_)) && !std::mem::take(&mut is_indirect) {
-                        ops = without_loads(&ops, position)?;
+                        ops = without_loads(&ops, position)?.into();
                     }
                     holders.push(self.holder(location)?);
                     Input::Followed
                 }
             });
         }
-        Some((self.formulas.insert_full(Formula::new(inputs, &ops, is_indirect)?).0, holders))
+        let formula = self.formulas.insert_full(Formula::new(&inputs, &ops, is_indirect)?).0 as u32;
+        self.plain_formula = self.plain_formula.or(is_plain.then_some(formula));
+        Some((formula, holders))
     }
 
-    fn holder(&mut self, operand: &Operand) -> Option<Holder> {
+    fn holder(&mut self, operand: &Operand) -> Option<Tracked> {
         let (bits, holder) = match *operand {
             Operand::Reg(operand) => {
                 let reg = operand.reg.phys()?;
@@ -99,7 +108,7 @@ impl Program<'_> {
                 for _ in 0..=self.redirections.len() {
                     match self.redirections.get(&reference) {
                         Some(next) => reference = (*next)?,
-                        None => return Some(Holder::Numbered(reference.0, reference.1)),
+                        None => return Some(self.track(Holder::Numbered(reference.0, reference.1))),
                     }
                 }
                 return None;
@@ -109,7 +118,7 @@ impl Program<'_> {
         if !self.widths.contains(&bits) {
             self.widths.push(bits);
         }
-        Some(holder)
+        Some(self.track(holder))
     }
 
     /// For each variable, the bits where its fragments start and end.
@@ -127,16 +136,17 @@ impl Program<'_> {
     /// Binds memory a part at a time, so that the rest stays when one part gets another value.
     pub(super) fn in_parts(&mut self, action: &Action, cuts: &Cuts) -> Option<Vec<Action>> {
         let Action::Bind(piece, Some((formula, holders))) = action else { return None };
-        let (variable, fragment) = self.pieces[*piece];
+        let (variable, fragment) = self.pieces[*piece as usize];
+        let cuts = cuts.get(&variable)?;
         let (start, bits) = fragment.or_else(|| Some((0, self.code.info.bits(variable.node)?)))?;
         let end = start.checked_add(bits).filter(|&end| end > start)?;
         let mut from = start;
-        let ends = cuts.get(&variable)?.range(start + 1..end).chain([&end]);
+        let ends = cuts.range(start + 1..end).chain([&end]);
         ends.map(|&to| {
             let from = std::mem::replace(&mut from, to);
-            let formula = self.formulas[*formula].further((from - start) / 8)?;
-            let piece = self.pieces.insert_full((variable, Some((from, to - from)))).0;
-            Some(Action::Bind(piece, Some((self.formulas.insert_full(formula).0, holders.clone()))))
+            let formula = self.formulas[*formula as usize].further((from - start) / 8)?;
+            let piece = self.pieces.insert_full((variable, Some((from, to - from)))).0 as u32;
+            Some(Action::Bind(piece, Some((self.formulas.insert_full(formula).0 as u32, holders.clone()))))
         })
         .collect()
     }
