@@ -49,16 +49,19 @@ impl<'f> Cursor<'f> {
     /// Makes `id` another instruction with these explicit operands. It keeps its flags, its memory
     /// accesses, and the operands that its descriptor does not list.
     pub fn replace(&mut self, id: InstrId, opcode: Opcode, explicit: &[Operand]) {
-        let listed = self.function.descriptor(id).operands().len();
-        let mut operands = self.tied(opcode, explicit);
-        operands.extend_from_slice(self.function.operands(id).get(listed..).unwrap_or_default());
+        let (function, instr) = (&*self.function, &self.function[id]);
+        let listed = function.machine().descriptor(instr.opcode).operands().len();
+        let mut operands = Operands::from_slice(explicit);
+        self.tie(opcode, &mut operands);
+        function.operands_of(instr).iter().skip(listed).for_each(|&it| operands.push(it));
         self.complete(opcode, &mut operands, RegFlags::IMPLICIT_DEF | RegFlags::DEAD);
         self.function[id].opcode = opcode;
         self.function.set_operands(id, &operands);
     }
 
     fn insert(&mut self, opcode: Opcode, explicit: &[Operand], defs: RegFlags) -> InstrId {
-        let mut operands = self.tied(opcode, explicit);
+        let mut operands = Operands::from_slice(explicit);
+        self.tie(opcode, &mut operands);
         // One operand of a pseudo may become several.
         let registers = operands.iter_mut().filter_map(Operand::as_reg_mut);
         registers.for_each(|operand| operand.flags -= RegFlags::KILL);
@@ -68,9 +71,9 @@ impl<'f> Cursor<'f> {
         self.function.insert(self.position, instr, &operands)
     }
 
-    /// The operands, with the constraints that the descriptor puts on them.
-    fn tied(&self, opcode: Opcode, explicit: &[Operand]) -> Operands {
-        let mut operands = Operands::from_slice(explicit);
+    /// Gives operands the constraints that the descriptor puts on them.
+    #[inline]
+    fn tie(&self, opcode: Opcode, operands: &mut [Operand]) {
         let slots = self.function.machine().descriptor(opcode).operands();
         for (operand, slot) in operands.iter_mut().zip(slots) {
             if let Some(operand) = operand.as_reg_mut() {
@@ -78,10 +81,10 @@ impl<'f> Cursor<'f> {
                 operand.flags.set(RegFlags::EARLY_CLOBBER, slot.is_early_clobber());
             }
         }
-        operands
     }
 
     /// Adds the descriptor's implicit operands, unless they are there.
+    #[inline]
     fn complete(&self, opcode: Opcode, operands: &mut Operands, defs: RegFlags) {
         let descriptor = self.function.machine().descriptor(opcode);
         let uses = descriptor.implicit_uses().iter().map(|&reg| (reg, RegFlags::IMPLICIT));

@@ -2,8 +2,8 @@
 //!
 //! It needs a function with its frame, and leaves only instructions that an encoder takes.
 
-use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
-use dagmir_mir::{Function, InstrFlags, InstrId, Operand};
+use dagmir_mir::machine::{Descriptor, Opcode, OpcodeFlags, PhysReg};
+use dagmir_mir::{BlockId, Function, InstrFlags, InstrId, Operand};
 
 use crate::{Cursor, Editor, NoPseudos, Unexpanded, UnexpandedKind};
 
@@ -15,6 +15,11 @@ pub trait LatePseudos: Sync {
     /// Turns the `COPY` `id` between two different registers into a move, or says that it cannot.
     fn copy(&self, _at: &mut Cursor<'_>, _id: InstrId, _to: PhysReg, _from: PhysReg) -> bool {
         false
+    }
+
+    /// Whether [`LatePseudos::expand`] has to see this opcode, which is not marked `pseudo`.
+    fn may_expand(&self, _opcode: Opcode, _descriptor: Descriptor<'_>) -> bool {
+        true
     }
 
     /// Expands `id` if it is one of the target's pseudos. `at` stands before it, and what is added
@@ -31,6 +36,13 @@ pub trait LatePseudos: Sync {
     fn is_encodable(&self, _opcode: Opcode) -> bool {
         false
     }
+
+    /// Takes a block backwards. Being a method has the loop compiled for each target, with the
+    /// other methods inlined.
+    #[doc(hidden)]
+    fn expand_block(&self, at: &mut Editor<'_>, block: BlockId) -> Result<(), Unexpanded> {
+        expand_block(at, block, self)
+    }
 }
 
 impl LatePseudos for NoPseudos {}
@@ -42,33 +54,53 @@ pub fn expand_late_pseudos(
 ) -> Result<(), Unexpanded> {
     Editor::edit(function, |at| {
         for place in 0..at.function.layout().len() {
-            let block = at.function.layout()[place];
-            let mut next = at.function[block].last();
-            while let Some(id) = next {
-                let instr = &at.function[id];
-                let (opcode, following) = (instr.opcode, instr.next());
-                expand(at, id, opcode, target)
-                    .map_err(|kind| Unexpanded::new(at.function, id, kind))?;
-                // The instruction may have gone, and the rest of its block may have moved.
-                let current = |function: &Function| match following.map(|id| &function[id]) {
-                    Some(following) if following.block() == Some(block) => following.previous(),
-                    _ => function[block].last(),
-                };
-                next = current(at.function);
-                if next == Some(id) {
-                    refuse_if_pending(at.function, id, target)?;
-                    if !at.function[id].opcode.is_standard() {
-                        target.improve(at, id);
-                        next = current(at.function);
-                    }
-                    if next == Some(id) {
-                        next = at.function[id].previous();
-                    }
-                }
-            }
+            target.expand_block(at, at.function.layout()[place])?;
         }
         Ok(())
     })
+}
+
+#[inline(always)]
+fn expand_block(
+    at: &mut Editor<'_>,
+    block: BlockId,
+    target: &(impl LatePseudos + ?Sized),
+) -> Result<(), Unexpanded> {
+    let (machine, mut next) = (at.function.machine(), at.function[block].last());
+    while let Some(id) = next {
+        let instr = &at.function[id];
+        let (opcode, following) = (instr.opcode, instr.next());
+        let descriptor = machine.descriptor(opcode);
+        // The instruction may go, and the rest of its block may move.
+        let current = |function: &Function| match following.map(|id| &function[id]) {
+            Some(following) if following.block() == Some(block) => following.previous(),
+            _ => function[block].last(),
+        };
+        if descriptor.flags().contains(OpcodeFlags::PSEUDO)
+            || opcode.is_standard()
+            || instr.flags.contains(InstrFlags::BUNDLED)
+            || target.may_expand(opcode, descriptor)
+        {
+            expand(at, id, opcode, target).map_err(|kind| Unexpanded::new(at.function, id, kind))?;
+            next = current(at.function);
+            if next != Some(id) {
+                continue;
+            }
+            refuse_if_pending(at.function, id, target)?;
+            if at.function[id].opcode.is_standard() {
+                next = at.function[id].previous();
+                continue;
+            }
+        } else {
+            at.go_before(id);
+        }
+        target.improve(at, id);
+        next = current(at.function);
+        if next == Some(id) {
+            next = at.function[id].previous();
+        }
+    }
+    Ok(())
 }
 
 #[inline(always)]
@@ -76,7 +108,7 @@ fn expand(
     at: &mut Editor<'_>,
     id: InstrId,
     opcode: Opcode,
-    target: &dyn LatePseudos,
+    target: &(impl LatePseudos + ?Sized),
 ) -> Result<(), UnexpandedKind> {
     if opcode.is_standard() && !matches!(opcode, Opcode::COPY | Opcode::LOAD_STACK_GUARD) {
         return Ok(());
@@ -105,7 +137,7 @@ fn expand(
 fn refuse_if_pending(
     function: &Function,
     id: InstrId,
-    target: &dyn LatePseudos,
+    target: &(impl LatePseudos + ?Sized),
 ) -> Result<(), Unexpanded> {
     let (instr, flags) = (&function[id], function.descriptor(id).flags());
     let is_pseudo = flags & (OpcodeFlags::PSEUDO | OpcodeFlags::META) == OpcodeFlags::PSEUDO;

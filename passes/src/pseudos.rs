@@ -35,6 +35,13 @@ pub trait Pseudos: Sync {
     fn select(&self, _function: &Function, _id: InstrId) -> Option<Select> {
         None
     }
+
+    /// The pending instructions. Being a method has the walk compiled for each target, with
+    /// [`Pseudos::is_pending`] inlined.
+    #[doc(hidden)]
+    fn all_pending(&self, function: &Function) -> Vec<InstrId> {
+        pending(function, self)
+    }
 }
 
 /// The part of a target that expands nothing.
@@ -50,7 +57,7 @@ pub fn expand_pseudos<'f>(
     function: &'f Function,
     target: &dyn Pseudos,
 ) -> Result<Cow<'f, Function>, Unexpanded> {
-    let found = pending(function, target);
+    let found = target.all_pending(function);
     if found.is_empty() {
         return Ok(Cow::Borrowed(function));
     }
@@ -63,7 +70,7 @@ pub fn expand_pseudos_in_place(
     function: &mut Function,
     target: &dyn Pseudos,
 ) -> Result<(), Unexpanded> {
-    let found = pending(function, target);
+    let found = target.all_pending(function);
     if found.is_empty() { Ok(()) } else { expand_found(function, target, found) }
 }
 
@@ -87,19 +94,23 @@ fn expand_found(
         return Ok(());
     }
     target.expand(function, &targets_own)?;
-    expand_selects(function, target)?;
+    let rest = target.all_pending(function);
+    if rest.is_empty() {
+        return Ok(());
+    }
+    expand_selects(function, target, &rest)?;
     let refuse = |&id| Err(Unexpanded::new(function, id, UnexpandedKind::NoExpansion));
-    pending(function, target).first().map_or(Ok(()), refuse)
+    target.all_pending(function).first().map_or(Ok(()), refuse)
 }
 
 /// Fails on a function that is past [`expand_pseudos`], and still has something for it to do. An
 /// assembler would leave that out.
 pub fn refuse_pseudos(function: &Function, target: &dyn Pseudos) -> Result<(), Unexpanded> {
     let refuse = |&id| Err(Unexpanded::new(function, id, UnexpandedKind::TooLate));
-    pending(function, target).first().map_or(Ok(()), refuse)
+    target.all_pending(function).first().map_or(Ok(()), refuse)
 }
 
-fn pending(function: &Function, target: &dyn Pseudos) -> Vec<InstrId> {
+fn pending(function: &Function, target: &(impl Pseudos + ?Sized)) -> Vec<InstrId> {
     let (machine, mut found) = (function.machine(), Vec::new());
     for &block in function.layout() {
         for (id, instr) in function.walk(block) {

@@ -56,15 +56,20 @@ struct Triangle {
     inputs: FxHashMap<VReg, [RegOperand; 2]>,
 }
 
+/// Expands those of the blocks that have one among the `pending` instructions.
 pub(crate) fn expand_selects(
     function: &mut Function,
     target: &dyn Pseudos,
+    pending: &[InstrId],
 ) -> Result<(), Unexpanded> {
+    let mut has_select = vec![false; function.block_count()];
+    let selects = pending.iter().filter(|&&id| select_of(function, target, id).is_some());
+    selects.filter_map(|&id| function[id].block()).for_each(|it| has_select[it.index()] = true);
     let (old_layout, mut layout) = (function.layout().to_vec(), Vec::new());
     let mut new_predecessors = FxHashMap::default();
     for &block in &old_layout {
         layout.push(block);
-        if function.instrs(block).all(|id| select_of(function, target, id).is_none()) {
+        if !has_select[block.index()] {
             continue;
         }
         let mut live = live_after_selects(function, target, block)?;

@@ -240,7 +240,7 @@ impl Module {
             || Lent::new(target),
             |pipeline, function, globals| {
                 let context = Described(globals, debug_info);
-                Ok(pipeline.run(function, Pass::Lower..=Pass::Encode, &context)?.into_code()?)
+                Ok(pipeline.run(function, Pass::Emit..=Pass::Encode, &context)?.into_code()?)
             },
         )
     }

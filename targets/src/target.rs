@@ -10,6 +10,7 @@ use dagmir_mir::text::UnknownName;
 use dagmir_passes::{Branches, Frames, LatePseudos, NoBranches, NoPseudos};
 use dagmir_regalloc::Allocator;
 use dagmir_select::{Native, RuleErrors, RuleSet, Rules};
+use memchr::memmem::find;
 
 use crate::convention::Convention;
 use crate::operands;
@@ -75,7 +76,7 @@ impl LlvmBackEnd {
 
     /// The registers to leave alone in functions that go back to `llc` with this IR module.
     pub fn reserved_for(&self, ir: &str) -> Vec<PhysReg> {
-        let met = self.reserved_by_ir.iter().filter(|(text, _)| ir.contains(text));
+        let met = self.reserved_by_ir.iter().filter(|(text, _)| find(ir.as_bytes(), text.as_bytes()).is_some());
         met.flat_map(|&(_, registers)| registers).copied().collect()
     }
 }

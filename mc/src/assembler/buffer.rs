@@ -119,7 +119,8 @@ impl Buffer {
     /// LLVM's fast selector also names functions of the run-time library in this way.
     fn is_own_symbol(&self, function: &Function, name: Symbol) -> bool {
         let mut attached = function.all_instrs().filter_map(|id| function.attachments(id));
-        function[name].starts_with(".L")
+        self.marks[mark_of(function, name)].is_some()
+            || function[name].starts_with(".L")
             || self.places[name.index()].is_none()
                 && attached.any(|it| [it.symbol_before, it.symbol_after].contains(&Some(name)))
     }

@@ -72,6 +72,7 @@ impl Encodings {
     }
 
     /// The number by which DWARF names it.
+    #[inline]
     pub fn dwarf_number(&self, register: PhysReg) -> Option<u16> {
         self.0.dwarf_numbers.get(register.index())?.checked_sub(1)
     }
@@ -101,7 +102,7 @@ impl Encodings {
     }
 
     /// The operand's part of the word, if it fits.
-    #[inline]
+    #[inline(always)]
     fn place(&self, field: &Field, operand: &Operand) -> Option<u64> {
         let value = match (field.kind, operand) {
             (Kind::Ignored, _) => return Some(0),
@@ -110,6 +111,18 @@ impl Encodings {
             (Kind::Signed | Kind::Unsigned, &Operand::Imm(value)) => value,
             _ => return None,
         };
+        if let Some(shift) = field.shift
+            && field.kind != Kind::Signed
+        {
+            let stored = value.checked_sub(field.origin)?.cast_unsigned();
+            return (stored & !field.used == 0).then_some(stored << shift);
+        }
+        self.scatter(field, value)
+    }
+
+    /// The same for any field, given the operand's number.
+    #[inline(never)]
+    fn scatter(&self, field: &Field, value: i64) -> Option<u64> {
         let find = |list| {
             let mut ranges = within(&self.0.ranges, list).iter();
             ranges.position(|&(first, last)| (first..=last).contains(&value))

@@ -137,7 +137,11 @@ impl Pools {
         for (_, field, mut slices) in operands {
             slices.iter_mut().for_each(|slice| slice.to -= free);
             let used = slices.iter().fold(0, |used, slice| used | slice.mask() << slice.from);
-            fields.push(Field { used, slices: self.slices.add(slices), ..field });
+            let shift = match (&slices[..], field.list, field.counts_down) {
+                ([only], List::Any, false) if only.from == 0 => Some(only.to),
+                _ => None,
+            };
+            fields.push(Field { used, shift, slices: self.slices.add(slices), ..field });
         }
         Ok(Entry { bits: bits >> free, size: 8 - free / 8, fields: self.fields.add(fields) })
     }
@@ -153,6 +157,7 @@ impl Pools {
             list,
             used: 0,
             slices: (0, 0),
+            shift: None,
         };
         if name == "_" {
             return Ok(field);

@@ -38,6 +38,8 @@ pub struct Field {
     /// The bits of that distance which the word has.
     pub used: u64,
     pub slices: Stretch,
+    /// Where the distance lies, if it has no list, counts up, and goes into the word in one piece.
+    pub shift: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -39,8 +39,9 @@ impl Machine {
     }
 
     /// The opcodes that open and close the frame of a call, if the machine marks those.
+    #[inline]
     pub fn call_frame_opcodes(&self) -> Option<(Opcode, Opcode)> {
-        let numbers: [u16; 2] = *self.reservations.call_frame.first_chunk()?;
-        Some(numbers.map(|number| Opcode::new(self.stamp, number.into())).into())
+        let &[open, close] = self.reservations.call_frame.first_chunk()?;
+        Some((Opcode::new(self.stamp, open.into()), Opcode::new(self.stamp, close.into())))
     }
 }

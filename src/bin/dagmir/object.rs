@@ -117,5 +117,6 @@ impl Program<'_> {
 /// The value of the module's flag `target-abi`.
 fn abi_name(ir: &str) -> Option<&str> {
     const KEY: &str = r#"!"target-abi""#;
-    ir.contains(KEY).then(|| ir.rsplit_once(KEY)?.1.split('"').nth(1))?
+    let start = memchr::memmem::find_iter(ir.as_bytes(), KEY).last()?;
+    ir[start + KEY.len()..].split('"').nth(1)
 }

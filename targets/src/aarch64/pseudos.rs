@@ -11,6 +11,7 @@ use super::*;
 pub(super) struct Expansion;
 
 impl Pseudos for Expansion {
+    #[inline]
     fn is_pending(&self, function: &Function, id: InstrId) -> bool {
         match function[id].opcode {
             Opcode::COPY => copies_flags_as_word(function, id),

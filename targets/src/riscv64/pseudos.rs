@@ -15,6 +15,7 @@ pub(super) struct Expansion;
 const BRANCHES: [Opcode; 6] = [BEQ, BNE, BLT, BGE, BLTU, BGEU];
 
 impl Pseudos for Expansion {
+    #[inline]
     fn is_pending(&self, function: &Function, id: InstrId) -> bool {
         let opcode = function[id].opcode;
         address_pair(opcode).is_some() || opcode == PseudoLA_TLSDESC

@@ -12,30 +12,47 @@ pub(super) fn run(function: &mut Function) {
         let block = function.layout()[position];
         let mut live_ins =
             function[block].successors.iter().flat_map(|edge| &function[edge.block].live_ins);
-        let mut flags_are_live = live_ins.any(|live_in| live_in.reg == EFLAGS);
+        let mut flags = Flags { before: None, are_live: live_ins.any(|it| it.reg == EFLAGS) };
         let mut next = function[block].last();
         while let Some(id) = next {
-            if !flags_are_live {
-                zero_by_xor(function, id);
-                add_by_lea(function, id);
+            let instr = &function[id];
+            next = instr.previous();
+            if instr.opcode == MOV32ri {
+                zero_by_xor(function, id, &mut flags);
+            } else if add_by_lea(function, id, instr.opcode, &mut flags).is_some() {
+                next = function[id].previous();
             }
-            next = function[id].previous();
-            let flags = || {
-                function
-                    .operands(id)
-                    .iter()
-                    .filter_map(Operand::as_reg)
-                    .filter(|o| o.reg == EFLAGS.into())
-            };
-            flags_are_live = flags().any(RegOperand::reads)
-                || flags_are_live && !flags().any(RegOperand::is_def);
         }
     }
 }
 
-fn zero_by_xor(function: &mut Function, id: InstrId) {
-    if let (MOV32ri, [def, Operand::Imm(0), rest @ ..]) =
-        (function[id].opcode, function.operands(id))
+/// Whether the flags are live before an instruction, or else at the end of its block.
+struct Flags {
+    before: Option<InstrId>,
+    are_live: bool,
+}
+
+impl Flags {
+    /// Questions go backwards through a block, so that no instruction is looked at twice.
+    fn are_dead_after(&mut self, function: &Function, id: InstrId) -> bool {
+        let known = std::mem::replace(&mut self.before, function[id].next());
+        let later = std::iter::successors(self.before, |&id| function[id].next());
+        for id in later.take_while(|&id| Some(id) != known) {
+            let registers = function.operands(id).iter().filter_map(Operand::as_reg);
+            let mut own = registers.filter(|it| it.reg == EFLAGS.into());
+            let is_read = own.clone().any(RegOperand::reads);
+            if is_read || own.any(RegOperand::is_def) {
+                self.are_live = is_read;
+                break;
+            }
+        }
+        !self.are_live
+    }
+}
+
+fn zero_by_xor(function: &mut Function, id: InstrId, flags: &mut Flags) {
+    if let [def, Operand::Imm(0), rest @ ..] = function.operands(id)
+        && flags.are_dead_after(function, id)
     {
         let operands =
             [&[*def, Operand::reg(EFLAGS, RegFlags::IMPLICIT_DEF | RegFlags::DEAD)], rest].concat();
@@ -45,10 +62,10 @@ fn zero_by_xor(function: &mut Function, id: InstrId) {
 }
 
 /// `$a = COPY $b` and `$a = ADD $a, x` become `$a = LEA $b, x`.
-fn add_by_lea(function: &mut Function, id: InstrId) -> Option<()> {
-    let (operands, none) = (function.operands(id), Reg::NONE);
-    let number = || operands[2].as_imm().and_then(|number| i32::try_from(number).ok());
-    let (is_wide, addend) = match function[id].opcode {
+#[inline(always)]
+fn add_by_lea(function: &mut Function, id: InstrId, opcode: Opcode, flags: &mut Flags) -> Option<()> {
+    let number = || function.operands(id)[2].as_imm().and_then(|it| i32::try_from(it).ok());
+    let (is_wide, addend) = match opcode {
         ADD32rr | ADD32rr_DB => (false, None),
         ADD64rr | ADD64rr_DB => (true, None),
         ADD32ri | ADD32ri_DB => (false, Some(number()?)),
@@ -59,6 +76,7 @@ fn add_by_lea(function: &mut Function, id: InstrId) -> Option<()> {
         DEC64r => (true, Some(-1)),
         _ => return None,
     };
+    let (operands, none) = (function.operands(id), Reg::NONE);
     let mut earlier = std::iter::successors(function[id].previous(), |&id| function[id].previous());
     let copy = earlier
         .find(|&id| !function[id].is_debug())
@@ -77,6 +95,7 @@ fn add_by_lea(function: &mut Function, id: InstrId) -> Option<()> {
     };
     if copied.reg != def.reg
         || operands.iter().filter_map(Operand::as_reg).filter(|o| o.is_def()).count() != 2
+        || !flags.are_dead_after(function, id)
     {
         return None;
     }

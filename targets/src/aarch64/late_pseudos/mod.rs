@@ -7,7 +7,7 @@ mod constants;
 mod copies;
 mod peephole;
 
-use dagmir_mir::machine::{Opcode, PhysReg, TargetFlags};
+use dagmir_mir::machine::{Descriptor, Opcode, PhysReg, TargetFlags};
 use dagmir_mir::{AddressKind, InstrId, Operand, Pointer, RegFlags};
 use dagmir_passes::{Cursor, Editor, LatePseudos, UnexpandedKind};
 
@@ -27,6 +27,11 @@ impl LatePseudos for Expansion {
         peephole::improve(at, id);
     }
 
+    fn may_expand(&self, _: Opcode, _: Descriptor<'_>) -> bool {
+        false
+    }
+
+    #[inline(never)]
     fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {
         let function = at.function();
         let (opcode, zero) = (function[id].opcode, Operand::Imm(0));

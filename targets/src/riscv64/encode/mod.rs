@@ -38,7 +38,7 @@ impl Encoder for Encoding {
             return Ok(());
         }
         let (subtarget, first) = (instr.function.subtarget(), instr.operand(0));
-        let [zero, link] = [X0, X1].map(Operand::read);
+        let (zero, link) = (Operand::read(X0), Operand::read(X1));
         let (opcode, operands) = match instr.opcode {
             PseudoCALL | PseudoCALLReg | PseudoTAIL | PseudoJump => {
                 return addresses::call(instr, out);

@@ -6,7 +6,7 @@ mod atomics;
 mod constants;
 mod pairs;
 
-use dagmir_mir::machine::{Opcode, PhysReg};
+use dagmir_mir::machine::{Descriptor, Opcode, PhysReg};
 use dagmir_mir::{InstrId, Operand};
 use dagmir_passes::{Cursor, Editor, LatePseudos, UnexpandedKind};
 
@@ -47,6 +47,11 @@ impl LatePseudos for Expansion {
         true
     }
 
+    fn may_expand(&self, _: Opcode, _: Descriptor<'_>) -> bool {
+        false
+    }
+
+    #[inline(never)]
     fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {
         let function = at.function();
         match (function[id].opcode, function.operands(id)) {

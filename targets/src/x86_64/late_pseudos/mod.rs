@@ -7,7 +7,7 @@ mod copies;
 mod peephole;
 mod transfers;
 
-use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
+use dagmir_mir::machine::{Descriptor, Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{Function, InstrId, Operand, RegFlags};
 use dagmir_passes::{Cursor, Editor, LatePseudos, UnexpandedKind};
 
@@ -24,25 +24,18 @@ impl LatePseudos for Expansion {
         peephole::improve(at, id);
     }
 
-    fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {
-        let opcode = at.function()[id].opcode;
-        let (descriptor, marks) = (
-            at.function().machine().descriptor(opcode),
-            OpcodeFlags::PSEUDO | OpcodeFlags::CALL | OpcodeFlags::RETURN,
-        );
-        let is_real = !descriptor.flags().intersects(marks)
-            && !descriptor.implicit_defs().contains(&FPSW)
-            && !matches!(
+    #[inline]
+    fn may_expand(&self, opcode: Opcode, descriptor: Descriptor<'_>) -> bool {
+        descriptor.flags().intersects(OpcodeFlags::CALL | OpcodeFlags::RETURN)
+            || descriptor.implicit_defs().contains(&FPSW)
+            || matches!(
                 opcode,
                 MASKPAIR16LOAD | MASKPAIR16STORE | STACKALLOC_W_PROBING | VASTART_SAVE_XMM_REGS
-            );
-        if is_real { Ok(()) } else { Expansion::expand_marked(at, id) }
+            )
     }
-}
 
-impl Expansion {
     #[inline(never)]
-    fn expand_marked(at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {
+    fn expand(&self, at: &mut Editor<'_>, id: InstrId) -> Result<(), UnexpandedKind> {
         let function = at.function();
         if uses_x87_stack(function, id) {
             return Err(UnexpandedKind::Unsupported("uses the x87, so only `llc` can compile it"));

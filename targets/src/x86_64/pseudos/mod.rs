@@ -17,6 +17,7 @@ pub(super) use pushes::opens_frame_of_pushes;
 pub(super) struct Expansion;
 
 impl Pseudos for Expansion {
+    #[inline]
     fn is_pending(&self, function: &Function, id: InstrId) -> bool {
         match function[id].opcode {
             Opcode::COPY => flags::is_copied_by(function, id),
