@@ -239,3 +239,31 @@ SD $x0, %stack.0, 0\nSD $x0, %stack.1, 0\n";
     let body = format!("{}bb.{COUNT}:\nPseudoRET", empty.collect::<String>());
     assert_eq!(finish_one(target, "isSSA: false", &body).layout().len(), 2);
 }
+
+/// Every loop would pass on the exits of all that are inside it.
+#[test]
+fn a_deep_nest_with_an_exit_at_each_level_takes_linear_time() {
+    const DEPTH: usize = 100_000;
+    let mut body = "bb.0:\n".to_owned();
+    for level in 1..=DEPTH {
+        writeln!(body, "bb.{level}:\nBEQ $x0, $x0, %bb.{}", 2 * DEPTH + level).unwrap();
+    }
+    for level in (1..=DEPTH).rev() {
+        writeln!(body, "bb.{}:\nBEQ $x0, $x0, %bb.{level}", DEPTH + level).unwrap();
+    }
+    (1..=DEPTH).for_each(|level| writeln!(body, "bb.{}:\nPseudoRET", 2 * DEPTH + level).unwrap());
+    let done = finish_one(dagmir::riscv64::target(), "isSSA: false", body.trim_end());
+    assert_eq!(done.layout().len(), 3 * DEPTH + 1);
+}
+
+/// The labels of such a function are quoted too, and must not each be searched for.
+#[test]
+fn many_addresses_in_a_function_with_a_quoted_name_take_linear_time() {
+    const COUNT: usize = 100_000;
+    let target = dagmir::riscv64::target();
+    let body = String::from_iter((0..COUNT).map(|at| format!("    %{at}:gpr = PseudoLLA &g\n")));
+    let text = format!("name: f g\nbody: |\n  bb.0:\n{body}    PseudoRET");
+    let function = parse(target, &text).remove(0);
+    let done = Pipeline::new(target).run(function, Pass::Pseudos..=Pass::Encode, &()).unwrap();
+    assert_eq!(done.into_code().unwrap().relocations.len(), 2 * COUNT);
+}

@@ -10,6 +10,10 @@ const MOST_REPEATS: f32 = 4096.0;
 /// Keeps sums of frequencies finite, and every block worth something.
 const RANGE: (f32, f32) = (1e-6, 1e24);
 
+/// A loop passes on so many of its inner loops' exits, which keeps deep nests linear. The blocks
+/// behind any others seem to be cold.
+const MOST_PASSED_EXITS: usize = 256;
+
 /// For each block, how often it runs for one call of the function.
 pub fn block_frequencies(function: &Function, cfg: &Cfg, loops: &Loops) -> Vec<f32> {
     let order = cfg.reverse_postorder();
@@ -36,12 +40,15 @@ pub fn block_frequencies(function: &Function, cfg: &Cfg, loops: &Loops) -> Vec<f
         }
         for block in header.into_iter().chain(inside.iter().map(|&(_, block)| block)) {
             let share = if Some(block) == header { 1.0 } else { shares[block.index()] };
+            let inner = exits[block.index()].take();
+            let most = if inner.is_some() { MOST_PASSED_EXITS } else { usize::MAX };
             let mut send = |(to, chance): (BlockId, f32)| match Some(to) {
                 to if to == header => back += share * chance,
                 _ if loops.parent(to) == header => shares[to.index()] += share * chance,
-                _ => out.push((to, share * chance)),
+                _ if out.len() < most => out.push((to, share * chance)),
+                _ => {}
             };
-            match exits[block.index()].take() {
+            match inner {
                 Some(inner) => inner.into_iter().for_each(&mut send),
                 None => chances(block).for_each(&mut send),
             }

@@ -81,7 +81,8 @@ fn expand_block(
             || instr.flags.contains(InstrFlags::BUNDLED)
             || target.may_expand(opcode, descriptor)
         {
-            expand(at, id, opcode, target).map_err(|kind| Unexpanded::new(at.function, id, kind))?;
+            expand(at, id, opcode, target)
+                .map_err(|kind| Unexpanded::new(at.function, id, kind))?;
             next = current(at.function);
             if next != Some(id) {
                 continue;

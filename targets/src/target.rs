@@ -76,7 +76,10 @@ impl LlvmBackEnd {
 
     /// The registers to leave alone in functions that go back to `llc` with this IR module.
     pub fn reserved_for(&self, ir: &str) -> Vec<PhysReg> {
-        let met = self.reserved_by_ir.iter().filter(|(text, _)| find(ir.as_bytes(), text.as_bytes()).is_some());
+        let met = self
+            .reserved_by_ir
+            .iter()
+            .filter(|(text, _)| find(ir.as_bytes(), text.as_bytes()).is_some());
         met.flat_map(|&(_, registers)| registers).copied().collect()
     }
 }

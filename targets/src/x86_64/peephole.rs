@@ -63,7 +63,12 @@ fn zero_by_xor(function: &mut Function, id: InstrId, flags: &mut Flags) {
 
 /// `$a = COPY $b` and `$a = ADD $a, x` become `$a = LEA $b, x`.
 #[inline(always)]
-fn add_by_lea(function: &mut Function, id: InstrId, opcode: Opcode, flags: &mut Flags) -> Option<()> {
+fn add_by_lea(
+    function: &mut Function,
+    id: InstrId,
+    opcode: Opcode,
+    flags: &mut Flags,
+) -> Option<()> {
     let number = || function.operands(id)[2].as_imm().and_then(|it| i32::try_from(it).ok());
     let (is_wide, addend) = match opcode {
         ADD32rr | ADD32rr_DB => (false, None),

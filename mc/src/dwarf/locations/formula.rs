@@ -81,8 +81,7 @@ impl Formula {
         if ops.iter().all(|op| op.code != ExpressionOp::ARG) {
             ops.insert(0, ExpressionOp::new(ExpressionOp::ARG));
         }
-        let is_address =
-            !is_value && (is_indirect || pop(&mut ops, ExpressionOp::DEREF));
+        let is_address = !is_value && (is_indirect || pop(&mut ops, ExpressionOp::DEREF));
         // Producers disagree on what arithmetic means if nothing says what its result is.
         let is_clear = if is_value { !is_indirect } else { is_address || ops.len() == 1 };
         let is_plain = !is_address && ops.len() == 1;
@@ -98,7 +97,11 @@ impl Formula {
             (0x94, [bytes, _]) => (1..=8).contains(&bytes),
             (code, _) => matches!(code, 0x06 | 0x10..=0x17 | 0x19..=0x27 | 0x29..=0x4f),
         };
-        (is_clear && ops.iter().all(can_state)).then(|| Formula { inputs: inputs.into(), ops, is_address })
+        (is_clear && ops.iter().all(can_state)).then(|| Formula {
+            inputs: inputs.into(),
+            ops,
+            is_address,
+        })
     }
 
     /// The formula for what lies so many bytes further on, if the variable is in memory.

@@ -126,7 +126,7 @@ impl<'p> Recorder<'p> {
         let mut cuts = Vec::from_iter(stays.iter().flat_map(|it| [it.start, it.end]));
         cuts.sort_unstable();
         cuts.dedup();
-        let (mut coming, mut present) = (stays.iter().peekable(), Vec::new());
+        let (mut coming, mut present) = (stays.iter().peekable(), Vec::<&Stay>::new());
         for cut in cuts.windows(2) {
             present.extend(std::iter::from_fn(|| coming.next_if(|it| it.start <= cut[0]).copied()));
             present.retain(|stay| stay.end > cut[0]);
@@ -159,9 +159,9 @@ impl<'p> Recorder<'p> {
             }
         }
         // A debugger would take the rest for zeros.
-        let whole = stays
-            .first()
-            .and_then(|it| self.program.code.info.bits(self.program.pieces[it.piece as usize].0.node));
+        let whole = stays.first().and_then(|it| {
+            self.program.code.info.bits(self.program.pieces[it.piece as usize].0.node)
+        });
         end_piece(&mut out, whole.unwrap_or(0).saturating_sub(end));
         out
     }

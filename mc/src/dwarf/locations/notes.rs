@@ -108,7 +108,9 @@ impl Program<'_> {
                 for _ in 0..=self.redirections.len() {
                     match self.redirections.get(&reference) {
                         Some(next) => reference = (*next)?,
-                        None => return Some(self.track(Holder::Numbered(reference.0, reference.1))),
+                        None => {
+                            return Some(self.track(Holder::Numbered(reference.0, reference.1)));
+                        }
                     }
                 }
                 return None;
@@ -146,7 +148,10 @@ impl Program<'_> {
             let from = std::mem::replace(&mut from, to);
             let formula = self.formulas[*formula as usize].further((from - start) / 8)?;
             let piece = self.pieces.insert_full((variable, Some((from, to - from)))).0 as u32;
-            Some(Action::Bind(piece, Some((self.formulas.insert_full(formula).0 as u32, holders.clone()))))
+            Some(Action::Bind(
+                piece,
+                Some((self.formulas.insert_full(formula).0 as u32, holders.clone())),
+            ))
         })
         .collect()
     }

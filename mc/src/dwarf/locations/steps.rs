@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use dagmir_core::debug::DebugNode;
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
-use dagmir_mir::{BlockId, InstrId, MemFlags, Metadata, Operand, Pointer, Run, StackKind, StackSlot};
+use dagmir_mir::{
+    BlockId, InstrId, MemFlags, Metadata, Operand, Pointer, Run, StackKind, StackSlot,
+};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -78,7 +80,8 @@ impl<'a> Program<'a> {
             let is_low = it.sub.is_none_or(|part| machine.sub_reg_offset(part) == Some(0));
             (it.from, is_low.then_some(it.to))
         });
-        let (pieces, formulas, homes, steps, widths, holders, families, written) = Default::default();
+        let (pieces, formulas, homes, steps, widths, holders, families, written) =
+            Default::default();
         let mut program = Program {
             code,
             registers: Registers::new(machine, encodings),
@@ -105,7 +108,8 @@ impl<'a> Program<'a> {
         if !notes.is_empty() {
             program.read_steps(notes, target);
             let mut firsts = FxHashMap::default();
-            let family = |(piece, own): (&(Instance, _), u32)| *firsts.entry(piece.0).or_insert(own);
+            let family =
+                |(piece, own): (&(Instance, _), u32)| *firsts.entry(piece.0).or_insert(own);
             program.families = program.pieces.iter().zip(0..).map(family).collect();
         }
         program
