@@ -57,8 +57,11 @@ impl Pools {
         self.has_named_nodes = true;
     }
 
+    #[inline(always)]
     pub(crate) fn set_operands(&mut self, id: NodeId, operands: impl IntoIterator<Item = Operand>) {
-        self.nodes[id.index()].operands = Run::append(&mut self.operands, operands);
+        let start = self.operands.len();
+        operands.into_iter().for_each(|operand| self.operands.push(operand));
+        self.nodes[id.index()].operands = Run::new(start..self.operands.len());
     }
 
     pub(crate) fn add_constant(&mut self, constant: Constant) -> ConstantId {

@@ -24,9 +24,7 @@ use std::iter::successors;
 
 use dagmir_core::Signature;
 use dagmir_mir::machine::{OpcodeFlags, Subtarget};
-use dagmir_mir::{
-    self as mir, BlockId, Label, LabelKind, Metadata, Run, Successor, Symbol, Type, VReg,
-};
+use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Metadata, Successor, Symbol, Type, VReg};
 
 pub use effect::Effect;
 pub use improve::{Extension, Extensions, Tuning};
@@ -501,7 +499,7 @@ impl Graph {
     #[inline(always)]
     fn create(
         &mut self,
-        mut node: Node,
+        node: Node,
         place: Place,
         link: Link,
         types: &[Type],
@@ -511,14 +509,15 @@ impl Graph {
             self.reserve(SMALL_FUNCTION);
         }
         let pools = &mut self.store.pools;
-        let (label, start) = (Label::number(pools.nodes.len() as u32), pools.operands.len());
-        operands.iter().for_each(|&operand| pools.operands.push(operand));
-        node.operands = Run::new(start..start + operands.len());
+        let label = Label::number(pools.nodes.len() as u32);
         for _ in types {
             self.values.push(ValueState::new(ValueId::from_index(self.values.len())));
         }
         self.links.push(link);
-        pools.add_node(node, Origin { label, line: place.line, caller: place.caller }, types)
+        let origin = Origin { label, line: place.line, caller: place.caller };
+        let id = pools.add_node(node, origin, types);
+        pools.set_operands(id, operands.iter().copied());
+        id
     }
 
     /// Puts a node into its block before `next`, or else at the end.
