@@ -8,12 +8,12 @@ use dagmir_mir::{Function, Globals, InstrFlags, InstrId, Properties, Stage, veri
 use dagmir_passes::{Frames, expand_pseudos};
 
 use crate::assign::{Matrix, Problem, assign};
-use crate::color::Coloring;
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
 use crate::lower::{coalesce, leave_ssa, protect_returns_twice};
-use crate::registers::RegisterInfo;
+use crate::registers::{RegisterInfo, Registers};
 use crate::rewrite::rewrite;
+use crate::scan::Scan;
 use crate::{Error, ErrorKind, Frame, Hooks};
 
 /// Choices that the function itself does not record.
@@ -63,7 +63,7 @@ impl Default for Options {
 /// ```
 pub struct Allocator<'h> {
     info: RegisterInfo<'h>,
-    coloring: Coloring,
+    scan: Scan,
     matrix: Matrix,
     frames: Option<&'h dyn Frames>,
 }
@@ -73,7 +73,7 @@ impl<'h> Allocator<'h> {
     pub fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> Allocator<'h> {
         Allocator {
             info: RegisterInfo::new(machine, hooks),
-            coloring: Coloring::default(),
+            scan: Scan::default(),
             matrix: Matrix::default(),
             frames: None,
         }
@@ -98,48 +98,38 @@ impl<'h> Allocator<'h> {
     /// instructions keep their handles.
     pub fn allocate(&mut self, original: &Function, options: Options) -> Result<Function, Error> {
         self.admit(original, options)?;
-        self.allocate_prepared(original, &*prepared(original, self.info.hooks)?, options)
+        let input = prepared(original, self.info.hooks)?.into_owned();
+        self.allocate_prepared(input, options).map_err(|error| error.seen_from(original))
     }
 
     /// The same for a function that has just been emitted and given to [`expand_pseudos`], with its calls
     /// that return twice marked. It is not walked again to see that all that holds.
     pub fn allocate_emitted(
         &mut self,
-        original: &Function,
+        function: Function,
         options: Options,
     ) -> Result<Function, Error> {
-        self.refuse_unsupported(original)?;
-        let mut input = Cow::Borrowed(original);
+        self.refuse_unsupported(&function)?;
+        let mut input = Cow::Owned(function);
         separate_locals(&mut input, self.info.hooks);
-        self.allocate_prepared(original, &input, options)
+        self.allocate_prepared(input.into_owned(), options)
     }
 
     fn allocate_prepared(
         &mut self,
-        original: &Function,
-        input: &Function,
+        mut function: Function,
         options: Options,
     ) -> Result<Function, Error> {
-        let frame = Frame::of(input, options.keep_frame_pointer);
-        let pointers = match self.frames.and_then(|frames| frames.abi(input.subtarget())) {
+        let frame = Frame::of(&function, options.keep_frame_pointer);
+        let pointers = match self.frames.and_then(|frames| frames.abi(function.subtarget())) {
             Some(abi) => frame.pointers(abi),
             None => self.info.hooks.frame_pointers(self.info.machine, frame),
         };
-        let registers = self.info.registers(input, pointers);
-        let mut function = input.clone();
-
-        let edges =
-            leave_ssa(&mut function, &registers).map_err(|error| error.seen_from(original))?;
-        if self.coloring.allocate(&mut function, &registers).is_none() {
-            let flow = Flow::new(&function);
-            coalesce(&mut function, &registers, &flow)?;
-            protect_returns_twice(&mut function, &registers, &flow)?;
-            let problem = Problem::new(&function, &registers, flow)?;
-            let assignment = assign(&function, &problem, &mut self.matrix)
-                .map_err(|error| error.seen_from(original))?;
-            rewrite(&mut function, &problem, &assignment);
+        let registers = self.info.registers(&function, pointers);
+        if self.scan.allocate(&mut function, &registers).is_none() {
+            let greedy = allocate_greedily(function.clone(), &registers, &mut self.matrix);
+            function = greedy.map_err(|error| error.seen_from(&function))?;
         }
-        edges.remove_unused(&mut function);
         registers.hooks.peephole(&mut function);
         Ok(function)
     }
@@ -165,12 +155,30 @@ impl<'h> Allocator<'h> {
         if function.properties.intersects(Properties::UNVERIFIED) {
             return refuse(None, "the function is marked as one that does not verify");
         }
-        let is_bundled = |&id: &InstrId| function[id].flags.contains(InstrFlags::BUNDLED);
-        if let Some(id) = function.all_instrs().find(is_bundled) {
-            return refuse(Some(id), "this instruction is in a bundle");
-        }
         self.info.hooks.refusal(function).map_or(Ok(()), |why| refuse(None, why))
     }
+}
+
+/// For the functions that the scan does not take.
+fn allocate_greedily(
+    mut function: Function,
+    registers: &Registers<'_>,
+    matrix: &mut Matrix,
+) -> Result<Function, Error> {
+    let is_bundled = |&id: &InstrId| function[id].flags.contains(InstrFlags::BUNDLED);
+    if let Some(id) = function.all_instrs().find(is_bundled) {
+        let why = ErrorKind::Unsupported("this instruction is in a bundle");
+        return Err(Error::new(&function, Some(id), why));
+    }
+    let edges = leave_ssa(&mut function, registers)?;
+    let flow = Flow::new(&function);
+    coalesce(&mut function, registers, &flow)?;
+    protect_returns_twice(&mut function, registers, &flow)?;
+    let problem = Problem::new(&function, registers, flow)?;
+    let assignment = assign(&function, &problem, matrix)?;
+    rewrite(&mut function, &problem, &assignment);
+    edges.remove_unused(&mut function);
+    Ok(function)
 }
 
 /// What allocation starts from, and so what the checker holds its result against.

@@ -8,7 +8,6 @@ mod allocator;
 mod assign;
 mod bypass;
 mod check;
-mod color;
 mod counts;
 mod error;
 mod hooks;
@@ -19,6 +18,7 @@ mod point;
 mod registers;
 mod remat;
 mod rewrite;
+mod scan;
 mod union_find;
 mod value_spans;
 

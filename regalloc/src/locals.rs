@@ -26,10 +26,13 @@ fn strays(function: &Function, hooks: &dyn Hooks) -> Vec<(InstrId, usize, StackS
     let sized = slots.filter(|&slot| function[slot].size > 0);
     let mut locals: Vec<_> =
         sized.filter_map(|slot| Some((function[slot].local_offset?, slot))).collect();
-    if locals.len() < 2 {
+    locals.sort_unstable_by_key(|&(start, _)| start);
+    // Those that overlap were placed by `share_slots`, and not by `llc`.
+    let overlap =
+        |pair: &[(i64, StackSlot)]| pair[1].0.abs_diff(pair[0].0) < function[pair[0].1].size;
+    if locals.len() < 2 || locals.windows(2).any(overlap) {
         return Vec::new();
     }
-    locals.sort_unstable_by_key(|&(start, _)| start);
     let local_at = |address: i64| {
         let &(start, slot) = locals[..locals.partition_point(|local| local.0 <= address)].last()?;
         (address.abs_diff(start) < function[slot].size).then_some((slot, address - start))

@@ -90,10 +90,15 @@ pub(crate) struct RegisterInfo<'h> {
     orders: Vec<OnceCell<Vec<PhysReg>>>,
     /// Those of the last few functions, as most that follow will have the same.
     recent: Vec<Supply>,
+    supplies: usize,
 }
+
+/// So many are kept.
+pub(crate) const MOST_SUPPLIES: usize = 8;
 
 /// The registers that there are for one processor, when some are kept for other ends.
 struct Supply {
+    number: usize,
     subtarget: Subtarget,
     kept: Vec<PhysReg>,
     is_reserved: Vec<bool>,
@@ -104,12 +109,19 @@ impl<'h> RegisterInfo<'h> {
     pub(crate) fn new(machine: &'static Machine, hooks: &'h dyn Hooks) -> RegisterInfo<'h> {
         let (orders, (spared, recent)) =
             (vec![OnceCell::new(); machine.class_count()], Default::default());
-        RegisterInfo { machine, hooks, cells: Cells::new(machine), spared, orders, recent }
+        RegisterInfo {
+            machine,
+            hooks,
+            cells: Cells::new(machine),
+            spared,
+            orders,
+            recent,
+            supplies: 0,
+        }
     }
 
     /// The registers for a function that has these pointers to its frame.
     pub(crate) fn registers(&mut self, function: &Function, pointers: &[PhysReg]) -> Registers<'_> {
-        const MOST_RECENT: usize = 8;
         let (machine, hooks, cells, subtarget) =
             (self.machine, self.hooks, &self.cells, function.subtarget());
         let kept = || function.own_reservations().iter().chain(pointers).chain(&self.spared);
@@ -124,18 +136,38 @@ impl<'h> RegisterInfo<'h> {
             }
             let (kept, classes) =
                 (kept().copied().collect(), vec![OnceCell::new(); machine.class_count()]);
-            self.recent.truncate(MOST_RECENT - 1);
-            self.recent
-                .insert(0, Supply { subtarget: subtarget.clone(), kept, is_reserved, classes });
+            self.recent.truncate(MOST_SUPPLIES - 1);
+            self.supplies += 1;
+            self.recent.insert(
+                0,
+                Supply {
+                    number: self.supplies,
+                    subtarget: subtarget.clone(),
+                    kept,
+                    is_reserved,
+                    classes,
+                },
+            );
             0
         });
-        let Supply { subtarget, is_reserved, classes, .. } = &self.recent[position];
-        Registers { machine, hooks, cells, orders: &self.orders, subtarget, is_reserved, classes }
+        let Supply { number, subtarget, is_reserved, classes, .. } = &self.recent[position];
+        Registers {
+            supply: *number,
+            machine,
+            hooks,
+            cells,
+            orders: &self.orders,
+            subtarget,
+            is_reserved,
+            classes,
+        }
     }
 }
 
 /// The registers that one function may use.
 pub(crate) struct Registers<'b> {
+    /// The same for functions that have the same registers.
+    pub(crate) supply: usize,
     pub(crate) machine: &'static Machine,
     pub(crate) hooks: &'b dyn Hooks,
     pub(crate) cells: &'b Cells,

@@ -153,11 +153,12 @@ passes![
                 frames.into_iter().fold(allocator, regalloc::Allocator::for_frames)
             });
             let choices = regalloc::Options { keep_frame_pointer, verify: false };
-            let allocated = match run.has_emitted {
-                true => allocator.allocate_emitted(&function, choices)?,
-                false => allocator.allocate(&function, choices)?,
-            };
-            if options.check_allocation || options.verify_each {
+            let is_checked = options.check_allocation || options.verify_each;
+            if run.has_emitted && !is_checked {
+                return Ok(allocator.allocate_emitted(function, choices)?.into());
+            }
+            let allocated = allocator.allocate(&function, choices)?;
+            if is_checked {
                 run.apart("check", |_| regalloc::check(&function, &allocated, target.allocation))?;
             }
             Ok(allocated.into())

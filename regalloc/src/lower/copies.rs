@@ -1,13 +1,23 @@
 //! Copies, and the pseudo instructions that become copies of parts.
 
 use dagmir_mir::machine::{Opcode, RegClass, SubRegIndex};
-use dagmir_mir::{Instr, InstrId, Metadata, Operand, Position, Reg, RegFlags, RegOperand, VReg};
+use dagmir_mir::{
+    Function, Instr, InstrId, Metadata, Operand, Position, Reg, RegFlags, RegOperand, VReg,
+};
 use smallvec::SmallVec;
 
 use super::{Lowering, Origin};
 
 /// A part of anything wider is copied out, so that the rest need not stay alive with it.
-const WIDEST_LOOKED_THROUGH: u32 = 64;
+pub(crate) const WIDEST_LOOKED_THROUGH: u32 = 64;
+
+/// The index that an operand of a sub-register pseudo instruction gives, by name or by number.
+pub(crate) fn sub_reg_index(function: &Function, operand: &Operand) -> Option<SubRegIndex> {
+    match *operand {
+        Operand::SubRegIndex(index) => Some(index),
+        other => function.machine().sub_reg_index_at(other.as_imm()? as usize),
+    }
+}
 
 impl Lowering<'_> {
     pub(super) fn lower_copy(&mut self, id: InstrId) {
@@ -42,10 +52,7 @@ impl Lowering<'_> {
     }
 
     fn index(&self, id: InstrId, position: usize) -> Option<SubRegIndex> {
-        match self.function.operands(id)[position] {
-            Operand::SubRegIndex(index) => Some(index),
-            other => self.function.machine().sub_reg_index_at(other.as_imm()? as usize),
-        }
+        sub_reg_index(self.function, &self.function.operands(id)[position])
     }
 
     fn part_of(&self, mut whole: RegOperand, index: SubRegIndex) -> RegOperand {

@@ -10,15 +10,16 @@ mod edges;
 mod phis;
 mod returns_twice;
 
-use dagmir_mir::machine::{Opcode, OpcodeFlags, RegClass, SubRegIndex};
+use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg, RegClass, SubRegIndex};
 use dagmir_mir::{
     BlockFlags, BlockId, Cfg, Function, InstrId, Operand, Position, Properties, RegFlags,
     RegOperand, VReg,
 };
 use smallvec::SmallVec;
 
-pub(crate) use coalesce::{coalesce, commute_to_dying, whole_copy};
-pub(crate) use edges::SplitEdges;
+pub(crate) use coalesce::coalesce;
+pub(crate) use copies::{WIDEST_LOOKED_THROUGH, sub_reg_index};
+pub(crate) use edges::{SplitEdges, branches_directly};
 pub(crate) use returns_twice::protect_returns_twice;
 
 use crate::Error;
@@ -75,7 +76,10 @@ pub(crate) fn leave_ssa(
 }
 
 /// The blocks themselves stay, since jump tables and block addresses may name them.
-fn empty_unreachable_blocks(function: &mut Function, cfg: &Cfg) {
+pub(crate) fn empty_unreachable_blocks(function: &mut Function, cfg: &Cfg) {
+    if cfg.reverse_postorder().len() == function.layout().len() {
+        return;
+    }
     let unreachable: Vec<_> =
         function.layout().iter().copied().filter(|&b| !cfg.is_reachable(b)).collect();
     for block in unreachable {
@@ -168,9 +172,7 @@ impl Lowering<'_> {
             return None;
         }
         let constant = self.register(def, 1).reg.phys()?;
-        let slot = *self.function.descriptor(id).operands().get(position)?;
-        let class = self.function.subtarget().slot_class(slot)?;
-        self.registers.machine.class_contains(class, constant).then(|| Operand::read(constant))
+        accepts(self.function, id, position, constant).then(|| Operand::read(constant))
     }
 
     /// The index of the part `inner` of the part `outer` of `reg`.
@@ -266,6 +268,13 @@ impl Lowering<'_> {
     }
 }
 
+/// Whether the opcode of `id` takes `reg` at this position.
+pub(crate) fn accepts(function: &Function, id: InstrId, position: usize, reg: PhysReg) -> bool {
+    let slot = function.descriptor(id).operands().get(position);
+    let class = slot.and_then(|&slot| function.subtarget().slot_class(slot));
+    class.is_some_and(|class| function.machine().class_contains(class, reg))
+}
+
 /// Exchanges the tied operand 1 with operand 2, if the target agrees and `kept` fits there.
 fn commute_keeping(
     function: &mut Function,
@@ -283,8 +292,11 @@ fn commute_keeping(
         && registers.hooks.commute(function, id)
 }
 
-fn commute(function: &mut Function, registers: &Registers<'_>, id: InstrId) {
-    let [_, Operand::Reg(tied), Operand::Reg(other), ..] = *function.operands(id) else { return };
+/// Returns whether it has exchanged the registers of operands 1 and 2.
+pub(crate) fn commute(function: &mut Function, registers: &Registers<'_>, id: InstrId) -> bool {
+    let [_, Operand::Reg(tied), Operand::Reg(other), ..] = *function.operands(id) else {
+        return false;
+    };
     let is_plain =
         |operand: RegOperand| operand.reads() && !operand.is_def() && operand.sub.is_none();
     if let Some(kept) = tied.reg.virt()
@@ -295,7 +307,9 @@ fn commute(function: &mut Function, registers: &Registers<'_>, id: InstrId) {
         && let [_, Operand::Reg(first), Operand::Reg(second), ..] = function.operands_mut(id)
     {
         std::mem::swap(&mut first.reg, &mut second.reg);
+        return true;
     }
+    false
 }
 
 /// Only a register that no real instruction mentions can be without a class here.

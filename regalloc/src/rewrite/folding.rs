@@ -4,8 +4,7 @@ use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Function, InstrId, MemFlags, Operand, Reg, StackSlot, Substitution, VReg};
 use smallvec::SmallVec;
 
-use super::Rewriter;
-use super::moves::slot_access;
+use super::{Rewriter, spill_code};
 use crate::assign::Home;
 use crate::lower::class_of;
 use crate::registers::Registers;
@@ -65,10 +64,13 @@ impl Rewriter<'_> {
                     Some(Home::Register(home)) => Some(home),
                     _ => other.phys(),
                 };
-                self.spill_code(
+                let home = home.expect("one side of a copy is in a register");
+                let (function, registers) = (&*self.function, self.problem.registers);
+                spill_code::transfer(
+                    function,
+                    registers,
                     direction,
-                    home.expect("one side of a copy is in a register"),
-                    reg,
+                    (home, class_of(function, reg)),
                     slot,
                 )
             }
@@ -80,11 +82,7 @@ impl Rewriter<'_> {
         let is_input = operands.any(|operand| operand.reg == reg.into() && !operand.is_def());
         flags.set(MemFlags::LOAD, is_input || access.is_some_and(|access| access.reads));
         flags.set(MemFlags::STORE, access.is_some_and(|access| access.writes));
-        let mut accesses: SmallVec<[_; 2]> = self.function.memory(self.function[id].memory).into();
-        accesses.extend(flags.iter().map(|flag| slot_access(self.function, slot, flag)));
-        self.function[id].memory = self.function.add_memory(accesses);
-        self.function[id].opcode = template.opcode();
-        self.function.set_operands(id, template.operands());
+        spill_code::fold(self.function, id, &template, slot, flags);
         if let Some(number) = self.function[id].number.filter(|_| flags.contains(MemFlags::STORE)) {
             let (from, to) = ((number.get(), 0), (number.get(), MEMORY_OPERAND));
             self.function.substitutions.push(Substitution { from, to, sub: None });

@@ -1,12 +1,13 @@
 //! Carries out an assignment: puts physical registers in the operands, inserts the moves between
 //! pieces, and sets the live-ins of blocks.
 
-mod debug;
+pub(crate) mod debug;
 mod folding;
 mod moves;
 pub(crate) mod operands;
 mod resolve;
 mod slots;
+pub(crate) mod spill_code;
 mod stacked;
 
 use dagmir_mir::machine::PhysReg;
@@ -14,6 +15,7 @@ use dagmir_mir::{Function, InstrId, Operand, Position, RegFlags, VReg};
 
 pub(crate) use folding::fold;
 use resolve::{Move, transitions};
+pub(crate) use slots::SlotPool;
 use slots::Slots;
 
 use crate::assign::{Assignment, Block, Home, Problem};
@@ -44,14 +46,11 @@ pub(crate) fn rewrite(function: &mut Function, problem: &Problem<'_>, assignment
         rewriter.block(block, &mut moves);
     }
     rewriter.add_live_ins();
-    let mut classes = function.vregs.classes().iter().flatten();
-    if classes.any(|&class| problem.registers.is_stacked(class)) {
-        stacked::trim_liveness(
-            function,
-            &problem.flow.cfg,
-            problem.registers.hooks.stacked_registers(),
-        );
-    }
+    stacked::trim_liveness(
+        function,
+        &problem.flow.cfg,
+        problem.registers.hooks.stacked_registers(),
+    );
     operands::forget_virtual_registers(function);
 }
 

@@ -3,16 +3,14 @@
 //! They all happen at once: stores go first, since they change no register, then the copies in an
 //! order in which none overwrites what another reads, and then what comes from outside.
 
-use dagmir_mir::machine::{Opcode, PhysReg};
-use dagmir_mir::{
-    Function, Instr, MemFlags, MemOperand, Operand, Pointer, Position, RegFlags, StackSlot, VReg,
-};
+use dagmir_mir::machine::PhysReg;
+use dagmir_mir::{Instr, Position, StackSlot, VReg};
 use smallvec::SmallVec;
 
-use super::Rewriter;
 use super::resolve::{Move, MoveKind};
+use super::{Rewriter, spill_code};
 use crate::lower::class_of;
-use crate::{Direction, Template, Transfer};
+use crate::{Direction, Template};
 
 impl Rewriter<'_> {
     #[inline]
@@ -52,13 +50,9 @@ impl Rewriter<'_> {
             let safe = copies.iter().position(is_safe);
             let (reg, from, to) = copies.remove(safe.unwrap_or(0));
             if safe.is_some() {
-                let operands = [
-                    Operand::reg(to, RegFlags::DEF | RegFlags::RENAMABLE),
-                    Operand::reg(from, RegFlags::KILL | RegFlags::RENAMABLE),
-                ];
-                self.function.insert(at, Instr::new(Opcode::COPY), &operands);
+                spill_code::copy(self.function, from, to, true, None, at);
             } else {
-                let slot = self.slots.create(
+                let slot = self.slots.pool.create(
                     self.function,
                     self.problem.registers,
                     class_of(self.function, reg),
@@ -72,24 +66,6 @@ impl Rewriter<'_> {
             .for_each(|(reg, to, slot)| self.insert_spill_code(Direction::Load, to, reg, slot, at));
     }
 
-    pub(super) fn spill_code(
-        &self,
-        direction: Direction,
-        home: PhysReg,
-        reg: VReg,
-        slot: StackSlot,
-    ) -> Template {
-        let (class, subtarget) = (class_of(self.function, reg), self.function.subtarget());
-        let template = self.problem.registers.hooks.transfer(&Transfer {
-            direction,
-            reg: home,
-            class,
-            slot,
-            subtarget,
-        });
-        template.expect("the hooks can spill all registers of a class, or none")
-    }
-
     fn insert_spill_code(
         &mut self,
         direction: Direction,
@@ -98,34 +74,21 @@ impl Rewriter<'_> {
         slot: StackSlot,
         at: Position,
     ) {
-        let template = self.spill_code(direction, home, reg, slot);
-        let flags = if direction == Direction::Store { MemFlags::STORE } else { MemFlags::LOAD };
-        let mut like = Instr::new(template.opcode());
-        like.memory = self.function.add_memory([slot_access(self.function, slot, flags)]);
-        let id = template.insert(self.function, at, like);
-        let operands = self.function.operands_mut(id).iter_mut().filter_map(Operand::as_reg_mut);
-        operands
-            .filter(|operand| operand.reg == home.into())
-            .for_each(|operand| operand.flags |= RegFlags::RENAMABLE);
+        let class = class_of(self.function, reg);
+        spill_code::insert(
+            self.function,
+            self.problem.registers,
+            direction,
+            (home, class),
+            slot,
+            at,
+        );
     }
 
     fn insert_remat(&mut self, home: PhysReg, template: &Template, mut like: Instr, at: Position) {
         let sub = template.operands()[0].as_reg().and_then(|def| def.sub);
         let part = sub.and_then(|index| self.problem.registers.machine.sub_register(home, index));
-        let def = Operand::reg(part.unwrap_or(home), RegFlags::DEF | RegFlags::RENAMABLE);
-        let whole = part.map(|_| Operand::reg(home, RegFlags::IMPLICIT_DEF));
         like.debug_location = None;
-        template.clone().defining(def).with(whole).insert(self.function, at, like);
-    }
-}
-
-pub(super) fn slot_access(function: &Function, slot: StackSlot, flags: MemFlags) -> MemOperand {
-    let object = &function[slot];
-    let align = Some(object.alignment).filter(|&alignment| alignment != object.size);
-    MemOperand {
-        flags,
-        pointer: Pointer::Stack(slot),
-        align,
-        ..MemOperand::load(8 * object.size as u32)
+        spill_code::remat(self.function, template.clone(), like, (home, part.unwrap_or(home)), at);
     }
 }

@@ -1,6 +1,6 @@
 //! Puts physical registers in the places of virtual ones, however they were chosen.
 
-use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
+use dagmir_mir::machine::{Machine, Opcode, OpcodeFlags, PhysReg};
 use dagmir_mir::{Function, InstrId, Operand, Properties, RegFlags, RegOperand, VReg, VRegs};
 use smallvec::SmallVec;
 
@@ -17,23 +17,11 @@ pub(crate) fn substitute(
         let Operand::Reg(mut operand) = function.operands(id)[position] else { continue };
         let Some(reg) = operand.reg.virt() else { continue };
         let (home, is_last) = choice(function, reg, &operand);
-        if operand.is_def() {
-            operand.flags.set(RegFlags::DEAD, is_last);
-        } else if operand.reads() && operand.sub.is_none() {
-            operand.flags.set(RegFlags::KILL, is_last || operand.tied_def().is_some());
-        }
         if operand.is_def() && operand.sub.is_some() {
+            operand.flags.set(RegFlags::DEAD, is_last);
             wholes.extend(whole_register(&operand, home));
-            operand.flags -= RegFlags::UNDEF;
         }
-        let part = operand.sub.take().and_then(|index| machine.sub_register(home, index));
-        operand.reg = part.unwrap_or(home).into();
-        let constraint = if operand.is_def() {
-            OpcodeFlags::CONSTRAINED_DEFS
-        } else {
-            OpcodeFlags::CONSTRAINED_SOURCES
-        };
-        operand.flags.set(RegFlags::RENAMABLE, !flags.contains(constraint));
+        put(machine, flags, &mut operand, home, is_last);
         function.operands_mut(id)[position] = Operand::Reg(operand);
     }
     if !wholes.is_empty() {
@@ -43,8 +31,36 @@ pub(crate) fn substitute(
     }
 }
 
+/// Gives one operand, of an opcode with these flags, its register.
+#[inline(always)]
+pub(crate) fn put(
+    machine: &Machine,
+    flags: OpcodeFlags,
+    operand: &mut RegOperand,
+    home: PhysReg,
+    is_last: bool,
+) {
+    let constraint = if operand.is_def() {
+        operand.flags.set(RegFlags::DEAD, is_last);
+        if operand.sub.is_some() {
+            operand.flags -= RegFlags::UNDEF;
+        }
+        OpcodeFlags::CONSTRAINED_DEFS
+    } else {
+        let ends = is_last || operand.tied_def().is_some();
+        operand.flags.set(RegFlags::KILL, ends && operand.reads() && operand.sub.is_none());
+        OpcodeFlags::CONSTRAINED_SOURCES
+    };
+    let part = operand.sub.take().and_then(|index| machine.sub_register(home, index));
+    operand.reg = part.unwrap_or(home).into();
+    operand.flags.set(RegFlags::RENAMABLE, !flags.contains(constraint));
+}
+
 /// The implicit operands that show what a def of a part does to the whole register.
-fn whole_register(def: &RegOperand, whole: PhysReg) -> impl Iterator<Item = Operand> + use<> {
+pub(crate) fn whole_register(
+    def: &RegOperand,
+    whole: PhysReg,
+) -> impl Iterator<Item = Operand> + use<> {
     let read = def.reads().then(|| Operand::reg(whole, RegFlags::IMPLICIT | RegFlags::KILL));
     read.into_iter()
         .chain([Operand::reg(whole, RegFlags::IMPLICIT_DEF | (def.flags & RegFlags::DEAD))])

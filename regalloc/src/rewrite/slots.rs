@@ -13,55 +13,70 @@ use crate::value_spans::ValueSpans;
 /// Trying every slot would take quadratic time.
 const MOST_TRIED: usize = 64;
 
-pub(super) struct Slots {
-    /// With the values that are rematerialised, and so never stored.
-    of_register: FxHashMap<VReg, (StackSlot, RematDefs)>,
-    next_id: u32,
+/// A function's slots, each with the times at which it is taken.
+#[derive(Default)]
+pub(crate) struct SlotPool {
+    by_shape: FxHashMap<(u32, u32), Vec<(StackSlot, ValueSpans)>>,
+    next_id: Option<u32>,
 }
 
-impl Slots {
-    pub(super) fn new(function: &mut Function, problem: &Problem<'_>, spilled: &[VReg]) -> Slots {
-        let locals = function.stack_objects().iter().filter(|object| !object.fixed);
-        let next_id = locals.map(|object| object.id + 1).max().unwrap_or(0);
-        let mut slots = Slots { of_register: FxHashMap::default(), next_id };
+impl SlotPool {
+    /// A slot that nothing else has during `life`.
+    pub(crate) fn share(
+        &mut self,
+        function: &mut Function,
+        registers: &Registers<'_>,
+        class: RegClass,
+        life: ValueSpans,
+    ) -> StackSlot {
         // After `setjmp` returns again, a value may be read that had been given up for dead.
         let tried =
             if function.properties.contains(Properties::RETURNS_TWICE) { 0 } else { MOST_TRIED };
-        let mut pools = FxHashMap::<_, Vec<(StackSlot, ValueSpans)>>::default();
-        for (&reg, tag) in spilled.iter().zip(0..) {
-            let class = class_of(function, reg);
-            let life: ValueSpans = problem.spans[problem.extent(reg).spans.range()]
-                .iter()
-                .map(|&span| (span, tag))
-                .collect();
-            let pool = pools.entry(shape(problem.registers, class)).or_default();
-            let slot =
-                match pool.iter_mut().rev().take(tried).find(|(_, taken)| !taken.clashes(&life)) {
-                    Some((slot, taken)) => {
-                        taken.absorb(&life);
-                        *slot
-                    }
-                    None => {
-                        let slot = slots.create(function, problem.registers, class);
-                        pool.push((slot, life));
-                        slot
-                    }
-                };
-            slots.of_register.insert(reg, (slot, problem.remat_defs(function, reg)));
+        let shape = shape(registers, class);
+        let mut recent = self.by_shape.entry(shape).or_default().iter_mut().rev().take(tried);
+        if let Some((slot, taken)) = recent.find(|(_, taken)| !taken.clashes(&life)) {
+            taken.absorb(&life);
+            return *slot;
         }
-        slots
+        let slot = self.create(function, registers, class);
+        self.by_shape.entry(shape).or_default().push((slot, life));
+        slot
     }
 
-    pub(super) fn create(
+    /// A slot that is never shared.
+    pub(crate) fn create(
         &mut self,
         function: &mut Function,
         registers: &Registers<'_>,
         class: RegClass,
     ) -> StackSlot {
+        let id = self.next_id.unwrap_or_else(|| {
+            let locals = function.stack_objects().iter().filter(|object| !object.fixed);
+            locals.map(|object| object.id + 1).max().unwrap_or(0)
+        });
+        self.next_id = Some(id + 1);
         let (size, alignment) = shape(registers, class);
-        self.next_id += 1;
-        let object = StackObject::new(self.next_id - 1, size.into(), alignment.into());
+        let object = StackObject::new(id, size.into(), alignment.into());
         function.add_stack_object(StackObject { kind: StackKind::SpillSlot, ..object })
+    }
+}
+
+pub(super) struct Slots {
+    /// With the values that are rematerialised, and so never stored.
+    of_register: FxHashMap<VReg, (StackSlot, RematDefs)>,
+    pub(super) pool: SlotPool,
+}
+
+impl Slots {
+    pub(super) fn new(function: &mut Function, problem: &Problem<'_>, spilled: &[VReg]) -> Slots {
+        let mut slots = Slots { of_register: FxHashMap::default(), pool: SlotPool::default() };
+        for (&reg, tag) in spilled.iter().zip(0..) {
+            let spans = problem.spans[problem.extent(reg).spans.range()].iter();
+            let life = spans.map(|&span| (span, tag)).collect();
+            let slot = slots.pool.share(function, problem.registers, class_of(function, reg), life);
+            slots.of_register.insert(reg, (slot, problem.remat_defs(function, reg)));
+        }
+        slots
     }
 
     /// Where a value is while it has no register, unless it is nowhere.

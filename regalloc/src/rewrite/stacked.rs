@@ -11,6 +11,12 @@ use dagmir_mir::{BlockId, Cfg, Function, InstrId, Operand, RegFlags, RegOperand}
 type Set = u64;
 
 pub(super) fn trim_liveness(function: &mut Function, cfg: &Cfg, stacked: &[PhysReg]) {
+    let mut operands = function.all_instrs().flat_map(|id| function.operands(id));
+    if !operands.any(|operand| operand.as_reg().is_some_and(|it| bit(stacked, it.reg.phys()) != 0))
+    {
+        return;
+    }
+    drop(operands);
     let mut needed: Vec<Set> = vec![0; function.block_count()];
     let mut pending = cfg.reverse_postorder().to_vec();
     let mut is_pending = vec![true; function.block_count()];

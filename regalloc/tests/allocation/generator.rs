@@ -16,6 +16,8 @@ type Values = [Vec<usize>; 4];
 struct Generator {
     rng: Rng,
     values: Values,
+    /// How many of [`CLASSES`] there are.
+    classes: usize,
     count: usize,
     text: String,
 }
@@ -47,12 +49,21 @@ pub(crate) fn graph(rng: &mut Rng, blocks: usize) -> Vec<Vec<usize>> {
 }
 
 /// The body of a function. The graph may have irreducible loops, landing pads, indirect branches
-/// and blocks that nothing reaches.
+/// and blocks that nothing reaches. Three in four have no pairs and few indirect branches, and so
+/// mostly go to the scan.
 pub(crate) fn generate(seed: u64, blocks: usize) -> String {
     let mut rng = Rng::with_seed(seed);
+    let classes = if rng.u8(..4) == 0 { 4 } else { 3 };
     let is_pad: Vec<_> = (0..blocks).map(|block| block > 0 && rng.u8(..8) == 0).collect();
     let mut edges = graph(&mut rng, blocks);
-    edges.iter_mut().for_each(|all| all.sort_by_key(|&to| is_pad[to]));
+    for (from, all) in edges.iter_mut().enumerate() {
+        if classes == 3 && rng.u8(..16) != 0 {
+            all.retain(|&to| !is_pad[to] || to > from);
+            all.sort_by_key(|&to| (to == from + 1, to == from + 2));
+            all.drain(..all.len().saturating_sub(2));
+        }
+        all.sort_by_key(|&to| is_pad[to]);
+    }
     let header = |block: usize| {
         let listed: Vec<_> = edges[block].iter().map(|to| format!("%bb.{to}")).collect();
         format!(
@@ -66,7 +77,8 @@ pub(crate) fn generate(seed: u64, blocks: usize) -> String {
     let (dominators, number) =
         (Dominators::new(&cfg), |block: dagmir_mir::BlockId| skeleton[block].number as usize);
 
-    let mut generator = Generator { rng, values: Values::default(), count: 0, text: String::new() };
+    let mut generator =
+        Generator { rng, values: Values::default(), classes, count: 0, text: String::new() };
     let (mut at_end, mut bodies, mut phis) =
         (vec![Values::default(); blocks], vec![String::new(); blocks], Vec::new());
     for &id in cfg.reverse_postorder() {
@@ -75,13 +87,13 @@ pub(crate) fn generate(seed: u64, blocks: usize) -> String {
             dominators.immediate(id).map(|above| at_end[number(above)].clone()).unwrap_or_default();
         if block == 0 {
             generator.text += "  liveins: $r0, $r1, $h2, $d2\n";
-            ["$r0", "$r1", "$h2", "$d2"]
+            ["$r0", "$r1", "$h2", "$d2"][..classes]
                 .iter()
                 .enumerate()
                 .for_each(|(class, reg)| generator.define(class, format!("COPY {reg}")));
         }
         for _ in 0..generator.rng.usize(..5) * usize::from(block > 0) {
-            let class = generator.rng.usize(..4);
+            let class = generator.rng.usize(..classes);
             phis.push((id, class, generator.fresh(class)));
         }
         (0..generator.rng.usize(..12)).for_each(|_| generator.instr());
@@ -91,7 +103,9 @@ pub(crate) fn generate(seed: u64, blocks: usize) -> String {
     }
     for (id, class, reg) in phis {
         let input = |&from| match &at_end[number(from)][class][..] {
-            [] => format!("undef %0, %bb.{}", number(from)),
+            values if values.is_empty() || generator.rng.u8(..8) == 0 => {
+                format!("undef %0, %bb.{}", number(from))
+            }
             values => {
                 format!("%{}, %bb.{}", values[generator.rng.usize(..values.len())], number(from))
             }
@@ -117,14 +131,24 @@ impl Generator {
 
     fn define(&mut self, class: usize, rest: String) {
         let (reg, flag) =
-            (self.fresh(class), if rest.starts_with("MULW") { "early-clobber " } else { "" });
+            (self.fresh(class), if rest.starts_with("MUL") { "early-clobber " } else { "" });
         writeln!(self.text, "  {flag}%{reg}:{} = {rest}", CLASSES[class]).unwrap();
     }
 
     fn instr(&mut self) {
-        let [a, b, low, short, pair] = [0, 0, 1, 2, 3].map(|class| self.pick(class));
+        let [a, b, low, short, pair] = [0, 0, 1, 2, self.classes - 1].map(|class| self.pick(class));
         let part = if self.rng.bool() { "lo" } else { "hi" };
-        match self.rng.u8(..18) {
+        match self.rng.u8(..19) {
+            7 if self.classes == 3 => self.define(0, format!("MUL {a}, {b}")),
+            9 if self.classes == 3 => self.define(0, format!("LI {}", self.count)),
+            11 if self.classes == 3 => {
+                self.define(0, format!("INSERT_SUBREG {a}, {short}, %subreg.half"))
+            }
+            12 | 15 if self.classes == 3 => {
+                writeln!(self.text, "  $r3 = COPY {a}").unwrap();
+                self.define(1, format!("SHIFT {low}, {b}, implicit $r3, implicit-def $r2"));
+                self.define(0, "COPY $r2".into());
+            }
             0 => self.define(0, format!("LI {}", self.count)),
             1..=3 => self.define(0, format!("ADD {a}, {b}, implicit-def dead $flags")),
             4 => self.define(0, format!("SUB {a}, {b}")),

@@ -27,7 +27,8 @@ fn seeds() -> u64 {
 #[test]
 fn random_functions_keep_their_meaning() {
     let reloads = |seed| SpillCounts::of(&checked(&generate(seed, 1 + seed as usize % 16))).reloads;
-    assert!((0..seeds()).map(reloads).sum::<usize>() > 10 * seeds() as usize);
+    let count = 8 * seeds();
+    assert!((0..count).map(reloads).sum::<usize>() > 10 * count as usize);
 }
 
 #[test]
@@ -47,12 +48,11 @@ fn debug_values_change_nothing_else() {
 fn the_checker_notices_a_lost_reload_or_a_wrong_slot() {
     let (mut noticed, mut tried) = (0, 0);
     for seed in 0..60 {
-        let function = parse(
-            &generate(seed, 6)
-                .replace("IMPLICIT_DEF", "LI 0")
-                .replace("SUBREG_TO_REG 0,", "WIDEN")
-                .replace(", %subreg.half", ""),
-        );
+        let defined = |line: &str| match line.contains("SUBREG_TO_REG") {
+            true => line.replace("SUBREG_TO_REG 0,", "WIDEN").replace(", %subreg.half", "\n"),
+            false => line.replace("IMPLICIT_DEF", "LI 0") + "\n",
+        };
+        let function = parse(&generate(seed, 6).lines().map(defined).collect::<String>());
         let mut allocated = allocate(&function, &Toy).unwrap();
         let is_reload = |&id: &_| allocated.instr_text(id).contains("= LOAD");
         let Some(reload) = allocated.all_instrs().filter(is_reload).last() else { continue };

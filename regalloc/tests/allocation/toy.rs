@@ -31,6 +31,7 @@ opcode SUB (def word, source, source)
 opcode SHIFT (def low, low, word)
 opcode WIDEN (def word, short)
 opcode MULW (def pair early-clobber, word, word)
+opcode MUL (def word early-clobber, word, word)
 opcode USE (pair, short) side-effects
 opcode LOAD (def reg, any, imm) may-load
 opcode STORE (reg, any, imm) may-store
