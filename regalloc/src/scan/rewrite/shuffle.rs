@@ -73,24 +73,18 @@ impl Rewriter<'_> {
             (Place::Home(source), Place::Home(home)) => {
                 let [a, b] = [from.1, to.1].map(|kind| &self.homes[kind]);
                 let kind = if a.size < b.size { a } else { b };
-                spill_code::copy(
-                    self.function,
-                    kind.register(source),
-                    kind.register(home),
-                    false,
-                    None,
-                    at,
-                )
+                let [source, home] = [source, home].map(|home| kind.register(home));
+                spill_code::copy(self.function, source, home, false, None, at);
             }
             (Place::Slot(slot), Place::Home(home)) => {
-                self.transfer_with(Direction::Load, from.1, home, slot, at)
+                self.transfer_with(Direction::Load, from.1, home, slot, at);
             }
-            (Place::Constant(value), Place::Home(home)) => self.remake(value, home, None, at),
+            (Place::Constant(value), Place::Home(home)) => _ = self.remake(value, home, None, at),
             (Place::Home(home), Place::Slot(slot)) => {
-                self.transfer_with(Direction::Store, to.1, home, slot, at)
+                self.transfer_with(Direction::Store, to.1, home, slot, at);
             }
-            _ => return self.shift_through_home(edge, Shift { from, to }, busy, at),
-        };
+            _ => self.shift_through_home(edge, Shift { from, to }, busy, at),
+        }
     }
 
     /// If every home is busy, one is borrowed.
