@@ -24,7 +24,7 @@ pub use build::{
 pub use debug::{DebugFlags, DebugLabel, DebugValue, Location};
 pub use error::{Error, ErrorKind, Site};
 pub use function::{Dag, Frame, Function, Item, Needs, Phi, Placeholder};
-pub use graph::{Counterparts, Effect, Extension, Extensions, Graph, Tuning};
+pub use graph::{Addressing, Counterparts, Effect, Extension, Extensions, Graph, Index, Tuning};
 pub use node::{
     Abi, ConstantId, Marks, Node, NodeId, Op, Operand, SignatureId, Use, ValueId, ValueInfo,
 };

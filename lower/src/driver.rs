@@ -2,14 +2,14 @@
 
 use std::cell::{Cell, OnceCell};
 
-use dagmir_core::{Globals, Type};
+use dagmir_core::{Constant, Globals, Type};
 use dagmir_dag::{Abi, Editor, Error, Graph, NodeId, Op, Operand, Slot, Value, ValueId};
 use dagmir_mir::BlockId;
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use smallvec::SmallVec;
 
 use crate::call::Incoming;
-use crate::legalize::{HeldTypes, is_native};
+use crate::legalize::{HeldTypes, is_compound, is_native};
 use crate::{Convention, Sequences};
 
 /// Says whether a target's rules select an opcode whose result has a type.
@@ -47,7 +47,8 @@ pub fn lower(
 ) -> Result<Graph, Error> {
     let held = HeldTypes::of(&graph, has_rule);
     let incoming = graph.take_signature().map(|signature| Incoming::new(convention, signature));
-    let ((work, reachable), splits_values) = (work(&graph, &held, has_rule), !held.are_all());
+    let ((work, reachable), splits_values) =
+        (work(&graph, convention, &held, has_rule), !held.are_all());
     let mut graph = graph.edit(|f| {
         let (sequences, (return_address, float_slot)) =
             (convention.sequences(), Default::default());
@@ -76,10 +77,21 @@ pub fn lower(
 
 /// The nodes to replace. One that reads a value which has to be split comes after that value's, among
 /// the first so many.
-fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> (Vec<NodeId>, usize) {
+fn work(
+    graph: &Graph,
+    convention: &dyn Convention,
+    held: &HeldTypes,
+    has_rule: HasRule<'_>,
+) -> (Vec<NodeId>, usize) {
     let store = graph.store();
     let is_due = |&id: &NodeId| match store[id].op {
         Op::Abi(_) => true,
+        Op::Instr(Opcode::G_BRCOND) if is_compound(graph, id) => {
+            convention.sequences().splits_branches()
+        }
+        Op::Instr(Opcode::G_FCONSTANT) if pooled(graph, id, convention.sequences()).is_some() => {
+            true
+        }
         Op::Instr(opcode)
             if store.machine().descriptor(opcode).flags().contains(OpcodeFlags::GENERIC) =>
         {
@@ -102,6 +114,19 @@ fn work(graph: &Graph, held: &HeldTypes, has_rule: HasRule<'_>) -> (Vec<NodeId>,
     let reachable = work.len();
     work.extend(graph.blocks().iter().filter(|&&block| !cfg.is_reachable(block)).flat_map(due));
     (work, reachable)
+}
+
+/// The number of a `G_FCONSTANT` that is better loaded from the constant pool.
+fn pooled(graph: &Graph, id: NodeId, sequences: &dyn Sequences) -> Option<Constant> {
+    let (store, node) = (graph.store(), &graph.store()[id]);
+    let (Op::Instr(Opcode::G_FCONSTANT), &[Operand::Leaf(dagmir_mir::Operand::Float { ty, bits })]) =
+        (node.op, store.operands(node))
+    else {
+        return None;
+    };
+    let is_usual =
+        matches!(ty, Type::F32 | Type::F64) && node.results().map(|it| store[it].ty).eq([ty]);
+    Constant::scalar(ty, bits.into()).filter(|_| is_usual && !sequences.is_cheap_float(ty, bits))
 }
 
 /// Whether a generic node is left to selection, which also reports one that is malformed.
@@ -158,8 +183,13 @@ impl Lowering<'_, '_> {
             f.replace_value(std::mem::replace(&mut phi.result, new), new);
         }
         self.enter(work);
-        let canary = self.store_canary(work);
+        let (canary, mut constants) = (self.store_canary(work), Vec::new());
         for (position, &id) in work.iter().enumerate().take_while(|_| !f.has_failed()) {
+            // Until the end, other nodes may want to know its number.
+            if let Some(number) = pooled(&f.graph(), id, self.sequences) {
+                constants.push((id, number));
+                continue;
+            }
             self.is_reachable.set(position < reachable);
             let node = f.open(id);
             if let Op::Abi(Abi::Return | Abi::TailCall(_) | Abi::SiblingCall(_)) = node.op {
@@ -167,6 +197,9 @@ impl Lowering<'_, '_> {
             }
             let results = match node.op {
                 Op::Abi(op) => self.abi(op, &node),
+                Op::Instr(Opcode::G_BRCOND) if self.split_branch(&node).is_some() => {
+                    Some(Values::new())
+                }
                 Op::Instr(opcode) => self.legalize(opcode, &node),
                 _ => None,
             };
@@ -179,6 +212,11 @@ impl Lowering<'_, '_> {
                 f.switch_to(from);
                 self.feed(self.number(phi.result), input);
             }
+        }
+        for (id, number) in constants {
+            let ty = f.open(id).results[0];
+            let entry = f.constant(number, (ty.bits().unwrap_or(8) / 8).into());
+            f.replace(&[self.sequences.load_constant(f, entry, ty)]);
         }
     }
 

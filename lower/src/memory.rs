@@ -28,6 +28,11 @@ impl Lowering<'_, '_> {
             };
             return self.packed(ty, &Values::from_iter(accesses.map(load)));
         }
+        if let Some(carrier) = self.carrier_type(ty).filter(|_| access.get().ordering.is_none())
+            && let Some(vector) = self.unload(self.load(carrier, address, by_lanes(access, ty)), ty)
+        {
+            return vector;
+        }
         let mut bits = Bits::new(self);
         for (offset, piece) in self.pieces(ty, access) {
             let load = self.f.node(Opcode::G_LOAD, address.at(offset).value);
@@ -46,6 +51,12 @@ impl Lowering<'_, '_> {
                 },
             );
         }
+        if let Some(carrier) =
+            self.carrier_type(value.ty).filter(|_| access.get().ordering.is_none())
+            && let Some(number) = self.carry(value, carrier)
+        {
+            return self.store(number, address, by_lanes(access, value.ty));
+        }
         let mut bits = Bits::of(value);
         for (offset, piece) in self.pieces(value.ty, access) {
             let store =
@@ -61,9 +72,7 @@ impl Lowering<'_, '_> {
         access: Access,
     ) -> Option<(Type, impl Iterator<Item = (i64, Access)>)> {
         let register = self.register_type(ty).filter(|_| access.get().ordering.is_none())?;
-        // A vector that states no alignment has only that of its lanes.
-        let lane = ty.element().scalar_bits().map(|bits| u64::from(bits / 8));
-        let access = access.map(|old| MemOperand { align: old.align.or(lane), ..old });
+        let access = by_lanes(access, ty);
         let offsets = (0..i64::from(ty.lanes() / register.lanes())).map(|index| 16 * index);
         Some((register, offsets.map(move |offset| (offset, part_of(access, offset, register)))))
     }
@@ -122,7 +131,9 @@ impl Lowering<'_, '_> {
         let (size, flags) = (size.zext(Type::I64), flags & MemFlags::VOLATILE);
         let overlaps = self.convention.has_fast_misaligned_access() && flags.is_empty();
         let plan = |size: i64| {
-            words(size.cast_unsigned(), self.widest(alignment), overlaps).take(MOST_STORES + 1)
+            let has_vectors = size >= 16 && overlaps && self.has_vectors();
+            let widest = if has_vectors { 16 } else { self.widest(alignment) };
+            words(size.cast_unsigned(), widest, overlaps).take(MOST_STORES + 1)
         };
         let Some(plan) = size
             .known()
@@ -141,6 +152,9 @@ impl Lowering<'_, '_> {
         let fill = (opcode == Opcode::G_MEMSET)
             .then(|| from.zext(Type::I8).zext(Type::I64) * 0x0101_0101_0101_0101);
         let word = |&(offset, ty): &(i64, Type)| match fill {
+            Some(fill) if ty.is_vector() => {
+                self.number(self.f.op(Opcode::G_SPLAT_VECTOR, ty, fill.value))
+            }
             Some(fill) => fill.zext(ty),
             None => self.load(ty, from.at(offset), access(MemOperand::load(0))),
         };
@@ -152,6 +166,11 @@ impl Lowering<'_, '_> {
                 self.store(value, to.at(offset), access(MemOperand::store(0)));
             }
         }
+    }
+
+    fn has_vectors(&self) -> bool {
+        self.f.subtarget().type_class(Type::V2I64, Default::default()).is_some()
+            && self.register_type(Type::V2I64).is_some()
     }
 
     fn widest(&self, alignment: u64) -> u64 {
@@ -180,6 +199,12 @@ impl Lowering<'_, '_> {
     }
 }
 
+/// A vector that states no alignment has only that of its lanes.
+fn by_lanes(access: Access, ty: Type) -> Access {
+    let lane = ty.element().scalar_bits().map(|bits| u64::from(bits / 8));
+    access.map(|old| MemOperand { align: old.align.or(lane), ..old })
+}
+
 /// One access of a copy or a fill, which is volatile if that is.
 fn unaligned(plain: MemOperand, of_whole: MemFlags) -> Access {
     MemOperand { flags: plain.flags | of_whole & MemFlags::VOLATILE, align: Some(1), ..plain }
@@ -197,7 +222,8 @@ fn words(size: u64, widest: u64, overlaps: bool) -> impl Iterator<Item = (i64, T
             (bytes, end) = (2 * bytes, size - 2 * bytes);
         }
         end += bytes;
-        Some(((end - bytes).cast_signed(), Type::integer(8 * bytes as u32)?))
+        let ty = if bytes == 16 { Type::V2I64 } else { Type::integer(8 * bytes as u32)? };
+        Some(((end - bytes).cast_signed(), ty))
     })
 }
 

@@ -80,6 +80,16 @@ pub trait Sequences {
         f.load(ty, f.op(Opcode::G_CONSTANT_POOL, Type::I64, constant))
     }
 
+    /// Whether rules make the `f32` or `f64` with these bits at no more cost than loading it.
+    fn is_cheap_float(&self, _ty: Type, _bits: u64) -> bool {
+        true
+    }
+
+    /// Whether a branch on each of two comparisons costs less than one on their `G_AND` or `G_OR`.
+    fn splits_branches(&self) -> bool {
+        false
+    }
+
     /// Copies many bytes with no call, and says whether it has.
     fn copy_memory(&self, _f: &Builder<'_>, _to: Value, _from: Value, _bytes: u32) -> bool {
         false

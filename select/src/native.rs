@@ -3,7 +3,7 @@
 use dagmir_mir::Type;
 use dagmir_mir::machine::{Opcode, Subtarget};
 
-use crate::subject::Subject;
+use crate::subject::{LeafInfo, Subject};
 use crate::{FloatPredicate, IntPredicate, Item, Kind, Locality};
 
 /// A Rust function that rules can call by name.
@@ -183,12 +183,22 @@ pub(crate) const STANDARD: &[Native] = &[
     Native::predicate("between", &[Kind::Int; 3], |a| (a.int(1)..=a.int(2)).contains(&a.int(0))),
     Native::predicate("multiple", TWO, |a| a.int(1) != 0 && a.int(0).wrapping_rem(a.int(1)) == 0),
     Native::predicate("power_of_two", ONE, |a| a.int(0).count_ones() == 1),
+    Native::predicate("is_constant", &[Kind::Value], |a| {
+        a.item(0).value().and_then(|value| a.subject.constant(value)).is_some()
+    }),
     Native::predicate("local", &[Kind::Symbol], |a| {
         matches!(a.symbol(a.item(0)), Some((Locality::Local, _)))
     }),
     // The global offset table has no entries for the insides of objects.
     Native::predicate("in_got", &[Kind::Symbol], |a| {
         a.symbol(a.item(0)) == Some((Locality::Preemptible, 0))
+    }),
+    Native::predicate("lies_at_multiple", &[Kind::Symbol, Kind::Int], |a| {
+        let Item::Leaf(leaf) = a.item(0) else { return false };
+        let LeafInfo { symbol, alignment, .. } = a.subject.leaves[leaf.index as usize];
+        symbol.is_some_and(|it| {
+            (alignment | it.1.cast_unsigned()).trailing_zeros() >= a.int(1).trailing_zeros()
+        })
     }),
     Native::renderer("neg", ONE, |a| a.int(0).wrapping_neg()),
     Native::renderer("add", TWO, |a| a.int(0).wrapping_add(a.int(1))),

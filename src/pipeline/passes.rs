@@ -66,6 +66,7 @@ passes![
                 return Ok(function.into());
             }
             let mut graph = run.graph(function)?;
+            graph.reduce_strength(&run.pipeline.target.tuning);
             let old_nodes = graph.store().node_count();
             run.pipeline.selector()?.select(&mut graph, globals)?;
             graph.improve(old_nodes, &run.pipeline.target.tuning);

@@ -98,6 +98,11 @@ fn vectors_of_128_bits() {
 }
 
 #[test]
+fn vectors_that_do_not_fill_a_register() {
+    compare(&Types { widths: &[], floats: &[], vectors: Vectors::Short }, &targets());
+}
+
+#[test]
 fn the_floats_of_x87() {
     let types =
         Types { widths: &[1, 32, 64, 128], floats: &[16, 32, 64, 80, 128], vectors: Vectors::None };

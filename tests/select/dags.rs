@@ -29,7 +29,7 @@ fn a_load_is_folded_only_where_that_is_safe() {
     // The sum needs the second load, which comes after a store that comes after the first.
     let around = "first: i64, ch = G_LOAD p\nt1: ch = G_STORE first:1, p, p
                   last: i64, ch = G_LOAD t1, p\nsum: i64 = G_ADD last, first";
-    assert_eq!(select(around), "MOV64rm MOV64mr MOV64rm ADD64rr");
+    assert_eq!(select(around), "MOV64rm MOV64mr ADD64rm");
 }
 
 #[test]

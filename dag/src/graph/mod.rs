@@ -27,7 +27,7 @@ use dagmir_mir::machine::{OpcodeFlags, Subtarget};
 use dagmir_mir::{self as mir, BlockId, Label, LabelKind, Metadata, Successor, Symbol, Type, VReg};
 
 pub use effect::Effect;
-pub use improve::{Extension, Extensions, Tuning};
+pub use improve::{Addressing, Extension, Extensions, Index, Tuning};
 pub use provenance::Counterparts;
 
 use crate::function::{Origin, Pools};

@@ -26,6 +26,16 @@ impl Lowering<'_, '_> {
         Num { emit: self, value, ty: self.f.type_of(value) }
     }
 
+    /// The operands of an address whose offset is a constant, unless its base is such an address too.
+    fn base_of<'l>(&'l self, address: Num<'l>) -> Option<(Num<'l>, Num<'l>)> {
+        let parts = |of: Num<'l>| {
+            let operand =
+                |at| Some(self.number(self.f.operand_of(of.value, G::G_PTR_ADD, at)?.as_value()?));
+            Some((operand(0)?, operand(1).filter(|it| it.ty == Type::I64 && it.known().is_some())?))
+        };
+        parts(address).filter(|it| it.0.ty == Type::I64 && parts(it.0).is_none())
+    }
+
     /// A value of any type, from one for each register that it takes.
     fn compose<'l>(&'l self, ty: Type, make: &dyn Fn(Type) -> Value) -> Num<'l> {
         if self.held.contains(ty) {
@@ -40,15 +50,15 @@ impl Lowering<'_, '_> {
     }
 
     pub(crate) fn phi(&self, block: Block, ty: Type) -> Num<'_> {
-        let Some(register) = self.register_type(ty) else {
+        let Some(register) = self.phi_type(ty) else {
             return self.compose(ty, &|ty| self.f.phi(block, ty));
         };
-        let phis = (0..ty.lanes() / register.lanes()).map(|_| self.f.phi(block, register));
+        let phis = (0..ty.lanes().div_ceil(register.lanes())).map(|_| self.f.phi(block, register));
         self.packed(ty, &Values::from_iter(phis))
     }
 
     pub(crate) fn feed<'l>(&'l self, phi: Num<'l>, x: Num<'l>) {
-        if phi.ty == x.ty && self.register_type(x.ty).is_some() {
+        if phi.ty == x.ty && self.phi_type(x.ty).is_some() {
             let pairs = self.concatenated(phi).into_iter().zip(self.concatenated(x));
             return pairs.for_each(|(phi, x)| self.f.feed(phi, x));
         }
@@ -66,6 +76,14 @@ impl Emit for Lowering<'_, '_> {
         if types.clone().all(|ty| self.held.contains(ty)) {
             if let Some(simpler) = fold::fold(operation, ty, operands) {
                 return simpler;
+            }
+            if let (G::G_PTR_ADD, &[at, further]) = (opcode, operands)
+                && let Some((base, offset)) = further
+                    .known()
+                    .filter(|_| further.ty == Type::I64)
+                    .and_then(|_| self.base_of(at))
+            {
+                return base.binary(opcode, offset + further);
             }
             if is_native(opcode, ty, operands.last().map(|it| it.ty), self.has_rule) {
                 let values: Values = operands.iter().map(|it| it.value).collect();

@@ -15,6 +15,7 @@
 
 mod atomic;
 mod bits;
+mod branch;
 mod divide;
 mod emit;
 mod float;
@@ -26,12 +27,15 @@ mod number;
 mod operations;
 mod packed;
 mod promote;
+mod resize;
+mod shuffle;
 mod simd;
 mod soft_float;
 mod vector;
 mod wide;
 
 pub(crate) use bits::Bits;
+pub(crate) use branch::is_compound;
 pub(crate) use held::HeldTypes;
 pub(crate) use number::{Num, Nums};
 pub(crate) use operations::is_native;

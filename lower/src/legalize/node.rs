@@ -98,6 +98,7 @@ impl Lowering<'_, '_> {
                 size,
                 number?.max(1).try_into().ok().filter(|bytes: &u64| bytes.is_power_of_two())?,
             ),
+            (G::G_EXTRACT_SUBVECTOR, &[ty], &[x]) => vector::subvector(ty, x, number?)?,
             (G::G_STACKSAVE, [Type::I64], []) => self.stack_pointer(),
             (G::G_VAARG, &[ty], &[list]) if is_address(&list) => self.va_arg(list, ty)?,
             (G::G_MERGE_VALUES | G::G_UNMERGE_VALUES, results, _) => {
@@ -231,6 +232,16 @@ impl Lowering<'_, '_> {
                     && self.has_rule(G::G_FMA, ty) =>
             {
                 self.apply(Operation::Plain(G::G_FMA), ty, operands)
+            }
+            (G::G_FMAD, _, &[a, b, c])
+                if let Some(a) =
+                    self.f.operand_of(a.value, G::G_FNEG, 0).and_then(|it| it.as_value())
+                    && self.f.type_of(a) == ty =>
+            {
+                c.binary(G::G_FSUB, self.number(a).binary(G::G_FMUL, b))
+            }
+            (G::G_UITOFP, _, &[x]) if node.flags.contains(InstrFlags::NON_NEGATIVE) => {
+                x.convert(G::G_SITOFP, ty)
             }
             (_, _, &[a, b])
                 if let Some(result) =

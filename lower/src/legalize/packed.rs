@@ -1,7 +1,7 @@
 //! Vectors in the target's 128-bit registers.
 //!
-//! A vector is *packed* if it is a register's value, or a `G_CONCAT_VECTORS` that names several. A
-//! vector of `i1` is packed as masks, whose lanes are all zeros or all ones. Either form is made from
+//! A vector is *packed* if it is a register's value, or a `G_CONCAT_VECTORS` that names several, or
+//! one whose low bits it is. A vector of `i1` is packed as masks, whose lanes are all zeros or all ones. Either form is made from
 //! the other where a reader wants it, so an operation that the target lacks only costs its own lanes.
 
 use dagmir_core::{Constant, Type};
@@ -9,7 +9,7 @@ use dagmir_dag::Value;
 use dagmir_mir::machine::Opcode as G;
 
 use super::Bits;
-use super::number::{Num, Nums, width};
+use super::number::{Emit, Num, Nums, integer, width};
 use crate::HasRule;
 use crate::driver::{Lowering, Values};
 
@@ -29,7 +29,58 @@ pub(crate) fn register_type(ty: Type, has_rule: HasRule<'_>) -> Option<Type> {
         .then_some(register)
 }
 
+/// The register that is full of such lanes.
+pub(super) fn register_of(lane: Type) -> Option<Type> {
+    lane.vector(REGISTER_BITS / lane.scalar_bits()?).filter(|it| it.lanes() > 1)
+}
+
 impl Lowering<'_, '_> {
+    /// The type of the registers that a vector fills, or of the one in whose low bits it can lie.
+    pub(crate) fn holder_type(&self, ty: Type) -> Option<Type> {
+        match ty.bits().filter(|_| ty.is_vector() && ty.lanes() > 1 && !ty.is_scalable())? {
+            16 | 32 | 64 if (self.has_rule)(G::G_INSERT_VECTOR_ELT, Type::V2F64) => {
+                self.register_type(register_of(ty.element())?)
+            }
+            _ => self.register_type(ty),
+        }
+    }
+
+    /// The type of the registers in which a `PHI` has a vector. A mask takes one.
+    pub(super) fn phi_type(&self, ty: Type) -> Option<Type> {
+        match (ty.is_vector() && ty.element() == Type::I1, ty.lanes()) {
+            (true, lanes @ (2 | 4 | 8 | 16)) if self.can_resize() => {
+                self.register_type(ty.with_element(integer(REGISTER_BITS / lanes)))
+            }
+            _ => self.holder_type(ty),
+        }
+    }
+
+    /// The number in which a vector that does not fill its register gets there and back.
+    pub(crate) fn carrier_type(&self, ty: Type) -> Option<Type> {
+        let carrier = match ty.bits().filter(|_| ty.is_vector())? {
+            16 => Type::I16,
+            32 => Type::F32,
+            64 => Type::F64,
+            _ => return None,
+        };
+        self.holder_type(ty).map(|_| carrier)
+    }
+
+    /// The vector with the bits of a number.
+    pub(crate) fn unload(&self, carrier: Num<'_>, ty: Type) -> Option<Num<'_>> {
+        let (f, register) = (self.f, register_of(carrier.ty)?);
+        let (rest, first) = (f.op(G::G_IMPLICIT_DEF, register, ()), self.constant(Type::I64, 0));
+        let whole = f.op(G::G_INSERT_VECTOR_ELT, register, (rest, carrier.value, first.value));
+        Some(self.packed(ty, &[self.recast(whole, self.holder_type(ty)?)]))
+    }
+
+    /// The number with the bits of a vector, if that is in a register.
+    pub(crate) fn carry(&self, x: Num<'_>, carrier: Type) -> Option<Num<'_>> {
+        let (own, register) = (self.holder_type(x.ty)?, register_of(carrier)?);
+        self.home_of(x)?;
+        Some(self.extract(register, &[self.recast(self.pack(x, own)[0], register)], 0))
+    }
+
     pub(crate) fn register_type(&self, ty: Type) -> Option<Type> {
         register_type(ty, self.has_rule)
     }
@@ -65,8 +116,8 @@ impl Lowering<'_, '_> {
     /// A value in the form that `PHI`s of its type have. That is made where the value is, since
     /// the edge's block may have been split.
     pub(crate) fn as_phi_input<'l>(&'l self, x: Num<'l>) -> Num<'l> {
-        match (self.register_type(x.ty), self.registers_of(x)) {
-            (Some(register), None) => {
+        match (self.phi_type(x.ty), self.registers_of(x).map(|it| self.f.type_of(it[0]))) {
+            (Some(register), own) if own != Some(register) => {
                 self.f.move_to_producer(x.value);
                 self.packed(x.ty, &self.pack(x, register))
             }
@@ -108,15 +159,19 @@ impl Lowering<'_, '_> {
 
     /// A vector in registers of this type, which has as wide lanes or is for its masks.
     pub(crate) fn pack(&self, x: Num<'_>, register: Type) -> Values {
-        let count = (x.ty.lanes() / register.lanes()) as usize;
-        if let Some(registers) = self.registers_of(x).filter(|it| it.len() == count) {
-            return registers;
+        if let Some(registers) = self.registers_of(x)
+            && (self.f.type_of(registers[0]) == register || self.can_resize())
+        {
+            return self.resize_registers(G::G_SEXT, registers, register, x.ty.lanes());
         }
         let widen = |lane: Num<'_>| match lane.ty {
             Type::I1 => self.number(lane.sext(register.element()).value),
             _ => self.number(lane.value),
         };
-        let lanes: Nums<'_> = x.parts().into_iter().map(widen).collect();
+        let mut lanes: Nums<'_> = x.parts().into_iter().map(widen).collect();
+        if lanes.len() < register.lanes() as usize {
+            lanes.resize(register.lanes() as usize, self.undefined(register.element()));
+        }
         lanes.chunks(register.lanes() as usize).map(|lanes| self.gather(register, lanes)).collect()
     }
 
@@ -130,13 +185,16 @@ impl Lowering<'_, '_> {
 
     /// A bit cast that leaves a vector in its registers.
     pub(super) fn recast_packed(&self, x: Num<'_>, ty: Type) -> Option<Num<'_>> {
-        let (from, to) = (self.register_type(x.ty)?, self.register_type(ty)?);
+        if matches!(ty, Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64) {
+            return self.carry(x, ty);
+        }
+        let (from, to) = (self.holder_type(x.ty)?, self.holder_type(ty)?);
         self.home_of(x)?;
         let registers: Values = self.pack(x, from).iter().map(|&it| self.recast(it, to)).collect();
         Some(self.packed(ty, &registers))
     }
 
-    fn gather<'l>(&'l self, register: Type, lanes: &[Num<'l>]) -> Value {
+    pub(super) fn gather<'l>(&'l self, register: Type, lanes: &[Num<'l>]) -> Value {
         let f = self.f;
         let is_defined = |lane: &Num<'_>| f.operands_of(lane.value, G::G_IMPLICIT_DEF).is_none();
         let defined = || lanes.iter().zip(0..).filter(|(lane, _)| is_defined(lane));
@@ -148,6 +206,16 @@ impl Lowering<'_, '_> {
             && defined().all(|(lane, at)| self.origin(lane.value) == Some((source, at)))
         {
             return source;
+        }
+        let pick = |lane: &Num<'_>| match is_defined(lane) {
+            true => self.origin(lane.value).filter(|it| f.type_of(it.0) == register).map(Some),
+            false => Some(None),
+        };
+        if width(register) < 32
+            && let Some(picks) = lanes.iter().map(pick).collect::<Option<Vec<_>>>()
+            && let Some(shuffled) = self.shuffle(register, &picks)
+        {
+            return shuffled;
         }
         let lanes: Nums<'l> =
             lanes.iter().map(|it| *if is_defined(it) { it } else { first }).collect();

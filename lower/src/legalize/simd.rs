@@ -31,8 +31,11 @@ impl Lowering<'_, '_> {
         let numbers = || of.iter().map(|x| x.ty).chain([ty]).filter(|it| !is_mask(*it));
         let bits = width(numbers().next().unwrap_or(home));
         let integers = integer(bits).vector(REGISTER_BITS / bits)?;
-        if !numbers().all(|it| width(it) == bits && self.register_type(it).is_some())
-            || !ty.lanes().is_multiple_of(integers.lanes())
+        if numbers().any(|it| width(it) != bits) {
+            return self.convert_packed(opcode, ty, of[0]);
+        }
+        if !numbers().all(|it| self.holder_type(it).is_some())
+            || !ty.lanes().is_multiple_of(integers.lanes()) && ty.lanes() > integers.lanes()
         {
             return None;
         }
@@ -40,7 +43,7 @@ impl Lowering<'_, '_> {
             |ty: Type| if is_mask(ty) { integers } else { integers.with_element(ty.element()) };
         let simd = Simd { lowering: self, integers };
         let formula = simd.formula(opcode, node, of, register(ty))?;
-        let count = (ty.lanes() / integers.lanes()) as usize;
+        let count = ty.lanes().div_ceil(integers.lanes()) as usize;
         let pack = |&x: &Num<'_>| match x.ty.is_vector() {
             true => self.pack(x, register(x.ty)),
             false => {
@@ -82,7 +85,7 @@ impl Simd<'_, '_, '_> {
                 Box::new(move |it| self.compare_floats(how, it[0], it[1]))
             }
             _ if gives_mask => return None,
-            (G::G_SEXT, _) => return None,
+            (G::G_SEXT | G::G_ZEXT | G::G_TRUNC, _) => return None,
             (G::G_SHL | G::G_LSHR | G::G_ASHR, _) => {
                 let counts = self.lowering.registers_of(of[1]).is_none().then(|| of[1].parts())?;
                 let count = counts[0].known().filter(|it| (1..width(ty).into()).contains(it))?;

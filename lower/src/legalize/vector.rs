@@ -26,6 +26,13 @@ pub(super) fn by_lanes<'l>(operation: Operation, ty: Type, operands: &[Num<'l>])
     )
 }
 
+/// The lanes of a vector from `start` on, unless it has too few.
+pub(super) fn subvector<'l>(ty: Type, x: Num<'l>, start: i64) -> Option<Num<'l>> {
+    let lanes = (ty.is_vector() && x.ty.is_vector() && x.ty.element() == ty.element())
+        .then(|| x.parts())?;
+    Some(x.emit.join(ty, lanes.get(start.try_into().ok()?..)?.get(..ty.lanes() as usize)?))
+}
+
 /// An operation that moves or combines lanes, unless its types do not suit it.
 pub(super) fn across_lanes<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Option<Num<'l>> {
     let (&first, &last) = (operands.first()?, operands.last()?);

@@ -1,6 +1,6 @@
 //! Adds a generic node to a subject, if it is well formed.
 
-use dagmir_core::Globals;
+use dagmir_core::{Global, GlobalKind, Globals};
 use dagmir_dag::Operand;
 use dagmir_mir::machine::{Opcode, OpcodeFlags, TargetFlags};
 use dagmir_mir::{AddressKind, Element, Function, InstrFlags, Operand as Plain, Run, Type};
@@ -103,6 +103,7 @@ impl<'a> Draft<'a> {
     fn item(&mut self, kind: Kind, operand: &Operand) -> Option<Item> {
         let leaf = if let Operand::Leaf(leaf) = operand { Some(leaf) } else { None };
         let bits = || self.groups[0].scalar_bits().filter(|&bits| bits <= 64);
+        let mut alignment = 1;
         let symbol = match (kind, leaf) {
             _ if self.form.opcode == Opcode::G_CONSTANT => {
                 return normal(operand.as_integer()?, bits()?).map(Item::Int);
@@ -123,7 +124,13 @@ impl<'a> Draft<'a> {
             }
             (Kind::Symbol | Kind::Any, Some(&Plain::Address { kind, name, offset, .. })) => {
                 let locality = match kind {
-                    AddressKind::Global => self.globals.locality(&self.shell[name]),
+                    AddressKind::Global => {
+                        let global = self.globals.get(&self.shell[name]);
+                        if let Some(GlobalKind::Data(Some(data))) = global.map(|it| &it.kind) {
+                            alignment = data.alignment();
+                        }
+                        global.map(Global::locality).unwrap_or_default()
+                    }
                     AddressKind::External => Locality::Preemptible,
                     _ => Locality::Local,
                 };
@@ -140,7 +147,7 @@ impl<'a> Draft<'a> {
             _ => return None,
         };
         let leaves = &mut self.subject.leaves;
-        leaves.push(LeafInfo { operand: *operand, symbol });
+        leaves.push(LeafInfo { operand: *operand, symbol, alignment });
         Some(Item::Leaf(Leaf { index: leaves.len() as u32 - 1, flags: TargetFlags(0) }))
     }
 

@@ -151,6 +151,8 @@ impl ValueData {
 pub(crate) struct LeafInfo {
     pub(crate) operand: Operand,
     pub(crate) symbol: Option<(Locality, i64)>,
+    /// What its symbol is known to be a multiple of.
+    pub(crate) alignment: u64,
 }
 
 /// A node comes after those whose results it reads, unless they are in another block.

@@ -182,6 +182,10 @@ impl Sequences for Aapcs64 {
         f.op(ADDXri, I64, (slot, 0, 0))
     }
 
+    fn is_cheap_float(&self, ty: Type, bits: u64) -> bool {
+        ty == F32 || bits.trailing_zeros() >= 32
+    }
+
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let ((load, _, bits), (page, offset)) = (accesses(ty), halves(constant));
         let load = f.node(load, (f.op(ADRP, I64, page), offset));

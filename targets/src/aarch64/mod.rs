@@ -36,7 +36,9 @@ pub fn target() -> Target {
         convention: Some(&convention::Aapcs64),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
-        tuning: dagmir_dag::Tuning::sparing(12, 16).knowing(&extensions::HighBits),
+        tuning: dagmir_dag::Tuning::sparing(12, 16)
+            .knowing(&extensions::HighBits)
+            .addressing((-256, 4095), dagmir_dag::Index::OrOffset),
         llvm: Some(LlvmBackEnd {
             obstacle,
             diagnosis,

@@ -51,7 +51,6 @@ pub(crate) const NATIVES: &[Native] = &[
     Native::predicate("fits_index", INDEX, |a| {
         shift(a, a.item(0)).is_none_or(|(_, kind, count)| kind == LEFT && 1 << count == a.int(1))
     }),
-    Native::predicate("is_constant", &[Kind::Value], |a| constant(a, a.item(0)).is_some()),
     // The highest bit of the field that a shift and a mask take from so many bits.
     Native::complex("field", &[Kind::Int; 3], ONE, |a, out| {
         let (low, mask, bits) = (a.int(0), a.int(1), a.int(2));

@@ -201,6 +201,14 @@ impl Sequences for Lp64d {
         f.op(ADDI, I64, (slot, 0))
     }
 
+    fn is_cheap_float(&self, ty: Type, bits: u64) -> bool {
+        ty == F32 || bits.trailing_zeros() >= 44
+    }
+
+    fn splits_branches(&self) -> bool {
+        true
+    }
+
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let (load, _, bits) = accesses(ty);
         let load = f.node(load, (self.address(f, constant, true), 0));

@@ -32,7 +32,9 @@ pub fn target() -> Target {
         convention: Some(&convention::Lp64d),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
-        tuning: dagmir_dag::Tuning::sparing(12, 16).knowing(&extensions::HighBits),
+        tuning: dagmir_dag::Tuning::sparing(12, 16)
+            .knowing(&extensions::HighBits)
+            .addressing((-2048, 2047), dagmir_dag::Index::None),
         llvm: Some(LlvmBackEnd {
             obstacle: |function, _| {
                 let has_pair =

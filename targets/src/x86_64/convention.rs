@@ -224,6 +224,14 @@ impl Sequences for SystemV {
         f.op(LEA64r, I64, at(slot, 0))
     }
 
+    fn is_cheap_float(&self, _: Type, bits: u64) -> bool {
+        bits == 0
+    }
+
+    fn splits_branches(&self) -> bool {
+        true
+    }
+
     fn load_constant(&self, f: &Builder<'_>, constant: Input, ty: Type) -> Value {
         let (load, _, bits) = accesses(f, ty);
         f.node(load, at(RIP, constant))

@@ -18,6 +18,10 @@ pub(crate) const NATIVES: &[Native] = &[
             Sgt => 15,
         }
     }),
+    // A test of a bit leaves it in the carry.
+    Native::renderer("carry_code", &[Kind::IntPredicate], |a| {
+        if a.int_predicate(0) == IntPredicate::Eq { 3 } else { 2 }
+    }),
     // Unordered looks like less and equal, so the second of each pair is for swapped operands.
     // No single code stands for `oeq` or `une`.
     Native::renderer("float_code", &[Kind::FloatPredicate], |a| {

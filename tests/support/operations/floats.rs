@@ -20,6 +20,10 @@ impl Generator {
             self.uniform(&format!("%r = call $T @llvm.{name}($T $a)"), 1, ty);
         }
         for name in ["copysign", "minimum", "maximum", "minimumnum", "maximumnum"] {
+            // `llc` cannot compile these two, and only scalars have stand-ins.
+            if name.ends_with("imum") && ty.lanes.is_some() && ty.lane.bits() == 128 {
+                continue;
+            }
             self.uniform(&format!("%r = call $T @llvm.{name}($T $a, $T $b)"), 2, ty);
         }
         for name in ["minnum", "maxnum"] {
@@ -44,6 +48,9 @@ impl Generator {
             self.function(&body, &[(ty, WithSignalling)], flag, 0);
         }
         self.choices(ty);
+        if ty.lanes.is_none() && matches!(ty.lane.bits(), 32 | 64) {
+            self.float_idioms(ty);
+        }
         for &to in floats.iter().filter(|&&to| to != ty) {
             let name = if to.lane.bits() < ty.lane.bits() { "fptrunc" } else { "fpext" };
             self.case(&format!("%r = {name} $T $a to $R"), &[any], to);

@@ -17,15 +17,19 @@ impl Generator {
             self.extensions(ty, bits);
             self.word_indices(ty, bits);
             self.carried_values(ty, bits);
+            self.folds(ty, bits);
+        }
+        if bits == 64 {
+            self.loops();
         }
     }
 
-    fn idiom(&mut self, body: &str, ty: Ty, result: Ty) {
+    pub(super) fn idiom(&mut self, body: &str, ty: Ty, result: Ty) {
         self.function(body, &[(ty, Any); 3], result, 0);
     }
 
     /// A condition `%test`, as a value and in a branch.
-    fn condition(&mut self, body: &str, ty: Ty) {
+    pub(super) fn condition(&mut self, body: &str, ty: Ty) {
         let flag = Lane::Int(1).scalar();
         self.idiom(&format!("{body}; %r = freeze i1 %test"), ty, flag);
         self.idiom(&format!("{body}; {BRANCH}"), ty, flag);

@@ -26,6 +26,9 @@ impl Generator {
             0 if bits <= 256 => self.uniform(&format!("{}; {body}", place(1)), 1, ty),
             _ => self.uniform(&format!("%p = alloca $T; {body}"), 1, ty),
         }
+        if bits <= 128 && bits % 8 == 0 {
+            self.global_accesses(ty);
+        }
         if ty.lanes.is_none() && bits >= 8 && bits.is_power_of_two() {
             self.atomics(ty, bits / 8);
         }
@@ -74,7 +77,7 @@ impl Generator {
         for order in &ORDERINGS[1..] {
             add(format!("fence {order}; fence syncscope(\"singlethread\") {order}"));
         }
-        for size in ["0", "1", "3", "7", "8", "13", "16", "31", "%b.at"] {
+        for size in ["0", "1", "3", "7", "8", "13", "16", "17", "24", "31", "%b.at"] {
             let rest = format!("i64 {size}, i1 false)");
             add(format!("call void @llvm.memset(ptr %p, i8 $a, {rest}"));
             add(format!("call void @llvm.memcpy(ptr %p, ptr %a.0.p, {rest}"));

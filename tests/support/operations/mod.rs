@@ -4,8 +4,10 @@
 //! defined about its result through its last argument. It may use the bytes after that as it likes.
 
 mod floats;
+mod folds;
 mod idioms;
 mod integers;
+mod loops;
 mod memory;
 mod values;
 mod vectors;
@@ -40,6 +42,8 @@ pub(crate) enum Vectors {
     Odd,
     /// Those of 128 bits, which registers hold.
     Packed,
+    /// Those that lie in the low bits of a register.
+    Short,
 }
 
 /// The module, which ends in a table `cases` of its functions.
@@ -75,6 +79,7 @@ pub(crate) fn program(types: &Types, seed: u64) -> Program {
         let (name, count, words) = (format!("{lane}.{domain:?}"), words.len(), words.join(", "));
         writeln!(ir, "@{name} = internal constant [{count} x i64] [{words}], align 32").unwrap();
     }
+    ir += "@scratch = internal global [64 x i8] zeroinitializer, align 16\n";
     let cases: String = (0..titles.len()).map(|number| format!("ptr @case{number}, ")).collect();
     writeln!(ir, "@cases = constant [{} x ptr] [{cases}ptr null]", titles.len() + 1).unwrap();
     Program { ir, titles }
@@ -137,7 +142,7 @@ impl Generator {
         let mut lines = String::new();
         let mut vector = "poison".to_owned();
         // What is loaded as a whole arrives in a register, and not as lanes.
-        let is_packed = ty.fills_register() && (name == "a" || self.random.below(2) == 0);
+        let is_packed = ty.fits_register() && (name == "a" || self.random.below(2) == 0);
         for at in 0..ty.lanes.unwrap_or(1) {
             let (own, step) = (format!("%{name}.{at}"), 7 * at);
             let value = if ty.lanes.is_some() { own.clone() } else { format!("%{name}") };

@@ -12,6 +12,8 @@ const ODD: [(u32, Lane); 12] = [
 ];
 const PACKED: [(u32, Lane); 6] =
     [(16, Int(8)), (8, Int(16)), (4, Int(32)), (2, Int(64)), (4, Float(32)), (2, Float(64))];
+const SHORT: [(u32, Lane); 6] =
+    [(2, Int(8)), (4, Int(8)), (8, Int(8)), (4, Int(16)), (2, Int(32)), (2, Float(32))];
 
 impl Generator {
     /// Only six shapes, from a random one on, get the operations that go lane by lane.
@@ -20,6 +22,7 @@ impl Generator {
             Vectors::None => return,
             Vectors::Odd => &ODD,
             Vectors::Packed => &PACKED,
+            Vectors::Short => &SHORT,
         };
         let first = self.random.below(shapes.len());
         for at in 0..shapes.len() {
@@ -34,8 +37,10 @@ impl Generator {
             }
             self.across_lanes(ty, lanes);
             self.accesses(ty);
-            if ty.fills_register() {
+            if ty.fits_register() {
                 self.in_registers(ty, lanes);
+                self.regular_shuffles(ty, lanes);
+                self.conversions(ty, lanes);
             }
         }
     }
@@ -79,6 +84,73 @@ impl Generator {
         self.uniform(&body, 3, ty);
     }
 
+    fn regular_shuffles(&mut self, ty: Ty, lanes: u32) {
+        let orders: [&dyn Fn(u32) -> u32; 10] = [
+            &|at| at / 2 + at % 2 * lanes,
+            &|at| (lanes + at) / 2 + at % 2 * lanes,
+            &|at| 2 * at,
+            &|at| 2 * at + 1,
+            &|at| at ^ 1,
+            &|at| at + 1,
+            &|at| at + 2,
+            &|at| at + lanes / 2,
+            &|at| if at == 1 { lanes } else { 0 },
+            &|at| lanes - 1 - at % lanes,
+        ];
+        for (order, count) in
+            orders.into_iter().flat_map(|it| [(it, lanes), (it, lanes.div_ceil(4) * 2)])
+        {
+            let (mask, mut places) = (Ty { lane: Int(32), lanes: Some(count) }, 0..);
+            let picks = mask.literal(|| (order(places.next().unwrap()) % (2 * lanes)).to_string());
+            let body = format!(
+                "%m = alloca $T; store $T $b, ptr %m; %w = load $T, ptr %m; \
+                 %s = shufflevector $T $a, $T %w, {mask} {picks}; store $R %s, ptr %m; %r = load $R, ptr %m"
+            );
+            self.function(&body, &[(ty, Any); 2], mask.of(ty.lane), 0);
+        }
+        // Lanes that are loaded one by one, and lanes that are computed.
+        for source in ["load {lane}, ptr %b.0.p", "freeze {lane} %b.0"] {
+            let first = source.replace("{lane}", &ty.lane.to_string());
+            let body = format!(
+                "%x = {first}; %s = insertelement $T $a, {} %x, i32 0; \
+                 %m = alloca $T; store $T %s, ptr %m; %r = load $T, ptr %m",
+                ty.lane
+            );
+            self.function(&body, &[(ty, Any); 2], ty, 0);
+        }
+    }
+
+    /// Changes of the width of lanes and of masks, from memory to memory.
+    fn conversions(&mut self, ty: Ty, lanes: u32) {
+        let compare = if matches!(ty.lane, Float(_)) { "fcmp olt" } else { "icmp slt" };
+        for to in [Int(8), Int(16), Int(32), Int(64), Float(32), Float(64)].map(|it| ty.of(it)) {
+            let is_wider = to.lane.bits() > ty.lane.bits();
+            let [there, back]: [&[_]; 2] = match (ty.lane, to.lane) {
+                _ if to == ty => continue,
+                (Int(_), Int(_)) if is_wider => [&["zext", "sext"], &["trunc"]],
+                (Int(_), Int(_)) => [&["trunc"], &["zext", "sext"]],
+                (Float(_), Float(_)) if is_wider => [&["fpext"], &["fptrunc"]],
+                (Float(_), Float(_)) => [&["fptrunc"], &["fpext"]],
+                (Int(..32), Float(_)) => [&["sitofp"], &["fptosi"]],
+                (Int(32), Float(64)) if lanes == 2 => [&["uitofp"], &["fptoui"]],
+                (Int(32), Float(64)) => [&["sitofp"], &["fptosi"]],
+                _ => continue,
+            };
+            let through =
+                format!("%m = alloca {to}; store {to} %x, ptr %m; %y = load {to}, ptr %m");
+            for (there, back) in there.iter().flat_map(|it| back.iter().map(move |back| (it, back)))
+            {
+                let body =
+                    format!("%x = {there} $T $a to {to}; {through}; %r = {back} {to} %y to $T");
+                self.function(&body, &[(ty, Any)], ty, 0);
+            }
+            let body = format!(
+                "%test = {compare} $T $a, $b; %r = select $B %test, $R $c, $R zeroinitializer"
+            );
+            self.function(&body, &[(ty, Any), (ty, Any), (to, Any)], to, 0);
+        }
+    }
+
     fn across_lanes(&mut self, ty: Ty, lanes: u32) {
         let (lane, any) = (ty.lane, (ty, Any));
         let (scalar, index) = (lane.scalar(), format!("%at = urem i64 %c.at, {lanes}"));
@@ -111,7 +183,7 @@ impl Generator {
 }
 
 impl Ty {
-    pub(super) fn fills_register(self) -> bool {
-        self.lanes.is_some_and(|lanes| PACKED.contains(&(lanes, self.lane)))
+    pub(super) fn fits_register(self) -> bool {
+        self.lanes.is_some_and(|lanes| [PACKED, SHORT].as_flattened().contains(&(lanes, self.lane)))
     }
 }

@@ -112,10 +112,6 @@ impl Graph {
         members.chunk_by(|a, b| a.0 == b.0).filter_map(describe).collect()
     }
 
-    fn inputs(&self, node: NodeId) -> impl Iterator<Item = ValueId> {
-        self.operands(node).filter_map(|operand| operand.as_value())
-    }
-
     /// Moves a node that has no effect to the end of a block, and to that place in the source.
     fn move_to_end(&mut self, id: NodeId, block: BlockId) {
         self.remove(id);
@@ -201,7 +197,9 @@ impl Hoister<'_> {
     /// Whether a node can run anywhere that its operands are, even where it is not needed.
     fn can_move(&self, id: NodeId) -> bool {
         let (graph, node) = (&*self.graph, &self.graph.store[id]);
-        let loads = node.op.flags(graph.store.machine()).contains(OpcodeFlags::MAY_LOAD);
+        let pool = mir::Pointer::Region(mir::Region::ConstantPool);
+        let loads = node.op.flags(graph.store.machine()).contains(OpcodeFlags::MAY_LOAD)
+            && !matches!(graph.shell().memory(node.memory), [only] if only.pointer == pool);
         // Another object may have the bytes of a stack object at other times.
         let is_bound = |operand| match operand {
             Operand::Value(_) => loads,

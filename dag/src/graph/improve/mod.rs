@@ -1,16 +1,18 @@
-//! Improves the instructions that rules have made, where that takes a look beyond one pattern.
+//! Improves a graph before and after selection, where that takes a look beyond one pattern.
 //!
 //! Nodes that were selected by hand are never moved or removed.
 
 mod extensions;
 mod invariants;
+mod strength;
 
 use dagmir_mir::machine::Opcode;
 
 pub use extensions::{Extension, Extensions};
+pub use strength::{Addressing, Index};
 
 use super::Graph;
-use crate::{NodeId, Op};
+use crate::{NodeId, Op, ValueId};
 
 /// A target's part in [`Graph::improve`]. The default leaves a function as it is.
 #[derive(Clone, Copy, Default)]
@@ -22,18 +24,26 @@ pub struct Tuning {
     pub spare_floats: u32,
     /// What its instructions leave in the high bits of a register.
     pub extensions: Option<&'static dyn Extensions>,
+    /// The addresses that its accesses take.
+    pub addressing: Option<Addressing>,
 }
 
 impl Tuning {
     /// Lets loops keep so many invariants in integer registers, and in others.
     pub fn sparing(spare_integers: u32, spare_floats: u32) -> Tuning {
-        Tuning { spare_integers, spare_floats, extensions: None }
+        Tuning { spare_integers, spare_floats, ..Tuning::default() }
     }
 
     /// Has the extensions removed that change nothing.
     #[must_use]
     pub fn knowing(self, extensions: &'static dyn Extensions) -> Tuning {
         Tuning { extensions: Some(extensions), ..self }
+    }
+
+    /// Has the addresses in loops made to suit these modes.
+    #[must_use]
+    pub fn addressing(self, offsets: (i32, i32), index: Index) -> Tuning {
+        Tuning { addressing: Some(Addressing { offsets, index }), ..self }
     }
 }
 
@@ -54,6 +64,17 @@ impl Graph {
         if tuning.spare_integers + tuning.spare_floats > 0 {
             self.hoist_invariants(old_nodes, [tuning.spare_integers, tuning.spare_floats]);
         }
+    }
+
+    /// Reduces the strength of the addresses in loops. It comes before selection.
+    pub fn reduce_strength(&mut self, tuning: &Tuning) {
+        if let Some(modes) = tuning.addressing.filter(|_| self.barriers.is_empty()) {
+            self.reduce_loops(&modes, 2 * tuning.spare_integers);
+        }
+    }
+
+    fn inputs(&self, node: NodeId) -> impl Iterator<Item = ValueId> {
+        self.operands(node).filter_map(|operand| operand.as_value())
     }
 
     /// Whether a node has code of its own, which a copy or a part of a register has not.

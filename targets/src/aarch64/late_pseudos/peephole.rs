@@ -22,6 +22,8 @@ fn access(function: &Function, id: InstrId) -> Option<Access> {
         STRXui | STURXi => STPXi,
         LDRWui | LDURWi => LDPWi,
         STRWui | STURWi => STPWi,
+        LDRSui | LDURSi => LDPSi,
+        STRSui | STURSi => STPSi,
         LDRDui | LDURDi => LDPDi,
         STRDui | STURDi => STPDi,
         LDRQui | LDURQi => LDPQi,

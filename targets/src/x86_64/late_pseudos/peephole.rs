@@ -1,4 +1,5 @@
-//! Drops comparisons, results and extensions that their neighbours make needless.
+//! Drops comparisons, results and extensions that their neighbours make needless, and breaks false
+//! dependences.
 
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Function, InstrId, Operand, RegFlags};
@@ -11,6 +12,8 @@ pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
     match at.function()[id].opcode {
         TEST8rr | TEST16rr | TEST32rr | TEST64rr => reuse_flags(at.function(), id),
         MOV32rr => drop_extension(at.function(), id),
+        CVTSI2SSrr | CVTSI2SDrr | CVTSI642SSrr | CVTSI642SDrr | CVTSS2SDrr | CVTSD2SSrr
+        | SQRTSSr | SQRTSDr | ROUNDSSri | ROUNDSDri => break_dependence(at, id),
         opcode => drop_result(at, id, without_result(opcode)?),
     }
 }
@@ -23,6 +26,15 @@ fn without_result(opcode: Opcode) -> Option<Opcode> {
         SUB8rm => CMP8rm, SUB16rm => CMP16rm, SUB32rm => CMP32rm, SUB64rm => CMP64rm,
         _ => return None,
     })
+}
+
+/// An instruction that writes only the first lane would wait for whatever wrote its register last.
+fn break_dependence(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
+    let &[Operand::Reg(def), Operand::Reg(source), ..] = at.function().operands(id) else {
+        return None;
+    };
+    let any = Operand::reg(def.reg, RegFlags::UNDEF);
+    (def.reg != source.reg).then(|| _ = at.add(XORPSrr, &[Operand::def(def.reg), any, any]))
 }
 
 fn previous(function: &Function, id: InstrId) -> Option<InstrId> {

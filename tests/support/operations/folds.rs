@@ -1,0 +1,115 @@
+//! Operations that a target does straight from memory, or together with their neighbours.
+
+use super::Generator;
+use super::values::Domain::*;
+use super::values::{Lane, Ty};
+
+/// Makes `%p` a place whose final contents count, with `$c` in it.
+const PLACE: &str = "%p = getelementptr i8, ptr %out, i64 144; store $T $c, ptr %p";
+/// Makes `%u` and `%v` operands that are not loads.
+const COMPUTED: &str = "%u = freeze $T $a; %v = freeze $T $b";
+
+impl Generator {
+    pub(super) fn folds(&mut self, ty: Ty, bits: u32) {
+        let start = format!("{COMPUTED}; {PLACE}; %x = load $T, ptr %p");
+        for name in ["add", "sub", "and", "or", "xor", "mul"] {
+            for operands in ["%x, %u", "%u, %x", "%x, -77"] {
+                let update = format!("%y = {name} $T {operands}; store $T %y, ptr %p");
+                self.idiom(&format!("{start}; {update}; %r = load $T, ptr %p"), ty, ty);
+                self.idiom(&format!("{start}; %r = {name} $T {operands}"), ty, ty);
+                // The load has to stay before this store.
+                let between = format!("{start}; store $T %v, ptr %p; {update}");
+                self.idiom(&format!("{between}; %r = load $T, ptr %p"), ty, ty);
+            }
+        }
+        for test in
+            ["slt $T %x, %u", "ult $T %u, %x", "sgt $T %x, -3", "ule $T %u, %v", "sle $T %u, 9"]
+        {
+            self.condition(&format!("{start}; %test = icmp {test}"), ty);
+            self.condition(&format!("{start}; %test = icmp {test}; store $T %v, ptr %p"), ty);
+            self.idiom(&format!("{start}; %test = icmp {test}; %y = add $T %u, %v; %r = select i1 %test, $T %y, $T %v"), ty, ty);
+        }
+        for (shift, operands) in [
+            ("lshr $T %u", "%y, 1"),
+            ("shl $T 1", "%y, %u"),
+            ("shl $T 1", "%u, %y"),
+            ("shl $T 1", "%x, 66"),
+            ("shl $T 1", "%u, 66"),
+        ] {
+            for predicate in ["eq", "ne"] {
+                let bit = format!(
+                    "%n = and $T %v, {}; %y = {shift}, %n; %z = and $T {operands}",
+                    bits - 1
+                );
+                self.condition(&format!("{start}; {bit}; %test = icmp {predicate} $T %z, 0"), ty);
+            }
+        }
+        let masks = [255i64, 65535, 4294967295].into_iter().filter(|mask| mask.ilog2() + 1 < bits);
+        let steps =
+            ["mul $T %u, 3", "mul $T %u, 9", "mul $T %u, 7", "shl $T %u, 1"].map(String::from);
+        for step in masks.map(|mask| format!("and $T %u, {mask}")).chain(steps) {
+            self.idiom(&format!("{COMPUTED}; %r = {step}"), ty, ty);
+        }
+        self.idiom(&format!("%x = shl $T $a, {0}; %r = ashr $T %x, {0}", bits / 2), ty, ty);
+        for operands in ["%x, %v", "%v, %x"] {
+            self.idiom(&format!("{COMPUTED}; %x = shl $T %u, 2; %r = add $T {operands}"), ty, ty);
+            let rotated = "%x = call $T @llvm.fshl($T %u, $T %u, $T 7)";
+            self.idiom(&format!("{COMPUTED}; {rotated}; %r = xor $T {operands}"), ty, ty);
+        }
+        let indexed = "%n = and i64 %c.at, 7; %q = getelementptr i8, ptr %out, i64 144; \
+                       %p = getelementptr i8, ptr %q, i64 %n; store $T $a, ptr %p, align 1; %r = freeze $T $b";
+        self.idiom(indexed, ty, ty);
+        for wide in [32, 64].into_iter().filter(|&wide| wide > bits) {
+            let body =
+                "store $T $a, ptr @scratch; %x = load $T, ptr @scratch; %r = sext $T %x to $R";
+            self.idiom(body, ty, Lane::Int(wide).scalar());
+        }
+    }
+
+    /// Accesses to a variable, at an address that is a multiple of their size and at one that is not.
+    pub(super) fn global_accesses(&mut self, ty: Ty) {
+        for offset in [16, 3] {
+            let place = format!("ptr getelementptr (i8, ptr @scratch, i64 {offset}), align 1");
+            self.function(
+                &format!("store $T $a, {place}; %r = load $T, {place}"),
+                &[(ty, Any)],
+                ty,
+                0,
+            );
+        }
+    }
+
+    pub(super) fn float_idioms(&mut self, ty: Ty) {
+        for test in ["olt", "ogt", "oeq", "ule"] {
+            for (compared, chosen) in [("%u, %v", "%u"), ("%v, %u", "%u"), ("%u, %v", "$c")] {
+                let body = format!(
+                    "{COMPUTED}; %test = fcmp {test} $T {compared}; %r = select i1 %test, $T {chosen}, $T %v"
+                );
+                self.idiom(&body, ty, ty);
+            }
+            let both = format!("%x = fcmp {test} $T $a, $b; %y = fcmp {test} $T $b, $c");
+            self.condition(
+                &format!(
+                    "{both}; %z = or i1 %x, %y; %w = trunc i64 %c.at to i1; %test = or i1 %w, %z"
+                ),
+                ty,
+            );
+        }
+        for operands in ["%n, %v", "%v, %n", "$c, %v", "%u, %v"] {
+            for name in ["fadd", "fmul"] {
+                self.idiom(
+                    &format!("{COMPUTED}; %n = fneg $T %u; %r = {name} $T {operands}"),
+                    ty,
+                    ty,
+                );
+            }
+        }
+        for operands in ["%n, $T $b, $T $c", "$b, $T $c, $T %n"] {
+            self.idiom(&format!("%n = fneg $T $a; %r = call $T @llvm.fma($T {operands})"), ty, ty);
+        }
+        // The product is exact, so fusing changes nothing.
+        let body = "%x = uitofp nneg i64 %a.at to $T; %y = sitofp i64 %b.at to $T; %n = fneg $T %x; \
+                    %r = call $T @llvm.fmuladd($T %n, $T %y, $T $c)";
+        self.idiom(body, ty, ty);
+    }
+}
