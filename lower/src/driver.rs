@@ -4,8 +4,8 @@ use std::cell::{Cell, OnceCell};
 
 use dagmir_core::{Constant, Globals, Type};
 use dagmir_dag::{Abi, Editor, Error, Graph, NodeId, Op, Operand, Slot, Value, ValueId};
-use dagmir_mir::BlockId;
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
+use dagmir_mir::{BlockId, InstrFlags, MemOperand, Region};
 use smallvec::SmallVec;
 
 use crate::call::Incoming;
@@ -162,6 +162,7 @@ fn is_legal(
         {
             false
         }
+        Opcode::G_UITOFP if store[id].flags.contains(InstrFlags::NON_NEGATIVE) => false,
         Opcode::G_LOAD | Opcode::G_STORE if ty.is_float() => {
             graph.shell().memory(store[id].memory).iter().all(|access| access.ordering.is_none())
         }
@@ -215,9 +216,19 @@ impl Lowering<'_, '_> {
         }
         for (id, number) in constants {
             let ty = f.open(id).results[0];
-            let entry = f.constant(number, (ty.bits().unwrap_or(8) / 8).into());
-            f.replace(&[self.sequences.load_constant(f, entry, ty)]);
+            f.replace(&[self.load_from_pool(number, ty)]);
         }
+    }
+
+    /// If rules can select the load, they may also fold it, and it can leave a loop.
+    pub(crate) fn load_from_pool(&self, number: Constant, ty: Type) -> Value {
+        let (f, bits) = (self.f, ty.bits().unwrap_or(8));
+        let entry = f.constant(number, (bits / 8).into());
+        if !(self.has_rule)(Opcode::G_CONSTANT_POOL, Type::I64) {
+            return self.sequences.load_constant(f, entry, ty);
+        }
+        let load = f.node(Opcode::G_LOAD, f.op(Opcode::G_CONSTANT_POOL, Type::I64, entry));
+        load.memory(MemOperand::fixed_load(bits, Region::ConstantPool)).result(ty)
     }
 
     /// Fails, and gives nothing.

@@ -132,6 +132,14 @@ impl Lowering<'_, '_> {
         if parts.len() == 1 && self.is_as_it_travels(parameter, first, ty) {
             return Some(first);
         }
+        // The convention has had the other side extend it.
+        if parameter == Parameter::Signed(Type::I32)
+            && self.f.type_of(first) == Type::I64
+            && (self.has_rule)(Opcode::G_ASSERT_SEXT, Type::I64)
+        {
+            let whole = self.number(self.f.op(Opcode::G_ASSERT_SEXT, Type::I64, (first, 32)));
+            return self.expect(whole.anyext(Type::I32).value, ty, &"the value");
+        }
         let carriers = parts.iter().map(|&part| self.f.type_of(part));
         if let Some(register) = self.vector_register(parameter.ty(), carriers) {
             let parts: Values = parts.iter().map(|&part| self.recast(part, register)).collect();

@@ -15,6 +15,7 @@ mod frequency;
 mod late_pseudos;
 mod layout;
 mod liveness;
+mod peephole;
 mod probability;
 mod pseudos;
 mod select;
@@ -28,6 +29,7 @@ pub use frame::{Frame, FrameBuilder, FramePointer, Frames, SaveArea, StackAbi, S
 pub use frequency::block_frequencies;
 pub use late_pseudos::{LatePseudos, expand_late_pseudos};
 pub use layout::{Branches, NoBranches, lay_out_blocks};
+pub use peephole::{drop_repeated_compare, instrs_before};
 pub use probability::estimate_probabilities;
 pub use pseudos::{NoPseudos, Pseudos, expand_pseudos, expand_pseudos_in_place, refuse_pseudos};
 pub use select::Select;

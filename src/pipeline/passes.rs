@@ -66,7 +66,7 @@ passes![
                 return Ok(function.into());
             }
             let mut graph = run.graph(function)?;
-            graph.reduce_strength(&run.pipeline.target.tuning);
+            graph.prepare(&run.pipeline.target.tuning);
             let old_nodes = graph.store().node_count();
             run.pipeline.selector()?.select(&mut graph, globals)?;
             graph.improve(old_nodes, &run.pipeline.target.tuning);
@@ -174,7 +174,8 @@ passes![
         run: |run, function| {
             let (mut function, target) = (allocated(function)?, run.pipeline.target);
             let jump = |to| target.allocation.jump(to);
-            passes::lay_out_blocks(&mut function, target.branches, &jump);
+            let abi = target.frames.and_then(|frames| frames.abi(function.subtarget()));
+            passes::lay_out_blocks(&mut function, target.branches, &jump, abi);
             Ok(function.into())
         },
     },

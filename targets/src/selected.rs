@@ -33,8 +33,16 @@ impl<'g> Selected<'g> {
         self.operands.get(position)?.as_reg()?.phys()
     }
 
+    #[cfg(feature = "x86_64")]
+    pub(crate) fn part(self, position: usize) -> Option<dagmir_mir::machine::SubRegIndex> {
+        match *self.operands.get(position)? {
+            Operand::Leaf(dagmir_mir::Operand::SubRegIndex(index)) => Some(index),
+            _ => None,
+        }
+    }
+
     /// The instruction that gives an operand.
-    #[cfg(feature = "riscv64")]
+    #[cfg(any(feature = "x86_64", feature = "riscv64"))]
     pub(crate) fn source(self, position: usize) -> Option<Selected<'g>> {
         Selected::new(self.graph, self.graph.store()[self.value(position)?].node)
     }

@@ -79,6 +79,7 @@ fn signed_quotient(a: Num<'_>, divisor: i64) -> Num<'_> {
         (size.ilog2(), |bits: u32| (1u128 << bits).div_ceil(size.into()).cast_signed());
     // Shifts round down, so a negative dividend needs a push towards zero.
     let quotient = match a.width() {
+        _ if size == 2 => (a + (a >> i128::from(a.width() - 1))).sar(1),
         _ if size.is_power_of_two() => (a + (a.sign() & a.ones(log))).sar(i128::from(log)),
         bits @ ..=32 => {
             ((x * reciprocal(bits + log)).sar(i128::from(bits + log)) - x.sign()).anyext(a.ty)

@@ -240,6 +240,13 @@ impl Lowering<'_, '_> {
             {
                 c.binary(G::G_FSUB, self.number(a).binary(G::G_FMUL, b))
             }
+            (G::G_FMAD, _, &[a, b, c])
+                if let Some(c) =
+                    self.f.operand_of(c.value, G::G_FNEG, 0).and_then(|it| it.as_value())
+                    && self.f.type_of(c) == ty =>
+            {
+                a.binary(G::G_FMUL, b).binary(G::G_FSUB, self.number(c))
+            }
             (G::G_UITOFP, _, &[x]) if node.flags.contains(InstrFlags::NON_NEGATIVE) => {
                 x.convert(G::G_SITOFP, ty)
             }

@@ -1,8 +1,9 @@
 //! Vectors in the target's 128-bit registers.
 //!
 //! A vector is *packed* if it is a register's value, or a `G_CONCAT_VECTORS` that names several, or
-//! one whose low bits it is. A vector of `i1` is packed as masks, whose lanes are all zeros or all ones. Either form is made from
-//! the other where a reader wants it, so an operation that the target lacks only costs its own lanes.
+//! one whose low bits it is. A vector of `i1` is packed as masks, whose lanes are all zeros or all
+//! ones. Either form is made from the other where a reader wants it, so an operation that the target
+//! lacks only costs its own lanes.
 
 use dagmir_core::{Constant, Type};
 use dagmir_dag::Value;
@@ -230,8 +231,7 @@ impl Lowering<'_, '_> {
         let join = |high: u128, &lane: &u64| high << width(register) | u128::from(lane);
         let whole = bits.and_then(|it| Constant::scalar(Type::I128, it.iter().rev().fold(0, join)));
         if let Some(whole) = whole {
-            let loaded = self.sequences.load_constant(f, f.constant(whole, 16), Type::V2I64);
-            return self.recast(loaded, register);
+            return self.recast(self.load_from_pool(whole, Type::V2I64), register);
         }
         if (self.has_rule)(G::G_BUILD_VECTOR, register) {
             let values: Values = lanes.iter().map(|lane| lane.value).collect();

@@ -1,7 +1,7 @@
 //! Operations on [packed](super::packed) vectors, register by register.
 //!
 //! A comparison is a `G_SEXT` of a `G_ICMP` (`eq`, `sgt`) or a `G_FCMP` (`oeq`, `olt`, `ole`), and a
-//! shift is by a `G_SPLAT_VECTOR` of a constant. Any other operation needs a rule for all operands.
+//! shift is by a `G_SPLAT_VECTOR`. Any other operation needs a rule for all operands.
 
 use dagmir_core::{FloatPredicate as F, IntPredicate as I, Type};
 use dagmir_dag::{Opened, Value};
@@ -27,7 +27,16 @@ impl Lowering<'_, '_> {
     /// The result, if an operand is in registers and the target can do without its lanes.
     pub(super) fn on_registers(&self, opcode: G, node: &Opened, of: &[Num<'_>]) -> Option<Num<'_>> {
         let &[ty] = &*node.results else { return None };
-        let home = of.iter().find_map(|&x| self.home_of(x))?;
+        // Gathering the lanes of floats costs less than the arithmetic or the branches that it spares.
+        let gathered = || match opcode {
+            G::G_FADD | G::G_FSUB | G::G_FMUL | G::G_FDIV | G::G_FMAD | G::G_SELECT => {
+                self.register_type(ty).filter(|it| it.element().is_float())
+            }
+            _ => None,
+        };
+        let home = of.iter().find_map(|&x| self.home_of(x)).or_else(gathered)?;
+        let is_signed = opcode == G::G_UITOFP && node.flags.contains(InstrFlags::NON_NEGATIVE);
+        let opcode = if is_signed { G::G_SITOFP } else { opcode };
         let numbers = || of.iter().map(|x| x.ty).chain([ty]).filter(|it| !is_mask(*it));
         let bits = width(numbers().next().unwrap_or(home));
         let integers = integer(bits).vector(REGISTER_BITS / bits)?;
@@ -86,10 +95,34 @@ impl Simd<'_, '_, '_> {
             }
             _ if gives_mask => return None,
             (G::G_SEXT | G::G_ZEXT | G::G_TRUNC, _) => return None,
-            (G::G_SHL | G::G_LSHR | G::G_ASHR, _) => {
-                let counts = self.lowering.registers_of(of[1]).is_none().then(|| of[1].parts())?;
-                let count = counts[0].known().filter(|it| (1..width(ty).into()).contains(it))?;
-                plain(opcode).filter(|_| counts.iter().all(|it| it.known() == Some(count)))?
+            (G::G_SHL | G::G_LSHR | G::G_ASHR, _) => match self.uniform(of[1])?.known() {
+                Some(count) if !(1..width(ty).into()).contains(&count) => return None,
+                Some(count) if self.can_shift(opcode) => {
+                    Box::new(move |it| self.shift(opcode, it[0], count))
+                }
+                _ => plain(opcode)?,
+            },
+            (G::G_FSHL | G::G_FSHR, _) if self.can_shift(G::G_SHL) && self.can_shift(G::G_LSHR) => {
+                let bits = i64::from(width(ty));
+                let count = self.uniform(of[2])?.known().filter(|it| (1..bits).contains(it))?;
+                let left = if opcode == G::G_FSHL { count } else { bits - count };
+                Box::new(move |it| {
+                    self.op(
+                        G::G_OR,
+                        self.shift(G::G_SHL, it[0], left),
+                        self.shift(G::G_LSHR, it[1], bits - left),
+                    )
+                })
+            }
+            (G::G_SDIV, _) if has(G::G_ASHR) && has(G::G_LSHR) && has(G::G_ADD) => {
+                let divisor =
+                    self.uniform(of[1])?.known().filter(|&it| it > 1 && it.count_ones() == 1)?;
+                let (bits, log) = (i64::from(width(ty)), i64::from(divisor.ilog2()));
+                Box::new(move |it| {
+                    let push =
+                        self.shift(G::G_LSHR, self.shift(G::G_ASHR, it[0], bits - 1), bits - log);
+                    self.shift(G::G_ASHR, self.op(G::G_ADD, it[0], push), log)
+                })
             }
             (G::G_FMAD, _)
                 if node.flags.contains(InstrFlags::CONTRACT)
@@ -106,12 +139,46 @@ impl Simd<'_, '_, '_> {
             (G::G_SMAX, _) => self.extreme(I::Sgt),
             (G::G_UMIN, _) => self.extreme(I::Ult),
             (G::G_UMAX, _) => self.extreme(I::Ugt),
+            (G::G_USUBSAT, _) if has(G::G_SUB) => Box::new(|it| {
+                self.op(
+                    G::G_AND,
+                    self.op(G::G_SUB, it[0], it[1]),
+                    self.compare(I::Ugt, it[0], it[1]),
+                )
+            }),
             (G::G_ABS, _) if has(G::G_SUB) => Box::new(|it| {
                 let sign = self.compare(I::Slt, it[0], self.splat(0));
                 self.op(G::G_SUB, self.op(G::G_XOR, it[0], sign), sign)
             }),
             _ => return None,
         })
+    }
+
+    /// What all lanes of a vector are, if that is plain to see.
+    fn uniform<'n>(&self, x: Num<'n>) -> Option<Num<'n>> {
+        let lanes = self.lowering.registers_of(x).is_none().then(|| x.parts())?;
+        let is_first = |it: &Num<'_>| {
+            it.value == lanes[0].value || it.known().is_some() && it.known() == lanes[0].known()
+        };
+        lanes.iter().all(is_first).then(|| lanes[0])
+    }
+
+    fn can_shift(&self, opcode: G) -> bool {
+        let has = |ty| self.lowering.has_rule(opcode, ty);
+        has(self.integers)
+            || self.integers == Type::V16I8 && opcode != G::G_ASHR && has(Type::V8I16)
+    }
+
+    /// Bytes may have to move in pairs, and then lose what they have got from their neighbours.
+    fn shift(&self, opcode: G, x: Value, count: i64) -> Value {
+        let lowering = self.lowering;
+        if lowering.has_rule(opcode, self.integers) {
+            return self.op(opcode, x, self.splat(count.into()));
+        }
+        let pairs = Simd { lowering, integers: Type::V8I16 };
+        let moved = pairs.op(opcode, lowering.recast(x, Type::V8I16), pairs.splat(count.into()));
+        let kept = if opcode == G::G_SHL { 0xff << count } else { 0xff >> count };
+        self.op(G::G_AND, lowering.recast(moved, self.integers), self.splat(kept))
     }
 
     fn extreme(&self, first_wins: I) -> Formula<'_> {

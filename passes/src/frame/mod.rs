@@ -12,6 +12,7 @@ mod plan;
 mod prologue;
 mod stack_cursor;
 mod survey;
+mod wrap;
 
 use std::fmt;
 
@@ -66,8 +67,12 @@ impl<'t> FrameBuilder<'t> {
         if !function.stack_objects().is_empty() {
             function.set_locals_base(plan.locals_base());
         }
+        let mut frameless = 0;
         if plan.has_prologue() {
-            prologue::separate_entry(function);
+            frameless = wrap::frameless_blocks(function, abi, &self.survey.returns);
+            if frameless == 0 {
+                prologue::separate_entry(function);
+            }
         }
         Editor::edit(function, |editor| {
             self.survey
@@ -75,7 +80,7 @@ impl<'t> FrameBuilder<'t> {
                 .iter()
                 .rev()
                 .try_for_each(|&id| addresses::rewrite(editor, &plan, id))?;
-            prologue::insert(editor, &plan, &self.survey.returns)?;
+            prologue::insert(editor, &plan, &self.survey.returns, frameless)?;
             editor.lacking.map_or(Ok(()), |why| Err(FrameError::new(editor.function, None, why)))
         })?;
         function.properties |= Properties::CALLEE_SAVED_CHOSEN;

@@ -20,23 +20,32 @@ pub(super) fn separate_entry(function: &mut Function) {
     }
 }
 
+/// The first `frameless` blocks run before the prologue.
 pub(super) fn insert(
     editor: &mut Editor<'_>,
     plan: &Plan<'_>,
     returns: &[InstrId],
+    frameless: usize,
 ) -> Result<(), FrameError> {
-    let Some(&entry) = editor.function.layout().first().filter(|_| plan.has_prologue()) else {
+    let Some(&entry) = editor.function.layout().get(frameless).filter(|_| plan.has_prologue())
+    else {
         return Ok(());
     };
+    let early = editor.function.layout()[..frameless].to_vec();
     for &id in returns {
-        epilogue(editor, plan, id)?;
+        if editor.function[id].block().is_none_or(|block| !early.contains(&block)) {
+            epilogue(editor, plan, id)?;
+        }
     }
     editor.liveness.forget();
     editor.position = editor.function[entry].first().map_or(Position::End(entry), Position::Before);
     (editor.location, editor.flags) = (None, InstrFlags::FRAME_SETUP);
-    let (area, live_ins) = (plan.save_area(), &mut editor.function[entry].live_ins);
-    live_ins.retain(|live_in| !area.registers.contains(&live_in.reg));
-    live_ins.extend(area.registers.iter().map(|&reg| dagmir_mir::BlockLiveIn::from(reg)));
+    let area = plan.save_area();
+    for block in early.into_iter().chain([entry]) {
+        let live_ins = &mut editor.function[block].live_ins;
+        live_ins.retain(|live_in| !area.registers.contains(&live_in.reg));
+        live_ins.extend(area.registers.iter().map(|&reg| dagmir_mir::BlockLiveIn::from(reg)));
+    }
 
     let mut at = StackCursor::on_entry(editor, plan);
     plan.target.save(&mut at, area);

@@ -100,18 +100,23 @@ pub(super) fn retarget(function: &mut Function, id: InstrId, new: impl Fn(BlockI
 /// interpreter whose handlers each have their own jump takes one branch for each, and not two.
 fn can_take_dispatch(function: &Function, block: BlockId, to: BlockId) -> bool {
     let flags = |id| function.descriptor(id).flags();
-    let is_copyable = |id| {
-        !flags(id).intersects(OpcodeFlags::NOT_DUPLICABLE | OpcodeFlags::CALL)
-            && function.attachments(id).is_none()
-            && !function[id].is_inline_asm()
-    };
     let real = || function.instrs(to).filter(|&id| !function[id].is_debug());
     let dispatch = OpcodeFlags::INDIRECT_BRANCH | OpcodeFlags::BARRIER;
     function[block].successors.len() == 1
         && last_real(function, to).is_some_and(|id| flags(id).contains(dispatch))
         && function.first_terminator(block).is_none()
         && real().nth(LONGEST_DISPATCH).is_none()
-        && real().all(is_copyable)
+        && real().all(|id| is_copyable(function, id))
+}
+
+pub(super) fn is_copyable(function: &Function, id: InstrId) -> bool {
+    function[id].is_debug()
+        || !function
+            .descriptor(id)
+            .flags()
+            .intersects(OpcodeFlags::NOT_DUPLICABLE | OpcodeFlags::CALL)
+            && function.attachments(id).is_none()
+            && !function[id].is_inline_asm()
 }
 
 fn copy_dispatch(function: &mut Function, block: BlockId, from: BlockId) {

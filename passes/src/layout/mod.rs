@@ -5,13 +5,14 @@
 
 mod branches;
 mod chains;
+mod exits;
 mod order;
 mod threading;
 
 use dagmir_mir::machine::Subtarget;
 use dagmir_mir::{BlockId, Function, InstrId};
 
-use crate::{Template, estimate_probabilities};
+use crate::{StackAbi, Template, estimate_probabilities};
 
 /// A target's part in block layout. The description's flags tell which instructions branch.
 pub trait Branches: Sync {
@@ -36,11 +37,12 @@ impl Branches for NoBranches {}
 type Continuations = Vec<Option<BlockId>>;
 
 /// Lays out a function that has no `PHI` and no prologue. `jump` gives an unconditional branch,
-/// without which nothing changes.
+/// without which nothing changes. With `abi`, early exits are made to need no frame.
 pub fn lay_out_blocks(
     function: &mut Function,
     target: &dyn Branches,
     jump: &dyn Fn(BlockId) -> Option<Template>,
+    abi: Option<&StackAbi>,
 ) {
     if !matches!(*function.layout(), [entry, _, ..] if jump(entry).is_some()) {
         return;
@@ -48,7 +50,11 @@ pub fn lay_out_blocks(
     let mut continuations = branches::remove_jumps(function);
     threading::bypass_empty_blocks(function, &mut continuations);
     estimate_probabilities(function);
+    let early = abi.and_then(|abi| exits::separate(function, &mut continuations, abi));
     let alignment_log2 = target.loop_alignment_log2(function.subtarget());
     order::reorder(function, &continuations, alignment_log2);
+    if let Some((frameless, body)) = early {
+        exits::put_first(function, &frameless, body);
+    }
     branches::insert_jumps(function, &continuations, target, jump);
 }

@@ -38,6 +38,9 @@ pub fn target() -> Target {
         rules: Some(&RULES),
         tuning: dagmir_dag::Tuning::sparing(12, 16)
             .knowing(&extensions::HighBits)
+            .pairing(&[
+                LDRXui, STRXui, LDRWui, STRWui, LDRDui, STRDui, LDRSui, STRSui, LDRQui, STRQui,
+            ])
             .addressing((-256, 4095), dagmir_dag::Index::OrOffset),
         llvm: Some(LlvmBackEnd {
             obstacle,

@@ -2,9 +2,11 @@
 
 #![allow(non_upper_case_globals)]
 
+use std::collections::BTreeMap;
+
 use dagmir_mir::machine::{Opcode, TargetFlag};
 use dagmir_mir::text::spell;
-use dagmir_mir::{AddressKind, Function, InstrId, Operand};
+use dagmir_mir::{AddressKind, Function, InstrId, Operand, VReg};
 use dagmir_passes::{Cursor, Pseudos, Select, Unexpanded, UnexpandedKind};
 
 use super::*;
@@ -22,9 +24,13 @@ impl Pseudos for Expansion {
     }
 
     fn expand(&self, function: &mut Function, pending: &[InstrId]) -> Result<(), Unexpanded> {
+        let mut is_base = only_bases(function, pending);
         for (number, &id) in pending.iter().enumerate() {
             if let Some((relocation, second)) = address_pair(function[id].opcode) {
                 expand_address(function, id, number, relocation, second)?;
+                if let Some(readers) = result(function, id).and_then(|reg| is_base.remove(&reg)) {
+                    fold_low_half(function, id, &readers);
+                }
             } else if matches!(function[id].opcode, PseudoFROUND_S | PseudoFROUND_D) {
                 expand_rounding(function, id);
             }
@@ -88,6 +94,50 @@ fn expand_address(
     function[id].opcode = second;
     function.set_operands(id, &[result, Operand::read(high), low]);
     Ok(())
+}
+
+fn result(function: &Function, id: InstrId) -> Option<VReg> {
+    function.operands(id).first()?.as_reg()?.reg.virt()
+}
+
+/// The local addresses that only loads and stores with no offset read, with those and their debug values.
+fn only_bases(function: &Function, pending: &[InstrId]) -> BTreeMap<VReg, Vec<InstrId>> {
+    let local = pending.iter().filter(|&&id| function[id].opcode == PseudoLLA);
+    let mut readers =
+        BTreeMap::from_iter(local.filter_map(|&id| Some((result(function, id)?, Vec::new()))));
+    if readers.is_empty() {
+        return readers;
+    }
+    let mut is_candidate = vec![false; function.vregs.len()];
+    readers.keys().for_each(|reg| is_candidate[reg.index()] = true);
+    for id in function.all_instrs() {
+        for (position, operand) in function.operands(id).iter().enumerate() {
+            let read = operand.as_reg().filter(|it| !it.is_def()).and_then(|it| it.reg.virt());
+            let Some(reg) = read.filter(|reg| is_candidate[reg.index()]) else { continue };
+            let is_base = matches!(
+                function[id].opcode,
+                LB | LBU | LH | LHU | LW | LWU | LD | FLW | FLD | SB | SH | SW | SD | FSW | FSD
+            ) && (position, function.operands(id).get(2))
+                == (1, Some(&Operand::Imm(0)));
+            match is_base || function[id].is_debug() {
+                true => readers.get_mut(&reg).into_iter().for_each(|all| all.push(id)),
+                false => _ = readers.remove(&reg),
+            }
+        }
+    }
+    readers
+}
+
+/// Has accesses add the low half of their address themselves, in place of the `ADDI` `id`.
+fn fold_low_half(function: &mut Function, id: InstrId, readers: &[InstrId]) {
+    let [_, high, low, ..] = *function.operands(id) else { return };
+    for &reader in readers {
+        match function[reader].is_debug() {
+            true => function.forget_debug_value(reader),
+            false => function.operands_mut(reader)[1..3].copy_from_slice(&[high, low]),
+        }
+    }
+    function.remove(id);
 }
 
 /// Rounds by way of an integer. From the pseudo's limit on, every number is whole already.

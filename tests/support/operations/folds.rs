@@ -56,6 +56,8 @@ impl Generator {
             let rotated = "%x = call $T @llvm.fshl($T %u, $T %u, $T 7)";
             self.idiom(&format!("{COMPUTED}; {rotated}; %r = xor $T {operands}"), ty, ty);
         }
+        self.choices_of_one_test(ty);
+        self.neighbours(ty, bits);
         let indexed = "%n = and i64 %c.at, 7; %q = getelementptr i8, ptr %out, i64 144; \
                        %p = getelementptr i8, ptr %q, i64 %n; store $T $a, ptr %p, align 1; %r = freeze $T $b";
         self.idiom(indexed, ty, ty);
@@ -63,6 +65,53 @@ impl Generator {
             let body =
                 "store $T $a, ptr @scratch; %x = load $T, ptr @scratch; %r = sext $T %x to $R";
             self.idiom(body, ty, Lane::Int(wide).scalar());
+        }
+    }
+
+    /// Selects that share their flags, and constants that belong to edges.
+    fn choices_of_one_test(&mut self, ty: Ty) {
+        for test in ["slt $T %u, %v", "ugt $T %u, 5", "eq $T %u, 0", "eq $T %u, 7", "slt $T %u, 1"]
+        {
+            let start = format!("{COMPUTED}; %test = icmp {test}; %n = sub $T 0, $c");
+            for (first, second) in [("%n, $T %v", "%u, $T $c"), ("%v, $T %n", "%x, $T %u")] {
+                let both = format!(
+                    "%x = select i1 %test, $T {first}; %y = select i1 %test, $T {second}; \
+                     %z = mul $T %x, 11; %r = xor $T %z, %y"
+                );
+                self.idiom(&format!("{start}; {both}"), ty, ty);
+            }
+            self.condition(&start, ty);
+        }
+        let switch = "%n = and $T $a, 7; switch $T %n, label %end [$T 0, label %one $T 1, label %two \
+            $T 2, label %end $T 3, label %three $T 4, label %two $T 6, label %four]; \
+            one: br label %two; two: %x = phi $T [3, %0], [3, %0], [$b, %one]; br label %three; \
+            three: %y = phi $T [-4, %0], [%x, %two]; br label %end; four: br label %end; \
+            end: %r = phi $T [9, %0], [9, %0], [%y, %three], [1, %four]";
+        self.idiom(switch, ty, ty);
+        for (name, result) in [("sdiv", "2"), ("srem", "2"), ("sdiv", "-2")] {
+            self.idiom(&format!("%r = {name} $T $a, {result}"), ty, ty);
+        }
+        self.idiom("%x = mul i64 %a.at, %b.at; %p = getelementptr i8, ptr null, i64 %x; %r = ptrtoint ptr %p to $T", ty, ty);
+        if ty.lane.bits() == 8 {
+            self.idiom("%x = and $T $a, -79; %r = zext $T %x to $R", ty, Lane::Int(32).scalar());
+        }
+    }
+
+    /// Accesses to adjacent words, with something between them that may or may not be passed.
+    fn neighbours(&mut self, ty: Ty, bits: u32) {
+        let start = format!(
+            "{COMPUTED}; %far = getelementptr i8, ptr %out, i64 144; %p = freeze ptr %far; \
+             %q = getelementptr i8, ptr %p, i64 {}; %same = freeze ptr %q; %first = freeze ptr %p",
+            bits / 8
+        );
+        let end = "%y = load $T, ptr %q; %z = mul $T %w, 3; %r = add $T %z, %y";
+        for middle in [
+            "store $T %u, ptr %p; %t = add $T %u, %v; store $T %t, ptr %q; %x = load $T, ptr %p; %w = xor $T %x, 5",
+            "store $T %u, ptr %p; %w = load $T, ptr %first; store $T %v, ptr %q",
+            "store $T %u, ptr %q; store $T $c, ptr %same; store $T %v, ptr %p; %w = load $T, ptr %p",
+            "store $T %u, ptr %p; %w = load $T, ptr %p; store $T %v, ptr %same",
+        ] {
+            self.idiom(&format!("{start}; {middle}; {end}"), ty, ty);
         }
     }
 
@@ -108,8 +157,13 @@ impl Generator {
             self.idiom(&format!("%n = fneg $T $a; %r = call $T @llvm.fma($T {operands})"), ty, ty);
         }
         // The product is exact, so fusing changes nothing.
-        let body = "%x = uitofp nneg i64 %a.at to $T; %y = sitofp i64 %b.at to $T; %n = fneg $T %x; \
-                    %r = call $T @llvm.fmuladd($T %n, $T %y, $T $c)";
-        self.idiom(body, ty, ty);
+        for operands in ["%n, $T %y, $T $c", "%x, $T %y, $T %m"] {
+            let start = "%x = uitofp nneg i64 %a.at to $T; %y = sitofp i64 %b.at to $T; %n = fneg $T %x; %m = fneg $T $c";
+            self.idiom(&format!("{start}; %r = call $T @llvm.fmuladd($T {operands})"), ty, ty);
+        }
+        self.idiom("%r = fadd $T $a, 0x3FB99999A0000000", ty, ty);
+        if ty.lane.bits() == 64 {
+            self.idiom("%r = fmul $T $a, 0.1", ty, ty);
+        }
     }
 }

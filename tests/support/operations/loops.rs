@@ -17,7 +17,7 @@ const COUNTERS: [(&str, i64, &str); 9] = [
 ];
 
 /// Each makes `%p` an address in `%table`.
-const ADDRESSES: [&str; 8] = [
+const ADDRESSES: [&str; 11] = [
     "%p = getelementptr i32, ptr %table, i64 %i",
     "%p = getelementptr i64, ptr %table, i64 %next",
     "%p = getelementptr [24 x i8], ptr @i64.Any, i64 %i, i64 4",
@@ -26,11 +26,33 @@ const ADDRESSES: [&str; 8] = [
     "%x = xor i64 %i, -1; %y = add i64 %x, 20; %p = getelementptr i16, ptr %row, i64 %y",
     "%x = sub i64 %j, %i; %y = add i64 %x, 40; %p = getelementptr i64, ptr %table, i64 %y",
     "%p = getelementptr i8, ptr %walker, i64 8",
+    "%x = mul i64 %i, %n; %p = getelementptr i32, ptr %row, i64 %x",
+    "%x = mul i64 %twice, %next; %y = add i64 %x, 3; %p = getelementptr i16, ptr %table, i64 %y",
+    "%x = add i64 %j, %n; %y = mul i64 %x, %low; %p = getelementptr i8, ptr %row, i64 %y",
 ];
 
 impl Generator {
+    /// Loops of one block, whose accesses can step their own pointers.
+    fn copying_loops(&mut self) {
+        for name in ["i8", "i16", "i32", "i64", "float", "double", "<2 x i64>"] {
+            for (start, step, end) in [(0, 1, 2), (1, -1, -1)] {
+                let body = format!(
+                    "%m = alloca [32 x i8]; store i256 0, ptr %m; %to = freeze ptr %m; \
+                     %row = getelementptr i64, ptr @i64.Any, i64 %b.at; br label %loop; \
+                     loop: %i = phi i64 [{start}, %0], [%next, %loop]; \
+                     %p = getelementptr {name}, ptr %row, i64 %i; %x = load {name}, ptr %p, align 1; \
+                     %q = getelementptr {name}, ptr %to, i64 %i; store {name} %x, ptr %q, align 1; \
+                     %next = add i64 %i, {step}; %again = icmp ne i64 %next, {end}; \
+                     br i1 %again, label %loop, label %end; end: %r = load i256, ptr %m, align 1"
+                );
+                self.idiom(&body, Lane::Int(64).scalar(), Lane::Int(256).scalar());
+            }
+        }
+    }
+
     pub(super) fn loops(&mut self) {
         let ty = Lane::Int(64).scalar();
+        self.copying_loops();
         for ((start, step, test), first) in
             COUNTERS.into_iter().flat_map(|it| ADDRESSES.map(|address| (it, address)))
         {

@@ -50,11 +50,20 @@ impl Generator {
         let (lane, is_float) = (ty.lane, matches!(ty.lane, Float(_)));
         let with_constants: &[_] = match is_float {
             true => &[("fadd", "0.0"), ("fmul", "1.5")],
-            false => &[("or", "0"), ("xor", "-1"), ("shl", "3"), ("lshr", "3"), ("ashr", "7")],
+            false => &[
+                ("or", "0"),
+                ("xor", "-1"),
+                ("shl", "3"),
+                ("lshr", "3"),
+                ("ashr", "7"),
+                ("sdiv", "2"),
+                ("sdiv", "64"),
+            ],
         };
         for (name, number) in with_constants {
             self.uniform(&format!("%r = {name} $T $a, splat ({lane} {number})"), 1, ty);
         }
+        self.with_splats(ty, lanes);
         let compare = if is_float { "fcmp olt" } else { "icmp ult" };
         self.uniform(&format!("%m = {compare} $T $a, $b; %r = select $B %m, $T $c, $T $a"), 3, ty);
         let (mask, mut at) = (Ty { lane: Int(32), lanes: Some(lanes) }, lanes);
@@ -82,6 +91,49 @@ impl Generator {
              br i1 %first, label %again, label %after; after: %unused = add i8 0, 0"
         );
         self.uniform(&body, 3, ty);
+    }
+
+    /// Operations with `%s`, which has one number in all its lanes.
+    fn with_splats(&mut self, ty: Ty, lanes: u32) {
+        let lane = ty.lane;
+        let (first, steps): (_, &[_]) = match lane {
+            Float(_) => (
+                format!("freeze {lane} %b.0"),
+                &[
+                    "%r = fmul $T %s, $a",
+                    "%r = fmul $T $a, %s",
+                    "%r = call $T @llvm.fma($T %s, $T $a, $T $c)",
+                    "%r = call $T @llvm.fma($T $a, $T %s, $T $c)",
+                    "%n = fneg $T $a; %r = call $T @llvm.fma($T %n, $T $b, $T $c)",
+                ],
+            ),
+            Int(bits) => (
+                format!("and {lane} %b.0, {}", bits - 1),
+                &["%r = shl $T $a, %s", "%r = lshr $T $a, %s", "%r = ashr $T $a, %s"],
+            ),
+        };
+        let splat = format!(
+            "%one = {first}; %v = insertelement $T poison, {lane} %one, i32 0; \
+             %s = shufflevector $T %v, $T poison, <{lanes} x i32> zeroinitializer"
+        );
+        for step in steps {
+            self.function(&format!("{splat}; {step}"), &[(ty, Any); 3], ty, 0);
+        }
+        if let Int(_) = lane {
+            for name in ["fshl", "fshr"] {
+                let body = format!("%r = call $T @llvm.{name}($T $a, $T $b, $T splat ({lane} 3))");
+                self.function(&body, &[(ty, Any); 2], ty, 0);
+            }
+            self.function("%r = call $T @llvm.usub.sat($T $a, $T $b)", &[(ty, Any); 2], ty, 0);
+        }
+        // A last lane that is loaded, after others that are not.
+        let body = format!(
+            "%one = freeze {lane} %b.0; %v = insertelement $T $a, {lane} %one, i32 0; \
+             %x = load {lane}, ptr %c.0.p; %s = insertelement $T %v, {lane} %x, i32 {}; \
+             %m = alloca $T; store $T %s, ptr %m; %r = load $T, ptr %m",
+            lanes - 1
+        );
+        self.function(&body, &[(ty, Any); 3], ty, 0);
     }
 
     fn regular_shuffles(&mut self, ty: Ty, lanes: u32) {

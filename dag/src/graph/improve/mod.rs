@@ -2,8 +2,10 @@
 //!
 //! Nodes that were selected by hand are never moved or removed.
 
+mod edges;
 mod extensions;
 mod invariants;
+mod pairs;
 mod strength;
 
 use dagmir_mir::machine::Opcode;
@@ -26,6 +28,9 @@ pub struct Tuning {
     pub extensions: Option<&'static dyn Extensions>,
     /// The addresses that its accesses take.
     pub addressing: Option<Addressing>,
+    /// The loads and stores of which it can do two at once, if their words are adjacent. The last
+    /// two operands of each are a base and an offset in words.
+    pub pairs: &'static [Opcode],
 }
 
 impl Tuning {
@@ -38,6 +43,12 @@ impl Tuning {
     #[must_use]
     pub fn knowing(self, extensions: &'static dyn Extensions) -> Tuning {
         Tuning { extensions: Some(extensions), ..self }
+    }
+
+    /// Has these accesses put side by side where their words are.
+    #[must_use]
+    pub fn pairing(self, pairs: &'static [Opcode]) -> Tuning {
+        Tuning { pairs, ..self }
     }
 
     /// Has the addresses in loops made to suit these modes.
@@ -55,8 +66,8 @@ impl std::fmt::Debug for Tuning {
 }
 
 impl Graph {
-    /// Removes needless extensions, and hoists invariants out of loops. It changes only the nodes
-    /// that were made after there were `old_nodes`.
+    /// Removes needless extensions, hoists invariants out of loops, and clusters accesses. It
+    /// changes only the nodes that were made after there were `old_nodes`.
     pub fn improve(&mut self, old_nodes: usize, tuning: &Tuning) {
         if let Some(target) = tuning.extensions {
             self.remove_extensions(old_nodes, target);
@@ -64,11 +75,16 @@ impl Graph {
         if tuning.spare_integers + tuning.spare_floats > 0 {
             self.hoist_invariants(old_nodes, [tuning.spare_integers, tuning.spare_floats]);
         }
+        if !tuning.pairs.is_empty() && self.barriers.is_empty() {
+            self.cluster_pairs(old_nodes, tuning.pairs);
+        }
     }
 
-    /// Reduces the strength of the addresses in loops. It comes before selection.
-    pub fn reduce_strength(&mut self, tuning: &Tuning) {
+    /// Before selection, sinks constants to the edges that need them, and reduces the strength of
+    /// the addresses in loops.
+    pub fn prepare(&mut self, tuning: &Tuning) {
         if let Some(modes) = tuning.addressing.filter(|_| self.barriers.is_empty()) {
+            self.sink_constants();
             self.reduce_loops(&modes, 2 * tuning.spare_integers);
         }
     }

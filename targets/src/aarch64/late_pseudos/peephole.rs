@@ -1,11 +1,14 @@
-//! Makes one instruction of two neighbours that load or store adjacent words.
+//! Makes one instruction of two accesses to adjacent words, and of an access and the step of its base.
 
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Function, InstrId, MemOperand, Operand, Position, RegOperand};
-use dagmir_passes::Cursor;
+use dagmir_passes::{Cursor, drop_repeated_compare, instrs_before};
 
 use super::super::addressing::Offset;
 use super::super::*;
+
+/// How far before a pointer's step its last access is looked for.
+const WINDOW: usize = 32;
 
 /// A load or a store that could be half of a pair.
 struct Access {
@@ -34,18 +37,79 @@ fn access(function: &Function, id: InstrId) -> Option<Access> {
     else {
         return None;
     };
-    // An access that says nothing of itself may be volatile.
-    let memory = function.memory(function[id].memory);
-    let is_plain = !memory.is_empty() && !memory.iter().any(MemOperand::is_ordered);
+    let is_plain = !function.memory(function[id].memory).iter().any(MemOperand::is_ordered);
     let bytes = units.checked_mul(Offset::of(opcode)?.scale)?;
     (is_plain && function.attachments(id).is_none()).then_some(Access { pair, value, base, bytes })
 }
 
 pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
+    match at.function()[id].opcode {
+        ADDXri => post_index(at, id, 1),
+        SUBXri => post_index(at, id, -1),
+        SUBSWri | SUBSXri | SUBSWrs | SUBSXrs | FCMPDrr | FCMPSrr => {
+            drop_repeated_compare(at.function(), id, NZCV)
+        }
+        _ => pair(at, id),
+    }
+}
+
+#[rustfmt::skip]
+fn post_indexed(opcode: Opcode) -> Option<Opcode> {
+    Some(match opcode {
+        LDRBBui => LDRBBpost, LDRHHui => LDRHHpost, LDRWui => LDRWpost, LDRXui => LDRXpost,
+        LDRSui => LDRSpost, LDRDui => LDRDpost, LDRQui => LDRQpost, LDRSWui => LDRSWpost,
+        LDRSBWui => LDRSBWpost, LDRSHWui => LDRSHWpost,
+        STRBBui => STRBBpost, STRHHui => STRHHpost, STRWui => STRWpost, STRXui => STRXpost,
+        STRSui => STRSpost, STRDui => STRDpost, STRQui => STRQpost,
+        _ => return None,
+    })
+}
+
+/// Has the last access through a pointer step it too.
+fn post_index(at: &mut Cursor<'_>, step: InstrId, sign: i64) -> Option<()> {
+    let function = at.function();
+    let &[Operand::Reg(to), Operand::Reg(from), Operand::Imm(by @ 0..256), Operand::Imm(0)] =
+        function.operands(step)
+    else {
+        return None;
+    };
+    let pointer = to.reg.phys().filter(|&reg| to.reg == from.reg && reg != SP && reg != FP)?;
+    let is_pointer = |it: &Operand| {
+        it.is_reg_mask()
+            || it
+                .as_reg()
+                .and_then(|it| it.reg.phys())
+                .is_some_and(|it| machine().overlaps(it, pointer))
+    };
+    let names = |function: &Function, id| function.operands(id).iter().any(is_pointer);
+    let id = instrs_before(function, step).take(WINDOW).find(|&id| names(function, id))?;
+    let opcode = post_indexed(function[id].opcode)?;
+    let &[value, Operand::Reg(base), Operand::Imm(0), ref rest @ ..] = function.operands(id) else {
+        return None;
+    };
+    if base.reg != to.reg || is_pointer(&value) || rest.iter().any(is_pointer) {
+        return None;
+    }
+    let mut next = function[id].next();
+    while let Some(between) = next.filter(|&it| it != step) {
+        if names(function, between) {
+            function.forget_debug_value(between);
+        }
+        next = function[between].next();
+    }
+    function.remove(step);
+    at.replace(
+        id,
+        opcode,
+        &[Operand::Reg(to), value, Operand::read(pointer), Operand::Imm(sign * by)],
+    );
+    Some(())
+}
+
+fn pair(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
     let function = at.function();
     let second = access(function, id)?;
-    let mut earlier = std::iter::successors(function[id].previous(), |&id| function[id].previous());
-    let previous = earlier.find(|&id| !function[id].is_debug())?;
+    let previous = instrs_before(function, id).next()?;
     let first = access(function, previous)?;
     let (offset, loaded) = (Offset::of(first.pair)?, first.value.reg.phys()?);
     let clobbers = |other: RegOperand| {
@@ -62,7 +126,8 @@ pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
         if first.bytes < second.bytes { (&first, &second) } else { (&second, &first) };
     let units = Operand::Imm(offset.encode(low.bytes)?);
     let in_order = if first.bytes < second.bytes { [previous, id] } else { [id, previous] };
-    let accesses = in_order.map(|id| function.memory(function[id].memory)).concat();
+    let both = in_order.map(|id| function.memory(function[id].memory));
+    let accesses = if both.iter().any(|it| it.is_empty()) { Vec::new() } else { both.concat() };
     function[id].memory = function.add_memory(accesses);
     if first.value.is_def() {
         for reader in function.debug_readers(previous, loaded).into_iter().rev() {

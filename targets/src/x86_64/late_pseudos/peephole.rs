@@ -3,14 +3,19 @@
 
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{Function, InstrId, Operand, RegFlags};
-use dagmir_passes::Cursor;
+use dagmir_passes::{Cursor, drop_repeated_compare, instrs_before};
 use smallvec::SmallVec;
 
 use super::super::*;
 
 pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
     match at.function()[id].opcode {
-        TEST8rr | TEST16rr | TEST32rr | TEST64rr => reuse_flags(at.function(), id),
+        TEST8rr | TEST16rr | TEST32rr | TEST64rr => {
+            reuse_flags(at.function(), id).or_else(|| drop_repeated(at.function(), id))
+        }
+        CMP32rr | CMP64rr | CMP32ri | CMP64ri32 | CMP8rr | CMP8ri => {
+            drop_repeated(at.function(), id)
+        }
         MOV32rr => drop_extension(at.function(), id),
         CVTSI2SSrr | CVTSI2SDrr | CVTSI642SSrr | CVTSI642SDrr | CVTSS2SDrr | CVTSD2SSrr
         | SQRTSSr | SQRTSDr | ROUNDSSri | ROUNDSDri => break_dependence(at, id),
@@ -38,8 +43,11 @@ fn break_dependence(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
 }
 
 fn previous(function: &Function, id: InstrId) -> Option<InstrId> {
-    let mut earlier = std::iter::successors(function[id].previous(), |&id| function[id].previous());
-    earlier.find(|&id| !function[id].is_debug())
+    instrs_before(function, id).next()
+}
+
+fn drop_repeated(function: &mut Function, id: InstrId) -> Option<()> {
+    drop_repeated_compare(function, id, EFLAGS)
 }
 
 /// A subtraction whose result is dead only compares, and needs no copy of its first input.

@@ -5,6 +5,7 @@
 //! counter that is then left with only the loop's test hands that to another, or counts to zero.
 
 mod linear;
+mod pitch;
 mod rewrite;
 mod survey;
 
@@ -31,7 +32,8 @@ pub struct Addressing {
 pub enum Index {
     /// It cannot.
     None,
-    /// In place of the offset, and perhaps multiplied by the size of the access.
+    /// In place of the offset, and perhaps multiplied by the size of the access. An access with
+    /// neither can also step its base, by up to the negative of the least offset.
     OrOffset,
     /// Beside the offset, and multiplied by 1, 2, 4 or 8.
     AndOffset,
@@ -95,10 +97,10 @@ impl Graph {
                 term.0 = f.graph.resolve(term.0);
             }
             positions.resize(f.graph.links.len(), 0);
-            let streams = f.graph.streams(&own, &mut counters, &mut positions, modes);
+            let (streams, columns) = f.graph.streams(&own, &mut counters, &mut positions, modes);
             let positions = &positions;
             let reducer = Reducer { f: &mut f, own: &own, modes, positions, counters, spare };
-            reducer.run(streams, &mut dropped);
+            reducer.run(streams, &columns, &mut dropped);
         }
         dropped.sort_unstable();
         self.phis.retain(|phi| dropped.binary_search(&phi.result.index()).is_err());
@@ -107,7 +109,7 @@ impl Graph {
 
 impl Reducer<'_, '_> {
     /// Adds the `PHI`s that are no longer needed to `dropped`.
-    fn run(mut self, mut streams: Vec<Stream>, dropped: &mut Vec<usize>) {
+    fn run(mut self, mut streams: Vec<Stream>, columns: &[ValueId], dropped: &mut Vec<usize>) {
         let old = self.counters.len();
         // Those that may need pointers come first, since others can be indexed by those.
         streams.sort_by_key(|it| {
@@ -115,6 +117,7 @@ impl Reducer<'_, '_> {
             (has_index, !it.is_in_every_round)
         });
         streams.iter().for_each(|stream| _ = self.reach(stream));
+        self.reduce_columns(columns);
         let sweep = streams.iter().any(|it| it.is_in_every_round) && self.own.has_one_exit;
         let mut test = self.f.graph.test_of(self.own).filter(|it| self.f.uses(it.result) == 1);
         if test.as_ref().is_some_and(|test| self.hand_over(test, sweep).is_some()) {
@@ -158,7 +161,11 @@ impl Reducer<'_, '_> {
         self.spare = self.spare.checked_sub(1)?;
         let indices = numbered().filter_map(|(at, it)| Some((at, it, modes.scale(stream, it)?)));
         let best = indices.max_by_key(|(_, it, _)| (it.is_carrier, it.value == stream.counter));
-        if let Some((at, counter, scale)) = best {
+        let steps_freely = modes.index == Index::OrOffset
+            && self.own.blocks.len() == 1
+            && stream.addresses.len() == 1
+            && modes.reaches(-stream.stride.abs() - 1);
+        if let Some((at, counter, scale)) = best.filter(|_| !steps_freely) {
             let mut base = stream.start.clone().plus(-scale, &counter.start);
             let has_offset = modes.index == Index::AndOffset && modes.reaches(base.constant);
             let offset = if has_offset { std::mem::take(&mut base.constant) } else { 0 };

@@ -86,17 +86,29 @@ impl<'g> Rewriter<'g> {
 
     /// A new counter, which steps at the end of the latch.
     pub(super) fn counter(&mut self, own: &Loop, start: Linear, step: i64) -> Counter {
-        let (first, place) = (self.invariant(own, &start), self.graph.place_of(own.back));
+        let (first, by) = (self.invariant(own, &start), self.constant(own.back, step));
+        let (value, next) = self.induction(own, first, by);
+        let start = Linear::of(self.graph, first, &|_| true);
+        Counter { value, next, step, start, steps_early: false, is_carrier: true }
+    }
+
+    /// A new `PHI`, and the sum that is its next value.
+    pub(super) fn induction(
+        &mut self,
+        own: &Loop,
+        first: ValueId,
+        step: ValueId,
+    ) -> (ValueId, ValueId) {
+        let place = self.graph.place_of(own.back);
         let value = self.graph.add_phi((own.header, place), Type::I64);
         self.uses.push(0);
-        let next = self.with(own.back, G::G_ADD, value, step);
+        let next = self.binary(own.back, G::G_ADD, value, step);
         let inputs = [(first, own.entry), (next, own.back)].map(|(value, end)| {
             self.uses[value.index()] += 1;
             PhiInput { value, from: self.graph.block_of(end), place }
         });
         self.graph.phis.last_mut().into_iter().for_each(|phi| phi.inputs.extend(inputs));
-        let start = Linear::of(self.graph, first, &|_| true);
-        Counter { value, next, step, start, steps_early: false, is_carrier: true }
+        (value, next)
     }
 
     /// Has the readers of `old` read `new`, and drops what only `old` has needed.
@@ -110,7 +122,8 @@ impl<'g> Rewriter<'g> {
                 // An invariant may yet be needed for the start of a counter.
                 if self.uses(value) == 0
                     && own.holds(self.graph, value)
-                    && self.graph.summands(value).is_some()
+                    && (self.graph.summands(value).is_some()
+                        || matches!(self.graph.definition(value), Some((G::G_MUL, _))))
                 {
                     dead.push(self.graph.store[value].node);
                 }

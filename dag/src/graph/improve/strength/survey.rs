@@ -132,14 +132,16 @@ impl Graph {
         Some(Test { result, predicate, operands: [a, b].map(|it| self.resolve(it)) })
     }
 
-    /// Also notes which counters step early, and each node's position in the loop.
+    /// The streams, and the other addresses of every round if the loop multiplies. It also notes which
+    /// counters step early, and each node's position in the loop.
     pub(super) fn streams(
         &self,
         own: &Loop,
         counters: &mut [Counter],
         positions: &mut [u32],
         modes: &Addressing,
-    ) -> Vec<Stream> {
+    ) -> (Vec<Stream>, Vec<ValueId>) {
+        let (mut others, mut multiplies) = (Vec::new(), false);
         let (mut streams, mut symbols) = (Vec::<Stream>::new(), Vec::new());
         let test = self.test_of(own).map(|it| it.result);
         let nodes = own.blocks.iter().flat_map(|&block| self.nodes(block));
@@ -152,7 +154,12 @@ impl Graph {
             for value in self.inputs(id) {
                 counters.iter_mut().for_each(|it| it.steps_early |= it.next == value);
             }
-            let Some(new) = self.stream_of(own, id, counters, &mut symbols) else { continue };
+            multiplies |= self.store[id].op == Op::Instr(G::G_MUL);
+            let Some(address) = self.address_of(id) else { continue };
+            let Some(new) = self.stream_of(own, (id, address), counters, &mut symbols) else {
+                others.extend((multiplies && own.always_runs(self, id)).then_some(address));
+                continue;
+            };
             let distance = |old: &Stream| new.expanded.constant.wrapping_sub(old.expanded.constant);
             let is_near = |old: &&mut Stream| {
                 (old.stride, &old.expanded.terms) == (new.stride, &new.expanded.terms)
@@ -165,7 +172,16 @@ impl Graph {
                 streams.push(new);
             }
         }
-        streams
+        (streams, others)
+    }
+
+    fn address_of(&self, id: NodeId) -> Option<ValueId> {
+        match self.store[id].op {
+            Op::Instr(G::G_LOAD | G::G_SEXTLOAD | G::G_ZEXTLOAD | G::G_STORE) => {
+                self.inputs(id).last()
+            }
+            _ => None,
+        }
     }
 
     /// The stream of only this node's address. Each block has its own nodes for the addresses of
@@ -173,15 +189,10 @@ impl Graph {
     fn stream_of(
         &self,
         own: &Loop,
-        id: NodeId,
+        (id, address): (NodeId, ValueId),
         counters: &[Counter],
         symbols: &mut Vec<ValueId>,
     ) -> Option<Stream> {
-        let (Op::Instr(G::G_LOAD | G::G_SEXTLOAD | G::G_ZEXTLOAD | G::G_STORE), Some(address)) =
-            (self.store[id].op, self.inputs(id).last())
-        else {
-            return None;
-        };
         let sum = Linear::of(self, address, &|value| !own.holds(self, value));
         let (mut stride, mut counter) = (0i64, None);
         let mut start = Linear { constant: sum.constant, ..Linear::default() };
@@ -209,14 +220,18 @@ impl Graph {
             start,
             addresses: SmallVec::from_slice(&[(address, 0)]),
             size: (bits / 8).into(),
-            is_in_every_round: own.blocks.len() == 1
-                || self.store.dominators().dominates(self.block_of(id), self.block_of(own.back)),
+            is_in_every_round: own.always_runs(self, id),
             counter: counter?,
         })
     }
 }
 
 impl Loop {
+    fn always_runs(&self, graph: &Graph, id: NodeId) -> bool {
+        let (block, latch) = (graph.block_of(id), graph.block_of(self.back));
+        block == self.header || block == latch || graph.store.dominators().dominates(block, latch)
+    }
+
     pub(super) fn holds(&self, graph: &Graph, value: ValueId) -> bool {
         self.blocks.contains(&graph.home_of(value))
     }
