@@ -261,7 +261,8 @@ fn a_deep_nest_with_an_exit_at_each_level_takes_linear_time() {
 fn many_addresses_in_a_function_with_a_quoted_name_take_linear_time() {
     const COUNT: usize = 100_000;
     let target = dagmir::riscv64::target();
-    let body = String::from_iter((0..COUNT).map(|at| format!("    %{at}:gpr = PseudoLLA &g\n")));
+    let address = |at| format!("    %{at}:gpr = PseudoLLA &g\n    SD $x0, %{at}, 0\n");
+    let body = String::from_iter((0..COUNT).map(address));
     let text = format!("name: f g\nbody: |\n  bb.0:\n{body}    PseudoRET");
     let function = parse(target, &text).remove(0);
     let done = Pipeline::new(target).run(function, Pass::Pseudos..=Pass::Encode, &()).unwrap();

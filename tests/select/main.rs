@@ -80,7 +80,8 @@ fn spared_by_operations(target: Target) -> Vec<Rule> {
         vectors: operations::Vectors::Packed,
     };
     let trap = "define void @stop() { call void @llvm.debugtrap() unreachable }";
-    let source = operations::program(&types, 0).ir + trap;
+    let extended = "\ndefine i64 @widen(i32 signext %x) { %r = sext i32 %x to i64 ret i64 %r }";
+    let source = operations::program(&types, 0).ir + trap + extended;
     let (file, mut pipeline) = (IrFile::split(&source).unwrap(), Pipeline::new(target));
     for (cpu, features) in operations::processors(target.machine.name()) {
         let subtarget = processor(target, cpu, features).unwrap();

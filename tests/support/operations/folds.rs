@@ -36,11 +36,9 @@ impl Generator {
             ("shl $T 1", "%x, 66"),
             ("shl $T 1", "%u, 66"),
         ] {
-            for predicate in ["eq", "ne"] {
-                let bit = format!(
-                    "%n = and $T %v, {}; %y = {shift}, %n; %z = and $T {operands}",
-                    bits - 1
-                );
+            for (predicate, mask) in [("eq", bits - 1), ("ne", bits - 1), ("eq", 5)] {
+                let bit =
+                    format!("%n = and $T %v, {mask}; %y = {shift}, %n; %z = and $T {operands}");
                 self.condition(&format!("{start}; {bit}; %test = icmp {predicate} $T %z, 0"), ty);
             }
         }
