@@ -43,7 +43,9 @@ impl Generator {
             self.case(&format!("%r = fcmp {predicate} $T $a, $b"), &[any, any], flag);
         }
         let mixed = [(); 3].map(|()| self.random.below(1024));
-        for classes in (0..10).map(|bit| 1 << bit).chain(mixed) {
+        // `llc` does not take the usual NaN for a quiet one in a vector of `fp128`.
+        let has_reference = ty.lanes.is_none() || ty.lane.bits() < 128;
+        for classes in (0..10).map(|bit| 1 << bit).chain(mixed).filter(|_| has_reference) {
             let body = format!("%r = call $B @llvm.is.fpclass($T $a, i32 {classes})");
             self.function(&body, &[(ty, WithSignalling)], flag, 0);
         }
