@@ -13,7 +13,6 @@ const MOST_KEPT: usize = 8;
 const MOST_NODES: usize = 10_000;
 
 thread_local! {
-    #[expect(clippy::vec_box, reason = "a pipeline is too large to be moved for each module")]
     static SPARE: RefCell<Vec<Box<Pipeline>>> = const { RefCell::new(Vec::new()) };
 }
 

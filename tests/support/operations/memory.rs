@@ -26,7 +26,7 @@ impl Generator {
             0 if bits <= 256 => self.uniform(&format!("{}; {body}", place(1)), 1, ty),
             _ => self.uniform(&format!("%p = alloca $T; {body}"), 1, ty),
         }
-        if bits <= 128 && bits % 8 == 0 {
+        if bits <= 128 && bits.is_multiple_of(8) {
             self.global_accesses(ty);
         }
         if ty.lanes.is_none() && bits >= 8 && bits.is_power_of_two() {
