@@ -1,7 +1,7 @@
 //! The parts of rules that are written in Rust.
 
-use dagmir_mir::Type;
 use dagmir_mir::machine::{Opcode, Subtarget};
+use dagmir_mir::{InstrFlags, Type};
 
 use crate::subject::{LeafInfo, Subject};
 use crate::{FloatPredicate, IntPredicate, Item, Kind, Locality};
@@ -185,6 +185,12 @@ pub(crate) const STANDARD: &[Native] = &[
     Native::predicate("power_of_two", ONE, |a| a.int(0).count_ones() == 1),
     Native::predicate("is_constant", &[Kind::Value], |a| {
         a.item(0).value().and_then(|value| a.subject.constant(value)).is_some()
+    }),
+    Native::predicate("non_negative", &[Kind::Value], |a| {
+        let flags = |node: u32| a.subject.nodes[node as usize].flags;
+        a.subject
+            .definition(a.item(0))
+            .is_some_and(|it| flags(it).contains(InstrFlags::NON_NEGATIVE))
     }),
     Native::predicate("local", &[Kind::Symbol], |a| {
         matches!(a.symbol(a.item(0)), Some((Locality::Local, _)))

@@ -174,6 +174,25 @@ fn widened_conditions_and_summed_addresses_cost_nothing() {
 }
 
 #[test]
+fn an_address_is_made_once_between_calls() {
+    let mut module = Module::new(dagmir::aarch64::target());
+    module.declare("other", Signature::values([], [])).unwrap();
+    let defined = module.define("f", Signature::values([I64], [I64]), |f| {
+        let ([x], [then, done]) = (f.arguments(), [f.block(), f.block()]);
+        let address = || f.op(Opcode::G_GLOBAL_VALUE, I64, f.global("other"));
+        f.store(x, address());
+        f.branch(f.icmp(IntPredicate::Sgt, x, 0), then, done);
+        f.switch_to(then);
+        f.store(f.add(x, 1), address());
+        f.call("other", &[]);
+        f.switch_to(done);
+        f.ret(address());
+    });
+    defined.unwrap();
+    assert_eq!(module.emit().unwrap().to_string().matches("LOADgot").count(), 2);
+}
+
+#[test]
 fn a_loop_gets_its_constants_once() {
     let mut module = Module::portable();
     let defined = module.define("f", Signature::values([F64, I32], [F64]), |f| {

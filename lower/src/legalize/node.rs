@@ -111,6 +111,7 @@ impl Lowering<'_, '_> {
                     == size(&mut operands.iter().map(|it| it.ty));
                 return is_whole.then(|| results.iter().map(|&ty| bits.take(ty)).collect());
             }
+            (_, &[ty], &[x]) if let Some(result) = self.reduce_packed(opcode, ty, x) => result,
             (_, &[ty], _) => vector::across_lanes(opcode, ty, operands)?,
             (G::G_STORE, [], &[x, at]) if is_address(&at) => {
                 self.store(

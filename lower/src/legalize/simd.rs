@@ -10,6 +10,7 @@ use dagmir_mir::{InstrFlags, Operand};
 
 use super::number::{Emit, Num, integer, width};
 use super::packed::REGISTER_BITS;
+use super::vector::reduction_step;
 use crate::abi::leaf;
 use crate::driver::{Lowering, Values};
 
@@ -63,6 +64,27 @@ impl Lowering<'_, '_> {
         let operands: Vec<Values> = of.iter().map(pack).collect();
         let result = |at: usize| formula(&Values::from_iter(operands.iter().map(|it| it[at])));
         Some(self.packed(ty, &Values::from_iter((0..count).map(result))))
+    }
+
+    /// Combines the registers of a vector of integers, then their halves and quarters, and only
+    /// then single lanes.
+    pub(super) fn reduce_packed(&self, opcode: G, ty: Type, x: Num<'_>) -> Option<Num<'_>> {
+        let (f, step) = (self.f, reduction_step(opcode, false)?);
+        let register = self.register_type(x.ty).filter(|it| it.element() == ty)?;
+        let registers = self.registers_of(x).filter(|_| ty.is_integer())?;
+        if !self.has_rule(step, register) {
+            return None;
+        }
+        let combine = |a, b| f.op(step, register, (a, b));
+        let (mut all, mut lanes) = (registers.into_iter().reduce(combine)?, register.lanes());
+        for parts in [Type::V2I64, Type::V4I32].into_iter().filter(|&it| width(it) >= width(ty)) {
+            let whole = [self.recast(all, parts)];
+            let swapped = (0..parts.lanes() as usize).map(|at| self.extract(parts, &whole, at ^ 1));
+            all = combine(all, self.recast(self.gather(parts, &Vec::from_iter(swapped)), register));
+            lanes /= 2;
+        }
+        let rest = (0..lanes as usize).map(|at| self.extract(register, &[all], at));
+        rest.reduce(|so_far, lane| so_far.binary(step, lane))
     }
 }
 

@@ -95,7 +95,7 @@ pub(super) fn across_lanes<'l>(opcode: G, ty: Type, operands: &[Num<'l>]) -> Opt
     fits.then(|| first.emit.join(ty, &lanes))
 }
 
-fn reduction_step(opcode: G, is_float: bool) -> Option<G> {
+pub(super) fn reduction_step(opcode: G, is_float: bool) -> Option<G> {
     Some(match (opcode, is_float) {
         (G::G_VECREDUCE_ADD, false) => G::G_ADD,
         (G::G_VECREDUCE_MUL, false) => G::G_MUL,

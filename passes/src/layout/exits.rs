@@ -160,7 +160,7 @@ impl Tracer<'_> {
         // On the way out, a source may be overwritten once its copy is no longer read.
         let (mut left, mut exit) = (saves.clone(), Code::new());
         for id in path.iter().flat_map(|&block| function.instrs(block)) {
-            exit.push((id, self.renamed(id, &left).filter(|_| is_copyable(function, id))?));
+            exit.push((id, self.renamed(id, &left)?));
             left.retain(|save| !self.writes(id, save.from));
         }
         Some(Test { block, code, saves: saves.len(), exit: (path[0], exit), next })
@@ -181,6 +181,7 @@ impl Tracer<'_> {
                     let has = |id, flag| function.descriptor(id).flags().contains(flag);
                     let ends = all().nth(LONGEST_EXIT).is_none()
                         && self.real(block).last().is_some_and(|id| has(id, OpcodeFlags::RETURN))
+                        && all().all(|id| is_copyable(function, id))
                         && all().filter(|&id| has(id, OpcodeFlags::TERMINATOR)).count() == 1;
                     return ends.then_some(path);
                 }

@@ -38,6 +38,7 @@ pub fn target() -> Target {
         rules: Some(&RULES),
         tuning: dagmir_dag::Tuning::sparing(12, 16)
             .knowing(&extensions::HighBits)
+            .sharing(&[ADRP, MOVaddr, LOADgot])
             .pairing(&[
                 LDRXui, STRXui, LDRWui, STRWui, LDRDui, STRDui, LDRSui, STRSui, LDRQui, STRQui,
             ])

@@ -34,6 +34,7 @@ pub fn target() -> Target {
         rules: Some(&RULES),
         tuning: dagmir_dag::Tuning::sparing(12, 16)
             .knowing(&extensions::HighBits)
+            .sharing(&[PseudoLLA, PseudoLGA])
             .addressing((-2048, 2047), dagmir_dag::Index::None),
         llvm: Some(LlvmBackEnd {
             obstacle: |function, _| {

@@ -55,6 +55,7 @@ impl Generator {
             self.idiom(&format!("{COMPUTED}; {rotated}; %r = xor $T {operands}"), ty, ty);
         }
         self.choices_of_one_test(ty);
+        self.combinations(ty, bits);
         self.neighbours(ty, bits);
         let indexed = "%n = and i64 %c.at, 7; %q = getelementptr i8, ptr %out, i64 144; \
                        %p = getelementptr i8, ptr %q, i64 %n; store $T $a, ptr %p, align 1; %r = freeze $T $b";
@@ -64,6 +65,51 @@ impl Generator {
                 "store $T $a, ptr @scratch; %x = load $T, ptr @scratch; %r = sext $T %x to $R";
             self.idiom(body, ty, Lane::Int(wide).scalar());
         }
+    }
+
+    /// Two or three operations that some target does in one, or whose work it shares.
+    fn combinations(&mut self, ty: Ty, bits: u32) {
+        let start = format!("{COMPUTED}; %test = icmp ult $T %u, %v");
+        for rest in [
+            "%x = zext i1 %test to $T; %r = add $T $c, %x",
+            "%x = add $T $c, 1; %r = select i1 %test, $T %x, $T %u",
+            "%x = add $T $c, 1; %r = select i1 %test, $T %u, $T %x",
+            "%x = xor $T %v, -1; %r = or $T %u, %x",
+            "%x = xor $T %v, -1; %r = and $T %x, %u",
+            "%x = lshr $T %u, 1; %y = or $T %x, 1; %q = sdiv $T %v, %y; %m = srem $T %v, %y; %r = xor $T %q, %m",
+            "%y = or $T %u, 1; %m = urem $T %v, %y; %n = add $T %m, 1; %q = udiv $T %v, %y; %r = xor $T %q, %n",
+            "%y = or $T %u, 1; %z = or $T $c, 1; %m = urem $T %v, %y; %q = udiv $T %v, %z; %r = xor $T %q, %m",
+        ] {
+            self.idiom(&format!("{start}; {rest}"), ty, ty);
+        }
+        self.condition(&format!("{COMPUTED}; %test = trunc $T %u to i1"), ty);
+        self.condition(&format!("{PLACE}; %x = load $T, ptr %p; %test = trunc $T %x to i1"), ty);
+        // Reciprocals that are close, that are not, and that are once the twos are taken out.
+        for (name, divisor) in ["udiv", "sdiv"]
+            .into_iter()
+            .flat_map(|name| [3, 7, 10, 14, 100, -6, 1_000_000_000].map(|it| (name, it)))
+            .filter(|it| it.1 < 128 || bits >= 32)
+        {
+            self.idiom(&format!("%r = {name} $T $a, {divisor}"), ty, ty);
+        }
+        if bits == 32 {
+            self.wide_products(ty);
+        }
+    }
+
+    fn wide_products(&mut self, ty: Ty) {
+        let wide = Lane::Int(64).scalar();
+        for (kind, rest) in ["sext", "zext"].into_iter().flat_map(|kind| {
+            let address =
+                "%p = getelementptr [40 x i8], ptr null, i64 %x; %r = ptrtoint ptr %p to i64";
+            ["%r = mul i64 %x, %y", "%r = mul i64 %x, -77", "%r = mul i64 %x, 4294967291", address]
+                .map(|rest| (kind, rest))
+        }) {
+            let both = format!("%x = {kind} $T %u to i64; %y = {kind} $T %v to i64");
+            self.idiom(&format!("{COMPUTED}; {both}; {rest}"), ty, wide);
+        }
+        let half = "%h = lshr i64 %a.at, 1; %t = trunc i64 %h to $T; %s = lshr $T $b, 2; %n = add $T %s, %t";
+        self.idiom(&format!("{half}; %x = zext nneg $T %n to i64; %r = shl i64 %x, 3"), ty, wide);
     }
 
     /// Selects that share their flags, and constants that belong to edges.
@@ -151,7 +197,7 @@ impl Generator {
                 );
             }
         }
-        for operands in ["%n, $T $b, $T $c", "$b, $T $c, $T %n"] {
+        for operands in ["%n, $T $b, $T $c", "$b, $T %n, $T $c", "$b, $T $c, $T %n"] {
             self.idiom(&format!("%n = fneg $T $a; %r = call $T @llvm.fma($T {operands})"), ty, ty);
         }
         // The product is exact, so fusing changes nothing.
@@ -159,6 +205,18 @@ impl Generator {
             let start = "%x = uitofp nneg i64 %a.at to $T; %y = sitofp i64 %b.at to $T; %n = fneg $T %x; %m = fneg $T $c";
             self.idiom(&format!("{start}; %r = call $T @llvm.fmuladd($T {operands})"), ty, ty);
         }
+        let start = format!("{COMPUTED}; {PLACE}; %x = load $T, ptr %p");
+        for test in ["ogt $T %u, %x", "ule $T %u, %x", "olt $T %x, %u", "uge $T %x, %u"] {
+            self.condition(&format!("{start}; %test = fcmp {test}"), ty);
+        }
+        for test in ["une", "uge", "ugt", "ule", "ult", "ueq", "uno", "ord"] {
+            self.condition(&format!("{COMPUTED}; %test = fcmp {test} $T %u, 0.0"), ty);
+            self.condition(&format!("{COMPUTED}; %test = fcmp {test} $T %u, %v"), ty);
+        }
+        let twice = "%test = fcmp ogt $T %u, %v; %x = select i1 %test, i64 %a.at, i64 %b.at; \
+                     %r = select i1 %test, i64 %c.at, i64 %x";
+        self.idiom(&format!("{COMPUTED}; {twice}"), ty, Lane::Int(64).scalar());
+        self.idiom(&format!("{PLACE}; store $T 0.0, ptr %p; %r = load $T, ptr %p"), ty, ty);
         self.idiom("%r = fadd $T $a, 0x3FB99999A0000000", ty, ty);
         if ty.lane.bits() == 64 {
             self.idiom("%r = fmul $T $a, 0.1", ty, ty);

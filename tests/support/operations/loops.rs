@@ -34,10 +34,11 @@ const ADDRESSES: [&str; 11] = [
 impl Generator {
     /// Loops of one block, whose accesses can step their own pointers.
     fn copying_loops(&mut self) {
-        for name in ["i8", "i16", "i32", "i64", "float", "double", "<2 x i64>"] {
+        for name in ["i8", "i16", "i32", "i64", "float", "double", "<2 x i64>", "i128", "<4 x i64>"]
+        {
             for (start, step, end) in [(0, 1, 2), (1, -1, -1)] {
                 let body = format!(
-                    "%m = alloca [32 x i8]; store i256 0, ptr %m; %to = freeze ptr %m; \
+                    "%m = alloca [64 x i8]; store i256 0, ptr %m; %to = freeze ptr %m; \
                      %row = getelementptr i64, ptr @i64.Any, i64 %b.at; br label %loop; \
                      loop: %i = phi i64 [{start}, %0], [%next, %loop]; \
                      %p = getelementptr {name}, ptr %row, i64 %i; %x = load {name}, ptr %p, align 1; \
@@ -50,9 +51,29 @@ impl Generator {
         }
     }
 
+    /// Loops that are left with a counter's last value, which a `PHI` or another loop then reads.
+    fn searching_loops(&mut self) {
+        let ty = Lane::Int(64).scalar();
+        for (start, step) in [(0, 1), (9, -1), (1, 2)] {
+            let body = format!(
+                "%odd = trunc i64 %c.at to i1; br label %loop; \
+                 loop: %i = phi i64 [{start}, %0], [%next, %loop]; %next = add i64 %i, {step}; \
+                 %p = getelementptr i64, ptr @i64.Any, i64 %i; %x = load i64, ptr %p; \
+                 %again = icmp ne i64 %i, 7; br i1 %again, label %loop, label %left; \
+                 left: %y = mul i64 %i, %x; br i1 %odd, label %more, label %end; \
+                 more: %j = phi i64 [%i, %left], [%other, %more]; %other = add i64 %j, 1; \
+                 %q = getelementptr i64, ptr %p, i64 %j; %z = load i64, ptr %q; \
+                 %on = icmp ult i64 %other, 10; br i1 %on, label %more, label %end; \
+                 end: %last = phi i64 [%i, %left], [%z, %more]; %r = add i64 %last, %y"
+            );
+            self.idiom(&body, ty, ty);
+        }
+    }
+
     pub(super) fn loops(&mut self) {
         let ty = Lane::Int(64).scalar();
         self.copying_loops();
+        self.searching_loops();
         for ((start, step, test), first) in
             COUNTERS.into_iter().flat_map(|it| ADDRESSES.map(|address| (it, address)))
         {

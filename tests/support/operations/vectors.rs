@@ -197,10 +197,27 @@ impl Generator {
                     format!("%x = {there} $T $a to {to}; {through}; %r = {back} {to} %y to $T");
                 self.function(&body, &[(ty, Any)], ty, 0);
             }
+            if matches!((ty.lane, to.lane), (Int(from), Int(to)) if to == 2 * from) {
+                self.widening(ty, to);
+            }
             let body = format!(
                 "%test = {compare} $T $a, $b; %r = select $B %test, $R $c, $R zeroinitializer"
             );
             self.function(&body, &[(ty, Any), (ty, Any), (to, Any)], to, 0);
+        }
+    }
+
+    /// Arithmetic on lanes that have just doubled their width.
+    fn widening(&mut self, ty: Ty, to: Ty) {
+        let by_constant = format!("mul $R %x, splat ({} 101)", to.lane);
+        for kind in ["zext", "sext"] {
+            for step in ["mul $R %x, %y", "add $R $c, %x", &by_constant] {
+                let body = format!(
+                    "%m = alloca $T; store $T $b, ptr %m; %w = load $T, ptr %m; \
+                     %x = {kind} $T $a to $R; %y = {kind} $T %w to $R; %r = {step}"
+                );
+                self.function(&body, &[(ty, Any), (ty, Any), (to, Any)], to, 0);
+            }
         }
     }
 
@@ -222,6 +239,9 @@ impl Generator {
         let whole = Int(lanes * lane.bits()).scalar();
         self.case("%r = bitcast $T $a to $R", &[(ty, Ordinary)], whole);
         self.case("%r = bitcast $T $a to $R", &[(whole, Any)], ty);
+        if let bits @ (32 | 64) = lanes * lane.bits() {
+            self.case("%r = bitcast $T $a to $R", &[(Float(bits).scalar(), Ordinary)], ty);
+        }
 
         let reductions = match lane {
             Int(_) => "add mul and or xor smin smax umin umax",

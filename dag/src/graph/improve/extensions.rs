@@ -2,10 +2,13 @@
 //!
 //! It asks the instructions that were selected, so it is right whichever rules have chosen them.
 
+use std::cell::OnceCell;
+
+use dagmir_mir::machine::Opcode;
 use rustc_hash::FxHashMap;
 
 use crate::graph::Graph;
-use crate::{NodeId, Op, ValueId};
+use crate::{NodeId, Op, Operand, ValueId};
 
 /// How far one question is followed: through so many instructions in a row, and so many in all.
 const MOST_DEPTH: u32 = 24;
@@ -66,6 +69,8 @@ struct Prover<'t> {
     /// By result, the position of each `PHI`.
     phis: FxHashMap<ValueId, usize>,
     answers: FxHashMap<(ValueId, Extension), bool>,
+    /// What the convention has said of arguments and results.
+    asserted: OnceCell<FxHashMap<ValueId, Extension>>,
     /// The answers that the current question rests on, and whether one has turned out wrong.
     assumed: Vec<(ValueId, Extension)>,
     is_refuted: bool,
@@ -75,8 +80,8 @@ struct Prover<'t> {
 impl Graph {
     pub(super) fn remove_extensions(&mut self, old_nodes: usize, target: &dyn Extensions) {
         let phis = self.phis.iter().map(|phi| phi.result).zip(0..).collect();
-        let (answers, assumed) = Default::default();
-        let mut prover = Prover { target, phis, answers, assumed, is_refuted: false, steps: 0 };
+        let (answers, asserted, assumed, is_refuted, steps) = Default::default();
+        let mut prover = Prover { target, phis, answers, asserted, assumed, is_refuted, steps };
         for id in (old_nodes..self.links.len()).map(NodeId::from_index) {
             let Some((value, wanted)) = target.extension(self, id) else { continue };
             let (source, ty) = (self.store[value].node, self.store[value].ty);
@@ -100,6 +105,18 @@ impl Graph {
                 self.remove(id);
             }
         }
+    }
+
+    /// Selection has removed each `G_ASSERT_SEXT`, but it is still in the store.
+    fn asserted_extensions(&self) -> FxHashMap<ValueId, Extension> {
+        let nodes = self.store.nodes().iter().zip(&self.links);
+        let assertions = nodes.filter(|(node, _)| node.op == Op::Instr(Opcode::G_ASSERT_SEXT));
+        let fact = |node, block| {
+            let &[Operand::Value(value), bits] = self.store.operands(node) else { return None };
+            let (value, bits) = (self.resolve(value), bits.as_integer()?.try_into().ok()?);
+            (self.home_of(value) == block).then_some((value, Extension::Sign(bits)))
+        };
+        assertions.filter_map(|(node, link)| fact(node, link.block)).collect()
     }
 
     /// A register that an instruction only implies may be left as it is, as by a compare-and-swap.
@@ -126,6 +143,13 @@ impl Prover<'_> {
         self.steps += 1;
         if depth > MOST_DEPTH || self.steps > MOST_STEPS {
             return false;
+        }
+        if let Extension::Sign(32..) = wanted
+            && graph.store[graph.store[value].node].op == Op::CopyFromReg
+            && let Some(known) =
+                self.asserted.get_or_init(|| graph.asserted_extensions()).get(&value)
+        {
+            return known.implies(wanted);
         }
         if !graph.is_register(value) {
             let (node, target) = (graph.store[value].node, self.target);

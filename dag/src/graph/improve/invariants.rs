@@ -7,18 +7,21 @@
 use std::iter::successors;
 
 use dagmir_mir::machine::OpcodeFlags;
-use dagmir_mir::{self as mir, BlockId, Loops, Type};
+use dagmir_mir::{self as mir, BlockId, Loops};
 use smallvec::SmallVec;
 
-use crate::graph::{Effect, Graph};
+use crate::graph::Graph;
 use crate::{NodeId, Op, Operand, ValueId};
 
 /// An invariant is at most so many instructions deep.
 const MOST_DEPTH: u8 = 5;
 /// In a loop of more blocks, one that does not run on every round may hardly run at all.
 const MOST_BLOCKS: usize = 24;
-/// A loop that calls has only callee-saved registers, and gets this fraction of the usual ones.
-const CALLING_SHARE: u32 = 4;
+
+/// What is left of a loop's registers if it calls, and so has only callee-saved ones.
+fn across_calls([integers, floats]: [u32; 2]) -> [u32; 2] {
+    [integers.saturating_sub(2) * 2 / 3, floats / 4]
+}
 
 struct Loop {
     header: BlockId,
@@ -60,7 +63,7 @@ impl Graph {
         let mut hoister =
             Hoister { graph: self, old_nodes, ranks, depths, is_read_nearby, hoisted, spare };
         for own in &loops {
-            hoister.spare = spare.map(|count| count / if own.calls { CALLING_SHARE } else { 1 });
+            hoister.spare = if own.calls { across_calls(spare) } else { spare };
             hoister.hoisted.clear();
             hoister.run(own, &fed);
         }
@@ -85,10 +88,7 @@ impl Graph {
         let mut members = Vec::from_iter(order.filter_map(|&it| Some((header_of(it)?, it))));
         members.sort_by_key(|&(header, _)| std::cmp::Reverse(cfg.rank(header)));
         let mut calls = vec![false; self.blocks.len()];
-        let is_call = |id: NodeId| {
-            self.effect(id) == Effect::Writes
-                && self.store[id].op.flags(self.store.machine()).contains(OpcodeFlags::CALL)
-        };
+        let is_call = |id| self.is_call(id);
         let describe = |members: &[(BlockId, BlockId)]| {
             let (header, blocks) = (members[0].0, members.iter().map(|it| it.1));
             calls[header.index()] |= blocks.clone().any(|block| self.nodes(block).any(is_call));
@@ -207,9 +207,7 @@ impl Hoister<'_> {
         };
         id.index() >= self.old_nodes
             && matches!(node.op, Op::Instr(_))
-            && graph.effect(id) == Effect::None
-            && node.glue.or(node.glued_user).is_none()
-            && matches!(graph.store.results(node), [only] if only.ty != Type::Untyped)
+            && graph.is_free(id)
             && !graph.operands(id).any(is_bound)
     }
 

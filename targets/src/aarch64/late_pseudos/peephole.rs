@@ -61,6 +61,8 @@ fn post_indexed(opcode: Opcode) -> Option<Opcode> {
         LDRSBWui => LDRSBWpost, LDRSHWui => LDRSHWpost,
         STRBBui => STRBBpost, STRHHui => STRHHpost, STRWui => STRWpost, STRXui => STRXpost,
         STRSui => STRSpost, STRDui => STRDpost, STRQui => STRQpost,
+        LDPWi => LDPWpost, LDPXi => LDPXpost, LDPSi => LDPSpost, LDPDi => LDPDpost, LDPQi => LDPQpost,
+        STPWi => STPWpost, STPXi => STPXpost, STPSi => STPSpost, STPDi => STPDpost, STPQi => STPQpost,
         _ => return None,
     })
 }
@@ -83,13 +85,21 @@ fn post_index(at: &mut Cursor<'_>, step: InstrId, sign: i64) -> Option<()> {
     };
     let names = |function: &Function, id| function.operands(id).iter().any(is_pointer);
     let id = instrs_before(function, step).take(WINDOW).find(|&id| names(function, id))?;
+    pair(at, id);
+    let function = at.function();
     let opcode = post_indexed(function[id].opcode)?;
-    let &[value, Operand::Reg(base), Operand::Imm(0), ref rest @ ..] = function.operands(id) else {
-        return None;
-    };
-    if base.reg != to.reg || is_pointer(&value) || rest.iter().any(is_pointer) {
+    let (listed, rest) =
+        function.operands(id).split_at_checked(function.descriptor(id).operands().len())?;
+    let &[ref values @ .., Operand::Reg(base), Operand::Imm(0)] = listed else { return None };
+    if base.reg != to.reg || values.iter().chain(rest).any(is_pointer) {
         return None;
     }
+    let units = match values {
+        [_] => sign * by,
+        _ => Offset::of(function[id].opcode)?.encode(sign * by)?,
+    };
+    let operands =
+        [&[Operand::Reg(to)], values, &[Operand::read(pointer), Operand::Imm(units)]].concat();
     let mut next = function[id].next();
     while let Some(between) = next.filter(|&it| it != step) {
         if names(function, between) {
@@ -98,11 +108,7 @@ fn post_index(at: &mut Cursor<'_>, step: InstrId, sign: i64) -> Option<()> {
         next = function[between].next();
     }
     function.remove(step);
-    at.replace(
-        id,
-        opcode,
-        &[Operand::Reg(to), value, Operand::read(pointer), Operand::Imm(sign * by)],
-    );
+    at.replace(id, opcode, &operands);
     Some(())
 }
 

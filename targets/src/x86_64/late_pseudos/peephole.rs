@@ -13,7 +13,7 @@ pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
         TEST8rr | TEST16rr | TEST32rr | TEST64rr => {
             reuse_flags(at.function(), id).or_else(|| drop_repeated(at.function(), id))
         }
-        CMP32rr | CMP64rr | CMP32ri | CMP64ri32 | CMP8rr | CMP8ri => {
+        CMP32rr | CMP64rr | CMP32ri | CMP64ri32 | CMP8rr | CMP8ri | UCOMISSrr | UCOMISDrr => {
             drop_repeated(at.function(), id)
         }
         MOV32rr => drop_extension(at.function(), id),
@@ -115,14 +115,16 @@ fn reuse_flags(function: &mut Function, test: InstrId) -> Option<()> {
     Some(())
 }
 
-/// Whether the flags go only to the next instruction, which branches on zero or on the sign.
+/// Whether the flags go only to branches on zero or on the sign.
 fn only_zero_or_sign_is_read(function: &Function, test: InstrId) -> bool {
     let later = std::iter::successors(function[test].next(), |&id| function[id].next());
     let is_harmless = |id: InstrId| match (function[id].opcode, function.operands(id)) {
         (JCC_1, &[_, Operand::Imm(code), ..]) => {
             [cond::E, cond::NE, cond::S, cond::NS].map(i64::from).contains(&code)
         }
-        (opcode, _) => opcode == JMP_1 || function[id].is_debug(),
+        (opcode, _) => {
+            matches!(opcode, JMP_1 | MOV32rr | MOV64rr | MOVAPSrr) || function[id].is_debug()
+        }
     };
     let successors =
         function[test].block().into_iter().flat_map(|block| &function[block].successors);

@@ -70,7 +70,7 @@ impl Linear {
 
 impl Graph {
     /// The opcode and the operands of the instruction that gives a value and nothing else.
-    pub(super) fn definition(&self, value: ValueId) -> Option<(G, &[Operand])> {
+    pub(in super::super) fn definition(&self, value: ValueId) -> Option<(G, &[Operand])> {
         let node = &self.store[self.store[value].node];
         let Op::Instr(opcode) = node.op else { return None };
         let is_plain = node.result_count() == 1 && node.glue.or(node.glued_user).is_none();

@@ -4,6 +4,7 @@
 //! that the loop has, if an addressing mode allows that, and otherwise gets a pointer of its own. A
 //! counter that is then left with only the loop's test hands that to another, or counts to zero.
 
+mod exits;
 mod linear;
 mod pitch;
 mod rewrite;
@@ -14,6 +15,7 @@ use dagmir_mir::{self as mir, IntPredicate, Type};
 
 use crate::graph::Graph;
 use crate::{Operand, ValueId};
+use exits::ExitValues;
 use linear::Linear;
 use rewrite::Rewriter;
 use survey::{Counter, Loop, MOST_COUNTERS, Stream, Test};
@@ -91,6 +93,7 @@ impl Graph {
             return;
         }
         let (mut f, mut positions, mut dropped) = (Rewriter::new(self), Vec::new(), Vec::new());
+        let mut exit_values = ExitValues::default();
         for (own, mut counters) in loops {
             // The loop before may have replaced what this one starts from.
             for term in counters.iter_mut().flat_map(|it| &mut it.start.terms) {
@@ -99,8 +102,12 @@ impl Graph {
             positions.resize(f.graph.links.len(), 0);
             let (streams, columns) = f.graph.streams(&own, &mut counters, &mut positions, modes);
             let positions = &positions;
-            let reducer = Reducer { f: &mut f, own: &own, modes, positions, counters, spare };
+            let mut reducer = Reducer { f: &mut f, own: &own, modes, positions, counters, spare };
             reducer.run(streams, &columns, &mut dropped);
+            reducer.add_exit_values(&mut exit_values);
+        }
+        if !exit_values.is_empty() {
+            self.read_exit_values(&exit_values);
         }
         dropped.sort_unstable();
         self.phis.retain(|phi| dropped.binary_search(&phi.result.index()).is_err());
@@ -109,7 +116,7 @@ impl Graph {
 
 impl Reducer<'_, '_> {
     /// Adds the `PHI`s that are no longer needed to `dropped`.
-    fn run(mut self, mut streams: Vec<Stream>, columns: &[ValueId], dropped: &mut Vec<usize>) {
+    fn run(&mut self, mut streams: Vec<Stream>, columns: &[ValueId], dropped: &mut Vec<usize>) {
         let old = self.counters.len();
         // Those that may need pointers come first, since others can be indexed by those.
         streams.sort_by_key(|it| {

@@ -5,8 +5,8 @@ use dagmir_mir::{self as mir, Type};
 
 use super::linear::Linear;
 use super::survey::{Counter, Loop};
-use crate::graph::{Effect, Graph, PhiInput};
-use crate::{Node, NodeId, Op, Operand, ValueId};
+use crate::graph::{Graph, PhiInput};
+use crate::{NodeId, Operand, ValueId};
 
 pub(super) struct Rewriter<'g> {
     pub(super) graph: &'g mut Graph,
@@ -36,9 +36,8 @@ impl<'g> Rewriter<'g> {
         operands: &[Operand],
     ) -> ValueId {
         operands.iter().filter_map(Operand::as_value).for_each(|it| self.uses[it.index()] += 1);
-        self.graph.insert_before(at, Node::new(Op::Instr(opcode)), Effect::None, &[ty], operands);
         self.uses.push(0);
-        ValueId::from_index(self.uses.len() - 1)
+        self.graph.compute_before(at, opcode, ty, operands)
     }
 
     pub(super) fn binary(&mut self, at: NodeId, opcode: G, a: ValueId, b: ValueId) -> ValueId {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Addressing;
 use super::linear::Linear;
-use crate::graph::{Effect, Graph};
+use crate::graph::Graph;
 use crate::{NodeId, Op, Operand, ValueId};
 
 /// A larger loop is left alone, and so are further counters and streams. That keeps the time linear.
@@ -98,12 +98,11 @@ impl Graph {
             done = Some(done + 1).filter(|_| blocks.len() <= MOST_BLOCKS)?;
         }
         let flags = |id: NodeId| self.store[id].op.flags(self.store.machine());
-        let calls = |id| self.effect(id) == Effect::Writes && flags(id).contains(OpcodeFlags::CALL);
         if cfg.predecessors(header).len() != 2
             || cfg.rank(before)? >= cfg.rank(header)?
             || cfg.rank(latch)? < cfg.rank(header)?
             || self.shell().landing_pads(before).next().is_some()
-            || blocks.iter().any(|&block| self.nodes(block).any(calls))
+            || blocks.iter().any(|&block| self.nodes(block).any(|id| self.is_call(id)))
         {
             return None;
         }
