@@ -9,18 +9,19 @@ fn files() {
     insta::glob!("regalloc/*.mir", |path| {
         let source = std::fs::read_to_string(path).unwrap();
         let target = Target::named(MirFile::split(&source).unwrap().triple().unwrap()).unwrap();
-        let mut allocator = target.allocator();
-        let mut outcomes = Vec::new();
-        for function in Module::parse(&source, target.machine).unwrap().functions {
-            outcomes.push(match allocator.allocate(&function, Options::default()) {
+        let functions = Module::parse(&source, target.machine).unwrap().functions;
+        let outcomes = |mut allocator: Allocator<'_>| {
+            let outcome = |function| match allocator.allocate(function, Options::default()) {
                 Ok(allocated) => {
-                    check(&function, &allocated, target.allocation).unwrap();
+                    check(function, &allocated, target.allocation).unwrap();
                     format!("@{}\n{}", function.name(), allocated.body_text())
                 }
                 Err(error) => format!("error: {error}\n"),
-            });
-        }
-        insta::assert_snapshot!(outcomes.join("\n"));
+            };
+            functions.iter().map(outcome).collect::<Vec<_>>().join("\n")
+        };
+        insta::assert_snapshot!("files", outcomes(target.allocator()));
+        insta::assert_snapshot!("greedy", outcomes(target.allocator().greedy()));
     });
 }
 
@@ -133,4 +134,40 @@ fn a_dead_copy_does_not_count_as_the_last_read_of_an_x87_register() {
     verdict(target.allocator()).unwrap();
     let error = verdict(Allocator::new(target.machine, &Unstacked)).unwrap_err();
     assert!(error.to_string().contains("counts as live in bb.1"), "{error}");
+}
+
+#[test]
+fn a_jump_table_that_two_blocks_use_is_not_redirected_for_one() {
+    let target = dagmir::x86_64::target();
+    let text = "name: f
+tracksRegLiveness: true
+jumpTable: { kind: block-address, entries: [{ id: 0, blocks: ['%bb.3', '%bb.4'] }] }
+body: |
+  bb.0:
+    liveins: $rsi
+    %0:gr64_nosp = COPY $rsi
+    %1:gr64 = MOV64rm $noreg, 8, %0, %jump-table.0, $noreg
+    TEST64rr %0, %0, implicit-def $eflags
+    JCC_1 %bb.2, 5, implicit $eflags
+  bb.1:
+    successors: %bb.3, %bb.4
+    %2:gr64 = MOV64ri32 11
+    JMP64r %1
+  bb.2:
+    successors: %bb.3, %bb.4
+    %3:gr64 = NOT64r %1
+    %4:gr64 = NOT64r %3
+    %5:gr64 = NOT64r %4
+    %6:gr64 = NOT64r %5
+    JMP64r %6
+  bb.3:
+    %7:gr64 = PHI %2, %bb.1, %0, %bb.2
+    $rax = COPY %7
+    RET 0, $rax
+  bb.4:
+    RET 0, $rsp";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
+    check(function, &allocated, target.allocation).unwrap();
+    assert_eq!(allocated.jump_tables.tables, function.jump_tables.tables);
 }

@@ -3,7 +3,7 @@
 //! Each loop is solved on its own, innermost first: one unit enters its header, and the share that
 //! comes back says how often it repeats. Its exits then stand for it in the loop around it.
 
-use dagmir_mir::{BlockId, Cfg, Function, Loops, Probability};
+use dagmir_mir::{BlockId, Cfg, Function, Loops};
 
 /// The most that a loop is believed to repeat.
 const MOST_REPEATS: f32 = 4096.0;
@@ -25,11 +25,8 @@ pub fn block_frequencies(function: &Function, cfg: &Cfg, loops: &Loops) -> Vec<f
     let mut shares = vec![0.0f32; count];
     let mut repeats = vec![1.0f32; count];
     let mut exits: Vec<Option<Vec<(BlockId, f32)>>> = vec![None; count];
-    let chances = |block: BlockId| {
-        function[block]
-            .probabilities()
-            .map(|(to, chance)| (to, chance.0 as f32 / Probability::CERTAIN.0 as f32))
-    };
+    let chances =
+        |block: BlockId| function[block].probabilities().map(|(to, chance)| (to, chance.as_f32()));
     let mut groups = members.chunk_by(|a, b| a.0 == b.0).peekable();
     let headers = order.iter().rev().filter(|&&block| loops.is_header(block));
     for header in headers.copied().map(Some).chain([None]) {

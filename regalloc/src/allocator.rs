@@ -66,6 +66,7 @@ pub struct Allocator<'h> {
     scan: Scan,
     matrix: Matrix,
     frames: Option<&'h dyn Frames>,
+    is_greedy: bool,
 }
 
 impl<'h> Allocator<'h> {
@@ -76,6 +77,7 @@ impl<'h> Allocator<'h> {
             scan: Scan::default(),
             matrix: Matrix::default(),
             frames: None,
+            is_greedy: false,
         }
     }
 
@@ -83,6 +85,14 @@ impl<'h> Allocator<'h> {
     #[must_use]
     pub fn sparing(mut self, registers: impl IntoIterator<Item = PhysReg>) -> Allocator<'h> {
         self.info.spared = registers.into_iter().collect();
+        self
+    }
+
+    /// Gives all functions to the greedy allocator, and not only those that the scan does not take.
+    /// That takes about three times as long, and the code is a little smaller.
+    #[must_use]
+    pub fn greedy(mut self) -> Allocator<'h> {
+        self.is_greedy = true;
         self
     }
 
@@ -126,7 +136,7 @@ impl<'h> Allocator<'h> {
             None => self.info.hooks.frame_pointers(self.info.machine, frame),
         };
         let registers = self.info.registers(&function, pointers);
-        if self.scan.allocate(&mut function, &registers).is_none() {
+        if self.is_greedy || self.scan.allocate(&mut function, &registers).is_none() {
             let greedy = allocate_greedily(function.clone(), &registers, &mut self.matrix);
             function = greedy.map_err(|error| error.seen_from(&function))?;
         }

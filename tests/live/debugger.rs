@@ -95,6 +95,7 @@ fn a_frontend_describes_types_scopes_and_inlined_calls() {
             f.at(13, 1);
             f.inlined("twice", 3, &[("of", Long.into(), size)], || {
                 f.at(4, 1);
+                f.declare_variable("unset", Long);
                 f.call("show", &[f.add(size, size)])
             })
         });
@@ -108,13 +109,13 @@ fn a_frontend_describes_types_scopes_and_inlined_calls() {
     for folder in both_ways(&module.for_target(dagmir::x86_64::target()).unwrap(), other) {
         #[rustfmt::skip]
         let session = gdb(folder.path(), &[
-            "break show", "run", "backtrace", "up 2", "print n", "print *it", "continue", "up",
+            "break show", "run", "backtrace", "up", "info locals", "up", "print n", "print *it", "continue", "up",
             "print n", "ptype first",
         ]);
         #[rustfmt::skip]
         assert_in_order(&session, &[
             "in twice (of=21) at shapes.toy:4\n#2  measure (it=0x_ <first>) at shapes.toy:13",
-            "$1 = 121\n",
+            "unset = <optimized out>", "$1 = 121\n",
             "{size = 21, kind = SQUARE, bits = {whole = 90, middle = 5}, sides = {7, 3}, act = 0x_}",
             "at shapes.toy:14", "$3 = 21\n", "const area size;", "int (*act)(struct shape *);",
         ]);

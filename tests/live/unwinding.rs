@@ -57,10 +57,15 @@ fn a_built_pad_sees_variables_as_they_were_at_the_call() {
         let built = module.define("stage", Signature::new([Long], Long), |f| {
             let ([n], reached) = (f.arguments(), f.var(I64));
             let [pad, caught, other] = [(); 3].map(|()| f.block());
-            for number in 1..=2 {
-                f.set(reached, 10 * number);
-                f.invoke("step", &[f.sub(n, number)], pad);
-            }
+            f.set(reached, 10);
+            f.invoke("step", &[f.sub(n, 1)], pad);
+            f.set(reached, 20);
+            f.invoke_indirect(
+                f.address("step"),
+                &Signature::new([Long], None),
+                &[f.sub(n, 2)],
+                pad,
+            );
             f.ret(n);
             f.switch_to(pad);
             let int = Some(f.external("_ZTIi"));

@@ -9,6 +9,7 @@ use crate::BlockId;
 pub struct Loops {
     /// By block.
     nests: Vec<Nest>,
+    is_irreducible: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,7 +27,9 @@ impl Loops {
     pub fn of(cfg: &Cfg) -> Loops {
         match cfg.has_cycles {
             true => Loops::new(cfg, &Dominators::new(cfg)),
-            false => Loops { nests: vec![Nest::default(); cfg.block_count()] },
+            false => {
+                Loops { nests: vec![Nest::default(); cfg.block_count()], is_irreducible: false }
+            }
         }
     }
 
@@ -34,12 +37,17 @@ impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Loops {
         let mut nests = vec![Nest::default(); cfg.block_count()];
         let order = if cfg.has_cycles { cfg.reverse_postorder() } else { &[] };
-        let mut pending = Vec::new();
+        let (mut pending, mut is_irreducible) = (Vec::new(), false);
         for (rank, &header) in order.iter().enumerate().rev() {
             for &from in cfg.predecessors(header) {
-                if cfg.rank(from) >= Some(rank as u32) && dominators.dominates(header, from) {
+                if cfg.rank(from) < Some(rank as u32) {
+                    continue;
+                }
+                if dominators.dominates(header, from) {
                     pending.push(from);
                     nests[header.index()].is_header = true;
+                } else {
+                    is_irreducible = true;
                 }
             }
             while let Some(mut block) = pending.pop() {
@@ -61,7 +69,12 @@ impl Loops {
             let around = enclosing.map_or(0, |header| nests[header.index()].depth);
             nests[block.index()].depth = around + u32::from(is_header);
         }
-        Loops { nests }
+        Loops { nests, is_irreducible }
+    }
+
+    /// Whether some cycle has several entries.
+    pub fn is_irreducible(&self) -> bool {
+        self.is_irreducible
     }
 
     /// Whether `block` heads a loop.

@@ -142,6 +142,12 @@ impl Probability {
         let total = u128::from(total.max(weight).max(1));
         Probability((((u128::from(weight) << 31) + total / 2) / total) as u32)
     }
+
+    /// As a number from 0 to 1.
+    #[inline]
+    pub fn as_f32(self) -> f32 {
+        self.0 as f32 / Probability::CERTAIN.0 as f32
+    }
 }
 
 /// A physical register that holds a value when a block is entered.

@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Loops, Probability};
+use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Loops};
 
 use super::Continuations;
 use super::branches::last_condition;
@@ -130,8 +130,7 @@ impl Shape {
                 }
                 let level = self.level(if goes_back { Some(to) } else { self.loops.parent(to) });
                 let cost = if taken.is_some() { 1.0 } else { JUMP_COST };
-                let chance = chance.0 as f32 / Probability::CERTAIN.0 as f32;
-                let gain = cost * chance * self.frequencies[from.index()];
+                let gain = cost * chance.as_f32() * self.frequencies[from.index()];
                 edges.push(Edge { level, gain, from, to });
             }
         }

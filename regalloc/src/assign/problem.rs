@@ -134,6 +134,9 @@ impl<'a> Problem<'a> {
         let mut open = Vec::new();
         for block in blocks.iter().rev() {
             let successors = function[block.id].successors.iter().map(|edge| &function[edge.block]);
+            // What the unwinder writes is lost at the block's last call, which may unwind.
+            let mut pads =
+                Some(successors.clone().filter(|to| to.flags.contains(BlockFlags::LANDING_PAD)));
             let needed = successors
                 .filter(|to| !to.flags.contains(BlockFlags::LANDING_PAD))
                 .flat_map(|to| &to.live_ins);
@@ -161,6 +164,11 @@ impl<'a> Problem<'a> {
                         let known = masks.iter().position(is_same).unwrap_or(masks.len());
                         masks.extend((known == masks.len()).then_some(*operand));
                         calls.push((output(number), mask_bit(known)));
+                        let written = pads.take().into_iter().flatten().flat_map(|to| &to.live_ins);
+                        let span = Span::new(output(number), gap_after(number));
+                        fixed.extend(
+                            written.flat_map(|it| units(it.reg)).map(|(_, cell)| (cell, span)),
+                        );
                     }
                     let Some((operand, reg)) =
                         operand.as_reg().and_then(|o| Some((o, o.reg.phys()?)))
@@ -187,6 +195,11 @@ impl<'a> Problem<'a> {
                     open.sort_unstable_by_key(|&(unit, end)| (unit, std::cmp::Reverse(end)));
                     open.dedup_by_key(|(unit, _)| *unit);
                 }
+            }
+            // The unwinder writes these, even if nothing reads them.
+            if function[block.id].flags.contains(BlockFlags::LANDING_PAD) {
+                let written = function[block.id].live_ins.iter().flat_map(|it| units(it.reg));
+                open.extend(written.map(|unit| (unit, gap_after(number_of(block.span.start)))));
             }
             fixed.extend(
                 open.drain(..).map(|((_, cell), end)| (cell, Span::new(block.span.start, end))),

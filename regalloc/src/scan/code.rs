@@ -5,7 +5,7 @@ use std::ops::Range;
 use dagmir_mir::machine::SubRegIndex;
 use dagmir_mir::{BlockId, InstrId, JumpTableId, StackSlot};
 
-use super::homes::{Home, HomeSet, KindId, NO_HOME};
+use super::pregs::{KindId, NO_PREG, PReg, PRegSet};
 
 /// Counts the instructions, with a call as [`CALL_TIME`] of them.
 pub(super) type Time = u32;
@@ -61,34 +61,40 @@ pub(super) struct Value {
 
     /// How often it lives across a call.
     pub(super) crossings: f32,
-    /// The homes that it would have to leave.
-    pub(super) avoid: HomeSet,
+    /// The registers that it would have to leave.
+    pub(super) avoid: PRegSet,
     /// The physical register, or else the PHI or the tied def, in which it most often ends.
-    pub(super) hint: Home,
-    pub(super) heir: ValueId,
+    pub(super) hint: PReg,
+    pub(super) affinity: ValueId,
     /// How often that is.
-    pub(super) pull: f32,
-    /// The home that it has at its def or at the head of its loop, where others will look for it.
-    pub(super) usual: Home,
+    pub(super) affinity_weight: f32,
+    /// The register that it has at its def or at the head of its loop, where others will look for it.
+    pub(super) usual: PReg,
     /// That loop.
     pub(super) anchor: Rank,
 
     /// Where it is, and when it is read next, at the point that a walk has got to.
-    pub(super) home: Home,
+    pub(super) preg: PReg,
     pub(super) next_use: Time,
-    /// For a walk's own ends.
-    pub(super) mark: u32,
+    /// Its index among the live values, and the urgency of its uses beyond the block.
     pub(super) place: u32,
+    pub(super) urgency: f32,
+
+    /// The mark of the last block that it was found live into. There: how often it arrives in a
+    /// register, which it gets, and whether its slot may be stale.
+    pub(super) mark: u32,
     pub(super) share: f32,
+    pub(super) entry_preg: PReg,
     pub(super) is_dirty: bool,
-    /// The mark of the last edge on which it was seen in a home, and how.
+    /// The mark of the last edge on which it was seen in a register, and how.
     pub(super) seen: u32,
-    pub(super) seen_in: Home,
+    pub(super) seen_in: PReg,
     pub(super) was_clean: bool,
 
-    /// How often it is stored, if that is done wherever it leaves its home.
+    /// How often it is stored, if that is done wherever it leaves its register.
     pub(super) stores: f32,
     pub(super) is_stored_at_def: bool,
+    pub(super) spill_index: u32,
     pub(super) slot: Option<StackSlot>,
 }
 
@@ -105,22 +111,25 @@ impl Value {
             frequency: 0.0,
             crossings: 0.0,
             avoid: 0,
-            hint: NO_HOME,
-            heir: UNDEFINED,
-            pull: 0.0,
-            usual: NO_HOME,
+            hint: NO_PREG,
+            affinity: UNDEFINED,
+            affinity_weight: 0.0,
+            usual: NO_PREG,
             anchor: NO_LOOP,
-            home: NO_HOME,
+            preg: NO_PREG,
             next_use: NEVER,
             mark: 0,
             place: 0,
+            urgency: 0.0,
             share: 0.0,
+            entry_preg: NO_PREG,
             is_dirty: false,
             seen: 0,
-            seen_in: NO_HOME,
+            seen_in: NO_PREG,
             was_clean: false,
             stores: 0.0,
             is_stored_at_def: false,
+            spill_index: 0,
             slot: None,
         }
     }
@@ -140,7 +149,7 @@ impl Value {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Read,
-    /// It is read from the home of a def.
+    /// It is read from the register of a def.
     Tied,
     /// Any register will do.
     Undefined,
@@ -163,9 +172,9 @@ pub(super) struct Op {
     /// The def that it is tied to, among the ops of its step.
     pub(super) tie: u8,
     /// A cheap constant that would be copied here is made again, and so need not live until then.
-    pub(super) is_remade: bool,
-    /// The result: its home, or none if it is folded or lost.
-    pub(super) home: Home,
+    pub(super) is_remat: bool,
+    /// The result: its register, or none if it is folded or lost.
+    pub(super) preg: PReg,
     /// For a debug operand, whether the value is in its slot.
     pub(super) is_stored: bool,
 }
@@ -179,7 +188,7 @@ impl Op {
     /// Whether the value has to live until here.
     #[inline(always)]
     pub(super) fn is_use(&self) -> bool {
-        matches!(self.role, Role::Read | Role::Tied) && !self.is_remade
+        matches!(self.role, Role::Read | Role::Tied) && !self.is_remat
     }
 }
 
@@ -189,17 +198,17 @@ pub(super) enum Form {
     /// It has a tied operand.
     TwoAddress,
     Call,
-    /// `$home = COPY %value`.
-    CopyTo(Home),
-    /// `%value = COPY $home`, or any other copy if there is no home.
-    CopyFrom(Home),
+    /// `$register = COPY %value`.
+    CopyTo(PReg),
+    /// `%value = COPY $register`, or any other copy if there is no register.
+    CopyFrom(PReg),
     /// `INSERT_SUBREG`, or `SUBREG_TO_REG`.
     Insert(SubRegIndex),
     Constant,
     Debug,
 }
 
-/// An instruction that has a virtual register or touches a home.
+/// An instruction that has a virtual register or touches a register.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     pub(super) instr: InstrId,
@@ -208,10 +217,10 @@ pub(super) struct Step {
     pub(super) time: Time,
     /// The time of the block's next call, which may be this.
     pub(super) next_call: Time,
-    /// The homes that it writes by name.
-    pub(super) writes: HomeSet,
-    /// Those that hold something of a physical register's afterwards.
-    pub(super) fixed: HomeSet,
+    /// The registers that it writes by name.
+    pub(super) writes: PRegSet,
+    /// Those that are live by name afterwards.
+    pub(super) fixed: PRegSet,
 }
 
 #[derive(Clone, Copy)]
@@ -219,9 +228,9 @@ pub(super) struct Phi {
     pub(super) value: ValueId,
     /// From the start of its block to its first use.
     pub(super) distance: Time,
-    pub(super) home: Home,
-    /// Another that it might have, and how many more moves that would take.
-    pub(super) rival: Home,
+    pub(super) preg: PReg,
+    /// The register that its own affinity has, and how many more moves that one would take.
+    pub(super) rival: PReg,
     pub(super) lead: f32,
 }
 
@@ -233,8 +242,8 @@ pub(super) struct Demand {
     pub(super) across_calls: [u32; 2],
     /// How often it calls.
     pub(super) calls: f32,
-    /// The homes that it writes by name.
-    pub(super) writes: HomeSet,
+    /// The registers that it writes by name.
+    pub(super) writes: PRegSet,
 }
 
 #[derive(Clone, Copy)]
@@ -258,24 +267,24 @@ pub(super) struct Block {
     pub(super) invoke: Option<u32>,
     /// The step of its first terminator, if that has one.
     pub(super) terminator: Option<u32>,
-    /// The homes that physical registers bring in.
-    pub(super) fixed: HomeSet,
+    /// The registers that are live into it by name, or that the unwinder writes.
+    pub(super) fixed: PRegSet,
 
     /// In [`Code::distances`], what is live into it other than its PHIs.
     pub(super) live_in: Slice,
     pub(super) demand: Demand,
 
-    /// In [`Code::residents`], what has a home at its start. Some of it may be dead.
+    /// In [`Code::residents`], what has a register at its start. Some of it may be dead.
     pub(super) entry: Slice,
-    pub(super) entry_homes: HomeSet,
+    pub(super) entry_pregs: PRegSet,
     pub(super) edits: Slice,
-    /// The homes that it reads before it writes them, and those that it or a later block does.
-    pub(super) exposed: HomeSet,
-    pub(super) needed: HomeSet,
+    /// The registers that it reads before it writes them, and those that it or a later block does.
+    pub(super) exposed: PRegSet,
+    pub(super) needed: PRegSet,
 }
 
 impl Block {
-    /// Whether it has a choice of homes of its own, rather than its predecessor's.
+    /// Whether it has a choice of registers of its own, rather than its predecessor's.
     #[inline(always)]
     pub(super) fn is_join(&self) -> bool {
         self.incoming.range().len() > 1 || !self.phis.range().is_empty() || self.is_pad
@@ -289,9 +298,9 @@ pub(super) enum Site {
     #[default]
     Source,
     /// In a new block that branches lead to.
-    Detour,
+    Split,
     /// In one that a jump table leads to, or else that takes over the destination's address.
-    IndirectDetour(Option<JumpTableId>),
+    IndirectSplit(Option<JumpTableId>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -304,35 +313,35 @@ pub(super) struct Edge {
     /// Where [`Code::inputs`] has those for the PHIs.
     pub(super) inputs: u32,
 
-    /// In [`Code::residents`], what has a home when control takes it.
+    /// In [`Code::residents`], what has a register when control takes it.
     pub(super) exit: Slice,
-    /// The homes that its block has written by then.
-    pub(super) written: HomeSet,
+    /// The registers that its block has written by then.
+    pub(super) written: PRegSet,
     /// Those that moves must leave alone if they stay in that block.
-    pub(super) pinned: HomeSet,
+    pub(super) pinned: PRegSet,
     pub(super) moves: Slice,
     pub(super) site: Site,
-    /// The homes that are read by its moves or after them.
-    pub(super) needed: HomeSet,
+    /// The registers that are read by its moves or after them.
+    pub(super) needed: PRegSet,
 }
 
-/// A value in its home.
+/// A value in its register.
 #[derive(Clone, Copy)]
 pub(super) struct Resident {
     pub(super) value: ValueId,
-    pub(super) home: Home,
+    pub(super) preg: PReg,
     /// Whether it could leave without a store.
     pub(super) is_clean: bool,
 }
 
-/// A copy before a step. With no home on one side it is a store, or a reload or the like.
+/// A copy before a step. With no register on one side it is a store, or a reload or the like.
 #[derive(Clone, Copy)]
 pub(super) struct Edit {
     pub(super) step: u32,
     pub(super) value: ValueId,
     pub(super) kind: KindId,
-    pub(super) from: Home,
-    pub(super) to: Home,
+    pub(super) from: PReg,
+    pub(super) to: PReg,
     /// Whether `from` has held the value since the start of the block.
     pub(super) is_exposed: bool,
 }
@@ -342,7 +351,7 @@ pub(super) struct Edit {
 pub(super) struct Move {
     pub(super) source: Resident,
     pub(super) value: ValueId,
-    pub(super) to: Home,
+    pub(super) to: PReg,
 }
 
 #[derive(Default)]

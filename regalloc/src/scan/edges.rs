@@ -4,7 +4,7 @@ use dagmir_mir::{Function, InstrId, JumpTableId, Operand};
 use smallvec::SmallVec;
 
 use super::code::*;
-use super::homes::{HomeSet, NO_HOME, bit};
+use super::pregs::{NO_PREG, PRegSet, bit};
 use crate::Hooks;
 use crate::lower::branches_directly;
 
@@ -22,11 +22,11 @@ fn moves_into(code: &mut Code, rank: Rank) -> Option<()> {
         (*code.block(rank), code.new_mark());
     for &(value, _) in &code.distances[live_in.range()] {
         let value = &mut code.values[value as usize];
-        (value.mark, value.usual, value.is_dirty) = (mark, NO_HOME, false);
+        (value.mark, value.entry_preg, value.is_dirty) = (mark, NO_PREG, false);
     }
-    for &Resident { value, home, is_clean } in &code.residents[entry.range()] {
+    for &Resident { value, preg, is_clean } in &code.residents[entry.range()] {
         let value = &mut code.values[value as usize];
-        (value.usual, value.is_dirty) = (home, !is_clean);
+        (value.entry_preg, value.is_dirty) = (preg, !is_clean);
     }
     for place in incoming.range() {
         let (id, first, seen) = (code.incoming[place] as usize, code.moves.len(), code.new_mark());
@@ -34,13 +34,13 @@ fn moves_into(code: &mut Code, rank: Rank) -> Option<()> {
         let mut served = 0;
         for &source in &code.residents[edge.exit.range()] {
             let value = &mut code.values[source.value as usize];
-            (value.seen, value.seen_in, value.was_clean) = (seen, source.home, source.is_clean);
+            (value.seen, value.seen_in, value.was_clean) = (seen, source.preg, source.is_clean);
             if value.mark != mark {
                 continue;
             }
-            served |= bit(value.usual);
-            if value.usual != NO_HOME && value.usual != source.home {
-                code.moves.push(Move { source, value: source.value, to: value.usual });
+            served |= bit(value.entry_preg);
+            if value.entry_preg != NO_PREG && value.entry_preg != source.preg {
+                code.moves.push(Move { source, value: source.value, to: value.entry_preg });
             }
             if !value.is_dirty && !source.is_clean {
                 value.count_store(if is_pad {
@@ -48,25 +48,25 @@ fn moves_into(code: &mut Code, rank: Rank) -> Option<()> {
                 } else {
                     edge.frequency
                 });
-                code.moves.push(Move { source, value: source.value, to: NO_HOME });
+                code.moves.push(Move { source, value: source.value, to: NO_PREG });
             }
         }
-        let absent = |value| Resident { value, home: NO_HOME, is_clean: true };
-        for &Resident { value, home, .. } in &code.residents[entry.range()] {
-            if served & bit(home) == 0 && code[value].mark == mark {
-                code.moves.push(Move { source: absent(value), value, to: home });
+        let absent = |value| Resident { value, preg: NO_PREG, is_clean: true };
+        for &Resident { value, preg, .. } in &code.residents[entry.range()] {
+            if served & bit(preg) == 0 && code[value].mark == mark {
+                code.moves.push(Move { source: absent(value), value, to: preg });
             }
         }
         for phi in phis.range() {
-            let (input, Phi { value, distance, home, .. }) =
+            let (input, Phi { value, distance, preg, .. }) =
                 (code.input(&edge, phi), code.phis[phi]);
             let own = &code[input];
             let source = match own.seen == seen && own.origin != Origin::CheapConstant {
-                true => Resident { value: input, home: own.seen_in, is_clean: own.was_clean },
+                true => Resident { value: input, preg: own.seen_in, is_clean: own.was_clean },
                 false => absent(input),
             };
-            if distance != NEVER && (home == NO_HOME || home != source.home) {
-                code.moves.push(Move { source, value, to: home });
+            if distance != NEVER && (preg == NO_PREG || preg != source.preg) {
+                code.moves.push(Move { source, value, to: preg });
             }
         }
         code.edges[id].moves = Slice::new(first, code.moves.len());
@@ -104,14 +104,14 @@ pub(super) fn useful_moves<'a>(
 ) -> impl Iterator<Item = &'a Move> + use<'a> {
     let needed = code.block(edge.to).needed;
     code.moves[edge.moves.range()].iter().filter(move |one| match one.to {
-        NO_HOME => !is_in_slot(code, one),
-        home => needed & bit(home) != 0 && one.source.value != UNDEFINED,
+        NO_PREG => !is_in_slot(code, one),
+        preg => needed & bit(preg) != 0 && one.source.value != UNDEFINED,
     })
 }
 
-/// Finds the homes that are read before they are next written. A loop's header may have given one to
+/// Finds the registers that are read before they are next written. A loop's header may have given one to
 /// a value that each round evicts unread, and then the reload for the next round is needless.
-pub(super) fn find_needed_homes(code: &mut Code) {
+pub(super) fn find_needed_pregs(code: &mut Code) {
     /// After so many passes, all that enters a cycle is taken as needed.
     const MOST_PASSES: usize = 6;
     for pass in 0.. {
@@ -126,14 +126,14 @@ pub(super) fn find_needed_homes(code: &mut Code) {
                         .iter()
                         .fold(!0, |set, one| set & !bit(one.to));
                     before |=
-                        useful_moves(code, edge).fold(0, |set, one| set | bit(one.source.home));
-                    before &= !bit(NO_HOME);
+                        useful_moves(code, edge).fold(0, |set, one| set | bit(one.source.preg));
+                    before &= !bit(NO_PREG);
                 }
                 needed |= before & !edge.written;
                 code.edges[id].needed = before;
             }
             let block = &mut code.blocks[rank];
-            needed |= if pass >= MOST_PASSES && block.is_reentered { block.entry_homes } else { 0 };
+            needed |= if pass >= MOST_PASSES && block.is_reentered { block.entry_pregs } else { 0 };
             has_changed |= block.is_reentered && block.needed != needed;
             block.needed = needed;
         }
@@ -161,7 +161,7 @@ pub(super) fn choose_sites(code: &mut Code, function: &Function, hooks: &dyn Hoo
             let others =
                 edges.range().filter(|&it| it != own && !code.block(code.edges[it].to).is_pad);
             let others: SmallVec<[usize; 2]> = others.take(2).collect();
-            let pinned: HomeSet =
+            let pinned: PRegSet =
                 others.iter().fold(edge.pinned, |set, &it| set | code.edges[it].needed);
             // Moves before a branch run on both paths, which costs less than a jump on a likely one.
             let is_light = || {
@@ -171,7 +171,7 @@ pub(super) fn choose_sites(code: &mut Code, function: &Function, hooks: &dyn Hoo
             let is_harmless = others.is_empty()
                 || others.len() == 1
                     && !has_moves_inside
-                    && written & bit(NO_HOME) == 0
+                    && written & bit(NO_PREG) == 0
                     && (edge.frequency >= frequency / 2.0
                         || edge.frequency >= frequency / 4.0 && is_light());
             let to = code.block(edge.to).id;
@@ -179,10 +179,10 @@ pub(super) fn choose_sites(code: &mut Code, function: &Function, hooks: &dyn Hoo
                 has_moves_inside = true;
                 Site::Source
             } else if *is_direct.get_or_insert_with(|| branches_directly(function, id)) {
-                hooks.jump(to).map(|_| Site::Detour)?
+                hooks.jump(to).map(|_| Site::Split)?
             } else {
                 let tables = tables.get_or_insert_with(|| trace_tables(code, function));
-                hooks.jump(to).and(indirect_detour(code, function, &edge, tables))?
+                hooks.jump(to).and(indirect_split(code, function, &edge, tables))?
             };
             (code.edges[own].site, code.edges[own].pinned) =
                 (site, if site == Site::Source { pinned } else { 0 });
@@ -200,28 +200,36 @@ enum Dispatch {
     Unknown,
 }
 
-fn indirect_detour(
+/// By block, how it ends, and how many [`Dispatch::Unknown`] lead to it.
+struct IndirectJumps {
+    dispatches: Vec<Dispatch>,
+    unknown_sources: Vec<u32>,
+}
+
+fn indirect_split(
     code: &Code,
     function: &Function,
     edge: &Edge,
-    tables: &[Dispatch],
+    tables: &IndirectJumps,
 ) -> Option<Site> {
     let (from, to) = (code.block(edge.from), code.block(edge.to));
     let last = function[from.id].last()?;
     function.first_terminator(from.id).filter(|&first| first == last)?;
-    if let Dispatch::Table(table) = tables[edge.from as usize] {
-        return Some(Site::IndirectDetour(Some(table)));
+    let unknown = tables.unknown_sources[edge.to as usize];
+    if let Dispatch::Table(table) = tables.dispatches[edge.from as usize] {
+        // A jump that could not be traced may go through the same table.
+        return (unknown == 0).then_some(Site::IndirectSplit(Some(table)));
     }
-    let sources = code.incoming[to.incoming.range()].iter().map(|&it| code.edges[it as usize].from);
-    let is_alone = sources.filter(|&from| tables[from as usize] == Dispatch::Unknown).count() == 1;
     let is_in_table = || function.jump_tables.tables.iter().any(|table| table.contains(&to.id));
-    let is_by_address = function[to.id].ir_address_taken.is_some()
-        && function.operands(last).iter().all(|operand| operand.as_block().is_none())
-        && !is_in_table();
-    (is_alone && is_by_address).then_some(Site::IndirectDetour(None))
+    let is_by_address = || {
+        function[to.id].ir_address_taken.is_some()
+            && function.operands(last).iter().all(|operand| operand.as_block().is_none())
+            && !is_in_table()
+    };
+    (unknown == 1 && is_by_address()).then_some(Site::IndirectSplit(None))
 }
 
-fn trace_tables(code: &Code, function: &Function) -> Vec<Dispatch> {
+fn trace_tables(code: &Code, function: &Function) -> IndirectJumps {
     let mut users = vec![0; function.jump_tables.tables.len()];
     let trace = |block: &Block| match block.terminator {
         _ if block.edges.range().is_empty() || branches_directly(function, block.id) => {
@@ -242,7 +250,11 @@ fn trace_tables(code: &Code, function: &Function) -> Vec<Dispatch> {
             *dispatch = Dispatch::Unknown;
         }
     }
-    all
+    let mut unknown_sources = vec![0; all.len()];
+    for edge in code.edges.iter().filter(|edge| all[edge.from as usize] == Dispatch::Unknown) {
+        unknown_sources[edge.to as usize] += 1;
+    }
+    IndirectJumps { dispatches: all, unknown_sources }
 }
 
 /// The jump table that a step names, or else one of the few that lead up to it.

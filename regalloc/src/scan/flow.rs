@@ -1,9 +1,9 @@
 //! Fills in the blocks and edges, with how often each runs.
 
-use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Loops, Probability};
+use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Loops};
 use dagmir_passes::block_frequencies;
 
-use super::code::{Block, Code, Demand, Edge, NO_LOOP, Rank, Slice};
+use super::code::{Block, Code, Demand, Edge, NO_LOOP, Slice};
 
 /// A use after a loop gives way to nearly any within it.
 const EXIT_WEIGHT: f32 = 1.0 / 64.0;
@@ -11,6 +11,7 @@ const LEAST_PROBABILITY: f32 = 1e-6;
 
 pub(super) fn outline(code: &mut Code, function: &Function, cfg: &Cfg) -> Option<()> {
     let loops = Loops::of(cfg);
+    code.is_irreducible = loops.is_irreducible();
     let frequencies = block_frequencies(function, cfg, &loops);
     let rank_of = |block: Option<BlockId>| block.and_then(|it| cfg.rank(it)).unwrap_or(NO_LOOP);
     for (&id, from) in cfg.reverse_postorder().iter().zip(0..) {
@@ -20,8 +21,7 @@ pub(super) fn outline(code: &mut Code, function: &Function, cfg: &Cfg) -> Option
         }
         for (next, probability) in block.probabilities() {
             let to = rank_of(Some(next));
-            let chance = probability.0 as f32 / Probability::CERTAIN.0 as f32;
-            let chance = chance.max(LEAST_PROBABILITY);
+            let chance = probability.as_f32().max(LEAST_PROBABILITY);
             let enters = to > from && loops.is_header(next);
             let leaves = loops.depth(next) - u32::from(enters) < loops.depth(id);
             let weight = if leaves { chance * EXIT_WEIGHT } else { chance };
@@ -53,7 +53,7 @@ pub(super) fn outline(code: &mut Code, function: &Function, cfg: &Cfg) -> Option
             live_in: Slice::default(),
             demand: Demand::default(),
             entry: Slice::default(),
-            entry_homes: 0,
+            entry_pregs: 0,
             edits: Slice::default(),
             exposed: 0,
             needed: 0,
@@ -76,7 +76,6 @@ fn list_incoming(code: &mut Code) -> Option<()> {
     incoming.resize(total, 0);
     for (edge, id) in edges.iter().zip(0..) {
         if edge.to <= edge.from {
-            code.is_irreducible |= !is_in_loop(blocks, edge.from, edge.to);
             blocks[edge.to as usize].is_reentered = true;
         }
         let block = &mut blocks[edge.to as usize];
@@ -90,12 +89,4 @@ fn list_incoming(code: &mut Code) -> Option<()> {
         block.incoming = Slice::new(known.start, known.end + 1);
     }
     Some(())
-}
-
-fn is_in_loop(blocks: &[Block], block: Rank, header: Rank) -> bool {
-    let mut around = blocks[block as usize].header;
-    while around != NO_LOOP && around > header {
-        around = blocks[around as usize].outer;
-    }
-    around == header
 }

@@ -4,7 +4,7 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg, RegMaskId, SubRegIndex};
 use dagmir_mir::{Function, Instr, InstrFlags, InstrId, Operand, RegFlags, RegOperand, VReg};
 
 use super::code::*;
-use super::homes::{Extent, Home, HomeSet, Homes, KindId, NO_HOME, bit, first};
+use super::pregs::{Extent, KindId, NO_PREG, PReg, PRegSet, RegFile, bit, first};
 use crate::lower::{WIDEST_LOOKED_THROUGH, accepts, sub_reg_index};
 use crate::registers::Registers;
 
@@ -16,7 +16,7 @@ const UNKNOWN: ValueId = ValueId::MAX;
 #[derive(Clone, Copy)]
 struct Mention {
     step: usize,
-    home: Home,
+    preg: PReg,
     lanes: u16,
     is_def: bool,
 }
@@ -34,12 +34,12 @@ pub(super) struct Buffers {
 struct Gatherer<'a> {
     function: &'a Function,
     registers: &'a Registers<'a>,
-    homes: &'a mut Homes,
+    file: &'a mut RegFile,
     code: &'a mut Code,
     own: &'a mut Buffers,
     time: Time,
     frequency: f32,
-    call_writes: HomeSet,
+    call_writes: PRegSet,
     adjusts_stack: bool,
 }
 
@@ -47,7 +47,7 @@ struct Gatherer<'a> {
 pub(super) fn gather(
     function: &mut Function,
     registers: &Registers<'_>,
-    homes: &mut Homes,
+    file: &mut RegFile,
     code: &mut Code,
     own: &mut Buffers,
 ) -> Option<bool> {
@@ -58,7 +58,7 @@ pub(super) fn gather(
     let mut gatherer = Gatherer {
         function,
         registers,
-        homes,
+        file,
         code,
         own,
         time: 0,
@@ -70,7 +70,7 @@ pub(super) fn gather(
     gatherer.phi_inputs()?;
     let Gatherer { call_writes, adjusts_stack, .. } = gatherer;
     if !own.masks.is_empty() {
-        homes.expect_calls(registers.machine, &own.masks, call_writes);
+        file.expect_calls(registers.machine, &own.masks, call_writes);
     }
     for (id, position, zero) in zeros {
         function.operands_mut(id)[position] = Operand::read(zero);
@@ -118,10 +118,13 @@ impl Gatherer<'_> {
                 has_ended = true;
             }
         }
-        let fixed = self.follow_physical(first_step);
-        let mut live_ins =
-            function[id].live_ins.iter().map(|live_in| self.homes.extent(live_in.reg));
-        let is_fed = fixed != 0 || live_ins.any(|extent| !matches!(extent, Extent::Outside));
+        let (mut fixed, mut is_fed) = (self.follow_physical(first_step), false);
+        // The unwinder writes a landing pad's live-ins, even if nothing reads them.
+        for live_in in &function[id].live_ins {
+            is_fed |= !matches!(self.file.extent(live_in.reg), Extent::Outside);
+            fixed |= if is_pad { self.file.set_of(&[live_in.reg]) } else { 0 };
+        }
+        is_fed |= fixed != 0;
         if is_fed && rank > 0 && !is_pad || self.code.phis.len() - first_phi > MOST_PHIS {
             return None;
         }
@@ -136,7 +139,7 @@ impl Gatherer<'_> {
     }
 
     /// Finds where physical registers and calls are in the way. Returns what is live into the block.
-    fn follow_physical(&mut self, first_step: usize) -> HomeSet {
+    fn follow_physical(&mut self, first_step: usize) -> PRegSet {
         let (mut mentions, mut live) = (&self.own.mentions[..], 0);
         let steps = &mut self.code.steps[first_step..];
         if mentions.is_empty() && self.own.masks.is_empty() {
@@ -153,13 +156,13 @@ impl Gatherer<'_> {
             let own;
             (mentions, own) = mentions.split_at(mentions.len() - count);
             for def in own.iter().filter(|it| it.is_def) {
-                let lanes = &mut read[usize::from(def.home & NO_HOME)];
+                let lanes = &mut read[usize::from(def.preg & NO_PREG)];
                 *lanes &= !def.lanes;
-                live &= if *lanes == 0 { !bit(def.home) } else { !0 };
+                live &= if *lanes == 0 { !bit(def.preg) } else { !0 };
             }
             for used in own.iter().filter(|it| !it.is_def) {
-                read[usize::from(used.home & NO_HOME)] |= used.lanes;
-                live |= bit(used.home);
+                read[usize::from(used.preg & NO_PREG)] |= used.lanes;
+                live |= bit(used.preg);
             }
         }
         live
@@ -167,12 +170,12 @@ impl Gatherer<'_> {
 
     #[inline(always)]
     fn kind(&mut self, reg: VReg) -> Option<KindId> {
-        self.homes.kind_of(self.registers, self.function.vregs.class(reg)?)
+        self.file.kind_of(self.registers, self.function.vregs.class(reg)?)
     }
 
     #[inline(always)]
     fn define(&mut self, reg: VReg, kind: KindId, id: InstrId, origin: Origin) -> Option<ValueId> {
-        let (value, own) = (self.code.values.len() as ValueId, &self.homes[kind]);
+        let (value, own) = (self.code.values.len() as ValueId, &self.file[kind]);
         self.code.values.push(Value {
             kind: own.carrier,
             def_kind: kind,
@@ -209,8 +212,8 @@ impl Gatherer<'_> {
                 self.code.phis.push(Phi {
                     value,
                     distance: NEVER,
-                    home: NO_HOME,
-                    rival: NO_HOME,
+                    preg: NO_PREG,
+                    rival: NO_PREG,
                     lead: 0.0,
                 });
                 self.code.needless.push(id);
@@ -219,12 +222,12 @@ impl Gatherer<'_> {
             (Opcode::IMPLICIT_DEF, Some(def), [_]) => return self.replace(id, def, UNDEFINED),
             (Opcode::COPY, Some(def), [_, Operand::Reg(source)]) => match self.view(source, def) {
                 Some(value) => return self.replace(id, def, value),
-                None => Form::CopyFrom(self.home_of(source)),
+                None => Form::CopyFrom(self.preg_of(source)),
             },
             (Opcode::COPY, None, [Operand::Reg(def), Operand::Reg(source)])
-                if self.home_of(def) != NO_HOME && source.reg.virt().is_some() =>
+                if self.preg_of(def) != NO_PREG && source.reg.virt().is_some() =>
             {
-                Form::CopyTo(self.home_of(def))
+                Form::CopyTo(self.preg_of(def))
             }
             (Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG, Some(def), [_, base, part, index]) => {
                 let (part, index) = (part.as_reg()?, sub_reg_index(function, index)?);
@@ -249,8 +252,8 @@ impl Gatherer<'_> {
     }
 
     #[inline(always)]
-    fn home_of(&self, operand: &RegOperand) -> Home {
-        operand.reg.phys().map_or(NO_HOME, |reg| self.homes.home_of(reg))
+    fn preg_of(&self, operand: &RegOperand) -> PReg {
+        operand.reg.phys().map_or(NO_PREG, |reg| self.file.preg_of(reg))
     }
 
     fn replace(&mut self, id: InstrId, def: VReg, value: ValueId) -> Option<()> {
@@ -265,7 +268,7 @@ impl Gatherer<'_> {
             return Some(value);
         }
         let (whole, part) = (self.kind(source.reg.virt()?)?, self.kind(copy)?);
-        let is_small = source.sub.is_none() || 8 * self.homes[whole].size <= WIDEST_LOOKED_THROUGH;
+        let is_small = source.sub.is_none() || 8 * self.file[whole].size <= WIDEST_LOOKED_THROUGH;
         (is_small && self.starts_with(whole, source.sub, part)).then_some(value)
     }
 
@@ -283,25 +286,25 @@ impl Gatherer<'_> {
         }
         let (whole, part) = (self.kind(whole)?, self.kind(part.reg.virt()?)?);
         let (is_low, own) = (self.starts_with(whole, Some(index), part), &mut self.code[value]);
-        if is_low && rest_matters && self.homes[own.kind].size < self.homes[whole].size {
-            (own.origin != Origin::Phi).then(|| own.kind = self.homes[whole].carrier)?;
+        if is_low && rest_matters && self.file[own.kind].size < self.file[whole].size {
+            (own.origin != Origin::Phi).then(|| own.kind = self.file[whole].carrier)?;
         }
         is_low.then_some(value)
     }
 
-    /// Whether the two have the same homes, and `part` is the low part `index` of `whole` in those.
+    /// Whether the two have the same registers, and `part` is the low part `index` of `whole` in those.
     #[inline]
     fn starts_with(&self, whole: KindId, index: Option<SubRegIndex>, part: KindId) -> bool {
-        let (machine, homes) = (self.registers.machine, &*self.homes);
-        let (whole, part) = (&homes[homes[whole].carrier], &homes[homes[part].carrier]);
-        let home = first(whole.homes);
-        whole.homes == part.homes
+        let (machine, file) = (self.registers.machine, &*self.file);
+        let (whole, part) = (&file[file[whole].carrier], &file[file[part].carrier]);
+        let preg = first(whole.pregs);
+        whole.pregs == part.pregs
             && match index {
-                None => whole.register(home) == part.register(home),
+                None => whole.register(preg) == part.register(preg),
                 Some(index) => {
                     machine.sub_reg_offset(index) == Some(0)
-                        && machine.sub_register(whole.register(home), index)
-                            == Some(part.register(home))
+                        && machine.sub_register(whole.register(preg), index)
+                            == Some(part.register(preg))
                 }
             }
     }
@@ -349,8 +352,8 @@ impl Gatherer<'_> {
                 kind: self.kind(reg)?,
                 role: Role::Read,
                 tie: UNTIED,
-                is_remade: false,
-                home: NO_HOME,
+                is_remat: false,
+                preg: NO_PREG,
                 is_stored: false,
             };
             if operand.is_def() {
@@ -364,20 +367,20 @@ impl Gatherer<'_> {
             let is_cheap = self.code[op.value].origin == Origin::CheapConstant;
             if let Some(def) = tie.filter(|_| operand.sub.is_none()) {
                 self.tie(&mut op, &self.code.ops[start..], def)?;
-                op.is_remade = is_cheap;
+                op.is_remat = is_cheap;
                 form = if form == Form::Plain { Form::TwoAddress } else { form };
             } else if tie.is_some() {
                 return None;
-            } else if let Form::CopyTo(home) = form {
-                let carrier = self.homes[op.kind].carrier;
+            } else if let Form::CopyTo(preg) = form {
+                let carrier = self.file[op.kind].carrier;
                 op.kind = if operand.sub.is_none() { carrier } else { op.kind };
-                op.is_remade = is_cheap && self.homes[op.kind].has(home);
+                op.is_remat = is_cheap && self.file[op.kind].has(preg);
             } else if is_cheap && let Some(zero) = self.zero(id, position, operand, op.value) {
                 zeros.push((id, position, zero));
                 continue;
             }
             op.role = if op.value == UNDEFINED { Role::Undefined } else { op.role };
-            self.code[op.value].avoid |= !self.homes[op.kind].homes;
+            self.code[op.value].avoid |= !self.file[op.kind].pregs;
             self.code.ops.push(op);
         }
         let (ops, is_alone) = (&self.code.ops[start..], self.own.mentions.len() == mentions);
@@ -406,26 +409,27 @@ impl Gatherer<'_> {
     #[inline]
     fn tie(&self, op: &mut Op, earlier: &[Op], position: usize) -> Option<()> {
         let def = earlier.iter().position(|def| usize::from(def.position) == position)?;
-        let (own, theirs) = (&self.homes[op.kind], &self.homes[earlier[def].kind]);
-        let (carrier, home) = (&self.homes[own.carrier], first(theirs.homes));
+        let (own, theirs) = (&self.file[op.kind], &self.file[earlier[def].kind]);
+        let (carrier, preg) = (&self.file[own.carrier], first(theirs.pregs));
         let fits =
-            theirs.homes & !carrier.homes == 0 && carrier.register(home) == theirs.register(home);
+            theirs.pregs & !carrier.pregs == 0 && carrier.register(preg) == theirs.register(preg);
         (op.role, op.kind) = (Role::Tied, own.carrier);
         op.tie = u8::try_from(def).ok().filter(|&def| fits && def != UNTIED)?;
         Some(())
     }
 
-    /// Returns the home that it writes.
+    /// Returns the register that it writes.
     #[inline(always)]
-    fn mention(&mut self, reg: PhysReg, flags: RegFlags) -> Option<HomeSet> {
-        match self.homes.extent(reg) {
+    fn mention(&mut self, reg: PhysReg, flags: RegFlags) -> Option<PRegSet> {
+        match self.file.extent(reg) {
             Extent::Outside => Some(0),
-            Extent::Within(home, lanes) if !flags.contains(RegFlags::EARLY_CLOBBER) => {
+            Extent::Stacked if flags.contains(RegFlags::DEF | RegFlags::DEAD) => Some(0),
+            Extent::Within(preg, lanes) if !flags.contains(RegFlags::EARLY_CLOBBER) => {
                 let (step, is_def) = (self.code.steps.len(), flags.contains(RegFlags::DEF));
                 if is_def || !flags.contains(RegFlags::UNDEF) {
-                    self.own.mentions.push(Mention { step, home, lanes, is_def });
+                    self.own.mentions.push(Mention { step, preg, lanes, is_def });
                 }
-                Some(if is_def { bit(home) } else { 0 })
+                Some(if is_def { bit(preg) } else { 0 })
             }
             _ => None,
         }
@@ -445,8 +449,8 @@ impl Gatherer<'_> {
     }
 
     fn note_constant(&mut self, id: InstrId, def: Op) -> Option<Form> {
-        let own = &self.homes[def.kind];
-        if own.homes != self.homes[own.carrier].homes {
+        let own = &self.file[def.kind];
+        if own.pregs != self.file[own.carrier].pregs {
             return None;
         }
         self.registers.hooks.rematerialize(self.function, id)?;
@@ -473,8 +477,8 @@ impl Gatherer<'_> {
                 kind,
                 role: Role::Debug,
                 tie: UNTIED,
-                is_remade: false,
-                home: NO_HOME,
+                is_remat: false,
+                preg: NO_PREG,
                 is_stored: false,
             });
         }

@@ -3,10 +3,13 @@
 //! | Phase | Direction | Finds |
 //! |---|---|---|
 //! | [`flow`], [`gather`] | forwards | Blocks, values and steps, in flat tables |
-//! | [`next_use`] | backwards | How far each value is from its next use, and which home it would like |
-//! | [`assign`] | forwards | A home for each operand, and the copies, stores and reloads within blocks |
+//! | [`next_use`] | backwards | How far each value is from its next use, and which register it would like |
+//! | [`assign`] | forwards | A register for each operand, and the copies, stores and reloads within blocks |
 //! | [`edges`], [`slots`] | | Those between blocks, and the slots |
 //! | [`rewrite`] | backwards | Nothing: it changes the function |
+//!
+//! Spilling follows Braun and Hack (2009), who extend Belady's rule to a whole graph, and the choice
+//! of registers Braun, Mallon and Hack (2010). Here they are one walk.
 //!
 //! Each phase before the last may give up. The function is then still in SSA form, computes what it
 //! did, and goes to the greedy allocator.
@@ -16,8 +19,8 @@ mod code;
 mod edges;
 mod flow;
 mod gather;
-mod homes;
 mod next_use;
+mod pregs;
 mod rewrite;
 mod slots;
 
@@ -27,13 +30,13 @@ use crate::lower::empty_unreachable_blocks;
 use crate::registers::{MOST_SUPPLIES, Registers};
 use crate::rewrite::{SlotPool, operands};
 use code::{Code, ValueId};
-use homes::Homes;
+use pregs::RegFile;
 use rewrite::Rewriter;
 
 /// The tables, which live on between functions.
 #[derive(Default)]
 pub(crate) struct Scan {
-    homes: Vec<Homes>,
+    files: Vec<RegFile>,
     code: Code,
     gathering: gather::Buffers,
     live: Vec<(ValueId, u32)>,
@@ -49,27 +52,27 @@ impl Scan {
         if function.properties.contains(Properties::RETURNS_TWICE) || function.layout().is_empty() {
             return None;
         }
-        let known = self.homes.iter().position(|homes| homes.supply == registers.supply);
+        let known = self.files.iter().position(|file| file.supply == registers.supply);
         let place = known.unwrap_or_else(|| {
-            self.homes.truncate(MOST_SUPPLIES - 1);
-            self.homes.insert(0, Homes::new(registers, function.subtarget()));
+            self.files.truncate(MOST_SUPPLIES - 1);
+            self.files.insert(0, RegFile::new(registers, function.subtarget()));
             0
         });
-        let (homes, code, cfg) = (&mut self.homes[place], &mut self.code, Cfg::new(function));
+        let (file, code, cfg) = (&mut self.files[place], &mut self.code, Cfg::new(function));
         code.clear();
         flow::outline(code, function, &cfg)?;
-        let adjusts_stack = gather::gather(function, registers, homes, code, &mut self.gathering)?;
+        let adjusts_stack = gather::gather(function, registers, file, code, &mut self.gathering)?;
         next_use::measure(code, &mut self.live)?;
-        let paid = assign::assign(function, registers, homes, code, &mut self.candidates)?;
+        let paid = assign::assign(function, registers, file, code, &mut self.candidates)?;
         edges::find_moves(code)?;
         let mut pool = SlotPool::default();
-        slots::give_slots(code, function, registers, homes, &mut pool);
-        edges::find_needed_homes(code);
+        slots::give_slots(code, function, registers, file, &mut pool);
+        edges::find_needed_pregs(code);
         edges::choose_sites(code, function, registers.hooks)?;
 
         empty_unreachable_blocks(function, &cfg);
         let (mut needless, scratch) = (std::mem::take(&mut code.needless), Vec::new());
-        Rewriter { function, registers, homes, code, needless: &mut needless, pool, paid, scratch }
+        Rewriter { function, registers, file, code, needless: &mut needless, pool, paid, scratch }
             .run();
         code.needless = needless;
         operands::forget_virtual_registers(function);

@@ -1,10 +1,10 @@
-//! Liveness, as the distance from each point to a value's next use, and what each value wishes for.
+//! Liveness, as the distance from each point to a value's next use, and what each value prefers.
 //!
 //! Where paths part, the distances are averaged as *urgencies*: 1 for a use right here, halved for
 //! every 64 instructions before it, and weighted by the chance to get there.
 
 use super::code::*;
-use super::homes::HomeSet;
+use super::pregs::PRegSet;
 
 const ONE: u32 = 1f32.to_bits();
 /// The exponent of a float is its logarithm, and the bits below that interpolate.
@@ -26,7 +26,7 @@ fn distance(urgency: f32) -> Time {
 const MOST_LISTED: usize = 128;
 const MOST_PASSES: usize = 12;
 /// So many of the live values learn of each write to a physical register.
-const MOST_WARNED: usize = 24;
+const MOST_NOTED: usize = 24;
 /// A block that runs less often than this share of another has no say in that one's choices.
 const BUSY: f32 = 0.25;
 
@@ -96,7 +96,7 @@ impl Walker<'_> {
         Some(())
     }
 
-    /// Each block is walked once as `LAST`, to note wishes. Returns whether a list has grown that a
+    /// Each block is walked once as `LAST`, to note preferences. Returns whether a list has grown that a
     /// walk has already relied on.
     fn block<const LAST: bool>(&mut self, rank: Rank) -> Option<bool> {
         let Block { frequency, start, end, steps, phis, edges, .. } = *self.code.block(rank);
@@ -107,7 +107,7 @@ impl Walker<'_> {
             (&mut self.code.values[..], &mut self.code.ops[..], &mut *self.live);
         for &(value, _) in live.iter() {
             let value = &mut values[value as usize];
-            value.next_use = end + distance(value.share);
+            value.next_use = end + distance(value.urgency);
             counts[usize::from(value.bank & 1)] += 1;
         }
         demand.pressure = counts;
@@ -133,7 +133,7 @@ impl Walker<'_> {
                 demand.across_calls = most(demand.across_calls, counts);
             } else if LAST && step.writes != 0 {
                 demand.writes |= step.writes;
-                warn(values, live, step.writes, frequency);
+                note_clobbers(values, live, step.writes, frequency);
             }
             for op in ops.iter().filter(|op| op.is_use()) {
                 let value = &mut values[op.value as usize];
@@ -145,11 +145,12 @@ impl Walker<'_> {
                 if LAST {
                     counts[usize::from(value.bank & 1)] += 1;
                     match step.form {
-                        Form::CopyTo(home) if frequency >= value.pull => {
-                            (value.hint, value.heir, value.pull) = (home, UNDEFINED, frequency);
+                        Form::CopyTo(preg) if frequency >= value.affinity_weight => {
+                            (value.hint, value.affinity, value.affinity_weight) =
+                                (preg, UNDEFINED, frequency);
                         }
                         _ if op.role == Role::Tied => {
-                            bequeath(value, ops[usize::from(op.tie)].value, frequency);
+                            note_affinity(value, ops[usize::from(op.tie)].value, frequency);
                         }
                         _ => {}
                     }
@@ -189,10 +190,10 @@ impl Walker<'_> {
         let (edge, live) = (&edges[edge], &mut *self.live);
         let mut add = |value: &mut Value, id: ValueId, distance: Time| {
             if std::mem::replace(&mut value.next_use, 0) == NEVER {
-                (value.place, value.share) = (live.len() as u32, 0.0);
+                (value.place, value.urgency) = (live.len() as u32, 0.0);
                 live.push((id, 0));
             }
-            value.share += edge.weight * urgency(distance);
+            value.urgency += edge.weight * urgency(distance);
         };
         let to = &blocks[edge.to as usize];
         for &(id, distance) in &distances[to.live_in.range()] {
@@ -211,22 +212,23 @@ impl Walker<'_> {
             }
             add(value, id, if is_dead { 0 } else { phi.distance });
             if LAST && value.mark != mark && id != phi.value {
-                bequeath(value, phi.value, edge.frequency);
+                note_affinity(value, phi.value, edge.frequency);
             }
         }
     }
 }
 
 #[inline(always)]
-fn bequeath(value: &mut Value, heir: ValueId, frequency: f32) {
-    if frequency > value.pull {
-        (value.hint, value.heir, value.pull) = (super::homes::NO_HOME, heir, frequency);
+fn note_affinity(value: &mut Value, affinity: ValueId, frequency: f32) {
+    if frequency > value.affinity_weight {
+        (value.hint, value.affinity, value.affinity_weight) =
+            (super::pregs::NO_PREG, affinity, frequency);
     }
 }
 
 #[inline(always)]
-fn warn(values: &mut [Value], live: &[(ValueId, u32)], writes: HomeSet, frequency: f32) {
-    for &(value, _) in &live[live.len().saturating_sub(MOST_WARNED)..] {
+fn note_clobbers(values: &mut [Value], live: &[(ValueId, u32)], writes: PRegSet, frequency: f32) {
+    for &(value, _) in &live[live.len().saturating_sub(MOST_NOTED)..] {
         let value = &mut values[value as usize];
         value.avoid |= if frequency >= BUSY * value.frequency { writes } else { 0 };
     }

@@ -3,14 +3,14 @@
 use dagmir_mir::Function;
 
 use super::code::*;
-use super::homes::{Homes, NO_HOME, bit};
+use super::pregs::{NO_PREG, RegFile, bit};
 use crate::point::Span;
 use crate::registers::Registers;
 use crate::rewrite::SlotPool;
 use crate::union_find::UnionFind;
 use crate::value_spans::ValueSpans;
 
-/// [`Value::place`] of one that needs no slot.
+/// [`Value::spill_index`] of one that needs no slot.
 const NOT_SPILLED: u32 = u32::MAX;
 
 /// A PHI in memory shares its slot with as many of its inputs as it can, which spares their moves.
@@ -18,10 +18,10 @@ pub(super) fn give_slots(
     code: &mut Code,
     function: &mut Function,
     registers: &Registers<'_>,
-    homes: &Homes,
+    file: &RegFile,
     pool: &mut SlotPool,
 ) {
-    let is_store = |to| to == NO_HOME;
+    let is_store = |to| to == NO_PREG;
     if !code.edits.iter().any(|edit| is_store(edit.to))
         && !code.moves.iter().any(|one| is_store(one.to))
     {
@@ -34,18 +34,18 @@ pub(super) fn give_slots(
     for block in code.blocks.iter().filter(|block| block.is_pad) {
         for phi in code.phis[block.phis.range()].iter().filter(|phi| phi.distance != NEVER) {
             let value = &mut code.values[phi.value as usize];
-            value.slot = Some(pool.create(function, registers, homes[value.kind].class));
+            value.slot = Some(pool.create(function, registers, file[value.kind].class));
         }
     }
     let mut links = Vec::new();
     for edge in &code.edges {
         for one in code.moves[edge.moves.range()].iter().filter(|one| is_store(one.to)) {
             let [phi, input] = [one.value, one.source.value].map(|value| &code[value]);
-            if input.place != NOT_SPILLED
+            if input.spill_index != NOT_SPILLED
                 && phi.slot.or(input.slot).is_none()
-                && homes[phi.kind].size == homes[input.kind].size
+                && file[phi.kind].size == file[input.kind].size
             {
-                links.push((edge.frequency, phi.place as usize, input.place as usize));
+                links.push((edge.frequency, phi.spill_index as usize, input.spill_index as usize));
             }
         }
     }
@@ -63,7 +63,7 @@ pub(super) fn give_slots(
     for (place, &value) in spilled.iter().enumerate() {
         let web = webs.find(place);
         let first = &mut code[spilled[web]];
-        let (class, life) = (homes[first.kind].class, &mut lives[web]);
+        let (class, life) = (file[first.kind].class, &mut lives[web]);
         let slot = *first
             .slot
             .get_or_insert_with(|| pool.share(function, registers, class, std::mem::take(life)));
@@ -72,20 +72,20 @@ pub(super) fn give_slots(
 }
 
 fn list_spilled(code: &mut Code) -> Vec<ValueId> {
-    let in_memory = code.phis.iter().filter(|phi| phi.home == NO_HOME && phi.distance != NEVER);
+    let in_memory = code.phis.iter().filter(|phi| phi.preg == NO_PREG && phi.distance != NEVER);
     code.values
         .iter_mut()
-        .for_each(|value| value.place = if value.stores > 0.0 { 0 } else { NOT_SPILLED });
-    in_memory.for_each(|phi| code.values[phi.value as usize].place = 0);
+        .for_each(|value| value.spill_index = if value.stores > 0.0 { 0 } else { NOT_SPILLED });
+    in_memory.for_each(|phi| code.values[phi.value as usize].spill_index = 0);
     let mut spilled = Vec::new();
-    for (value, id) in code.values.iter_mut().zip(0..).filter(|(value, _)| value.place == 0) {
-        value.place = spilled.len() as u32;
+    for (value, id) in code.values.iter_mut().zip(0..).filter(|(value, _)| value.spill_index == 0) {
+        value.spill_index = spilled.len() as u32;
         spilled.push(id);
     }
     spilled
 }
 
-/// Each value is stored at its def or wherever it leaves its home, whichever runs less often.
+/// Each value is stored at its def or wherever it leaves its register, whichever runs less often.
 fn place_stores(code: &mut Code, spilled: &[ValueId]) {
     for &value in spilled {
         code[value].is_stored_at_def = code[value].stores >= code[value].frequency;
@@ -93,14 +93,14 @@ fn place_stores(code: &mut Code, spilled: &[ValueId]) {
     let Code { values, blocks, edits, phis, .. } = code;
     for block in blocks {
         for edit in
-            edits[block.edits.range()].iter().filter(|edit| edit.to == NO_HOME && edit.is_exposed)
+            edits[block.edits.range()].iter().filter(|edit| edit.to == NO_PREG && edit.is_exposed)
         {
             block.exposed |=
                 if values[edit.value as usize].is_stored_at_def { 0 } else { bit(edit.from) };
         }
         for phi in &phis[block.phis.range()] {
             block.exposed |=
-                if values[phi.value as usize].is_stored_at_def { bit(phi.home) } else { 0 };
+                if values[phi.value as usize].is_stored_at_def { bit(phi.preg) } else { 0 };
         }
     }
 }
@@ -112,7 +112,7 @@ fn lives(code: &Code, count: usize) -> Vec<ValueSpans> {
         let entering = code.distances[block.live_in.range()].iter().map(|&(value, _)| value);
         let phis = code.phis[block.phis.range()].iter().map(|phi| phi.value);
         // Each lives to the end of the block, unless a last use says otherwise.
-        for place in entering.chain(phis).map(|value| code[value].place) {
+        for place in entering.chain(phis).map(|value| code[value].spill_index) {
             let Some(spans) = spans.get_mut(place as usize) else { continue };
             match spans.last_mut() {
                 Some(last) if last.end == 2 * block.start => last.end = 2 * block.end,
@@ -121,7 +121,9 @@ fn lives(code: &Code, count: usize) -> Vec<ValueSpans> {
         }
         for step in &code.steps[block.steps.range()] {
             for op in &code.ops[step.ops.range()] {
-                let Some(spans) = spans.get_mut(code[op.value].place as usize) else { continue };
+                let Some(spans) = spans.get_mut(code[op.value].spill_index as usize) else {
+                    continue;
+                };
                 if op.is_def() {
                     spans.push(Span::new(2 * step.time + 1, 2 * block.end));
                 } else if let Some(last) =

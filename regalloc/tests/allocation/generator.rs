@@ -72,7 +72,8 @@ pub(crate) fn generate(seed: u64, blocks: usize) -> String {
             listed.join(", ")
         )
     };
-    let skeleton = parse(&(0..blocks).map(header).collect::<String>());
+    let mut heads: Vec<_> = (0..blocks).map(header).collect();
+    let skeleton = parse(&heads.concat());
     let cfg = Cfg::new(&skeleton);
     let (dominators, number) =
         (Dominators::new(&cfg), |block: dagmir_mir::BlockId| skeleton[block].number as usize);
@@ -92,6 +93,10 @@ pub(crate) fn generate(seed: u64, blocks: usize) -> String {
                 .enumerate()
                 .for_each(|(class, reg)| generator.define(class, format!("COPY {reg}")));
         }
+        // The unwinder may write a register that calls preserve.
+        let live_ins =
+            if is_pad[block] && generator.rng.u8(..4) == 0 { "  liveins: $r4\n" } else { "" };
+        heads[block] += live_ins;
         for _ in 0..generator.rng.usize(..5) * usize::from(block > 0) {
             let class = generator.rng.usize(..classes);
             phis.push((id, class, generator.fresh(class)));
@@ -114,7 +119,7 @@ pub(crate) fn generate(seed: u64, blocks: usize) -> String {
         bodies[number(id)]
             .insert_str(0, &format!("  %{reg}:{} = PHI {}\n", CLASSES[class], inputs.join(", ")));
     }
-    (0..blocks).map(|block| header(block) + &bodies[block]).collect()
+    heads.into_iter().zip(&bodies).map(|(head, body)| head + body).collect()
 }
 
 impl Generator {
@@ -176,12 +181,13 @@ impl Generator {
     }
 
     fn call(&mut self, result: &str) {
-        let [a, b] = [0, 0].map(|class| self.pick(class));
-        writeln!(
-            self.text,
-            "  $r0 = COPY {a}\n  $r1 = COPY {b}\n  CALL kept, implicit $r0, implicit $r1, {result}"
-        )
-        .unwrap();
+        let mut arguments = String::new();
+        for place in 0..self.rng.usize(1..5) {
+            let value = self.pick(0);
+            writeln!(self.text, "  $r{place} = COPY {value}").unwrap();
+            write!(arguments, "implicit $r{place}, ").unwrap();
+        }
+        writeln!(self.text, "  CALL kept, {arguments}{result}").unwrap();
     }
 
     fn exit(&mut self, successors: &[usize], is_pad: &[bool]) {

@@ -9,7 +9,7 @@ mod toy;
 use dagmir_mir::{Function, Operand};
 use dagmir_regalloc::{ErrorKind, NoHooks, SpillCounts, Violation, check};
 use generator::generate;
-use toy::{Toy, allocate, parse};
+use toy::{Toy, allocate, allocate_greedily, parse};
 
 fn checked(body: &str) -> Function {
     let function = parse(body);
@@ -29,6 +29,17 @@ fn random_functions_keep_their_meaning() {
     let reloads = |seed| SpillCounts::of(&checked(&generate(seed, 1 + seed as usize % 16))).reloads;
     let count = 8 * seeds();
     assert!((0..count).map(reloads).sum::<usize>() > 10 * count as usize);
+}
+
+#[test]
+fn the_greedy_allocator_takes_them_all_but_is_needed_for_few() {
+    let is_scanned = |&seed: &u64| {
+        let body = generate(seed, 1 + seed as usize % 16);
+        let (function, greedy) = (parse(&body), allocate_greedily(&parse(&body)));
+        check(&function, &greedy, &Toy).unwrap_or_else(|error| panic!("{error}\n{body}"));
+        allocate(&function, &Toy).unwrap().body_text() != greedy.body_text()
+    };
+    assert!((0..seeds()).filter(is_scanned).count() as u64 > seeds() / 2);
 }
 
 #[test]

@@ -96,3 +96,7 @@ pub(crate) fn parse(body: &str) -> Function {
 pub(crate) fn allocate(function: &Function, hooks: &dyn Hooks) -> Result<Function, Error> {
     Allocator::new(&MACHINE, hooks).allocate(function, Options::default())
 }
+
+pub(crate) fn allocate_greedily(function: &Function) -> Function {
+    Allocator::new(&MACHINE, &Toy).greedy().allocate(function, Options::default()).unwrap()
+}

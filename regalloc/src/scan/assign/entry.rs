@@ -1,33 +1,33 @@
-//! What is in which home at the start of a block.
+//! What is in which register at the start of a block.
 //!
 //! Any choice is right, since [the edges](crate::scan::edges) move values to where they are expected.
 //! A good one leaves the busiest edge with nothing to do, and keeps reloads out of loops.
 
 use super::Assigner;
 use crate::scan::code::*;
-use crate::scan::homes::{Home, HomeSet, NO_HOME, bit, each, prefer};
 use crate::scan::next_use::urgency;
+use crate::scan::pregs::{NO_PREG, PReg, PRegSet, bit, each, prefer};
 
 /// A value whose next use is no farther than this is reloaded before a loop.
 const NEAR: Time = 5 * 64;
-/// Calls in a smaller share of a loop's rounds do not decide on its homes.
+/// Calls in a smaller share of a loop's rounds do not decide on its registers.
 const RARE_CALLS: f32 = 1.0 / 64.0;
 /// A value that is used less often than this for each call is reloaded at its uses, not after the calls.
 const IDLE: f32 = 0.95;
-/// What a value gains by a home at a join if that also saves its store, in reloads.
+/// What a value gains by a register at a join if that also saves its store, in reloads.
 const STORE_SAVED: f32 = 0.25;
 
-/// A value that might have a home at the head of a loop.
+/// A value that might have a register at the head of a loop.
 #[derive(Clone, Copy)]
 pub(in crate::scan) struct Candidate {
     distance: Time,
     value: ValueId,
     /// Where it is before the loop.
-    home: Home,
+    preg: PReg,
     is_clean: bool,
-    /// The homes in which it can stay for a whole round.
-    safe: HomeSet,
-    wants_haven: bool,
+    /// The registers in which it can stay for a whole round.
+    safe: PRegSet,
+    wants_preserved: bool,
 }
 
 impl Assigner<'_> {
@@ -36,7 +36,7 @@ impl Assigner<'_> {
         (self.frequency, self.header, self.fixed) = (block.frequency, block.header, block.fixed);
         (self.written, self.exposed, self.read, self.barred) = (0, 0, 0, 0);
         let header = self.code.blocks.get(block.header as usize);
-        (self.reserved, self.next_call) = (header.map_or(0, |header| header.entry_homes), NEVER);
+        (self.reserved, self.next_call) = (header.map_or(0, |header| header.entry_pregs), NEVER);
         let mark = self.code.new_mark();
         for &(value, distance) in &self.code.distances[block.live_in.range()] {
             let value = &mut self.code.values[value as usize];
@@ -53,8 +53,8 @@ impl Assigner<'_> {
         if busiest.from + 1 != rank || block.is_pad {
             self.release(!0);
             for place in busiest.exit.range() {
-                let Resident { value, home, is_clean } = self.code.residents[place];
-                self.occupy(home, value, is_clean);
+                let Resident { value, preg, is_clean } = self.code.residents[place];
+                self.occupy(preg, value, is_clean);
             }
         }
         let mut entry = busiest.exit;
@@ -69,34 +69,35 @@ impl Assigner<'_> {
             self.keep(|value| value.mark == mark);
         }
         let own = &mut self.code.blocks[rank as usize];
-        (own.entry, own.entry_homes) = (entry, self.occupied);
+        (own.entry, own.entry_pregs) = (entry, self.occupied);
         self.reserved = if block.header == rank { self.occupied } else { self.reserved };
     }
 
     #[inline(always)]
     fn keep(&mut self, stays: impl Fn(&Value) -> bool) {
-        let leaving = each(self.occupied).filter(|&home| !stays(&self.code[self.holder(home)]));
-        self.release(leaving.fold(self.fixed, |set, home| set | bit(home)));
+        let leaving = each(self.occupied).filter(|&preg| !stays(&self.code[self.holder(preg)]));
+        self.release(leaving.fold(self.fixed, |set, preg| set | bit(preg)));
     }
 
-    /// Notes in [`Value::share`] how often a value arrives in a home, and gives each PHI the home of
-    /// its input on the `busiest` edge, or of its heir if that saves more moves. Returns how often
+    /// Notes in [`Value::share`] how often a value arrives in a register, and gives each PHI the register of
+    /// its input on the `busiest` edge, or of its affinity if that saves more moves. Returns how often
     /// control arrives.
     fn tally(&mut self, rank: Rank, busiest: &Edge, mark: u32) -> f32 {
         let (Block { incoming, phis, is_pad, start, .. }, mut total) =
             (*self.code.block(rank), 0.0);
         for phi in phis.range() {
             let Phi { value, distance, .. } = self.code.phis[phi];
-            let (wish, code) = (self.wish_expecting(value, NO_HOME), &mut *self.code);
+            let (preference, code) = (self.preference_expecting(value, NO_PREG), &mut *self.code);
             let input = &code[code.input(busiest, phi)];
             let is_free = input.mark != mark && input.origin != Origin::CheapConstant;
-            let home = if is_free { input.home } else { NO_HOME };
-            let rival = if wish.expected == NO_HOME && wish.crossings == 0.0 {
-                wish.hint
+            let preg = if is_free { input.preg } else { NO_PREG };
+            let rival = if preference.expected == NO_PREG && preference.crossings == 0.0 {
+                preference.hint
             } else {
-                wish.expected
+                preference.expected
             };
-            code.phis[phi] = Phi { value, distance, home, rival, lead: -code[value].pull };
+            code.phis[phi] =
+                Phi { value, distance, preg, rival, lead: -code[value].affinity_weight };
             (code[value].share, code[value].next_use) = (0.0, start.saturating_add(distance));
         }
         let code = &mut *self.code;
@@ -107,11 +108,11 @@ impl Assigner<'_> {
             }
             let weight = if is_pad { 1.0 } else { edge.frequency };
             total += weight;
-            for &Resident { value, home, is_clean } in &code.residents[edge.exit.range()] {
+            for &Resident { value, preg, is_clean } in &code.residents[edge.exit.range()] {
                 let value = &mut code.values[value as usize];
-                value.share += if is_pad && home != value.home { 0.0 } else { weight };
+                value.share += if is_pad && preg != value.preg { 0.0 } else { weight };
                 (value.is_dirty, value.seen, value.seen_in) =
-                    (value.is_dirty || !is_clean, seen, home);
+                    (value.is_dirty || !is_clean, seen, preg);
             }
             for phi in phis.range() {
                 let (input, value) = (code.input(&edge, phi), code.phis[phi].value);
@@ -120,8 +121,8 @@ impl Assigner<'_> {
                 }
                 let (input, phi) = (&code.values[input as usize], &mut code.phis[phi]);
                 if input.seen == seen {
-                    let is_in = |home| f32::from(input.seen_in == home);
-                    phi.lead += weight * (is_in(phi.home) - is_in(phi.rival));
+                    let is_in = |preg| f32::from(input.seen_in == preg);
+                    phi.lead += weight * (is_in(phi.preg) - is_in(phi.rival));
                 }
             }
         }
@@ -129,59 +130,59 @@ impl Assigner<'_> {
     }
 
     fn enter_join(&mut self, block: &Block, total: f32, mark: u32) {
-        // No value can change homes on the way to a landing pad.
+        // No value can change registers on the way to a landing pad.
         let is_worth_reloads = |value: &Value| {
             let saved = urgency(value.next_use - block.start)
                 + if value.is_dirty { STORE_SAVED } else { 0.0 };
             value.share >= total * if block.is_pad { 1.0 } else { 1.0 - saved }
         };
         self.keep(|value| value.mark == mark && is_worth_reloads(value));
-        for home in each(self.occupied) {
-            if self.code[self.holder(home)].is_dirty {
-                self.clean &= !bit(home);
+        for preg in each(self.occupied) {
+            if self.code[self.holder(preg)].is_dirty {
+                self.clean &= !bit(preg);
             }
         }
         for is_first_round in [true, false] {
             for place in block.phis.range() {
-                let Phi { value, distance, mut home, rival, lead } = self.code.phis[place];
-                if self.code[value].home != NO_HOME {
+                let Phi { value, distance, mut preg, rival, lead } = self.code.phis[place];
+                if self.code[value].preg != NO_PREG {
                     continue;
                 }
                 let is_wanted = distance != NEVER && !block.is_pad;
-                let free = self.homes[self.code[value].kind].homes & !self.occupied;
+                let free = self.file[self.code[value].kind].pregs & !self.occupied;
                 if !is_wanted
                     || self.code[value].share < total * (1.0 - urgency(distance).max(STORE_SAVED))
                 {
-                    home = NO_HOME;
+                    preg = NO_PREG;
                 } else if lead < 0.0 && free & bit(rival) != 0 {
-                    home = rival;
-                } else if free & bit(home) == 0 {
+                    preg = rival;
+                } else if free & bit(preg) == 0 {
                     if is_first_round {
                         continue;
                     }
-                    home = self.home_for_phi(value, distance, block.start);
+                    preg = self.preg_for_phi(value, distance, block.start);
                 }
-                self.code.phis[place].home = home;
-                if home != NO_HOME {
-                    self.occupy(home, value, false);
-                    self.announce(value, home);
+                self.code.phis[place].preg = preg;
+                if preg != NO_PREG {
+                    self.occupy(preg, value, false);
+                    self.announce(value, preg);
                 }
             }
         }
     }
 
-    fn home_for_phi(&mut self, value: ValueId, distance: Time, now: Time) -> Home {
-        let homes = self.homes[self.code[value].kind].homes;
-        let is_taken_by_phi = |&home: &Home| self.code[self.holder(home)].born == now + 1;
+    fn preg_for_phi(&mut self, value: ValueId, distance: Time, now: Time) -> PReg {
+        let pregs = self.file[self.code[value].kind].pregs;
+        let is_taken_by_phi = |&preg: &PReg| self.code[self.holder(preg)].born == now + 1;
         let others =
-            each(self.occupied).filter(is_taken_by_phi).fold(homes, |set, home| set & !bit(home));
-        if homes & !self.occupied == 0
-            && let Some(other) = self.remotest(others, now)
-            && self.remoteness(other, now) > distance
+            each(self.occupied).filter(is_taken_by_phi).fold(pregs, |set, preg| set & !bit(preg));
+        if pregs & !self.occupied == 0
+            && let Some(other) = self.farthest(others, now)
+            && self.next_use_distance(other, now) > distance
         {
             self.release(bit(other));
         }
-        self.choose(homes & !self.occupied, &self.wish(value))
+        self.choose(pregs & !self.occupied, &self.preference(value))
     }
 
     fn enter_loop(&mut self, rank: Rank, mark: u32) {
@@ -192,20 +193,20 @@ impl Assigner<'_> {
         self.admit(&block, counts, &mut candidates);
         // Those that can stay where they are go first, and then those with the fewest choices.
         for round in 0..3 {
-            for &Candidate { value, home, is_clean, safe, wants_haven, .. } in &candidates {
-                if self.code[value].home != NO_HOME || round == 1 && !wants_haven {
+            for &Candidate { value, preg, is_clean, safe, wants_preserved, .. } in &candidates {
+                if self.code[value].preg != NO_PREG || round == 1 && !wants_preserved {
                     continue;
                 }
-                let mut free = self.homes[self.code[value].kind].homes & !self.occupied;
+                let mut free = self.file[self.code[value].kind].pregs & !self.occupied;
                 let chosen = if round == 0 {
-                    if free & safe & bit(home) != 0 { home } else { NO_HOME }
+                    if free & safe & bit(preg) != 0 { preg } else { NO_PREG }
                 } else {
-                    let mut wish = self.wish(value);
-                    (wish.crossings, wish.source) = (0.0, bit(home));
+                    let mut preference = self.preference(value);
+                    (preference.crossings, preference.source) = (0.0, bit(preg));
                     free = prefer(free, safe);
-                    self.choose(free, &wish)
+                    self.choose(free, &preference)
                 };
-                if chosen != NO_HOME {
+                if chosen != NO_PREG {
                     self.occupy(chosen, value, is_clean);
                     (self.code[value].usual, self.code[value].anchor) = (chosen, rank);
                 }
@@ -213,7 +214,7 @@ impl Assigner<'_> {
         }
         for phi in &mut self.code.phis[block.phis.range()] {
             let value = &mut self.code.values[phi.value as usize];
-            (phi.home, value.usual) = (value.home, value.home);
+            (phi.preg, value.usual) = (value.preg, value.preg);
         }
         *self.candidates = candidates;
     }
@@ -227,7 +228,7 @@ impl Assigner<'_> {
     ) -> [u32; 2] {
         let mut counts = [0; 2];
         candidates.clear();
-        let mut add = |value: ValueId, home, distance: Time| {
+        let mut add = |value: ValueId, preg, distance: Time| {
             let own = &self.code[value];
             counts[usize::from(own.bank)] += 1;
             // A PHI in memory costs a store too, and a constant not even a load.
@@ -236,59 +237,58 @@ impl Assigner<'_> {
                 Origin::CheapConstant => (2 * distance + 64, true),
                 _ => (distance, !own.is_dirty),
             };
-            if home != NO_HOME || distance <= NEAR || own.mark != mark {
+            if preg != NO_PREG || distance <= NEAR || own.mark != mark {
                 candidates.push(Candidate {
                     distance,
                     value,
-                    home,
+                    preg,
                     is_clean,
                     safe: 0,
-                    wants_haven: false,
+                    wants_preserved: false,
                 });
             }
         };
         for &(value, distance) in &self.code.distances[block.live_in.range()] {
-            add(value, self.code[value].home, distance);
+            add(value, self.code[value].preg, distance);
         }
         let phis = self.code.phis[block.phis.range()].iter().filter(|phi| phi.distance != NEVER);
-        phis.for_each(|phi| add(phi.value, phi.home, phi.distance));
+        phis.for_each(|phi| add(phi.value, phi.preg, phi.distance));
         counts
     }
 
-    /// Keeps the most urgent candidates that leave the loop's own values enough homes.
+    /// Keeps the most urgent candidates that leave the loop's own values enough registers.
     fn admit(&self, block: &Block, counts: [u32; 2], candidates: &mut Vec<Candidate>) {
         let Demand { pressure, across_calls, calls, writes } = block.demand;
         let call_share = (calls / block.frequency).min(1.0);
         let room = |size: u32, own: u32| size.saturating_sub(own).max(size / 3);
-        let (mut admitted, mut sheltered) = ([0; 2], [0; 2]);
+        let (mut admitted, mut in_preserved) = ([0; 2], [0; 2]);
         candidates.sort_unstable_by_key(|candidate| (candidate.distance, candidate.value));
         candidates.retain_mut(|candidate| {
             let value = &self.code[candidate.value];
             let (bank, is_phi) = (usize::from(value.bank), value.born == block.start + 1);
             let own = |all: [u32; 2]| all[bank].saturating_sub(counts[bank]);
-            let (homes, preserved) =
-                (self.homes[value.kind].homes, self.homes[value.kind].preserved);
-            let wish = self.wish(candidate.value);
-            let havens = self.havens(value.kind, wish.crossings);
-            // A PHI may be dead where the loop writes a home by name.
-            let writes = if is_phi { writes & wish.avoid } else { writes };
+            let (pregs, preserved) = (self.file[value.kind].pregs, self.file[value.kind].preserved);
+            let preference = self.preference(candidate.value);
+            let preserved_pregs = self.preserved_pregs(value.kind, preference.crossings);
+            // A PHI may be dead where the loop writes a register by name.
+            let writes = if is_phi { writes & preference.avoid } else { writes };
             let crosses = calls > 0.0 && value.crossings > 0.0;
             let is_idle = !is_phi && urgency(candidate.distance) < call_share * IDLE;
-            candidate.wants_haven = crosses
-                && (call_share > RARE_CALLS || havens & bit(candidate.home) != 0)
+            candidate.wants_preserved = crosses
+                && (call_share > RARE_CALLS || preserved_pregs & bit(candidate.preg) != 0)
                 && !(value.is_constant() && urgency(candidate.distance) < call_share / 2.0)
-                && sheltered[bank] < room(havens.count_ones(), own(across_calls));
-            if admitted[bank] >= room(self.homes.banks[bank].count_ones(), own(pressure))
-                || crosses && is_idle && !candidate.wants_haven
+                && in_preserved[bank] < room(preserved_pregs.count_ones(), own(across_calls));
+            if admitted[bank] >= room(self.file.banks[bank].count_ones(), own(pressure))
+                || crosses && is_idle && !candidate.wants_preserved
             {
                 return false;
             }
             admitted[bank] += 1;
-            sheltered[bank] += u32::from(candidate.wants_haven);
-            candidate.safe = match candidate.wants_haven {
-                true => prefer(havens, !writes),
-                false if call_share > RARE_CALLS => prefer(homes & !preserved, !writes),
-                false => prefer(homes, !writes),
+            in_preserved[bank] += u32::from(candidate.wants_preserved);
+            candidate.safe = match candidate.wants_preserved {
+                true => prefer(preserved_pregs, !writes),
+                false if call_share > RARE_CALLS => prefer(pregs & !preserved, !writes),
+                false => prefer(pregs, !writes),
             };
             true
         });

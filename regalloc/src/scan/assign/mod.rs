@@ -1,7 +1,7 @@
-//! The walk that gives values their homes, block after block in reverse postorder.
+//! The walk that gives values their registers, block after block in reverse postorder.
 //!
-//! When a home is needed and none is free, the value whose next use is farthest leaves. Nothing is
-//! done to the function yet, other than to commute: the result is a home for each op, and edits.
+//! When a register is needed and none is free, the value whose next use is farthest leaves. Nothing is
+//! done to the function yet, other than to commute: the result is a register for each op, and edits.
 
 mod choice;
 mod entry;
@@ -10,7 +10,7 @@ mod step;
 use dagmir_mir::Function;
 
 use super::code::*;
-use super::homes::{Home, HomeSet, Homes, KindId, NO_HOME, bit, each};
+use super::pregs::{KindId, NO_PREG, PReg, PRegSet, RegFile, bit, each};
 use crate::registers::Registers;
 
 pub(super) use entry::Candidate;
@@ -18,52 +18,52 @@ pub(super) use entry::Candidate;
 struct Assigner<'a> {
     function: &'a mut Function,
     registers: &'a Registers<'a>,
-    homes: &'a Homes,
+    file: &'a RegFile,
     code: &'a mut Code,
     candidates: &'a mut Vec<Candidate>,
 
     holders: [ValueId; 64],
-    occupied: HomeSet,
+    occupied: PRegSet,
     /// Those whose values could leave without a store.
-    clean: HomeSet,
+    clean: PRegSet,
     /// Those that cost nothing more to use.
-    paid: HomeSet,
+    paid: PRegSet,
 
-    /// Of the block: how often it runs, its loop, and the homes that the loop's header has given out.
+    /// Of the block: how often it runs, its loop, and the registers that the loop's header has given out.
     frequency: f32,
     header: Rank,
-    reserved: HomeSet,
-    written: HomeSet,
-    exposed: HomeSet,
+    reserved: PRegSet,
+    written: PRegSet,
+    exposed: PRegSet,
 
     /// Of the step: its number, and the time of the next call.
     step: u32,
     next_call: Time,
-    /// The homes that physical registers hold before it, and those that it reads.
-    fixed: HomeSet,
-    read: HomeSet,
+    /// The registers that are live by name before it, and those that it reads.
+    fixed: PRegSet,
+    read: PRegSet,
     /// Those in which no value survives it.
-    barred: HomeSet,
+    barred: PRegSet,
 }
 
-/// Returns the homes that cost nothing more to use.
+/// Returns the registers that cost nothing more to use.
 pub(super) fn assign(
     function: &mut Function,
     registers: &Registers<'_>,
-    homes: &Homes,
+    file: &RegFile,
     code: &mut Code,
     candidates: &mut Vec<Candidate>,
-) -> Option<HomeSet> {
+) -> Option<PRegSet> {
     let mut assigner = Assigner {
         function,
         registers,
-        homes,
+        file,
         code,
         candidates,
         holders: [UNDEFINED; 64],
         occupied: 0,
         clean: 0,
-        paid: !homes.callee_saved,
+        paid: !file.callee_saved,
         frequency: 1.0,
         header: NO_LOOP,
         reserved: 0,
@@ -107,7 +107,7 @@ impl Assigner<'_> {
     }
 
     /// Notes the present state for the edges to landing pads, or for the others.
-    fn leave(&mut self, edges: Slice, to_pads: bool, pinned: HomeSet) {
+    fn leave(&mut self, edges: Slice, to_pads: bool, pinned: PRegSet) {
         if edges.range().is_empty() {
             return;
         }
@@ -122,9 +122,9 @@ impl Assigner<'_> {
     #[inline]
     fn list_residents(&mut self) -> Slice {
         let start = self.code.residents.len();
-        for home in each(self.occupied) {
-            let (value, is_clean) = (self.holder(home), self.clean & bit(home) != 0);
-            self.code.residents.push(Resident { value, home, is_clean });
+        for preg in each(self.occupied) {
+            let (value, is_clean) = (self.holder(preg), self.clean & bit(preg) != 0);
+            self.code.residents.push(Resident { value, preg, is_clean });
         }
         Slice::new(start, self.code.residents.len())
     }
@@ -132,60 +132,60 @@ impl Assigner<'_> {
     fn describe(&mut self, step: &Step) {
         for op in &mut self.code.ops[step.ops.range()] {
             let value = &self.code.values[op.value as usize];
-            op.home = value.home;
+            op.preg = value.preg;
             op.is_stored = op.next_use != NEVER
-                && (value.home == NO_HOME || self.clean & bit(value.home) != 0);
+                && (value.preg == NO_PREG || self.clean & bit(value.preg) != 0);
         }
     }
 
     #[inline(always)]
-    fn holder(&self, home: Home) -> ValueId {
-        self.holders[usize::from(home & NO_HOME)]
+    fn holder(&self, preg: PReg) -> ValueId {
+        self.holders[usize::from(preg & NO_PREG)]
     }
 
     #[inline(always)]
-    fn occupy(&mut self, home: Home, value: ValueId, is_clean: bool) {
-        self.holders[usize::from(home & NO_HOME)] = value;
-        self.code[value].home = home;
-        self.occupied |= bit(home);
-        self.paid |= bit(home);
-        self.clean = self.clean & !bit(home) | u64::from(is_clean) << (home & NO_HOME);
+    fn occupy(&mut self, preg: PReg, value: ValueId, is_clean: bool) {
+        self.holders[usize::from(preg & NO_PREG)] = value;
+        self.code[value].preg = preg;
+        self.occupied |= bit(preg);
+        self.paid |= bit(preg);
+        self.clean = self.clean & !bit(preg) | u64::from(is_clean) << (preg & NO_PREG);
     }
 
     #[inline(always)]
-    fn release(&mut self, homes: HomeSet) {
-        for home in each(homes & self.occupied) {
-            let value = self.holder(home);
-            self.code[value].home = NO_HOME;
+    fn release(&mut self, pregs: PRegSet) {
+        for preg in each(pregs & self.occupied) {
+            let value = self.holder(preg);
+            self.code[value].preg = NO_PREG;
         }
-        self.occupied &= !homes;
+        self.occupied &= !pregs;
     }
 
     /// Adds a copy, a store or a reload before the step.
     #[inline]
-    fn edit(&mut self, value: ValueId, kind: KindId, from: Home, to: Home) {
+    fn edit(&mut self, value: ValueId, kind: KindId, from: PReg, to: PReg) {
         let is_exposed = self.written & bit(from) == 0;
         self.code.edits.push(Edit { step: self.step, value, kind, from, to, is_exposed });
         // A store may yet move to the def.
-        if to != NO_HOME {
-            self.exposed |= bit(from) & !self.written & !bit(NO_HOME);
+        if to != NO_PREG {
+            self.exposed |= bit(from) & !self.written & !bit(NO_PREG);
             self.written |= bit(to);
         }
     }
 
-    fn relocate(&mut self, from: Home, to: Home) {
+    fn relocate(&mut self, from: PReg, to: PReg) {
         let (value, is_clean) = (self.holder(from), self.clean & bit(from) != 0);
         self.edit(value, self.code[value].kind, from, to);
         self.release(bit(from));
         self.occupy(to, value, is_clean);
     }
 
-    fn spill(&mut self, home: Home) {
-        let value = self.holder(home);
-        if self.clean & bit(home) == 0 {
-            self.edit(value, self.code[value].kind, home, NO_HOME);
+    fn spill(&mut self, preg: PReg) {
+        let value = self.holder(preg);
+        if self.clean & bit(preg) == 0 {
+            self.edit(value, self.code[value].kind, preg, NO_PREG);
             self.code[value].count_store(self.frequency);
         }
-        self.release(bit(home));
+        self.release(bit(preg));
     }
 }
