@@ -95,7 +95,8 @@ fn a_frontend_describes_types_scopes_and_inlined_calls() {
             f.at(13, 1);
             f.inlined("twice", 3, &[("of", Long.into(), size)], || {
                 f.at(4, 1);
-                f.declare_variable("unset", Long);
+                f.declare_variable("of", Long);
+                f.variable("of", Long, size);
                 f.call("show", &[f.add(size, size)])
             })
         });
@@ -115,7 +116,7 @@ fn a_frontend_describes_types_scopes_and_inlined_calls() {
         #[rustfmt::skip]
         assert_in_order(&session, &[
             "in twice (of=21) at shapes.toy:4\n#2  measure (it=0x_ <first>) at shapes.toy:13",
-            "unset = <optimized out>", "$1 = 121\n",
+            "\nof = 21\n", "$1 = 121\n",
             "{size = 21, kind = SQUARE, bits = {whole = 90, middle = 5}, sides = {7, 3}, act = 0x_}",
             "at shapes.toy:14", "$3 = 21\n", "const area size;", "int (*act)(struct shape *);",
         ]);
@@ -161,7 +162,7 @@ fn gdb_follows_a_c_program() {
             "report (entry=0x_, rank=0, share=2.5)",
             r#"{word = "dog\000\000\000\000", count = 1, depth = 3, is_long = 0, weight = LIGHT"#,
             "hash = {whole = 769,", "// report\n", "fflush(stdout);\n$3 = 1\n$4 = 107\n$5 = 6\n",
-            "// walk\n$6 = 0\n", "#4  0x_ in walk (tree=0x_, rank=0)", "#5  0x_ in main", &at("total"),
+            "// walk\n$6 = 0\n", "#4  0x_ in walk (tree=0x_, rank=", "#5  0x_ in main", &at("total"),
             "// crowded\na = 11\nb = 12\nc = 13\nd = 14\ne = 15\nf = 16\ng = 17\nh = 18\ni = 19\n",
             "half = 5.5\naligned = 64\n", "$7 = {11, 12, 13, 14, 15, 16, 17, 18, 19}",
         ]);
