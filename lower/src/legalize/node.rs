@@ -226,27 +226,8 @@ impl Lowering<'_, '_> {
             (G::G_ICMP | G::G_FCMP, ..) => return None,
             (G::G_IS_FPCLASS, _, &[x]) => float::is_in_class(x, last?.as_imm()?).zext(ty),
             (G::G_TRUNC | G::G_SEXT | G::G_ZEXT | G::G_ANYEXT, _, &[x]) => x.resize(opcode, ty),
-            // Fusing is allowed, and is done where it costs nothing.
-            (G::G_FMAD, ..)
-                if node.flags.contains(InstrFlags::CONTRACT)
-                    && self.held.contains(ty)
-                    && self.has_rule(G::G_FMA, ty) =>
-            {
-                self.apply(Operation::Plain(G::G_FMA), ty, operands)
-            }
-            (G::G_FMAD, _, &[a, b, c])
-                if let Some(a) =
-                    self.f.operand_of(a.value, G::G_FNEG, 0).and_then(|it| it.as_value())
-                    && self.f.type_of(a) == ty =>
-            {
-                c.binary(G::G_FSUB, self.number(a).binary(G::G_FMUL, b))
-            }
-            (G::G_FMAD, _, &[a, b, c])
-                if let Some(c) =
-                    self.f.operand_of(c.value, G::G_FNEG, 0).and_then(|it| it.as_value())
-                    && self.f.type_of(c) == ty =>
-            {
-                a.binary(G::G_FMUL, b).binary(G::G_FSUB, self.number(c))
+            (G::G_FMAD, _, &[a, b, c]) if self.held.contains(ty) => {
+                self.multiply_add([a, b, c], node.flags)
             }
             (G::G_UITOFP, _, &[x]) if node.flags.contains(InstrFlags::NON_NEGATIVE) => {
                 x.convert(G::G_SITOFP, ty)
@@ -260,5 +241,32 @@ impl Lowering<'_, '_> {
             _ => self.apply(Operation::Plain(opcode), ty, operands),
         };
         Some([result].into_iter().collect())
+    }
+
+    /// It is fused where that is allowed and costs nothing. A negated term is subtracted.
+    fn multiply_add<'l>(&'l self, [a, b, c]: [Num<'l>; 3], flags: InstrFlags) -> Num<'l> {
+        let operand = |x: Num<'l>, opcode, at| {
+            let value = self.f.operand_of(x.value, opcode, at)?.as_value()?;
+            Some(self.number(value)).filter(|it| it.ty == x.ty)
+        };
+        let negated = |x| operand(x, G::G_FNEG, 0);
+        let negated_product = |a: Num<'l>, b: Num<'l>| match negated(a) {
+            Some(a) => Some(a.binary(G::G_FMUL, b)),
+            None => Some(a.binary(G::G_FMUL, negated(b)?)),
+        };
+        let subtrahend = || {
+            let factor = |at| operand(c, G::G_FMUL, at);
+            negated(c).or_else(|| negated_product(factor(0)?, factor(1)?))
+        };
+        if flags.contains(InstrFlags::CONTRACT) && self.has_rule(G::G_FMA, a.ty) {
+            let c = subtrahend().map_or(c, |it| it.unary(G::G_FNEG));
+            self.apply(Operation::Plain(G::G_FMA), a.ty, &[a, b, c])
+        } else if let Some(product) = negated_product(a, b) {
+            c.binary(G::G_FSUB, product)
+        } else if let Some(c) = subtrahend() {
+            a.binary(G::G_FMUL, b).binary(G::G_FSUB, c)
+        } else {
+            self.apply(Operation::Plain(G::G_FMAD), a.ty, &[a, b, c])
+        }
     }
 }

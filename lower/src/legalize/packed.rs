@@ -189,9 +189,6 @@ impl Lowering<'_, '_> {
         if matches!(ty, Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64) {
             return self.carry(x, ty);
         }
-        if x.ty.is_float() && self.carrier_type(ty) == Some(x.ty) {
-            return self.unload(self.number(x.value), ty);
-        }
         let (from, to) = (self.holder_type(x.ty)?, self.holder_type(ty)?);
         self.home_of(x)?;
         let registers: Values = self.pack(x, from).iter().map(|&it| self.recast(it, to)).collect();

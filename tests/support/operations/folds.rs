@@ -76,6 +76,8 @@ impl Generator {
             "%x = add $T $c, 1; %r = select i1 %test, $T %u, $T %x",
             "%x = xor $T %v, -1; %r = or $T %u, %x",
             "%x = xor $T %v, -1; %r = and $T %x, %u",
+            "%x = add $T %u, %v; %y = freeze $T %x; %r = xor $T %y, %u",
+            "%x = mul $T %u, %v; %y = freeze $T %x; %r = xor $T %y, %u",
             "%x = lshr $T %u, 1; %y = or $T %x, 1; %q = sdiv $T %v, %y; %m = srem $T %v, %y; %r = xor $T %q, %m",
             "%y = or $T %u, 1; %m = urem $T %v, %y; %n = add $T %m, 1; %q = udiv $T %v, %y; %r = xor $T %q, %n",
             "%y = or $T %u, 1; %z = or $T $c, 1; %m = urem $T %v, %y; %q = udiv $T %v, %z; %r = xor $T %q, %m",
@@ -132,6 +134,12 @@ impl Generator {
             three: %y = phi $T [-4, %0], [%x, %two]; br label %end; four: br label %end; \
             end: %r = phi $T [9, %0], [9, %0], [%y, %three], [1, %four]";
         self.idiom(switch, ty, ty);
+        let computed = "%near = icmp ult $T $a, $b; br i1 %near, label %one, label %go; \
+            go: %odd = trunc i64 %c.at to i1; \
+            %to = select i1 %odd, ptr blockaddress($F, %one), ptr blockaddress($F, %end); \
+            indirectbr ptr %to, [label %one, label %end]; \
+            one: %x = phi $T [$c, %0], [5, %go]; br label %end; end: %r = phi $T [7, %go], [%x, %one]";
+        self.idiom(computed, ty, ty);
         for (name, result) in [("sdiv", "2"), ("srem", "2"), ("sdiv", "-2")] {
             self.idiom(&format!("%r = {name} $T $a, {result}"), ty, ty);
         }
@@ -201,8 +209,10 @@ impl Generator {
             self.idiom(&format!("%n = fneg $T $a; %r = call $T @llvm.fma($T {operands})"), ty, ty);
         }
         // The product is exact, so fusing changes nothing.
-        for operands in ["%n, $T %y, $T $c", "%x, $T %y, $T %m"] {
-            let start = "%x = uitofp nneg i64 %a.at to $T; %y = sitofp i64 %b.at to $T; %n = fneg $T %x; %m = fneg $T $c";
+        for operands in
+            ["%n, $T %y, $T $c", "%y, $T %n, $T $c", "%x, $T %y, $T %m", "%x, $T %y, $T %p"]
+        {
+            let start = "%x = uitofp nneg i64 %a.at to $T; %y = sitofp i64 %b.at to $T; %n = fneg $T %x; %m = fneg $T $c; %p = fmul $T $b, %m";
             self.idiom(&format!("{start}; %r = call $T @llvm.fmuladd($T {operands})"), ty, ty);
         }
         let start = format!("{COMPUTED}; {PLACE}; %x = load $T, ptr %p");
@@ -212,6 +222,13 @@ impl Generator {
         for test in ["une", "uge", "ugt", "ule", "ult", "ueq", "uno", "ord"] {
             self.condition(&format!("{COMPUTED}; %test = fcmp {test} $T %u, 0.0"), ty);
             self.condition(&format!("{COMPUTED}; %test = fcmp {test} $T %u, %v"), ty);
+        }
+        for (bits, test) in [(32, "ole"), (64, "ole"), (32, "one")] {
+            let count = format!(
+                "%test = fcmp {test} $T $a, $b; %x = zext i1 %test to $R; \
+                 %n = load $R, ptr %c.0.p; %r = add $R %n, %x"
+            );
+            self.idiom(&count, ty, Lane::Int(bits).scalar());
         }
         let twice = "%test = fcmp ogt $T %u, %v; %x = select i1 %test, i64 %a.at, i64 %b.at; \
                      %r = select i1 %test, i64 %c.at, i64 %x";

@@ -4,13 +4,15 @@ use super::Generator;
 use super::values::Lane;
 
 /// The start, the step and the test of a counter `%i`, whose next value is `%next`. `%n` is 1 to 4.
-const COUNTERS: [(&str, i64, &str); 9] = [
+const COUNTERS: [(&str, i64, &str); 11] = [
     ("0", 1, "ne i64 %next, %n"),
     ("0", 1, "ne i64 %i, %n"),
     ("0", 2, "ne i64 %next, %twice"),
     ("1", 1, "ne i64 %next, 5"),
     ("%n", -1, "ne i64 %next, 0"),
     ("%n", -1, "sgt i64 %i, 1"),
+    ("0", 2, "slt i64 %i, 3"),
+    ("0", 1, "slt i64 %i, %low"),
     ("0", 1, "ult i64 %next, %n"),
     ("%n", 1, "ne i64 %other, %twice"),
     ("0", 1, "ne i64 %next, %far"),

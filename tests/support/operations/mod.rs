@@ -93,7 +93,7 @@ impl Generator {
 
     /// Adds a function for `body`, and at times another in which some operands are constants. In it,
     /// `$a`, `$b` and `$c` are the operands, `$T` is the type of the first, `$B` that of comparing it,
-    /// and `$R` that of the result `%r`. A semicolon ends an instruction.
+    /// and `$R` that of the result `%r`. `$F` is the function, and a semicolon ends an instruction.
     fn case(&mut self, body: &str, operands: &[(Ty, Domain)], result: Ty) {
         self.function(body, operands, result, 0);
         if self.random.below(3) == 0 {
@@ -112,6 +112,7 @@ impl Generator {
         let first = operands[0].0;
         let mut body = body
             .replace("$T", &first.to_string())
+            .replace("$F", &format!("@case{}", self.titles.len()))
             .replace("$B", &first.of(Lane::Int(1)).to_string())
             .replace("$R", &result.to_string());
         let mut loads = String::new();

@@ -137,12 +137,13 @@ impl Generator {
     }
 
     fn regular_shuffles(&mut self, ty: Ty, lanes: u32) {
-        let orders: [&dyn Fn(u32) -> u32; 11] = [
+        let orders: [&dyn Fn(u32) -> u32; 12] = [
             &|at| at / 2 + at % 2 * lanes,
             &|at| (lanes + at) / 2 + at % 2 * lanes,
             &|at| 2 * at,
             &|at| 2 * at + 1,
             &|at| at ^ 1,
+            &|_| 1,
             &|at| at + at % 2 * lanes,
             &|at| at + 1,
             &|at| at + 2,

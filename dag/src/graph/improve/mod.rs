@@ -2,6 +2,7 @@
 //!
 //! Nodes that were selected by hand are never moved or removed.
 
+mod constants;
 mod edges;
 mod extensions;
 mod invariants;
@@ -103,6 +104,7 @@ impl Graph {
         }
     }
 
+    #[inline]
     fn inputs(&self, node: NodeId) -> impl Iterator<Item = ValueId> {
         self.operands(node).filter_map(|operand| operand.as_value())
     }

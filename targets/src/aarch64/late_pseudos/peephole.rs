@@ -12,15 +12,14 @@ const WINDOW: usize = 32;
 
 /// A load or a store that could be half of a pair.
 struct Access {
-    pair: Opcode,
     value: RegOperand,
     base: RegOperand,
     bytes: i64,
 }
 
-fn access(function: &Function, id: InstrId) -> Option<Access> {
-    let opcode = function[id].opcode;
-    let pair = match opcode {
+#[inline(always)]
+fn paired(opcode: Opcode) -> Option<Opcode> {
+    Some(match opcode {
         LDRXui | LDURXi => LDPXi,
         STRXui | STURXi => STPXi,
         LDRWui | LDURWi => LDPWi,
@@ -32,14 +31,18 @@ fn access(function: &Function, id: InstrId) -> Option<Access> {
         LDRQui | LDURQi => LDPQi,
         STRQui | STURQi => STPQi,
         _ => return None,
-    };
+    })
+}
+
+fn access(function: &Function, id: InstrId) -> Option<Access> {
+    let opcode = function[id].opcode;
     let &[Operand::Reg(value), Operand::Reg(base), Operand::Imm(units)] = function.operands(id)
     else {
         return None;
     };
     let is_plain = !function.memory(function[id].memory).iter().any(MemOperand::is_ordered);
     let bytes = units.checked_mul(Offset::of(opcode)?.scale)?;
-    (is_plain && function.attachments(id).is_none()).then_some(Access { pair, value, base, bytes })
+    (is_plain && function.attachments(id).is_none()).then_some(Access { value, base, bytes })
 }
 
 pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
@@ -49,7 +52,7 @@ pub(super) fn improve(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
         SUBSWri | SUBSXri | SUBSWrs | SUBSXrs | FCMPDrr | FCMPSrr => {
             drop_repeated_compare(at.function(), id, NZCV)
         }
-        _ => pair(at, id),
+        opcode => paired(opcode).and_then(|_| pair(at, id)),
     }
 }
 
@@ -114,14 +117,15 @@ fn post_index(at: &mut Cursor<'_>, step: InstrId, sign: i64) -> Option<()> {
 
 fn pair(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
     let function = at.function();
-    let second = access(function, id)?;
-    let previous = instrs_before(function, id).next()?;
-    let first = access(function, previous)?;
-    let (offset, loaded) = (Offset::of(first.pair)?, first.value.reg.phys()?);
+    let opcode = paired(function[id].opcode)?;
+    let is_alike = |&it: &InstrId| paired(function[it].opcode) == Some(opcode);
+    let previous = instrs_before(function, id).next().filter(is_alike)?;
+    let (first, second) = (access(function, previous)?, access(function, id)?);
+    let (offset, loaded) = (Offset::of(opcode)?, first.value.reg.phys()?);
     let clobbers = |other: RegOperand| {
         first.value.is_def() && other.reg.phys().is_some_and(|it| machine().overlaps(loaded, it))
     };
-    if (first.pair, first.base.reg) != (second.pair, second.base.reg)
+    if first.base.reg != second.base.reg
         || first.bytes.abs_diff(second.bytes) != offset.scale as u64
         || clobbers(second.base)
         || clobbers(second.value)
@@ -146,6 +150,6 @@ fn pair(at: &mut Cursor<'_>, id: InstrId) -> Option<()> {
     }
     function.remove(previous);
     let [low, high, base] = [low.value, high.value, second.base].map(Operand::Reg);
-    at.replace(id, second.pair, &[low, high, base, units]);
+    at.replace(id, opcode, &[low, high, base, units]);
     Some(())
 }

@@ -14,8 +14,7 @@ use dagmir_mir::machine::Opcode as G;
 use dagmir_mir::{self as mir, IntPredicate, Type};
 
 use crate::graph::Graph;
-use crate::{Operand, ValueId};
-use exits::ExitValues;
+use crate::{Op, Operand, ValueId};
 use linear::Linear;
 use rewrite::Rewriter;
 use survey::{Counter, Loop, MOST_COUNTERS, Stream, Test};
@@ -93,7 +92,7 @@ impl Graph {
             return;
         }
         let (mut f, mut positions, mut dropped) = (Rewriter::new(self), Vec::new(), Vec::new());
-        let mut exit_values = ExitValues::default();
+        let mut exits = Vec::new();
         for (own, mut counters) in loops {
             // The loop before may have replaced what this one starts from.
             for term in counters.iter_mut().flat_map(|it| &mut it.start.terms) {
@@ -104,11 +103,9 @@ impl Graph {
             let positions = &positions;
             let mut reducer = Reducer { f: &mut f, own: &own, modes, positions, counters, spare };
             reducer.run(streams, &columns, &mut dropped);
-            reducer.add_exit_values(&mut exit_values);
+            exits.extend(reducer.exit());
         }
-        if !exit_values.is_empty() {
-            self.read_exit_values(&exit_values);
-        }
+        f.leave_with_next_values(exits);
         dropped.sort_unstable();
         self.phis.retain(|phi| dropped.binary_search(&phi.result.index()).is_err());
     }
@@ -118,6 +115,15 @@ impl Reducer<'_, '_> {
     /// Adds the `PHI`s that are no longer needed to `dropped`.
     fn run(&mut self, mut streams: Vec<Stream>, columns: &[ValueId], dropped: &mut Vec<usize>) {
         let old = self.counters.len();
+        // Selection would fold a `G_PTR_ADD` into later addresses, which keeps the old value alive.
+        for counter in &self.counters {
+            let step = self.f.graph.store[counter.next].node;
+            if let op @ Op::Instr(G::G_PTR_ADD) =
+                &mut self.f.graph.store.pools.nodes[step.index()].op
+            {
+                *op = Op::Instr(G::G_ADD);
+            }
+        }
         // Those that may need pointers come first, since others can be indexed by those.
         streams.sort_by_key(|it| {
             let has_index = self.counters.iter().any(|by| self.modes.scale(it, by).is_some());
@@ -127,7 +133,9 @@ impl Reducer<'_, '_> {
         self.reduce_columns(columns);
         let sweep = streams.iter().any(|it| it.is_in_every_round) && self.own.has_one_exit;
         let mut test = self.f.graph.test_of(self.own).filter(|it| self.f.uses(it.result) == 1);
-        if test.as_ref().is_some_and(|test| self.hand_over(test, sweep).is_some()) {
+        if test.as_ref().is_some_and(|test| {
+            self.hand_over(test, sweep).or_else(|| self.test_next(test)).is_some()
+        }) {
             test = self.f.graph.test_of(self.own);
         }
         for position in 0..old {
@@ -221,14 +229,11 @@ impl Reducer<'_, '_> {
     fn hand_over(&mut self, test: &Test, sweep: bool) -> Option<()> {
         let (graph, [tested, bound]) = (&*self.f.graph, test.operands);
         let old = self.counters.iter().find(|it| tested == it.next || tested == it.value)?;
-        if !matches!(test.predicate, IntPredicate::Eq | IntPredicate::Ne)
-            || self.own.holds(graph, bound) && graph.constant_of(bound).is_none()
-            || graph.store[bound].ty != Type::I64
-        {
+        if !matches!(test.predicate, IntPredicate::Eq | IntPredicate::Ne) {
             return None;
         }
         // What `next` is in the last round.
-        let mut end = Linear::of(graph, bound, &|_| true);
+        let mut end = self.bound_of(test)?;
         end.constant = end.constant.wrapping_add(if tested == old.next { 0 } else { old.step });
         let (next, end) = if self.f.uses(old.value) + self.f.uses(old.next) == 3 {
             let way = end.clone().plus(-1, &old.start);
@@ -251,12 +256,42 @@ impl Reducer<'_, '_> {
         } else {
             return None;
         };
+        self.test_against(test, next, &end);
+        Some(())
+    }
+
+    /// Has a signed test of a counter read its next value. One that starts near zero and takes small
+    /// steps would need decades to overflow.
+    fn test_next(&mut self, test: &Test) -> Option<()> {
+        use IntPredicate::*;
+        let (graph, tested) = (&*self.f.graph, test.operands[0]);
+        let counter = self.counters.iter().find(|it| it.value == tested && it.step.abs() <= 4)?;
+        let mut end = self.bound_of(test)?;
+        if !matches!(test.predicate, Slt | Sle | Sgt | Sge)
+            || !is_short(graph, &counter.start)
+            || !is_short(graph, &end)
+        {
+            return None;
+        }
+        end.constant = end.constant.wrapping_add(counter.step);
+        self.test_against(test, counter.next, &end);
+        Some(())
+    }
+
+    /// What a test compares with, if the loop does not change that.
+    fn bound_of(&self, test: &Test) -> Option<Linear> {
+        let (graph, bound) = (&*self.f.graph, test.operands[1]);
+        let is_fixed = !self.own.holds(graph, bound) || graph.constant_of(bound).is_some();
+        (is_fixed && graph.store[bound].ty == Type::I64)
+            .then(|| Linear::of(graph, bound, &|_| true))
+    }
+
+    fn test_against(&mut self, test: &Test, next: ValueId, end: &Linear) {
         let end = match end.terms.is_empty() {
             true => self.f.constant(self.own.back, end.constant),
-            false => self.f.invariant(self.own, &end),
+            false => self.f.invariant(self.own, end),
         };
         self.compare(test, next, end);
-        Some(())
     }
 
     /// Puts a comparison of two other values in a test's place, directly before its branch.
