@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::{Record, Type};
 
 /// The type of an argument or a result, as C has it on a 64-bit system.
@@ -162,8 +164,8 @@ impl fmt::Display for Parameter {
 /// What a function takes and gives. It displays as `variadic int(pointer)`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
-    parameters: Vec<Parameter>,
-    results: Vec<Parameter>,
+    parameters: SmallVec<[Parameter; 4]>,
+    results: SmallVec<[Parameter; 1]>,
     /// How many parameters come before `...`, if it has that.
     named: Option<usize>,
     /// Each with its position among the parameters, or with none if it is the result.
@@ -228,7 +230,7 @@ impl Signature {
     pub fn giving_record(mut self, record: &Record) -> Signature {
         self.records.retain(|(position, _)| position.is_some());
         self.records.insert(0, (None, record.clone()));
-        Signature { results: vec![Parameter::Value(Type::I64)], ..self }
+        Signature { results: smallvec![Parameter::Value(Type::I64)], ..self }
     }
 
     /// The same with `...` after its parameters.

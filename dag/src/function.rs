@@ -181,7 +181,7 @@ impl Dag {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pools {
     pub(crate) nodes: Vec<Node>,
-    /// As long as `nodes`. It holds the usual kind of [`Schedule`].
+    /// One for each node of a DAG. It holds the usual kind of [`Schedule`].
     pub(crate) order: Vec<NodeId>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) values: Vec<ValueInfo>,

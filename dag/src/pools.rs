@@ -41,7 +41,6 @@ impl Pools {
             self.values.push(ValueInfo { ty, node: id, uses: Run::default() });
         }
         self.nodes.push(node);
-        self.order.push(id);
         self.has_named_nodes |= matches!(origin.label.kind(), LabelKind::Name(_));
         self.origins.push(origin);
         id
@@ -98,6 +97,7 @@ impl Pools {
     /// Makes a DAG of everything that was added since `start`.
     pub(crate) fn close_dag(&mut self, start: DagStart, block: BlockId) -> Result<Dag, Flaw> {
         let mut dag = self.bare_dag(start, block);
+        self.order.extend(dag.nodes());
         for node in &self.nodes[start.node..] {
             let read = self.operands[node.operands.range()].iter().filter_map(Operand::as_value);
             read.for_each(|value| self.values[value.index()].count_use());

@@ -1,5 +1,7 @@
 //! The builder's handles, and everything that can be an operand.
 
+use std::convert::identity;
+
 use dagmir_mir::machine::{
     Machine, PhysReg, RegClass, RegMaskId, SubRegIndex, TargetFlag, TargetFlags,
 };
@@ -236,7 +238,11 @@ impl Builder<'_> {
     pub(super) fn gather(&self, inputs: impl Inputs, operands: &mut Operands) {
         // The closure would lose the caller.
         let outer = self.blamed.replace(Some(self.caller()));
-        inputs.for_each_input(&mut |input| operands.push(self.operand(input)));
+        let mut add = identity(
+            #[inline(always)]
+            |input| operands.push(self.operand(input)),
+        );
+        inputs.for_each_input(&mut add);
         self.blamed.set(outer);
     }
 

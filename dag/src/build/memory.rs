@@ -2,9 +2,11 @@
 
 use dagmir_core::Type;
 use dagmir_mir::machine::Opcode;
-use dagmir_mir::{AtomicOrdering, LowType, MemFlags, MemOperand};
+use dagmir_mir::{AtomicOrdering, LowType, MemFlags, MemOperand, Run};
 
-use super::{Builder, Slot, Term, Value};
+use super::input::Operands;
+use super::{Builder, Slot, State, Term, Value};
+use crate::{Node, Op};
 
 /// Where an access to memory goes, and how. An address or a [`Slot`] converts to it, and so does a
 /// pair of either and an offset in bytes.
@@ -98,7 +100,10 @@ impl Builder<'_> {
     #[track_caller]
     pub fn store(&self, value: Value, to: impl Into<Access>) {
         let (address, access) = self.access(to.into(), MemFlags::STORE, Some(self.type_of(value)));
-        self.node(Opcode::G_STORE, (value, address)).memory(access).add();
+        let (opcode, mut operands) = (Opcode::G_STORE, Operands::new());
+        self.gather([value, address], &mut operands);
+        let node = Node { memory: self.shared_access(access), ..Node::new(Op::Instr(opcode)) };
+        self.add_instruction(opcode, node, &operands, &[], &[]);
     }
 
     /// Changes memory in one step, by an opcode such as `G_ATOMICRMW_ADD`, and gives what was there.
@@ -190,8 +195,21 @@ impl Builder<'_> {
     #[inline]
     #[track_caller]
     fn add_load(&self, opcode: Opcode, ty: Type, address: Value, access: MemOperand) -> Value {
-        let memory = self.state.borrow_mut().graph.store.shell.add_memory([access]);
+        let memory = self.shared_access(access);
         self.add_plain(opcode, ty, &[self.operand(address.into())], (Default::default(), memory))
+    }
+
+    /// Most loads and stores are of a few kinds.
+    fn shared_access(&self, access: MemOperand) -> Run {
+        let State { graph, accesses, .. } = &mut *self.state.borrow_mut();
+        let shell = &mut graph.store.shell;
+        accesses.iter().copied().find(|&run| shell.memory(run) == [access]).unwrap_or_else(|| {
+            let run = shell.add_memory([access]);
+            if accesses.len() < accesses.inline_size() {
+                accesses.push(run);
+            }
+            run
+        })
     }
 
     #[track_caller]

@@ -28,6 +28,7 @@ use dagmir_core::Globals;
 use dagmir_mir::machine::{Divergence, Opcode, OpcodeFlags, PhysReg, Subtarget};
 use dagmir_mir::{self as mir, BlockId, InstrFlags, LiveIn, Metadata, Run, Symbol, Type};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use typed_arena::Arena;
 
 pub use arithmetic::Term;
@@ -43,6 +44,9 @@ use crate::graph::Place;
 use crate::{
     Effect, Error, ErrorKind, Function, Graph, Node, NodeId, Op, Operand, Order, Scheduler, ValueId,
 };
+
+/// Room for so many nodes saves a small function from growing its pools.
+const SMALL_FUNCTION: usize = 56;
 
 type Caller = &'static Location<'static>;
 
@@ -90,6 +94,8 @@ struct State {
     unwinding: unwind::Unwinding,
     /// Registers that have been found to be reserved.
     reserved: Vec<PhysReg>,
+    /// The first kinds of access to memory, each of which the function holds once.
+    accesses: SmallVec<[Run; 12]>,
     error: Option<Error>,
 }
 
@@ -122,6 +128,7 @@ impl Graph {
     ) -> Result<Graph, Error> {
         let arena = Arena::new();
         let builder = Builder::new(Graph::new(mir::Function::new(name, subtarget)), &arena);
+        builder.reserve(SMALL_FUNCTION);
         builder.switch_to(builder.block());
         body(&builder);
         let mut state = builder.state.into_inner();
@@ -137,9 +144,9 @@ impl Graph {
         state.variables.resolve(&mut graph)?;
         graph.store.shell.mark_returns_twice(&Globals::new());
         graph.salvage_debug_values();
-        graph.remove_dead_nodes();
+        let reads = graph.sweep();
         graph.hoist_above_invokes();
-        graph.verify().map(|()| graph)
+        graph.verify_reads(&reads).map(|()| graph)
     }
 }
 
@@ -187,6 +194,7 @@ impl<'a> Builder<'a> {
                 stack_ids,
                 unwinding: Default::default(),
                 reserved: Vec::new(),
+                accesses: SmallVec::new(),
                 error: None,
             }),
         }

@@ -1,10 +1,10 @@
-//! What keeps a node in its place, and what keeps it alive.
+//! What keeps a node in its place.
 
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{MemFlags, MemOperand};
 
-use super::{Graph, State};
-use crate::{Abi, Node, NodeId, Op, Operand};
+use super::Graph;
+use crate::{Abi, Node, Op, Operand};
 
 /// How a node is ordered against the others of its block, beyond its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,43 +58,5 @@ impl Graph {
         } else {
             Effect::None
         }
-    }
-
-    /// Removes the nodes that no effect and no `PHI` depends on. Arguments stay until they are
-    /// lowered, since each has its place in the frame.
-    pub fn remove_dead_nodes(&mut self) {
-        // Most nodes are younger than those that they read, so one sweep from the youngest marks
-        // nearly all. Only what it has passed already goes on a stack.
-        let (mut is_needed, mut passed) = (vec![false; self.links.len()], Vec::new());
-        self.phi_inputs().for_each(|value| is_needed[self.store[value].node.index()] = true);
-        let mut unneeded = Vec::new();
-        for (index, (link, node)) in self.links.iter().zip(self.store.nodes()).enumerate().rev() {
-            if !is_needed[index] {
-                if link.state != State::Linked {
-                    continue;
-                } else if link.effect != Effect::Writes && node.op != Op::Abi(Abi::Argument) {
-                    unneeded.push(NodeId::from_index(index));
-                    continue;
-                }
-                is_needed[index] = true;
-            }
-            let mut next = Some(node);
-            while let Some(node) = next {
-                let mut mark = |id: NodeId| {
-                    if id.index() > index && !is_needed[id.index()] {
-                        passed.push(&self.store[id]);
-                    }
-                    is_needed[id.index()] = true;
-                };
-                for operand in self.store.operands(node) {
-                    if let Operand::Value(value) = *operand {
-                        mark(self.store[self.resolve(value)].node);
-                    }
-                }
-                node.glue.into_iter().for_each(mark);
-                next = passed.pop();
-            }
-        }
-        unneeded.into_iter().filter(|id| !is_needed[id.index()]).for_each(|id| self.remove(id));
     }
 }

@@ -13,8 +13,10 @@ mod freeze;
 mod improve;
 mod provenance;
 mod salvage;
+mod spare;
 mod stable;
 mod substitute;
+mod sweep;
 mod thaw;
 mod unwind;
 mod verify;
@@ -35,9 +37,6 @@ use crate::{
     DebugLabel, DebugValue, Error, ErrorKind, Frame, Function, Item, Needs, Node, NodeId, Op,
     Operand, ValueId,
 };
-
-/// Room for so many nodes saves a small function from growing its pools.
-const SMALL_FUNCTION: usize = 112;
 
 /// A function in SSA form, whose nodes can be added, removed and replaced.
 ///
@@ -276,7 +275,7 @@ impl Graph {
 /// Editing.
 impl Graph {
     pub(crate) fn new(shell: mir::Function) -> Graph {
-        let (flow, blocks) = (Default::default(), vec![BlockState::default(); shell.block_count()]);
+        let (flow, count) = (Default::default(), shell.block_count());
         let store = Function {
             shell,
             frame: Frame::default(),
@@ -284,8 +283,11 @@ impl Graph {
             pools: Pools::default(),
             flow,
         };
-        let (links, values, order, phis, barriers, causes) = Default::default();
-        Graph { store, links, values, blocks, order, phis, barriers, causes }
+        let (links, values, blocks, order, phis, barriers, causes) = Default::default();
+        let mut graph = Graph { store, links, values, blocks, order, phis, barriers, causes };
+        graph.reuse_memory();
+        graph.blocks.resize(count, BlockState::default());
+        graph
     }
 
     /// The blocks, stack objects and other tables, to be changed.
@@ -431,7 +433,6 @@ impl Graph {
     pub(crate) fn reserve(&mut self, nodes: usize) {
         let pools = &mut self.store.pools;
         pools.nodes.reserve(nodes);
-        pools.order.reserve(nodes);
         pools.origins.reserve(nodes);
         pools.values.reserve(nodes);
         pools.operands.reserve(5 * nodes / 2);
@@ -505,9 +506,6 @@ impl Graph {
         types: &[Type],
         operands: &[Operand],
     ) -> NodeId {
-        if self.links.capacity() == 0 {
-            self.reserve(SMALL_FUNCTION);
-        }
         let pools = &mut self.store.pools;
         let label = Label::number(pools.nodes.len() as u32);
         for _ in types {

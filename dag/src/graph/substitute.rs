@@ -16,7 +16,6 @@ impl Graph {
         pools.operands.extend_from_slice(operands);
         let operands = Run::new(first..first + operands.len());
         pools.nodes.push(Node { order, debug_location, results, operands, ..node });
-        pools.order.push(new);
         pools.values[results.range()].iter_mut().for_each(|value| value.node = new);
         let mut origin = pools.origins[old.index()];
         if let LabelKind::Number(_) = origin.label.kind() {

@@ -2,8 +2,9 @@
 
 use dagmir_mir::BlockId;
 
+use super::sweep::DistantReads;
 use super::{Graph, Place};
-use crate::{Error, ErrorKind, Operand, Site, ValueId};
+use crate::{Error, ErrorKind, NodeId, Operand, Site, ValueId};
 
 impl Graph {
     /// Checks that each value is there wherever it is read, and that each `PHI` is fed once by each
@@ -26,6 +27,15 @@ impl Graph {
             }
         }
         Ok(())
+    }
+
+    /// The same for a graph that has just been built, and has these distant reads.
+    pub(crate) fn verify_reads(&self, reads: &DistantReads) -> Result<(), Error> {
+        let is_sound = |&(reader, value): &(NodeId, ValueId)| {
+            let block = self.block_of(reader);
+            self.home_of(value) != block && self.reaches(value, block)
+        };
+        if reads.iter().all(is_sound) { self.verify_phis() } else { self.verify() }
     }
 
     /// Checks a value that no earlier node of `block` gives.

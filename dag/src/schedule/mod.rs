@@ -124,8 +124,8 @@ impl Scheduler {
         self.run(function, Task::Missing)
     }
 
-    /// The same in less time, for a schedule that nobody reads. Emission gives the same
-    /// instructions, but the nodes that emit nothing may come elsewhere.
+    /// The same in less time. Emission gives the same instructions, but the nodes that emit nothing
+    /// may come elsewhere.
     pub fn schedule_for_emission(&mut self, function: &mut Function) -> Result<(), Error> {
         let is_by_source = self.order == Order::Source;
         self.run(function, if is_by_source { Task::MissingForEmission } else { Task::Missing })

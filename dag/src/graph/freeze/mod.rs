@@ -13,6 +13,7 @@ use dagmir_mir::machine::Opcode;
 use dagmir_mir::{self as mir, BlockId, LabelKind, Run, Symbol, Type, VReg};
 use rustc_hash::FxHashSet;
 
+use super::sweep::DistantReads;
 use super::{Barrier, Counterparts, Graph};
 use crate::function::Pools;
 use crate::pools::DagStart;
@@ -57,7 +58,7 @@ impl Graph {
 
     /// The same, and what has become of each node and value.
     pub fn freeze_with_counterparts(mut self) -> Result<(Function, Counterparts), Error> {
-        self.remove_dead_nodes();
+        let reads = self.sweep();
         let blocks = (0..self.blocks.len()).map(BlockId::from_index);
         let is_pad =
             |block: BlockId| self.shell()[block].flags.contains(mir::BlockFlags::LANDING_PAD);
@@ -109,14 +110,25 @@ impl Graph {
             invokes,
             landings,
         };
-        freezer.function(frame)
+        let frozen = freezer.function(frame, &reads);
+        self.give_up_memory();
+        frozen
     }
 }
 
 impl Freezer<'_> {
-    fn function(mut self, frame: Frame) -> Result<(Function, Counterparts), Error> {
+    fn function(
+        mut self,
+        frame: Frame,
+        reads: &DistantReads,
+    ) -> Result<(Function, Counterparts), Error> {
         let (graph, phis) = (self.graph, self.phis());
-        self.find_shared_values();
+        if graph.barriers.is_empty() && self.landings.is_empty() {
+            let leaves = |read: &&(NodeId, _)| graph.home_of(read.1) != graph.block_of(read.0);
+            reads.iter().filter(leaves).for_each(|read| _ = self.register(read.1));
+        } else {
+            self.find_shared_values();
+        }
         let mut barriers = graph.barriers.iter().filter(|it| graph.is_linked(it.node)).peekable();
         for &block in graph.blocks() {
             if let Some(&Some(rest)) = self.landings.get(block.index()) {
@@ -140,30 +152,22 @@ impl Freezer<'_> {
         Ok((Function { shell, frame, items, pools, flow }, Counterparts { nodes, registers }))
     }
 
-    /// Gives a register to each value that another DAG reads.
+    /// Gives a register to each value that another DAG reads, where a block can have several.
     fn find_shared_values(&mut self) {
         let graph = self.graph;
         let (store, links) = (&graph.store, &graph.links[..]);
-        // By node, how many DAGs have ended before it in the midst of a block, if any does.
-        let (mut cuts_before, mut count) = (Vec::new(), 0);
-        if !graph.barriers.is_empty() || !self.landings.is_empty() {
-            cuts_before.resize(links.len(), 0u32);
-        }
+        // By node, how many DAGs have ended before it in the midst of a block.
+        let (mut cuts_before, mut count) = (vec![0u32; links.len()], 0);
         for &block in graph.blocks() {
             let landing = self.landings.get(block.index()).copied().flatten();
             for id in graph.nodes(block) {
-                if let Some(own) = cuts_before.get_mut(id.index()) {
-                    count += u32::from(graph.is_barrier(id) || landing == Some(id));
-                    *own = count;
-                }
+                count += u32::from(graph.is_barrier(id) || landing == Some(id));
+                cuts_before[id.index()] = count;
                 for operand in store.operands(&store[id]) {
                     let &Operand::Value(value) = operand else { continue };
                     let value = graph.resolve(value);
                     let node = store[value].node.index();
-                    let is_behind_cut = || {
-                        cuts_before.get(node).is_some_and(|&own| own != count)
-                            && !graph.is_register(value)
-                    };
+                    let is_behind_cut = || cuts_before[node] != count && !graph.is_register(value);
                     if links[node].block != block || is_behind_cut() {
                         self.register(value);
                     }
