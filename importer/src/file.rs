@@ -141,6 +141,14 @@ impl<'s> IrFile<'s> {
         (attributes.cpu, attributes.features.unwrap_or_default())
     }
 
+    /// The bytes of text in a function's body, which tell how long it takes to compile.
+    ///
+    /// # Panics
+    /// If there is no function at `index`.
+    pub fn body_len(&self, index: usize) -> usize {
+        self.definitions[index].1.body.rest().len()
+    }
+
     /// Builds a function, of generic nodes alone.
     ///
     /// # Panics

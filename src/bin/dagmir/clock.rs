@@ -22,7 +22,14 @@ impl Clock {
         }
     }
 
+    pub(crate) fn is_running(&self) -> bool {
+        self.is_due.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn time<T>(&self, pass: &'static str, work: impl FnOnce() -> T) -> T {
+        if !self.is_running() {
+            return work();
+        }
         let start = Instant::now();
         let result = work();
         self.add(pass, start.elapsed());

@@ -1,23 +1,34 @@
 //! Shares a list of tasks among the threads.
 
+use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::{Result, progress};
 
-/// Each thread takes the next task whenever it is free. The failure of the
-/// earliest task wins, whatever the number of threads.
+/// Each thread takes the largest task that is left whenever it is free, so that none is left to
+/// work alone for long. The failure of the earliest task wins, whatever the number of threads.
 pub(crate) fn map<T: Send>(
     tasks: &[usize],
+    size: impl Fn(usize) -> usize,
     work: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let (next, progress) = (AtomicUsize::new(0), progress::counting(tasks.len(), "functions"));
+    let (mut places, first_failure) =
+        (Vec::from_iter(0..tasks.len()), AtomicUsize::new(usize::MAX));
+    if rayon::current_num_threads() > 1 {
+        places.sort_by_key(|&place| Reverse(size(tasks[place])));
+    }
     let shares = rayon::broadcast(|_| {
         let mut done = Vec::new();
         loop {
-            let place = next.fetch_add(1, Relaxed);
-            let Some(&task) = tasks.get(place) else { return done };
-            let result = work(task);
-            done.push((place, result.inspect_err(|_| next.store(tasks.len(), Relaxed))));
+            let Some(&place) = places.get(next.fetch_add(1, Relaxed)) else { return done };
+            if place < first_failure.load(Relaxed) {
+                let result = work(tasks[place]);
+                done.push((
+                    place,
+                    result.inspect_err(|_| _ = first_failure.fetch_min(place, Relaxed)),
+                ));
+            }
             progress.inc(1);
         }
     });

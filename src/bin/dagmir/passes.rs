@@ -118,6 +118,10 @@ impl Context for Program<'_> {
         !self.passes.frees_frame_pointer || attributes().is_some_and(|it| it.keeps_frame_pointer)
     }
 
+    fn is_timed(&self) -> bool {
+        self.clock.is_running()
+    }
+
     fn record(&self, name: &'static str, spent: Duration) {
         self.clock.add(name, spent);
     }

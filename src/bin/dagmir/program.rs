@@ -67,6 +67,11 @@ impl<'s> Program<'s> {
         ))
     }
 
+    fn map_chosen<T: Send>(&self, work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let size = |index| if let File::Ir(it) = &self.file { it.file.body_len(index) } else { 0 };
+        parallel::map(&self.chosen, size, work)
+    }
+
     /// One function of a `.dag` file or of IR, as it stands there.
     fn read_nodes(&self, index: usize) -> Result<Form<'static>> {
         let function = match &self.file {
@@ -119,12 +124,12 @@ impl<'s> Program<'s> {
         work: impl Fn(Form<'static>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         self.expect_nodes()?;
-        parallel::map(&self.chosen, |index| work(self.read_nodes(index)?))
+        self.map_chosen(|index| work(self.read_nodes(index)?))
     }
 
     /// The text of each function's snapshot, after the passes up to `last`.
     pub(crate) fn snapshots(&self, last: Option<Pass>) -> Result<Vec<String>> {
-        parallel::map(&self.chosen, |index| {
+        self.map_chosen(|index| {
             let function = self.read_nodes(index)?;
             let text = self.passes.with_pipeline(|it| it.snapshot(function, last, self));
             text.map_err(|error| self.explain(&error, None))
@@ -139,7 +144,7 @@ impl<'s> Program<'s> {
         let File::Mir(file) = &self.file else {
             return self.map_forms(Pass::Emit, |function| work(self.mir_of(function)?));
         };
-        parallel::map(&self.chosen, |index| {
+        self.map_chosen(|index| {
             let function = self.clock.time("parse", || file.function(index, self.target.machine));
             work(function.map_err(|error| Failure::of(self.source, &error))?)
         })
@@ -153,7 +158,7 @@ impl<'s> Program<'s> {
         let File::Mir(file) = &self.file else {
             return self.map_mir(|function| work(function, None));
         };
-        parallel::map(&self.chosen, |index| {
+        self.map_chosen(|index| {
             let read =
                 self.clock.time("parse", || file.function_with_lines(index, self.target.machine));
             let (function, lines) = read.map_err(|error| Failure::of(self.source, &error))?;
