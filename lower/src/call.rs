@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use crate::driver::{Lowering, Values};
 use crate::passing::Placed;
 use crate::variadic::Saved;
-use crate::{Call, Callee, Convention, Place, Places, Taken};
+use crate::{Call, CallFrames, Callee, Convention, Place, Places, Taken};
 
 /// Offsets in a frame have 32 bits.
 const MOST_STACK: u32 = 1 << 30;
@@ -194,6 +194,8 @@ impl Lowering<'_, '_> {
             return self
                 .refuse("arguments on the stack need a `call-frame` in the target's description");
         }
+        let frame =
+            frame.filter(|_| call.taken.stack > 0 || self.call_frames == CallFrames::Always);
         if let Some((open, _)) = frame {
             frame_marker(f, open, call.taken.stack).add();
         }

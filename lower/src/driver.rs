@@ -15,6 +15,15 @@ use crate::{Convention, Sequences};
 /// Says whether a target's rules select an opcode whose result has a type.
 pub type HasRule<'r> = &'r dyn Fn(Opcode, Type) -> bool;
 
+/// Which calls get the pseudo instructions that open and close a call frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallFrames {
+    /// All, as `llc` needs.
+    Always,
+    /// Those that have arguments on the stack. Each pass until the frame's pays for the others.
+    IfUsed,
+}
+
 pub(crate) type Values = SmallVec<[Value; 4]>;
 
 /// The state of [`lower`] for one function.
@@ -24,6 +33,7 @@ pub(crate) struct Lowering<'f, 'a> {
     pub(crate) sequences: &'f dyn Sequences,
     pub(crate) globals: &'f Globals,
     pub(crate) has_rule: HasRule<'f>,
+    pub(crate) call_frames: CallFrames,
     pub(crate) held: HeldTypes,
     pub(crate) incoming: Option<Incoming>,
     /// What has been read from the link register.
@@ -44,6 +54,7 @@ pub fn lower(
     convention: &dyn Convention,
     globals: &Globals,
     has_rule: HasRule<'_>,
+    call_frames: CallFrames,
 ) -> Result<Graph, Error> {
     let held = HeldTypes::of(&graph, has_rule);
     let incoming = graph.take_signature().map(|signature| Incoming::new(convention, signature));
@@ -59,6 +70,7 @@ pub fn lower(
             sequences,
             globals,
             has_rule,
+            call_frames,
             held,
             incoming,
             return_address,
@@ -139,21 +151,21 @@ fn is_legal(
     has_rule: HasRule<'_>,
 ) -> bool {
     let store = graph.store();
-    let (mut first, mut last, mut last_input, mut are_usual) = (None, None, None, true);
-    let mut see = |ty: Type| {
-        are_usual &= HeldTypes::is_everywhere(ty);
-        *(if first.is_none() { &mut first } else { &mut last }) = Some(ty);
-    };
-    store.results(&store[id]).iter().for_each(|result| see(result.ty));
-    for operand in store.operands(&store[id]) {
-        if let Operand::Value(value) = *operand {
-            see(store[*last_input.insert(graph.resolve(value))].ty);
+    let (results, mut inputs) = (
+        store.results(&store[id]),
+        store.operands(&store[id]).iter().filter_map(Operand::as_value),
+    );
+    let type_of = |value: ValueId| store[graph.resolve(value)].ty;
+    if !held.are_usual() {
+        let mut types = results.iter().map(|it| it.ty).chain(inputs.clone().map(type_of));
+        if !types.clone().all(HeldTypes::is_everywhere) {
+            return types.all(|ty| held.contains(ty));
         }
     }
-    if !are_usual {
-        let inputs = graph.operands(id).filter_map(|operand| operand.as_value());
-        return store[id].results().chain(inputs).all(|value| held.contains(store[value].ty));
-    }
+    let first = results.first().map(|it| it.ty).or_else(|| inputs.next().map(type_of));
+    let last_input = inputs.next_back().map(|value| graph.resolve(value));
+    let last =
+        last_input.map(|value| store[value].ty).or_else(|| Some(results.get(1..)?.last()?.ty));
     let Some(ty) = first else { return true };
     let is_constant = |value: ValueId| store[store[value].node].op == Op::Instr(Opcode::G_CONSTANT);
     match opcode {

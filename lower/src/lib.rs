@@ -19,7 +19,7 @@ mod switch;
 mod variadic;
 
 pub use convention::{Convention, Place, Places, Taken, carrier};
-pub use driver::{HasRule, lower};
+pub use driver::{CallFrames, HasRule, lower};
 pub use record::{Classified, Passing, Role, classify};
 pub use sequences::{Call, Callee, FloatStack, Sequences, StackAddress, ThreadLocal};
 pub use variadic::{SaveArea, VaList};

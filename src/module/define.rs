@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use dagmir_core::{Data, Global, GlobalKind, Globals, Linkage, Signature};
 use dagmir_dag::{self as dag, Graph};
+use dagmir_mc::Code;
 use dagmir_mir::machine::Subtarget;
 use dagmir_mir::text::spell;
 use dagmir_targets::Target;
@@ -46,10 +47,13 @@ pub(super) struct Scope<'m> {
 type Built = (Graph, Vec<(String, Data)>);
 
 /// How far one of several definitions has got.
-enum Started {
-    Built(Built),
-    Finished(Result<dag::Function, Error>),
+enum Started<T> {
+    Built(Box<Built>),
+    Finished(Result<T, Error>),
 }
+
+/// Takes a function from its graph to what a module keeps of it.
+type Finish<T> = fn(&mut Pipeline, Graph, &Globals) -> Result<T, Error>;
 
 /// Symbols as they were before a definition, or `None` if they are new.
 type Undo = Vec<(String, Option<Global>)>;
@@ -106,47 +110,84 @@ impl Module {
         definitions: &[Definition],
         body: impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
+        let most_kept = cfg!(feature = "snapshot").then_some(MOST_KEPT_NODES);
+        let functions = self.finish_each(definitions, &body, schedule, most_kept)?;
+        self.functions.extend(functions);
+        Ok(())
+    }
+
+    /// Like [`Module::define_all`], but takes each function straight to machine code and keeps only
+    /// that, which saves time and most of the memory. The module can then give an
+    /// [object file](Module::object) or be loaded, but has no MIR and no snapshot.
+    ///
+    /// With a source file, or for a target that has no encoder, it is `define_all`.
+    pub fn compile_all<E: From<Error> + Send>(
+        &mut self,
+        definitions: &[Definition],
+        body: impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
+        if self.target.encoder.is_none() || self.debug.borrow().is_on() {
+            return self.define_all(definitions, body);
+        }
+        let code = self.finish_each(definitions, &body, encode, None)?;
+        self.compiled.extend(code);
+        Ok(())
+    }
+
+    /// Snapshots get the graphs of up to `most_kept` nodes.
+    fn finish_each<T: Send, E: From<Error> + Send>(
+        &mut self,
+        definitions: &[Definition],
+        body: &(impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync),
+        finish: Finish<T>,
+        most_kept: Option<usize>,
+    ) -> Result<Vec<T>, E> {
         self.all_or_nothing(definitions, |module, undo| {
-            let started: Vec<Result<Started, E>> = if module.debug.borrow().is_on() {
+            let started: Vec<Result<Started<T>, E>> = if module.debug.borrow().is_on() {
                 let build = |(at, it)| module.build_described(it, |f| body(at, f));
-                definitions.iter().enumerate().map(|it| build(it).map(Started::Built)).collect()
+                definitions
+                    .iter()
+                    .enumerate()
+                    .map(|it| Ok(Started::Built(Box::new(build(it)?))))
+                    .collect()
             } else {
-                module.start_all(definitions, &body)
+                module.start_all(definitions, body, finish, most_kept)
             };
             let mut stages = Vec::with_capacity(started.len());
             for started in started {
                 stages.push(match started? {
                     Started::Built(built) => {
-                        let graph = module.take_data(built, undo)?;
+                        let graph = module.take_data(*built, undo)?;
                         #[cfg(feature = "snapshot")]
-                        module.built.keep(
-                            module.functions.len() + stages.len(),
-                            &graph,
-                            &module.rules,
-                        );
-                        Started::Built((graph, Vec::new()))
+                        if most_kept.is_some() {
+                            let position = module.functions.len() + stages.len();
+                            module.built.keep(position, &graph, &module.rules);
+                        }
+                        Started::Built(Box::new((graph, Vec::new())))
                     }
                     finished => finished,
                 });
             }
-            Ok(module.finish_all(stages)?)
+            Ok(module.finish_all(stages, finish)?)
         })
     }
 
     /// Builds functions in parallel. Each is finished while it is in the cache, and its graph freed,
     /// unless its data has to join the module first or a snapshot may want that graph.
-    fn start_all<E: From<Error> + Send>(
+    fn start_all<T: Send, E: From<Error> + Send>(
         &self,
         definitions: &[Definition],
         body: &(impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync),
-    ) -> Vec<Result<Started, E>> {
+        finish: Finish<T>,
+        most_kept: Option<usize>,
+    ) -> Vec<Result<Started<T>, E>> {
         let (scope, pipeline) = (self.scope(), self.pipelines());
         let start = |(own, earlier_nodes): &mut (Lent, usize), (at, definition)| {
             let (graph, data) = scope.build(definition, &RefCell::default(), |f| body(at, f))?;
-            let may_be_kept = cfg!(feature = "snapshot") && *earlier_nodes <= MOST_KEPT_NODES;
+            let may_be_kept = Some(*earlier_nodes) <= most_kept;
             *earlier_nodes += graph.store().node_count();
             Ok(match may_be_kept || !data.is_empty() {
-                true => Started::Built((graph, data)),
+                true => Started::Built(Box::new((graph, data))),
                 false => Started::Finished(finish(own, graph, scope.globals)),
             })
         };
@@ -163,17 +204,18 @@ impl Module {
             let graph = module.take_data(built, undo)?;
             #[cfg(feature = "snapshot")]
             module.built.keep(module.functions.len(), &graph, &module.rules);
-            Ok::<_, E>(vec![finish(&mut module.pipeline, graph, &module.globals)?])
+            module.functions.push(schedule(&mut module.pipeline, graph, &module.globals)?);
+            Ok::<_, E>(())
         })?;
         Ok(&self.functions[self.functions.len() - 1])
     }
 
-    /// Introduces the definitions, and adds the functions that `work` makes for them.
-    fn all_or_nothing<E: From<Error>>(
+    /// Introduces the definitions, and takes them back if `work` fails.
+    fn all_or_nothing<T, E: From<Error>>(
         &mut self,
         definitions: &[Definition],
-        work: impl FnOnce(&mut Module, &mut Undo) -> Result<Vec<dag::Function>, E>,
-    ) -> Result<(), E> {
+        work: impl FnOnce(&mut Module, &mut Undo) -> Result<T, E>,
+    ) -> Result<T, E> {
         if self.target.convention.is_none() && !self.target.machine.is_portable() {
             return Err(Error::unsupported(self.target, "calling convention").into());
         }
@@ -193,8 +235,7 @@ impl Module {
                         self.globals[id].debug = Some(subprogram);
                     }
                 }
-                self.functions.extend(functions);
-                Ok(())
+                Ok(functions)
             }
             Err(error) => {
                 self.debug.get_mut().forget_functions();
@@ -252,10 +293,14 @@ impl Module {
     }
 
     /// The earliest function's error wins.
-    fn finish_all(&self, all: Vec<Started>) -> Result<Vec<dag::Function>, Error> {
+    fn finish_all<T: Send>(
+        &self,
+        all: Vec<Started<T>>,
+        finish: Finish<T>,
+    ) -> Result<Vec<T>, Error> {
         let globals = &self.globals;
         let finish = |own: &mut Lent, started| match started {
-            Started::Built((graph, _)) => finish(own, graph, globals),
+            Started::Built(built) => finish(own, built.0, globals),
             Started::Finished(outcome) => outcome,
         };
         let done: Vec<_> = all.into_par_iter().map_init(self.pipelines(), finish).collect();
@@ -279,14 +324,19 @@ impl Scope<'_> {
     }
 }
 
-/// Takes a function as far as its schedule.
-fn finish(
+fn schedule(
     pipeline: &mut Pipeline,
     graph: Graph,
     globals: &Globals,
 ) -> Result<dag::Function, Error> {
     let first = if graph.shell().machine().is_portable() { Pass::Schedule } else { Pass::Lower };
-    Ok(pipeline.run(graph, first..=Pass::Schedule, globals)?.into_dags()?)
+    Ok(pipeline
+        .run_toward(Pass::Emit, graph.into(), first..=Pass::Schedule, globals)?
+        .into_dags()?)
+}
+
+fn encode(pipeline: &mut Pipeline, graph: Graph, globals: &Globals) -> Result<Code, Error> {
+    Ok(pipeline.run(graph, Pass::Lower..=Pass::Encode, globals)?.into_code()?)
 }
 
 fn infallible(body: impl FnOnce(&Body<'_, '_>)) -> impl FnOnce(&Body<'_, '_>) -> Result<(), Error> {

@@ -1,10 +1,12 @@
 //! The IR module that goes with the MIR. It holds the data and the debug metadata, but no code.
 
+use std::collections::HashSet;
+
 use dagmir_core::{
     Address, CType, Data, Global, GlobalKind, Label, Linkage, Parameter, Piece, Signature,
 };
 use dagmir_lower::Convention;
-use dagmir_mir::text::quote;
+use dagmir_mir::text::{quote, spell};
 
 use super::debug::{metadata, reference};
 use super::{Module, signature_of};
@@ -19,7 +21,12 @@ impl Module {
         let mut lines = Vec::new();
         lines
             .extend(self.target.llvm.map(|llvm| format!("target triple = {}", quote(llvm.triple))));
-        lines.extend(self.globals.iter().map(|(name, global)| declaration(name, global)));
+        // A stand-in for the body of a compiled function would be taken for its code.
+        let compiled = HashSet::<_>::from_iter(self.compiled.iter().map(|code| spell(&code.name)));
+        lines.extend(self.globals.iter().map(|(name, global)| match compiled.contains(name) {
+            true => declaration(name, &Global::declared(global.kind.clone())),
+            false => declaration(name, global),
+        }));
         let [cpu, features] = [self.subtarget.cpu(), self.subtarget.features()].map(quote);
         lines.push(format!(
             r#"attributes #0 = {{ uwtable "target-cpu"={cpu} "target-features"={features} }}"#

@@ -55,6 +55,8 @@ pub struct Module {
     subtarget: Subtarget,
     globals: Globals,
     functions: Vec<dag::Function>,
+    /// The functions of which it has only the machine code.
+    compiled: Vec<Code>,
     debug: RefCell<debug::DebugBuilder>,
     /// Takes each function as far as its schedule when it is defined.
     pipeline: Lent,
@@ -88,6 +90,7 @@ impl Module {
             },
             globals: Globals::new(),
             functions: Vec::new(),
+            compiled: Vec::new(),
             debug: RefCell::default(),
             pipeline,
             rules: None,
@@ -198,7 +201,8 @@ impl Module {
         self.introduce(name, Global::defined(GlobalKind::Data(Some(data)), linkage))
     }
 
-    /// Its functions, in the order of their definitions.
+    /// Its functions, in the order of their definitions, but for those that are
+    /// [compiled](Module::compile_all) already.
     pub fn functions(&self) -> &[dag::Function] {
         &self.functions
     }
@@ -211,6 +215,7 @@ impl Module {
 
     /// The MIR of all its functions, with an IR module that declares what they name.
     pub fn emit(&self) -> Result<mir::Module, Error> {
+        self.expect_dags()?;
         let target = self.target;
         let functions = self.map_functions(
             || Lent::new(target),
@@ -230,19 +235,27 @@ impl Module {
         Ok(elf.write(&self.code(elf.debug_info)?)?)
     }
 
+    fn expect_dags(&self) -> Result<(), Error> {
+        let Some(code) = self.compiled.first() else { return Ok(()) };
+        let why = "is machine code already: define it with `define_all`, and not `compile_all`";
+        Err(Error::Symbol { name: code.name.clone(), why: why.into() })
+    }
+
     fn encoder(&self) -> Result<&'static dyn Encoder, Error> {
         self.target.encoder.ok_or_else(|| Error::unsupported(self.target, "encoder"))
     }
 
     fn code(&self, debug_info: Option<&DebugInfo>) -> Result<Vec<Code>, Error> {
         let target = self.target;
-        self.map_functions(
+        let mut code = self.map_functions(
             || Lent::new(target),
             |pipeline, function, globals| {
                 let context = Described(globals, debug_info);
                 Ok(pipeline.run(function, Pass::Emit..=Pass::Encode, &context)?.into_code()?)
             },
-        )
+        )?;
+        code.splice(..0, self.compiled.iter().cloned());
+        Ok(code)
     }
 
     /// Writes its [object file](Module::object). If that fails, a file that was there stays as it was.
@@ -324,6 +337,10 @@ impl Context for Described<'_> {
     fn debug_info(&self) -> Option<&DebugInfo> {
         self.1
     }
+
+    fn is_timed(&self) -> bool {
+        false
+    }
 }
 
 fn global<'g>(globals: &'g Globals, name: &str) -> Result<&'g Global, UnknownName> {
@@ -375,6 +392,9 @@ impl fmt::Display for Module {
         let mut header = String::new();
         dag::write_header(&mut header, self.target.machine, Some(&self.ir()));
         f.write_str(&header)?;
+        self.compiled
+            .iter()
+            .try_for_each(|code| writeln!(f, "; @{} is machine code", spell(&code.name)))?;
         self.functions.iter().try_for_each(|function| write!(f, "\n{function}"))
     }
 }

@@ -53,6 +53,7 @@ impl Module {
         chosen: Option<Target>,
         last: Option<Pass>,
     ) -> Result<Vec<String>, Error> {
+        self.expect_dags()?;
         let is_portable = self.target.machine.is_portable();
         match chosen {
             Some(other) if !std::ptr::eq(other.machine, self.target.machine) => {

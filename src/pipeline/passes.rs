@@ -39,7 +39,7 @@ passes![
             }
             let (subtarget, selector) = (graph.shell().subtarget().clone(), &run.pipeline.selector);
             let has_rule = |opcode, ty| selector.as_ref().is_some_and(|it| it.rules().table().has_rule(&subtarget, opcode, ty));
-            Ok(dagmir_lower::lower(graph, convention, run.context.globals(), &has_rule)?.into())
+            Ok(dagmir_lower::lower(graph, convention, run.context.globals(), &has_rule, run.call_frames)?.into())
         },
     },
     /// Needs a lowered graph, or generic MIR. Leaves no `G_*` opcode, and only types that registers

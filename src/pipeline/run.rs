@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use dagmir_dag::{self as dag, Graph};
+use dagmir_lower::CallFrames;
 use dagmir_mir as mir;
 use dagmir_select::Selector;
 
@@ -16,7 +17,9 @@ pub(super) struct Run<'a> {
     pub(super) context: &'a dyn Context,
     /// Whether it goes on past allocation. If not, what it leaves must suit `llc`.
     pub(super) builds_frames: bool,
-    /// Whether emission is among its passes, so that nobody sees a schedule.
+    /// If the frame is built in this run, nobody sees the call frames that are empty.
+    pub(super) call_frames: CallFrames,
+    /// Whether the function is on its way to emission, for which the simplest schedule will do.
     pub(super) emits: bool,
     /// Whether the function has been emitted in this run, and so is known to be selected.
     pub(super) has_emitted: bool,
@@ -31,7 +34,8 @@ impl<'a> Run<'a> {
             pipeline,
             context,
             builds_frames,
-            emits: false,
+            call_frames: CallFrames::Always,
+            emits: last >= Pass::Emit,
             has_emitted: false,
             lap: context.is_timed().then(|| (Instant::now(), Duration::ZERO)),
         }
@@ -42,7 +46,9 @@ impl<'a> Run<'a> {
         mut function: Form<'f>,
         passes: impl Iterator<Item = Pass> + Clone,
     ) -> Result<Form<'f>, Error> {
-        self.emits = passes.clone().any(|pass| pass == Pass::Emit);
+        if passes.clone().any(|pass| pass == Pass::Frame) {
+            self.call_frames = CallFrames::IfUsed;
+        }
         let (verify_each, mut is_sound) = (self.pipeline.options.verify_each, false);
         for pass in passes {
             if let Form::Code(_) = function {

@@ -109,6 +109,13 @@ fn threads_give_what_one_does() {
     let definitions = Vec::from_iter(names.iter().map(|it| Definition::new(it, signature.clone())));
     parallel.define_all(&definitions, body).unwrap();
     assert!(parallel.object().unwrap() == serial.object().unwrap());
+
+    let mut compiled = Module::new(target());
+    compiled.compile_all(&definitions, body).unwrap();
+    assert!(compiled.object().unwrap() == serial.object().unwrap());
+    assert!(compiled.functions().is_empty());
+    assert!(compiled.emit().unwrap_err().to_string().contains("is machine code already"));
+    assert!(!compiled.to_string().contains("define "));
 }
 
 /// Each shape has this many variables and blocks, and would take hours if time went to each pair.

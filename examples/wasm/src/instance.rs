@@ -35,7 +35,7 @@ pub(crate) fn compile(program: &Program, target: Target) -> Result<Module> {
     spaces(Space::Bytes, program.data.len())?;
     spaces(Space::Elements, program.elements.len())?;
 
-    module.define_all(&definitions, |position, f| {
+    module.compile_all(&definitions, |position, f| {
         let (_, ty) = program.function((imported + position) as u32);
         Translator::new(f, program).function(ty, &program.bodies[position])
     })?;

@@ -15,6 +15,7 @@ pub(crate) struct HeldTypes {
     /// The vectors that are legalised, but that a node which was selected by hand has too.
     whole: Vec<Type>,
     are_all: bool,
+    are_usual: bool,
 }
 
 impl HeldTypes {
@@ -59,7 +60,7 @@ impl HeldTypes {
         let (mut whole, others): (Vec<_>, Vec<_>) =
             held.partition(|&ty| register_type(ty, has_rule) == Some(ty));
         whole.retain(|ty| uses[ty].is_selected);
-        HeldTypes { are_all: others.len() == uses.len(), others, whole }
+        HeldTypes { are_all: others.len() == uses.len(), are_usual: uses.is_empty(), others, whole }
     }
 
     #[inline]
@@ -78,6 +79,11 @@ impl HeldTypes {
     /// Whether a vector has to be left in a register, since any reader may be selected already.
     pub(crate) fn needs_register(&self, ty: Type) -> bool {
         self.whole.contains(&ty)
+    }
+
+    /// Whether every target has all of the function's types.
+    pub(crate) fn are_usual(&self) -> bool {
+        self.are_usual
     }
 
     /// Whether every value of the function, as it came, has one.
