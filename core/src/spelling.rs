@@ -66,7 +66,12 @@ pub fn quote(text: impl AsRef<[u8]>) -> String {
 
 /// How IR and MIR spell the name `text`: bare where they can, and otherwise in quotes.
 pub fn spell(text: &str) -> Cow<'_, str> {
-    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
+    // With no branch, this becomes vector code for the long names of C++ and Rust.
+    let is_bare = |byte: u8| {
+        let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+        is_letter | byte.is_ascii_digit() | (byte.wrapping_sub(b'-') < 2) | (byte == b'_')
+    };
+    let are_bare = text.bytes().fold(true, |all, byte| all & is_bare(byte));
     let starts_well = text.bytes().next().is_some_and(|first| !first.is_ascii_digit());
-    if starts_well && text.bytes().all(is_bare) { text.into() } else { quote(text).into() }
+    if starts_well && are_bare { text.into() } else { quote(text).into() }
 }

@@ -1,8 +1,12 @@
 //! Selects functions.
 
-use dagmir_core::Globals;
+use std::cell::RefCell;
+
+use dagmir_core::{Globals, Type};
 use dagmir_dag::{self as dag, ErrorKind, Graph, NodeId};
+use dagmir_mir::machine::{Opcode, Subtarget};
 use dagmir_mir::{self as mir, InstrId, Properties};
+use rustc_hash::FxHashMap;
 
 use crate::choice::choices;
 use crate::execute::{self, Buffers};
@@ -15,18 +19,41 @@ pub struct Selector {
     rules: Rules,
     buffers: Buffers,
     links: Links,
+    coverage: RefCell<Coverage>,
+}
+
+/// The answers of [`Selector::has_rule`] for the last processor.
+#[derive(Default)]
+struct Coverage {
+    subtarget: Option<Subtarget>,
+    known: FxHashMap<(Opcode, Type), bool>,
 }
 
 impl Selector {
     /// A selector that has used no rule yet.
     pub fn new(rules: &Rules) -> Selector {
         let buffers = Buffers::new(rules.table().header.rule_count as usize);
-        Selector { rules: rules.clone(), buffers, links: Links::default() }
+        Selector {
+            rules: rules.clone(),
+            buffers,
+            links: Links::default(),
+            coverage: RefCell::default(),
+        }
     }
 
     /// Its rules.
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+
+    /// What [`Table::has_rule`](crate::Table::has_rule) says, without searching its rules each time.
+    pub fn has_rule(&self, subtarget: &Subtarget, opcode: Opcode, ty: Type) -> bool {
+        let coverage = &mut *self.coverage.borrow_mut();
+        if coverage.subtarget.as_ref() != Some(subtarget) {
+            *coverage = Coverage { subtarget: Some(subtarget.clone()), ..Coverage::default() };
+        }
+        let search = || self.rules.table().has_rule(subtarget, opcode, ty);
+        *coverage.known.entry((opcode, ty)).or_insert_with(search)
     }
 
     /// Whether a function has generic nodes, or registers that only rules can give a class.
@@ -107,7 +134,7 @@ impl Selector {
         if !has_work || function.properties.contains(Properties::FAILED_ISEL) {
             return Ok(());
         }
-        let Selector { rules, buffers, links } = self;
+        let Selector { rules, buffers, links, .. } = self;
         let header = &rules.table().header;
         subject::mir::read(function, globals, header, &mut buffers.subject, links)?;
         execute::run(rules, &Mir { function, links }, buffers)?;

@@ -37,8 +37,8 @@ passes![
             if run.pipeline.selector.is_none() && run.pipeline.has_rules() && graph.needs().selection {
                 run.apart("rules", |pipeline| pipeline.selector().map(drop))?;
             }
-            let (subtarget, selector) = (graph.shell().subtarget().clone(), &run.pipeline.selector);
-            let has_rule = |opcode, ty| selector.as_ref().is_some_and(|it| it.rules().table().has_rule(&subtarget, opcode, ty));
+            let (subtarget, selector) = (graph.shell().subtarget().clone(), run.pipeline.selector.as_ref());
+            let has_rule = |opcode, ty| selector.is_some_and(|it| it.has_rule(&subtarget, opcode, ty));
             Ok(dagmir_lower::lower(graph, convention, run.context.globals(), &has_rule, run.call_frames)?.into())
         },
     },

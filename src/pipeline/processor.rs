@@ -36,7 +36,8 @@ pub fn ir_processors(
     cpu: &str,
     features: &str,
 ) -> Result<Vec<Subtarget>, Error> {
-    let (machine, mut known) = (target.machine, std::collections::HashMap::new());
+    use std::collections::hash_map::{Entry, HashMap};
+    let (machine, mut known, mut by_text) = (target.machine, HashMap::new(), HashMap::new());
     let subtarget = |index| {
         let (own_cpu, own) = file.processor(index);
         // Many functions share the very same text, which is long.
@@ -44,10 +45,12 @@ pub fn ir_processors(
         if let Some(subtarget) = known.get(&key) {
             return Ok(Subtarget::clone(subtarget));
         }
-        let changes = Vec::from_iter(machine.known_changes(own).chain([features])).join(",");
-        let new =
-            processor(target, own_cpu.filter(|&it| machine.has_cpu(it)).unwrap_or(cpu), &changes)?;
-        Ok(known.entry(key).or_insert(new).clone())
+        if let Entry::Vacant(place) = by_text.entry((own_cpu, own)) {
+            let changes = Vec::from_iter(machine.known_changes(own).chain([features])).join(",");
+            let cpu = own_cpu.filter(|&it| machine.has_cpu(it)).unwrap_or(cpu);
+            place.insert(processor(target, cpu, &changes)?);
+        }
+        Ok(known.entry(key).or_insert(by_text[&(own_cpu, own)].clone()).clone())
     };
     (0..file.names().len()).map(subtarget).collect()
 }

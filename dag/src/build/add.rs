@@ -25,6 +25,13 @@ impl Builder<'_> {
         self.result(self.add_instruction(opcode, node, operands, &[ty], &[]), 0)
     }
 
+    /// The same with no result.
+    #[track_caller]
+    pub(super) fn add_effect(&self, opcode: Opcode, operands: &[Operand], memory: Run) {
+        let node = Node { memory, ..Node::new(Op::Instr(opcode)) };
+        self.add_instruction(opcode, node, operands, &[], &[]);
+    }
+
     /// Adds an instruction, glued after the copies that fill the registers which it reads.
     #[inline(always)]
     #[track_caller]

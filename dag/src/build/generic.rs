@@ -18,8 +18,8 @@ impl Builder<'_> {
     /// Ends the current block with a `G_BRCOND` on an `i1`, and a `G_BR`.
     #[track_caller]
     pub fn branch(&self, condition: Value, then: Block, otherwise: Block) {
-        self.node(Opcode::G_BRCOND, (condition, then)).add();
-        self.node(Opcode::G_BR, otherwise).add();
+        self.effect(Opcode::G_BRCOND, (condition, then));
+        self.effect(Opcode::G_BR, otherwise);
     }
 
     /// Ends the current block, and the program, with an illegal instruction or a breakpoint.

@@ -4,9 +4,7 @@ use dagmir_core::Type;
 use dagmir_mir::machine::Opcode;
 use dagmir_mir::{AtomicOrdering, LowType, MemFlags, MemOperand, Run};
 
-use super::input::Operands;
 use super::{Builder, Slot, State, Term, Value};
-use crate::{Node, Op};
 
 /// Where an access to memory goes, and how. An address or a [`Slot`] converts to it, and so does a
 /// pair of either and an offset in bytes.
@@ -100,10 +98,8 @@ impl Builder<'_> {
     #[track_caller]
     pub fn store(&self, value: Value, to: impl Into<Access>) {
         let (address, access) = self.access(to.into(), MemFlags::STORE, Some(self.type_of(value)));
-        let (opcode, mut operands) = (Opcode::G_STORE, Operands::new());
-        self.gather([value, address], &mut operands);
-        let node = Node { memory: self.shared_access(access), ..Node::new(Op::Instr(opcode)) };
-        self.add_instruction(opcode, node, &operands, &[], &[]);
+        let operands = [self.operand(value.into()), self.operand(address.into())];
+        self.add_effect(Opcode::G_STORE, &operands, self.shared_access(access));
     }
 
     /// Changes memory in one step, by an opcode such as `G_ATOMICRMW_ADD`, and gives what was there.

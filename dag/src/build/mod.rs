@@ -224,6 +224,15 @@ impl<'a> Builder<'a> {
         self.add_plain(opcode, ty, &all, (flags - InstrFlags::BUNDLED, Run::default()))
     }
 
+    /// Adds an instruction that has no result.
+    #[inline]
+    #[track_caller]
+    pub fn effect(&self, opcode: Opcode, operands: impl Inputs) {
+        let (opcode, mut all) = (self.own_opcode(opcode), input::Operands::new());
+        self.gather(operands, &mut all);
+        self.add_effect(opcode, &all, Run::default());
+    }
+
     /// Starts on an instruction, for what [`Builder::op`] cannot say.
     #[track_caller]
     pub fn node(&self, opcode: Opcode, operands: impl Inputs) -> Draft<'_, 'a> {

@@ -145,7 +145,7 @@ impl<'t, 'm, 'a> Translator<'t, 'm, 'a> {
             Br { relative_depth } => self.jump(relative_depth),
             BrIf { relative_depth } => {
                 let (condition, to) = (self.condition(), self.carry(relative_depth));
-                f.node(G::G_BRCOND, (condition, to)).add();
+                f.effect(G::G_BRCOND, (condition, to));
                 self.branched_to = Some(to);
             }
             BrTable { ref targets } => {
@@ -230,7 +230,7 @@ impl<'t, 'm, 'a> Translator<'t, 'm, 'a> {
 
     fn jump(&mut self, depth: u32) {
         let to = self.carry(depth);
-        self.f.node(G::G_BR, to).add();
+        self.f.effect(G::G_BR, to);
     }
 
     /// Goes on at the innermost label, which the current block may fall through to.

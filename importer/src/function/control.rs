@@ -132,7 +132,7 @@ impl Reader<'_, '_, '_> {
     pub(super) fn branch(&mut self) -> Outcome {
         if self.p.lex.eat_word("label") {
             let to = self.block()?;
-            self.f.node(G::G_BR, to).add();
+            self.f.effect(G::G_BR, to);
             return self.end_with([].into_iter());
         }
         let condition = self.value_of_type(Ty::Number(Type::I1))?;
@@ -141,7 +141,7 @@ impl Reader<'_, '_, '_> {
         self.p.lex.expect(b',')?;
         let otherwise = self.label()?;
         match then == otherwise {
-            true => _ = self.f.node(G::G_BR, then).add(),
+            true => self.f.effect(G::G_BR, then),
             false => self.f.branch(condition, then, otherwise),
         }
         self.end_with([then, otherwise].into_iter())

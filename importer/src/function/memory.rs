@@ -126,11 +126,11 @@ impl Reader<'_, '_, '_> {
         let (address, access) =
             (self.value_of_type(Ty::POINTER)?, self.access(ty, is_volatile, excluded)?);
         let store = |(leaf, value): ((u64, Type), Value)| {
-            let node = self.f.node(G::G_STORE, (value, self.offset(address, leaf.0.cast_signed())));
-            match access.is_ordinary(leaf) {
-                true => node.add(),
-                false => access.describe(node, MemFlags::STORE, leaf).add(),
-            };
+            let operands = (value, self.offset(address, leaf.0.cast_signed()));
+            if access.is_ordinary(leaf) {
+                return self.f.effect(G::G_STORE, operands);
+            }
+            access.describe(self.f.node(G::G_STORE, operands), MemFlags::STORE, leaf).add();
         };
         match ty.value() {
             Some(value) => store(((0, value), values[0])),

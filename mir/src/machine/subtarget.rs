@@ -272,7 +272,9 @@ impl Features {
 
     /// A feature only implies earlier ones, so one pass finds all that lose their footing.
     fn disable(&self, enabled: &mut [bool], feature: usize) {
-        enabled[feature] = false;
+        if !std::mem::take(&mut enabled[feature]) {
+            return;
+        }
         for later in feature + 1..enabled.len() {
             enabled[later] &=
                 self.implied_by(later).iter().all(|&implied| enabled[usize::from(implied)]);
