@@ -41,8 +41,21 @@ impl Form<'_> {
     pub fn into_mir(self) -> Result<mir::Function, dag::Error> {
         match self {
             Form::Mir(function) => Ok(function),
-            Form::Code(_) => Err(self.mismatch("has been encoded already")),
-            other => Err(other.mismatch("has not been emitted yet")),
+            other => Err(other.not_mir()),
+        }
+    }
+
+    pub(super) fn mir_mut(&mut self) -> Result<&mut mir::Function, dag::Error> {
+        match self {
+            Form::Mir(function) => Ok(function),
+            other => Err(other.not_mir()),
+        }
+    }
+
+    fn not_mir(&self) -> dag::Error {
+        match self {
+            Form::Code(_) => self.mismatch("has been encoded already"),
+            _ => self.mismatch("has not been emitted yet"),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use dagmir_mir as mir;
 use dagmir_mir::text::UnknownName;
 
 use super::run::Run;
@@ -16,7 +17,13 @@ pub(super) struct Entry {
     pub(super) is_trusted: bool,
     /// It is asked before MIR has been verified.
     pub(super) has_work: fn(&Pipeline, &Form<'_>) -> bool,
-    pub(super) run: for<'f> fn(&mut Run<'_>, Form<'f>) -> Result<Form<'f>, Error>,
+    pub(super) run: Work,
+}
+
+/// What a pass does. A form is over a kilobyte, so moving it shows in a small function.
+pub(super) enum Work {
+    Convert(for<'f> fn(&mut Run<'_>, Form<'f>) -> Result<Form<'f>, Error>),
+    Edit(fn(&mut Run<'_>, &mut mir::Function) -> Result<(), Error>),
 }
 
 /// The functions that a pass works on.

@@ -6,6 +6,7 @@ use dagmir_passes::{self as passes, FrameBuilder, FramePointer};
 use dagmir_regalloc as regalloc;
 use dagmir_select::Selector;
 
+use super::pass::Work::{Convert, Edit};
 use super::pass::{Entry, Takes, passes};
 use super::{Context, Form};
 use crate::Error;
@@ -21,7 +22,7 @@ passes![
             let (needs, can_legalize) = (function.needs(), pipeline.target.convention.is_some() && pipeline.has_rules());
             function.is_portable() || needs.lowering || needs.selection && can_legalize
         },
-        run: |run, function| {
+        run: Convert(|run, function| {
             let target = run.pipeline.target;
             let convention = target
                 .convention
@@ -40,7 +41,7 @@ passes![
             let (subtarget, selector) = (graph.shell().subtarget().clone(), run.pipeline.selector.as_ref());
             let has_rule = |opcode, ty| selector.is_some_and(|it| it.has_rule(&subtarget, opcode, ty));
             Ok(dagmir_lower::lower(graph, convention, run.context.globals(), &has_rule, run.call_frames)?.into())
-        },
+        }),
     },
     /// Needs a lowered graph, or generic MIR. Leaves no `G_*` opcode, and only types that registers
     /// hold.
@@ -56,7 +57,7 @@ passes![
             Form::Dags(dags) => Selector::is_needed(dags),
             Form::Code(_) => false,
         },
-        run: |run, function| {
+        run: Convert(|run, function| {
             if run.pipeline.selector.is_none() {
                 run.apart("rules", |pipeline| pipeline.selector().map(drop))?;
             }
@@ -71,7 +72,7 @@ passes![
             run.pipeline.selector()?.select(&mut graph, globals)?;
             graph.improve(old_nodes, &run.pipeline.target.tuning);
             Ok(graph.into())
-        },
+        }),
     },
     /// Needs a graph, or DAGs. Leaves DAGs that have a schedule each.
     Schedule {
@@ -82,7 +83,7 @@ passes![
             pipeline.options.reschedule.is_some()
                 || !matches!(function, Form::Dags(dags) if dags.is_scheduled())
         },
-        run: |run, function| {
+        run: Convert(|run, function| {
             let mut dags = run.dags(function)?.into_owned();
             match run.pipeline.options.reschedule {
                 Some(order) => Scheduler::new(order).reschedule(&mut dags)?,
@@ -96,7 +97,7 @@ passes![
                 }
             }
             Ok(dags.into())
-        },
+        }),
     },
     /// Needs selected DAGs. Leaves machine instructions in SSA form.
     Emit {
@@ -104,11 +105,11 @@ passes![
         takes: Takes::Nodes,
         is_trusted: true,
         has_work: |_, _| true,
-        run: |run, function| {
+        run: Convert(|run, function| {
             let dags = run.dags(function)?;
             run.has_emitted = true;
             Ok(run.pipeline.emitter().emit(&dags)?.into())
-        },
+        }),
     },
     /// Needs selected MIR in SSA form, and passes any other on. Leaves no pseudo instruction that
     /// takes virtual registers or blocks of its own. If frames are to be built, it first shares
@@ -118,21 +119,21 @@ passes![
         takes: Takes::Mir,
         is_trusted: true,
         has_work: |_, _| true,
-        run: |run, function| {
-            let (mut function, target) = (function.into_mir()?, run.pipeline.target);
+        run: Edit(|run, function| {
+            let target = run.pipeline.target;
             function.mark_returns_twice(run.context.globals());
             if function.properties.intersects(Properties::UNVERIFIED)
                 || !run.has_emitted && function.stage() != Stage::Selected
             {
-                return Ok(function.into());
+                return Ok(());
             }
             if run.builds_frames {
-                passes::share_slots(&mut function);
-                passes::estimate_probabilities(&mut function);
+                passes::share_slots(function);
+                passes::estimate_probabilities(function);
             }
-            passes::expand_pseudos_in_place(&mut function, target.allocation.pseudos())?;
-            Ok(function.into())
-        },
+            passes::expand_pseudos_in_place(function, target.allocation.pseudos())?;
+            Ok(())
+        }),
     },
     /// Needs selected MIR in SSA form. Leaves no virtual register and no `PHI`.
     Regalloc {
@@ -140,7 +141,7 @@ passes![
         takes: Takes::Mir,
         is_trusted: true,
         has_work: |_, _| true,
-        run: |run, function| {
+        run: Convert(|run, function| {
             let (function, context) = (function.into_mir()?, run.context);
             let (target, options) = (run.pipeline.target, run.pipeline.options);
             let frames = target.frames.filter(|_| run.builds_frames);
@@ -163,7 +164,7 @@ passes![
                 run.apart("check", |_| regalloc::check(&function, &allocated, target.allocation))?;
             }
             Ok(allocated.into())
-        },
+        }),
     },
     /// Needs allocated MIR. Leaves its blocks in their final order, with no needless jump.
     Layout {
@@ -171,13 +172,14 @@ passes![
         takes: Takes::Mir,
         is_trusted: true,
         has_work: |_, function| lacks_frame(function),
-        run: |run, function| {
-            let (mut function, target) = (allocated(function)?, run.pipeline.target);
+        run: Edit(|run, function| {
+            expect_allocated(function)?;
+            let target = run.pipeline.target;
             let jump = |to| target.allocation.jump(to);
             let abi = target.frames.and_then(|frames| frames.abi(function.subtarget()));
-            passes::lay_out_blocks(&mut function, target.branches, &jump, abi);
-            Ok(function.into())
-        },
+            passes::lay_out_blocks(function, target.branches, &jump, abi);
+            Ok(())
+        }),
     },
     /// Needs allocated MIR. Leaves a prologue and epilogues, and no operand that is a stack object.
     Frame {
@@ -185,14 +187,15 @@ passes![
         takes: Takes::Mir,
         is_trusted: true,
         has_work: |_, function| lacks_frame(function),
-        run: |run, function| {
-            let (mut function, target) = (allocated(function)?, run.pipeline.target);
+        run: Edit(|run, function| {
+            expect_allocated(function)?;
+            let target = run.pipeline.target;
             let frames = target.frames.ok_or_else(|| Error::unsupported(target, "frame layout"))?;
-            let asked = frame_pointer(run.context, &function);
+            let asked = frame_pointer(run.context, function);
             let builder = &mut run.pipeline.frame_builder;
-            builder.get_or_insert_with(|| FrameBuilder::new(frames)).build(&mut function, asked)?;
-            Ok(function.into())
-        },
+            builder.get_or_insert_with(|| FrameBuilder::new(frames)).build(function, asked)?;
+            Ok(())
+        }),
     },
     /// Needs MIR with its frame. Leaves no `COPY`, and no pseudo that the encoder does not take.
     LatePseudos {
@@ -200,11 +203,11 @@ passes![
         takes: Takes::Mir,
         is_trusted: true,
         has_work: |_, _| true,
-        run: |run, function| {
-            let mut function = allocated(function)?;
-            passes::expand_late_pseudos(&mut function, run.pipeline.target.late_pseudos)?;
-            Ok(function.into())
-        },
+        run: Edit(|run, function| {
+            expect_allocated(function)?;
+            passes::expand_late_pseudos(function, run.pipeline.target.late_pseudos)?;
+            Ok(())
+        }),
     },
     /// Needs final MIR. Leaves machine code.
     Encode {
@@ -212,13 +215,13 @@ passes![
         takes: Takes::Mir,
         is_trusted: true,
         has_work: |_, _| true,
-        run: |run, function| {
+        run: Convert(|run, function| {
             let (function, assembler) = (function.into_mir()?, run.pipeline.assembler()?);
             Ok(Form::Code(match run.context.debug_info() {
                 Some(info) => assembler.assemble_described(&function, info)?,
                 None => assembler.assemble(&function)?,
             }))
-        },
+        }),
     },
 ];
 
@@ -239,8 +242,7 @@ fn lacks_frame(function: &Form<'_>) -> bool {
 }
 
 /// Finding the stage takes a walk over the code, which what the allocator has made is spared.
-fn allocated(function: Form<'_>) -> Result<mir::Function, Error> {
-    let function = function.into_mir()?;
+fn expect_allocated(function: &mir::Function) -> Result<(), Error> {
     let refuse = |why: String| Err(Error::Symbol { name: function.name().into(), why });
     if function.properties.intersects(Properties::UNVERIFIED) {
         return refuse("is marked as a function that does not verify".into());
@@ -250,7 +252,7 @@ fn allocated(function: Form<'_>) -> Result<mir::Function, Error> {
     {
         return refuse(format!("cannot be compiled: {wrong}"));
     }
-    Ok(function)
+    Ok(())
 }
 
 /// What a function's attributes ask for.

@@ -8,6 +8,7 @@ use dagmir_lower::CallFrames;
 use dagmir_mir as mir;
 use dagmir_select::Selector;
 
+use super::pass::Work;
 use super::{Context, Form, Pass, Pipeline};
 use crate::Error;
 
@@ -63,9 +64,12 @@ impl<'a> Run<'a> {
             if is_mir && !is_sound {
                 self.verify(&function)?;
             }
-            let outcome = (entry.run)(self, function);
+            match entry.run {
+                Work::Convert(convert) => function = convert(self, function)?,
+                Work::Edit(edit) => edit(self, function.mir_mut()?)?,
+            }
             self.end_lap(entry.name);
-            (function, is_sound) = (outcome?, entry.is_trusted || verify_each);
+            is_sound = entry.is_trusted || verify_each;
             if verify_each {
                 self.verify(&function)?;
             }
