@@ -48,13 +48,16 @@ Exit status is 0 on success, 1 for bad input and 2 for bad usage.";
 /// More threads than this only cost memory.
 const MOST_JOBS: usize = 256;
 
-/// Memory below this size is worth keeping for the next function.
-const KEPT_BYTES: usize = 4 << 20;
+/// With its huge pages, compiling takes 8% less time than with glibc's, and about 15 MB more.
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     // glibc returns freed memory to the system, to fault it in again for the next function, until
     // it has seen a larger block freed.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(KEPT_BYTES)));
+    #[cfg(not(feature = "mimalloc"))]
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     run(Arguments::parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
