@@ -8,8 +8,8 @@
 //! | [`edges`], [`slots`] | | Those between blocks, and the slots |
 //! | [`rewrite`] | backwards | Nothing: it changes the function |
 //!
-//! Spilling follows Braun and Hack (2009), who extend Belady's rule to a whole graph, and the choice
-//! of registers Braun, Mallon and Hack (2010). Here they are one walk.
+//! Spilling is by Belady's rule, extended to a whole graph as by Braun and Hack (2009). Registers
+//! are chosen by preference in the same walk.
 //!
 //! Each phase before the last may give up. The function is then still in SSA form, computes what it
 //! did, and goes to the greedy allocator.
