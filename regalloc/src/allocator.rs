@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use dagmir_mir::machine::{Machine, PhysReg};
-use dagmir_mir::{Function, Globals, InstrFlags, InstrId, Properties, Stage, verify};
+use dagmir_mir::machine::{Machine, Opcode, PhysReg};
+use dagmir_mir::{
+    Function, Globals, InstrFlags, InstrId, Operand, Properties, RegSet, Stage, verify,
+};
 use dagmir_passes::{Frames, expand_pseudos};
 
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
-use crate::lower::{coalesce, leave_ssa, protect_returns_twice};
+use crate::lower::{coalesce, leave_ssa, names_missing_part, protect_returns_twice};
 use crate::registers::{RegisterInfo, Registers};
 use crate::rewrite::rewrite;
 use crate::scan::Scan;
@@ -180,6 +182,10 @@ fn allocate_greedily(
         let why = ErrorKind::Unsupported("this instruction is in a bundle");
         return Err(Error::new(&function, Some(id), why));
     }
+    if let Some(id) = function.all_instrs().find(|&id| names_missing_part(&function, id)) {
+        let why = ErrorKind::Unsupported("the result's class does not have this sub-register");
+        return Err(Error::new(&function, Some(id), why));
+    }
     let edges = leave_ssa(&mut function, registers)?;
     let flow = Flow::new(&function);
     coalesce(&mut function, registers, &flow)?;
@@ -200,11 +206,34 @@ pub(crate) fn prepared<'f>(
         let instr = function.all_instrs().find(|&id| id == pseudo.instr);
         Error::new(function, instr, ErrorKind::Pseudo(Box::new(pseudo)))
     })?;
+    if !input.properties.contains(Properties::TRACKS_LIVENESS) {
+        track_liveness(input.to_mut());
+        verify(&input).map_err(|faults| Error::new(function, None, faults.into()))?;
+    }
     if function.names_returns_twice(&Globals::new()) {
         input.to_mut().properties |= Properties::RETURNS_TWICE;
     }
     separate_locals(&mut input, hooks);
     Ok(input)
+}
+
+/// Lists the arguments of a function that has left them out. Any other live-in has to be there.
+fn track_liveness(function: &mut Function) {
+    function.properties |= Properties::TRACKS_LIVENESS;
+    let Some(&entry) = function.layout().first() else { return };
+    let (mut known, mut arguments) = (RegSet::new(function.machine()), Vec::new());
+    function[entry].live_ins.iter().for_each(|live_in| known.insert(live_in.reg));
+    for id in function.instrs(entry).filter(|&id| !function[id].is_debug()) {
+        if let (Opcode::COPY, [_, Operand::Reg(source)]) =
+            (function[id].opcode, function.operands(id))
+            && let Some(reg) = source.reg.phys().filter(|&reg| !known.contains(reg))
+        {
+            arguments.push(reg.into());
+            known.insert(reg);
+        }
+        function.effects(id).add_written(&mut known);
+    }
+    function[entry].live_ins.append(&mut arguments);
 }
 
 impl fmt::Debug for Allocator<'_> {

@@ -75,6 +75,21 @@ pub(crate) fn leave_ssa(
     Ok(edges)
 }
 
+/// Whether an instruction puts a value in a part that its result's registers do not have.
+pub(crate) fn names_missing_part(function: &Function, id: InstrId) -> bool {
+    let first = match function[id].opcode {
+        Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG => 3,
+        Opcode::REG_SEQUENCE => 2,
+        _ => return false,
+    };
+    let operands = function.operands(id);
+    let whole = operands.first().and_then(Operand::as_reg).and_then(|def| def.reg.virt());
+    let Some(class) = whole.and_then(|reg| function.vregs.class(reg)) else { return false };
+    let mut indices =
+        operands.iter().skip(first).step_by(2).filter_map(|it| sub_reg_index(function, it));
+    indices.any(|index| function.machine().with_sub_register(class, index).is_none())
+}
+
 /// The blocks themselves stay, since jump tables and block addresses may name them.
 pub(crate) fn empty_unreachable_blocks(function: &mut Function, cfg: &Cfg) {
     if cfg.reverse_postorder().len() == function.layout().len() {

@@ -161,3 +161,24 @@ fn what_cannot_be_met_is_an_error_with_its_instruction() {
     ];
     insta::assert_snapshot!(errors.map(|result| result.unwrap_err().to_string()).join("\n\n"));
 }
+
+#[test]
+fn a_part_that_the_result_lacks_is_an_error() {
+    let function =
+        parse("bb.0:\n%0:word = LI 1\n%1:word = REG_SEQUENCE %0, %subreg.hi\nFAKE_USE %1\nRET");
+    let error = allocate(&function, &Toy).unwrap_err().to_string();
+    assert!(error.contains("does not have this sub-register"), "{error}");
+}
+
+#[test]
+fn without_tracked_liveness_arguments_are_found_and_other_reads_need_a_def() {
+    let allocated = |body: &str| {
+        let mut function = parse(body);
+        function.properties -= dagmir_mir::Properties::TRACKS_LIVENESS;
+        allocate(&function, &Toy).inspect(|allocated| check(&function, allocated, &Toy).unwrap())
+    };
+    let copies = allocated("bb.0:\n%0:word = COPY $r3\n$r0 = COPY %0\nRET implicit $r0").unwrap();
+    assert!(copies.body_text().contains("liveins: $r3"));
+    let error = allocated("bb.0:\nCALL kept\nRET implicit $r0").unwrap_err().to_string();
+    assert!(error.contains("$r0 holds no value here"), "{error}");
+}
