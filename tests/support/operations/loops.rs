@@ -4,7 +4,7 @@ use super::Generator;
 use super::values::Lane;
 
 /// The start, the step and the test of a counter `%i`, whose next value is `%next`. `%n` is 1 to 4.
-const COUNTERS: [(&str, i64, &str); 11] = [
+const COUNTERS: [(&str, i64, &str); 12] = [
     ("0", 1, "ne i64 %next, %n"),
     ("0", 1, "ne i64 %i, %n"),
     ("0", 2, "ne i64 %next, %twice"),
@@ -16,6 +16,7 @@ const COUNTERS: [(&str, i64, &str); 11] = [
     ("0", 1, "ult i64 %next, %n"),
     ("%n", 1, "ne i64 %other, %twice"),
     ("0", 1, "ne i64 %next, %far"),
+    ("0", 1, "eq i64 %next, %far"),
 ];
 
 /// Each makes `%p` an address in `%table`.
@@ -88,7 +89,7 @@ impl Generator {
             let result = self.random.pick(&["%new", "%new", "%new", "%next", "%i"]);
             // Multiplied by 8, the bound `%far` would look near. The loop leaves long before it.
             let stays = if test.contains("%far") { "ult i64 %j, 9" } else { "ne i64 %a.at, 3" };
-            let exit = match test.contains("%far") || self.random.below(3) == 0 {
+            let exit = match test == "ne i64 %next, %far" || self.random.below(3) == 0 {
                 true => format!("%stays = icmp {stays}; br i1 %stays, label %latch, label %end"),
                 false => "br label %latch".into(),
             };

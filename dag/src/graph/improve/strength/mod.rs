@@ -237,6 +237,8 @@ impl Reducer<'_, '_> {
         end.constant = end.constant.wrapping_add(if tested == old.next { 0 } else { old.step });
         let (next, end) = if self.f.uses(old.value) + self.f.uses(old.next) == 3 {
             let way = end.clone().plus(-1, &old.start);
+            // A loop that goes on while they are equal does not go all the way.
+            let sweep = sweep && test.repeats == (test.predicate == IntPredicate::Ne);
             // A multiple of the way must not wrap round, or it would be met too early.
             let is_safe =
                 |by: i64| by % 2 != 0 || by.abs() < 1 << 16 && (sweep || is_short(graph, &way));

@@ -43,6 +43,8 @@ pub(super) struct Test {
     pub(super) result: ValueId,
     pub(super) predicate: IntPredicate,
     pub(super) operands: [ValueId; 2],
+    /// Whether the loop goes on if it holds.
+    pub(super) repeats: bool,
 }
 
 /// Addresses that stay at fixed distances from each other.
@@ -128,7 +130,12 @@ impl Graph {
             return None;
         };
         let dagmir_mir::Operand::IntPredicate(predicate) = leaf else { return None };
-        Some(Test { result, predicate, operands: [a, b].map(|it| self.resolve(it)) })
+        let taken = self.operands(own.back).find_map(|operand| match operand {
+            Operand::Leaf(leaf) => leaf.as_block(),
+            _ => None,
+        });
+        let (operands, repeats) = ([a, b].map(|it| self.resolve(it)), taken? == own.header);
+        Some(Test { result, predicate, operands, repeats })
     }
 
     /// The streams, and the other addresses of every round if the loop multiplies. It also notes which
