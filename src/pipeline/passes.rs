@@ -67,7 +67,7 @@ passes![
                 return Ok(function.into());
             }
             let mut graph = run.graph(function)?;
-            graph.prepare(&run.pipeline.target.tuning);
+            graph.improve_generic(&run.pipeline.target.tuning);
             let old_nodes = graph.store().node_count();
             run.pipeline.selector()?.select(&mut graph, globals)?;
             graph.improve(old_nodes, &run.pipeline.target.tuning);

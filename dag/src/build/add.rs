@@ -151,7 +151,7 @@ impl State {
         let here = cursor.ranks[cursor.node.index()];
         if cursor.ranks[id.index()] > here && self.graph.block_of(cursor.node) == self.current {
             cursor.ranks[id.index()] = here;
-            self.graph.hoist(id, cursor.node);
+            self.graph.move_beside(id, cursor.node);
         }
     }
 }

@@ -202,7 +202,7 @@ impl Construction<'_> {
             let (entry, node) = (graph.blocks()[0], Node::new(Op::Instr(opcode)));
             let first = graph.nodes(entry).next();
             let id = graph.append((entry, place), node, Effect::None, &[ty], &[]);
-            first.into_iter().for_each(|first| graph.hoist(id, first));
+            first.into_iter().for_each(|first| graph.move_beside(id, first));
             ValueId::from_index(graph.store[id].results.range().start)
         })
     }

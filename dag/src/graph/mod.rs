@@ -464,8 +464,9 @@ impl Graph {
         self.create(node, place, link, types, operands)
     }
 
-    /// Moves a node that has no effect up to `next`, and gives it that one's place in the source.
-    pub(crate) fn hoist(&mut self, id: NodeId, next: NodeId) {
+    /// Moves a node before `next`, and gives it that one's place in the source. The caller answers
+    /// for the order of effects.
+    pub(crate) fn move_beside(&mut self, id: NodeId, next: NodeId) {
         let Node { order, debug_location, .. } = self.store[next];
         let node = &mut self.store.pools.nodes[id.index()];
         (node.order, node.debug_location) = (order, debug_location);

@@ -39,7 +39,7 @@ impl Graph {
                         .any(|value| staying.contains(&self.store[value].node));
                 match stays || id == first {
                     true => _ = staying.insert(id),
-                    false => self.hoist(id, first),
+                    false => self.move_beside(id, first),
                 }
             }
         }

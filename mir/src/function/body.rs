@@ -217,6 +217,24 @@ impl Function {
         self.first_terminator(block).map_or(Position::End(block), Position::Before)
     }
 
+    /// Replaces each block that a block's terminators name. Its list of successors is left alone.
+    pub fn retarget_terminators(&mut self, block: BlockId, new: impl Fn(BlockId) -> BlockId) {
+        let mut terminator = self.first_terminator(block);
+        while let Some(id) = terminator {
+            self.retarget(id, &new);
+            terminator = self[id].next;
+        }
+    }
+
+    /// The same for one instruction.
+    pub fn retarget(&mut self, id: InstrId, new: impl Fn(BlockId) -> BlockId) {
+        for operand in self.operands_mut(id) {
+            if let Operand::Block(block, _) = operand {
+                *block = new(*block);
+            }
+        }
+    }
+
     /// An instruction, and those after it that are in one bundle with it.
     #[inline]
     pub fn bundle(&self, first: InstrId) -> impl Iterator<Item = InstrId> + Clone {

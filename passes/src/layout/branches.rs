@@ -68,7 +68,7 @@ pub(super) fn insert_jumps(
             && (Some(taken) == next || is_likelier(function, block, to, taken))
             && target.invert(function, id)
         {
-            retarget(function, id, |_| to);
+            function.retarget(id, |_| to);
             to = taken;
         }
         let edges = function[to].successors.len();
@@ -86,14 +86,6 @@ pub(super) fn insert_jumps(
 fn is_likelier(function: &Function, from: BlockId, one: BlockId, other: BlockId) -> bool {
     let chance = |to| function[from].probabilities().find(|edge| edge.0 == to).map(|edge| edge.1);
     chance(one) > chance(other)
-}
-
-pub(super) fn retarget(function: &mut Function, id: InstrId, new: impl Fn(BlockId) -> BlockId) {
-    for operand in function.operands_mut(id) {
-        if let Operand::Block(block, _) = operand {
-            *block = new(*block);
-        }
-    }
 }
 
 /// Whether `to` is a short block that ends in a computed jump, and `block` goes nowhere else. An

@@ -8,7 +8,7 @@ use dagmir_mir::{BlockId, Function, InstrId, Operand, Position, RegFlags, Succes
 use smallvec::SmallVec;
 
 use super::Continuations;
-use super::branches::{is_copyable, retarget};
+use super::branches::is_copyable;
 use super::threading::is_pinned;
 use crate::StackAbi;
 use crate::cursor::Operands;
@@ -112,11 +112,7 @@ fn block_on_edge(
     let new = |old| if old == to { block } else { old };
     function[block].live_ins = function[to].live_ins.clone();
     function[from].successors.iter_mut().for_each(|edge| edge.block = new(edge.block));
-    let mut terminator = function.first_terminator(from);
-    while let Some(id) = terminator {
-        retarget(function, id, new);
-        terminator = function[id].next();
-    }
+    function.retarget_terminators(from, new);
     continuations.resize(function.block_count(), None);
     continuations[from.index()] = continuations[from.index()].map(new);
     block

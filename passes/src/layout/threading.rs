@@ -7,7 +7,7 @@ use dagmir_mir::machine::{Opcode, OpcodeFlags};
 use dagmir_mir::{Block, BlockId, Cfg, Function, InstrId, Operand, Position, Probability};
 
 use super::Continuations;
-use super::branches::{last_condition, retarget};
+use super::branches::last_condition;
 
 /// Whether control can reach a block in a way that cannot be redirected.
 pub(super) fn is_pinned(block: &Block) -> bool {
@@ -24,11 +24,7 @@ pub(super) fn bypass_empty_blocks(function: &mut Function, continuations: &mut C
     for place in 0..function.layout().len() {
         let block = function.layout()[place];
         if function[block].successors.iter().any(|edge| new(edge.block) != edge.block) {
-            let mut terminator = function.first_terminator(block);
-            while let Some(id) = terminator {
-                retarget(function, id, new);
-                terminator = function[id].next();
-            }
+            function.retarget_terminators(block, new);
             redirect_edges(&mut function[block], new, &mut places);
         }
         let continuation = &mut continuations[block.index()];

@@ -2,7 +2,7 @@
 
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{
-    BlockId, Function, Instr, InstrId, JumpTableId, Operand, Position, Probability, Successor,
+    BlockId, Function, Instr, InstrId, JumpTableId, Position, Probability, Successor,
 };
 use rustc_hash::FxHashMap;
 
@@ -130,13 +130,5 @@ pub(crate) fn branches_directly(function: &Function, block: BlockId) -> bool {
 fn retarget(function: &mut Function, from: BlockId, old: BlockId, new: BlockId) {
     let edges = function[from].successors.iter_mut();
     edges.filter(|edge| edge.block == old).for_each(|edge| edge.block = new);
-    for id in terminators(function, from) {
-        for operand in function.operands_mut(id) {
-            if let Operand::Block(target, _) = operand
-                && *target == old
-            {
-                *target = new;
-            }
-        }
-    }
+    function.retarget_terminators(from, |to| if to == old { new } else { to });
 }

@@ -36,13 +36,13 @@ pub fn target() -> Target {
         convention: Some(&convention::Aapcs64),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
-        tuning: dagmir_dag::Tuning::sparing(12, 16)
-            .knowing(&extensions::HighBits)
-            .sharing(&[ADRP, MOVaddr, LOADgot])
-            .pairing(&[
+        tuning: dagmir_dag::Tuning::new(12, 16)
+            .with_extensions(&extensions::HighBits)
+            .with_addresses(&[ADRP, MOVaddr, LOADgot])
+            .with_pairs(&[
                 LDRXui, STRXui, LDRWui, STRWui, LDRDui, STRDui, LDRSui, STRSui, LDRQui, STRQui,
             ])
-            .addressing((-256, 4095), dagmir_dag::Index::OrOffset),
+            .with_addressing((-256, 4095), dagmir_dag::Index::OrOffset),
         llvm: Some(LlvmBackEnd {
             obstacle,
             diagnosis,

@@ -32,10 +32,10 @@ pub fn target() -> Target {
         convention: Some(&convention::Lp64d),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
-        tuning: dagmir_dag::Tuning::sparing(12, 16)
-            .knowing(&extensions::HighBits)
-            .sharing(&[PseudoLLA, PseudoLGA])
-            .addressing((-2048, 2047), dagmir_dag::Index::None),
+        tuning: dagmir_dag::Tuning::new(12, 16)
+            .with_extensions(&extensions::HighBits)
+            .with_addresses(&[PseudoLLA, PseudoLGA])
+            .with_addressing((-2048, 2047), dagmir_dag::Index::None),
         llvm: Some(LlvmBackEnd {
             obstacle: |function, _| {
                 let has_pair =

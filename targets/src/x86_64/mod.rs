@@ -38,9 +38,9 @@ pub fn target() -> Target {
         convention: Some(&convention::SystemV),
         encoder: Some(&encode::Encoding),
         rules: Some(&RULES),
-        tuning: dagmir_dag::Tuning::sparing(4, 8)
-            .knowing(&extensions::HighBits)
-            .addressing((-1 << 29, 1 << 29), dagmir_dag::Index::AndOffset),
+        tuning: dagmir_dag::Tuning::new(4, 8)
+            .with_extensions(&extensions::HighBits)
+            .with_addressing((-1 << 29, 1 << 29), dagmir_dag::Index::AndOffset),
         llvm: Some(LlvmBackEnd {
             obstacle,
             // With either, a spill slot may be enough to make a function realign its stack.

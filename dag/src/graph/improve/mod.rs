@@ -40,31 +40,31 @@ pub struct Tuning {
 
 impl Tuning {
     /// Lets loops keep so many invariants in integer registers, and in others.
-    pub fn sparing(spare_integers: u32, spare_floats: u32) -> Tuning {
+    pub fn new(spare_integers: u32, spare_floats: u32) -> Tuning {
         Tuning { spare_integers, spare_floats, ..Tuning::default() }
     }
 
     /// Has the extensions removed that change nothing.
     #[must_use]
-    pub fn knowing(self, extensions: &'static dyn Extensions) -> Tuning {
+    pub fn with_extensions(self, extensions: &'static dyn Extensions) -> Tuning {
         Tuning { extensions: Some(extensions), ..self }
     }
 
     /// Has these accesses put side by side where their words are.
     #[must_use]
-    pub fn pairing(self, pairs: &'static [Opcode]) -> Tuning {
+    pub fn with_pairs(self, pairs: &'static [Opcode]) -> Tuning {
         Tuning { pairs, ..self }
     }
 
     /// Has each of these serve its equals, up to the next call.
     #[must_use]
-    pub fn sharing(self, addresses: &'static [Opcode]) -> Tuning {
+    pub fn with_addresses(self, addresses: &'static [Opcode]) -> Tuning {
         Tuning { addresses, ..self }
     }
 
     /// Has the addresses in loops made to suit these modes.
     #[must_use]
-    pub fn addressing(self, offsets: (i32, i32), index: Index) -> Tuning {
+    pub fn with_addressing(self, offsets: (i32, i32), index: Index) -> Tuning {
         Tuning { addressing: Some(Addressing { offsets, index }), ..self }
     }
 }
@@ -95,8 +95,8 @@ impl Graph {
     }
 
     /// Before selection, sinks constants to the edges that need them, shares quotients, and
-    /// reduces the strength of the addresses in loops.
-    pub fn prepare(&mut self, tuning: &Tuning) {
+    /// reduces the strength of the addresses in loops. It does nothing without [`Tuning::addressing`].
+    pub fn improve_generic(&mut self, tuning: &Tuning) {
         if let Some(modes) = tuning.addressing.filter(|_| self.barriers.is_empty()) {
             self.sink_constants();
             self.share_quotients();

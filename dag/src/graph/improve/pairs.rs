@@ -40,14 +40,14 @@ impl Graph {
                 if effect == Effect::Writes {
                     loads.clear();
                     match store.take().filter(adjoins) {
-                        Some(earlier) => self.hoist(earlier.id, id),
+                        Some(earlier) => self.move_beside(earlier.id, id),
                         None => store = own,
                     }
                     continue;
                 }
                 store = None;
                 match loads.iter().position(adjoins) {
-                    Some(at) => self.hoist(id, loads.remove(at).id),
+                    Some(at) => self.move_beside(id, loads.remove(at).id),
                     None => loads.extend(own),
                 }
                 if loads.len() > MOST_OPEN {

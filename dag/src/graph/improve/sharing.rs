@@ -83,7 +83,7 @@ impl Graph {
             Some(earlier) => earlier,
             None => {
                 let later = self.nodes_from(Some(id)).take(WINDOW).find(divides)?;
-                self.hoist(later, id);
+                self.move_beside(later, id);
                 later
             }
         };

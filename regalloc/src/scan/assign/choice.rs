@@ -42,7 +42,7 @@ impl Assigner<'_> {
         let mut preference = Preference { kind, crossings, expected, avoid, source: 0, hint };
         let mut affinity = own.affinity;
         for _ in 0..LONGEST_AFFINITY_CHAIN {
-            if affinity == UNDEFINED || preference.expected != NO_PREG {
+            if affinity == UNDEFINED || affinity == value || preference.expected != NO_PREG {
                 break;
             }
             let next = &self.code[affinity];

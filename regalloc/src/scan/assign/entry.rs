@@ -268,11 +268,12 @@ impl Assigner<'_> {
             let (bank, is_phi) = (usize::from(value.bank), value.born == block.start + 1);
             let own = |all: [u32; 2]| all[bank].saturating_sub(counts[bank]);
             let (pregs, preserved) = (self.file[value.kind].pregs, self.file[value.kind].preserved);
-            let preference = self.preference(candidate.value);
+            let expected = if is_phi { NO_PREG } else { value.usual };
+            let preference = self.preference_expecting(candidate.value, expected);
             let preserved_pregs = self.preserved_pregs(value.kind, preference.crossings);
             // A PHI may be dead where the loop writes a register by name.
             let writes = if is_phi { writes & preference.avoid } else { writes };
-            let crosses = calls > 0.0 && value.crossings > 0.0;
+            let crosses = calls > 0.0 && preference.crossings > 0.0;
             let is_idle = !is_phi && urgency(candidate.distance) < call_share * IDLE;
             candidate.wants_preserved = crosses
                 && (call_share > RARE_CALLS || preserved_pregs & bit(candidate.preg) != 0)
