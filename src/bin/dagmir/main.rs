@@ -54,10 +54,6 @@ const MOST_JOBS: usize = 256;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    // glibc returns freed memory to the system, to fault it in again for the next function, until
-    // it has seen a larger block freed.
-    #[cfg(not(feature = "mimalloc"))]
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     run(Arguments::parse()).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
