@@ -1,6 +1,8 @@
 //! Installs dagmir from Git, and from the crates that `cargo package` makes, with one target as a
 //! library too. Only capture may ask for LLVM.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
 use xshell::{Shell, cmd};
@@ -28,6 +30,7 @@ fn from_git(job: &Job) -> Result<String> {
     install().arg("dagmir").env("DAGMIR_LLVM_CONFIG", "false").run()?;
     let mir =
         cmd!(sh, "{dagmir} emit source/examples/sum.dag").env("PATH", "/nonexistent").read()?;
+    compiles_a_program(job, &dagmir)?;
     install().arg("dagmir-llvm").run()?;
     let capture = cmd!(sh, "{dagmir} capture source/tests/cases/runtime.ll");
     let dags = capture.args(["--", "-mtriple=x86_64-linux-gnu"]).read()?;
@@ -39,7 +42,7 @@ fn from_git(job: &Job) -> Result<String> {
 fn from_crates(job: &Job, expected: &str) -> Result<()> {
     let sh = &job.sh;
     cmd!(sh, "cargo package --quiet --manifest-path source/Cargo.toml --workspace --no-verify")
-        .args(["--exclude", "dagmir-example-tiny", "--exclude", "dagmir-xtask"])
+        .args(["--exclude", "dagmir-example-*", "--exclude", "dagmir-xtask"])
         .run()?;
     sh.create_dir("crates")?;
     let (mut patches, mut command) = (String::from("[patch.crates-io]\n"), None);
@@ -62,7 +65,26 @@ fn from_crates(job: &Job, expected: &str) -> Result<()> {
     let dagmir = job.path("from-crates/bin/dagmir");
     let mir = cmd!(sh, "{dagmir} emit source/examples/sum.dag").read()?;
     ensure!(mir == expected, "the two installations emit different MIR");
+    compiles_a_program(job, &dagmir)?;
     println!("dagmir installs from its crates");
+    Ok(())
+}
+
+fn compiles_a_program(job: &Job, dagmir: &Path) -> Result<()> {
+    const PROGRAM: &str = r#"@text = constant [6 x i8] c"hello\00"
+        declare i32 @puts(ptr)
+        define i32 @main() {
+          call i32 @puts(ptr @text)
+          ret i32 0
+        }"#;
+    let (sh, host) = (&job.sh, std::env::consts::ARCH);
+    sh.write_file("hello.ll", PROGRAM)?;
+    cmd!(sh, "{dagmir} compile --target {host} hello.ll -o hello.o")
+        .env("PATH", "/nonexistent")
+        .run()?;
+    cmd!(sh, "cc hello.o -o hello").run()?;
+    let printed = sh.cmd(job.path("hello")).read()?;
+    ensure!(printed == "hello", "the program prints {printed:?}");
     Ok(())
 }
 
@@ -76,10 +98,14 @@ fn as_library(sh: &Shell) -> Result<()> {
     sh.write_file("src/main.rs", program)?;
     ensure!(cmd!(sh, "cargo run --quiet").read()?.contains("riscv64"), "the library does not run");
     let tree = cmd!(sh, "cargo tree --edges features").read()?;
-    let unwanted = Regex::new(r#".*(clap|indicatif|insta|x86_64|aarch64|"arm"|amdgcn).*"#)?;
+    let unwanted = Regex::new(
+        r#".*(clap|indicatif|insta|mimalloc|importer|viewer|jit|x86_64|aarch64|"arm"|amdgcn).*"#,
+    )?;
     if let Some(line) = unwanted.find(&tree) {
         bail!("one target brings this in:\n{}", line.as_str());
     }
-    println!("one target needs no other, and nothing of the command");
+    println!(
+        "one target needs no other, and nothing of the command, the importer, the viewer or the JIT"
+    );
     Ok(())
 }
