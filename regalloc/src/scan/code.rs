@@ -181,6 +181,12 @@ pub(super) struct Op {
 
 impl Op {
     #[inline(always)]
+    pub(super) fn new(role: Role, position: u16, kind: KindId) -> Op {
+        let (value, next_use, tie, preg) = (UNDEFINED, NEVER, UNTIED, NO_PREG);
+        Op { value, next_use, position, kind, role, tie, is_remat: false, preg, is_stored: false }
+    }
+
+    #[inline(always)]
     pub(super) fn is_def(&self) -> bool {
         matches!(self.role, Role::Def | Role::EarlyDef)
     }

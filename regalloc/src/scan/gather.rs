@@ -345,17 +345,7 @@ impl Gatherer<'_> {
                 }
                 continue;
             };
-            let mut op = Op {
-                value: UNDEFINED,
-                next_use: NEVER,
-                position: u16::try_from(position).ok()?,
-                kind: self.kind(reg)?,
-                role: Role::Read,
-                tie: UNTIED,
-                is_remat: false,
-                preg: NO_PREG,
-                is_stored: false,
-            };
+            let mut op = Op::new(Role::Read, u16::try_from(position).ok()?, self.kind(reg)?);
             if operand.is_def() {
                 let is_early = operand.flags.contains(RegFlags::EARLY_CLOBBER);
                 op.role = if is_early { Role::EarlyDef } else { Role::Def };
@@ -470,17 +460,7 @@ impl Gatherer<'_> {
             };
             let value = self.value_of(operand).unwrap_or(UNDEFINED);
             let kind = if value == UNDEFINED { 0 } else { self.kind(reg)? };
-            self.code.ops.push(Op {
-                value,
-                next_use: NEVER,
-                position,
-                kind,
-                role: Role::Debug,
-                tie: UNTIED,
-                is_remat: false,
-                preg: NO_PREG,
-                is_stored: false,
-            });
+            self.code.ops.push(Op { value, ..Op::new(Role::Debug, position, kind) });
         }
         if self.code.ops.len() > start {
             let (ops, form, time) =
