@@ -95,9 +95,11 @@ fn a_frontend_describes_types_scopes_and_inlined_calls() {
             f.at(13, 1);
             f.inlined("twice", 3, &[("of", Long.into(), size)], || {
                 f.at(4, 1);
-                f.declare_variable("of", Long);
-                f.variable("of", Long, size);
-                f.call("show", &[f.add(size, size)])
+                f.scope(|| {
+                    f.declare_variable("of", Long);
+                    f.variable("of", Long, size);
+                    f.call("show", &[f.add(size, size)])
+                })
             })
         });
         f.at(14, 1);
