@@ -182,3 +182,10 @@ fn without_tracked_liveness_arguments_are_found_and_other_reads_need_a_def() {
     let error = allocated("bb.0:\nCALL kept\nRET implicit $r0").unwrap_err().to_string();
     assert!(error.contains("$r0 holds no value here"), "{error}");
 }
+
+#[test]
+fn only_the_first_of_two_last_reads_kills() {
+    let text = checked("bb.0:\n%0:word = SUB $sp, $sp\n%1:word = SUB %0, %0\nFAKE_USE %1\nRET")
+        .body_text();
+    assert!(text.contains("SUB killed renamable $r0, renamable $r0"), "{text}");
+}

@@ -173,7 +173,8 @@ impl Rewriter<'_> {
         let (all, mut read) = (self.function.operands_mut(id), 0);
         for op in ops {
             let Operand::Reg(operand) = &mut all[usize::from(op.position)] else { continue };
-            let is_last = bit(op.preg) & if op.is_def() { after } else { passing } == 0;
+            // `llc` expects only the first of two reads to be marked `killed`.
+            let is_last = bit(op.preg) & if op.is_def() { after } else { passing | read } == 0;
             operands::put(machine, flags, operand, self.file[op.kind].register(op.preg), is_last);
             read |= if matches!(op.role, Role::Read | Role::Tied) { bit(op.preg) } else { 0 };
         }
