@@ -249,9 +249,9 @@ impl Table {
         let mut routines = Vec::new();
         for left in (0..u32::read(from)?).rev() {
             let ((name, count), (parameters, results)) = Field::read(from)?;
-            let (lines, offsets) = read_lines(from, count)?;
+            let (steps, offsets) = read_steps(from, count)?;
             let signature = Signature { name, parameters, results };
-            match validate::routine(&header, &routines, signature, left == 0, lines) {
+            match validate::routine(&header, &routines, signature, left == 0, steps) {
                 Ok(routine) => routines.push(routine),
                 Err((position, why)) => {
                     from.offset = offsets.get(position).copied().unwrap_or(from.offset);
@@ -277,15 +277,26 @@ impl Table {
 }
 
 /// The operations, with their jumps as positions, and their offsets.
-fn read_lines(from: &mut Reader<'_>, count: u32) -> Result<(Vec<Line>, Vec<usize>), Corruption> {
-    let (mut lines, mut offsets) = (Vec::new(), Vec::new());
+fn read_steps(from: &mut Reader<'_>, count: u32) -> Result<(Vec<Step>, Vec<usize>), Corruption> {
+    // Each page that loading touches counts against the first function of a process.
+    let room = (count as usize).min(from.bytes.len() - from.offset);
+    let (mut steps, mut offsets) = (Vec::with_capacity(room), Vec::with_capacity(room));
     for _ in 0..count {
         offsets.push(from.offset);
         let code = u8::read(from)?;
-        lines.push(Line { op: Op::read(code & !NEGATED, from)?, is_negated: code & NEGATED != 0 });
+        let (op, is_negated) = (Op::read(code & !NEGATED, from)?, code & NEGATED != 0);
+        steps.push(Step {
+            op,
+            is_negated,
+            next: 0,
+            fail: 0,
+            if_true: 0,
+            if_false: 0,
+            wanted: None,
+        });
     }
-    for (line, &offset) in lines.iter_mut().zip(&offsets) {
-        for jump in line.op.jumps() {
+    for (step, &offset) in steps.iter_mut().zip(&offsets) {
+        for jump in step.op.jumps() {
             let Ok(position) = offsets.binary_search(&(jump.0 as usize)) else {
                 from.offset = offset;
                 return Err("this jump leads to no operation of its routine");
@@ -293,7 +304,7 @@ fn read_lines(from: &mut Reader<'_>, count: u32) -> Result<(Vec<Line>, Vec<usize
             jump.0 = position as u32;
         }
     }
-    Ok((lines, offsets))
+    Ok((steps, offsets))
 }
 
 impl fmt::Display for Table {

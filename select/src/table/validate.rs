@@ -6,7 +6,7 @@
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
 
 use super::code::Corruption;
-use super::op::{Argument, FRAME, Jump, Line, NativeId, Op, Place, Record};
+use super::op::{Argument, FRAME, Jump, NativeId, Op, Place, Record};
 use super::{DEEPEST_CALLS, Header, REJECT, Routine, Scope, Signature, Step};
 use crate::Native;
 use crate::native::Body;
@@ -28,22 +28,22 @@ struct Validator<'a> {
     earlier: &'a [Routine],
     signature: &'a Signature,
     is_main: bool,
-    /// By position.
-    states: Vec<Option<State>>,
+    /// For the operations ahead that something leads to, with the nearest last.
+    pending: Vec<(u32, State)>,
     depth: usize,
 }
 
-/// A fault comes with the position of its operation.
+/// Says where each step goes on. A fault comes with the position of its operation.
 pub(super) fn routine(
     header: &Header,
     earlier: &[Routine],
     signature: Signature,
     is_main: bool,
-    lines: Vec<Line>,
+    mut steps: Vec<Step>,
 ) -> Result<Routine, (usize, Corruption)> {
     let mut first = State {
         operands: [None; FRAME],
-        scope: Scope { end: lines.len() as u32, progress: 0 },
+        scope: Scope { end: steps.len() as u32, progress: 0 },
         fail: REJECT,
         height: None,
         has_built: false,
@@ -53,17 +53,14 @@ pub(super) fn routine(
     }
     first.operands[Record::ROOT.index()] = is_main.then_some(0);
     first.operands[Record::LOCALS.index()] = Some(signature.parameters);
-    let mut states = vec![None; lines.len() + 1];
-    states[0] = Some(first);
+    let (pending, mut scopes) = (vec![(0, first)], Vec::with_capacity(steps.len()));
     let mut validator =
-        Validator { header, earlier, signature: &signature, is_main, states, depth: 0 };
-    let (mut steps, mut scopes) = (Vec::new(), Vec::new());
-    for (position, line) in lines.into_iter().enumerate() {
-        let state = validator.states[position].ok_or((position, "nothing leads here"))?;
-        validator.line(position as u32, &line, state).map_err(|why| (position, why))?;
-        let Line { op, is_negated } = line;
-        let (next, fail) = (position as u32 + 1, state.fail);
-        steps.push(Step { op, is_negated, next, fail, if_true: 0, if_false: 0, wanted: None });
+        Validator { header, earlier, signature: &signature, is_main, pending, depth: 0 };
+    for (position, step) in steps.iter_mut().enumerate() {
+        let reached = validator.pending.pop().filter(|it| it.0 == position as u32);
+        let (at, state) = reached.ok_or((position, "nothing leads here"))?;
+        validator.line(at, step, state).map_err(|why| (position, why))?;
+        (step.next, step.fail) = (at + 1, state.fail);
         scopes.push(state.scope);
     }
     for position in (0..steps.len()).rev() {
@@ -115,14 +112,14 @@ impl State {
 }
 
 impl Validator<'_> {
-    fn line(&mut self, position: u32, line: &Line, mut state: State) -> Result<(), Corruption> {
+    fn line(&mut self, position: u32, line: &Step, mut state: State) -> Result<(), Corruption> {
         require(!line.is_negated || line.op.can_be_negated(), "this cannot be negated")?;
         require(line.op.is_action() == state.height.is_some(), "checks come before actions")?;
         let next = position + 1;
         match line.op {
             Op::Try { resume: Jump(resume) } => {
                 require((next..state.scope.end).contains(&resume), "tries must nest")?;
-                self.states[resume as usize] = Some(state);
+                self.pending.push((resume, state));
                 (state.fail, state.scope.end) = (resume, resume);
             }
             Op::SwitchOpcode { node, ref cases } => {
@@ -155,7 +152,7 @@ impl Validator<'_> {
             }
         }
         require(next < state.scope.end, "this way has no end")?;
-        self.states[next as usize] = Some(state);
+        self.pending.push((next, state));
         Ok(())
     }
 
@@ -170,11 +167,11 @@ impl Validator<'_> {
     fn cases(&mut self, next: u32, cases: Vec<(State, Jump)>) -> Result<(), Corruption> {
         let first = cases.first().map(|case| case.1);
         require(first == Some(Jump(next)), "a switch's first case follows it")?;
-        for (position, &(mut state, Jump(start))) in cases.iter().enumerate() {
+        for (position, &(mut state, Jump(start))) in cases.iter().enumerate().rev() {
             let end = cases.get(position + 1).map_or(state.scope.end, |case| case.1.0);
             require(start < end && end <= state.scope.end, "a switch's cases go in order")?;
             state.scope = Scope { end, progress: state.scope.progress + 1 };
-            self.states[start as usize] = Some(state);
+            self.pending.push((start, state));
         }
         Ok(())
     }

@@ -36,7 +36,7 @@ pub(super) fn encode(
             }
         };
     }
-    legacy!([] [InOpcode] [Rm] [Memory] [Reg, Rm] [Rm, Reg] [Tied, Rm] [Reg, Memory] [Memory, Reg] [Tied, Rm, Reg])
+    legacy!([] [InOpcode] [Rm] [Memory] [Reg, Rm] [Rm, Reg] [Tied, Rm] [Reg, Memory] [Memory, Reg] [Tied, Rm, Reg] [Tied, Reg, Rm] [Tied, Reg, Memory])
 }
 
 #[inline(never)]
