@@ -38,6 +38,17 @@ static IS_WORD: [bool; 256] = {
     table
 };
 
+/// What neither nests, nor hides brackets, nor ends a line.
+static IS_PLAIN: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], b' ');
+    while byte < 128 {
+        table[byte as usize] =
+            !matches!(byte, b'"' | b';' | b'(' | b')' | b'[' | b']' | b'{' | b'}');
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub(crate) fn is_word(byte: u8) -> bool {
     IS_WORD[usize::from(byte)]
@@ -307,6 +318,7 @@ impl<'s> Lexer<'s> {
             if depth == 0 {
                 return Ok(());
             }
+            self.advance(self.rest().iter().take_while(|&&it| IS_PLAIN[usize::from(it)]).count());
         }
     }
 

@@ -30,7 +30,7 @@ pub(crate) struct Metadata {
 impl Metadata {
     /// Takes in a statement. Any other than those few is passed over unread.
     pub(crate) fn read(&mut self, mut lex: Lexer<'_>) -> Option<()> {
-        let number = lex.name(b'!').ok()?.parse().ok()?;
+        let number = lex.numbered(b'!')?.try_into().ok()?;
         b"=!{".iter().all(|&mark| lex.eat(mark)).then_some(())?;
         let is_flag = lex.eat_word("i32") && !lex.word().is_empty() && lex.eat(b',');
         let (start, key) = (lex.offset(), text(&mut lex)?);

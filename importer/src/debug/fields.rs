@@ -10,16 +10,9 @@ use crate::lexer::Lexer;
 pub(super) struct Fields<'s>(SmallVec<[(&'s str, Lexer<'s>); 16]>);
 
 impl<'s> Fields<'s> {
-    pub(super) fn read(mut lex: Lexer<'s>) -> Option<Fields<'s>> {
+    pub(super) fn read(lex: Lexer<'s>) -> Option<Fields<'s>> {
         let mut fields = SmallVec::new();
-        lex.eat(b'(').then_some(())?;
-        while !lex.eat(b')') {
-            let key = lex.word();
-            lex.eat(b':').then_some(())?;
-            fields.push((key, lex));
-            skip_value(&mut lex)?;
-            lex.eat(b',');
-        }
+        for_each_field(lex, |key, value| fields.push((key, *value)))?;
         Some(Fields(fields))
     }
 
@@ -57,11 +50,31 @@ impl<'s> Fields<'s> {
     }
 }
 
+/// Gives `read` each key of `(key: value, ...)`, and a lexer at its value, which it need not pass.
+#[inline(always)]
+pub(super) fn for_each_field<'s>(
+    mut lex: Lexer<'s>,
+    mut read: impl FnMut(&'s str, &mut Lexer<'s>),
+) -> Option<()> {
+    lex.eat(b'(').then_some(())?;
+    while !lex.eat(b')') {
+        let key = lex.word();
+        lex.eat(b':').then_some(())?;
+        read(key, &mut lex);
+        if !lex.eat(b',') {
+            skip_value(&mut lex)?;
+            lex.eat(b',');
+        }
+    }
+    Some(())
+}
+
 /// Goes on to the comma or the closing bracket after a value.
 pub(super) fn skip_value(lex: &mut Lexer<'_>) -> Option<()> {
     loop {
         match lex.peek() {
             b',' | b')' | b'}' => return Some(()),
+            b'!' if lex.numbered(b'!').is_some() => {}
             mark @ (b'!' | b'|') => _ = lex.eat(mark),
             b'"' => _ = lex.quoted().ok()?,
             b'(' | b'{' => lex.skip_brackets().ok()?,

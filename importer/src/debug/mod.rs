@@ -13,13 +13,13 @@ use fields::Fields;
 /// The metadata statements, each from after its `=`.
 #[derive(Default)]
 pub(crate) struct Statements<'s> {
-    numbered: Vec<(u32, Lexer<'s>)>,
+    by_number: Vec<Option<Lexer<'s>>>,
     units: Option<Lexer<'s>>,
 }
 
-struct Reader<'s> {
+struct Reader<'r, 's> {
     /// By number.
-    statements: Vec<Option<Lexer<'s>>>,
+    statements: &'r [Option<Lexer<'s>>],
     info: DebugInfo,
     depth: u32,
 }
@@ -30,15 +30,23 @@ const DEEPEST: u32 = 16;
 impl<'s> Statements<'s> {
     /// Those of a module that has a compilation unit.
     pub(crate) fn gather(all: impl Iterator<Item = Lexer<'s>> + Clone) -> Statements<'s> {
-        let body = |mut lex: Lexer<'s>| {
-            let name = lex.name(b'!').ok()?;
-            lex.eat(b'=').then_some((name, lex))
+        let list = |mut lex: Lexer<'s>| {
+            (lex.name(b'!').is_ok_and(|name| name == "llvm.dbg.cu") && lex.eat(b'=')).then_some(lex)
         };
-        let mut lists = all.clone().filter(|lex| lex.rest().starts_with(b"!llvm.dbg.cu"));
-        let Some((_, units)) = lists.find_map(body) else { return Statements::default() };
-        let numbered =
-            all.filter_map(body).filter_map(|(name, lex)| Some((name.parse().ok()?, lex)));
-        Statements { numbered: numbered.collect(), units: Some(units) }
+        let named = all.clone().filter(|lex| lex.rest().starts_with(b"!llvm.dbg.cu"));
+        let Some(units) = named.filter_map(list).next() else { return Statements::default() };
+        let count = all.clone().count();
+        let mut by_number = Vec::with_capacity(count);
+        for mut lex in all {
+            // A number that lies far beyond the others would only take room.
+            if let Some(number) = number(&mut lex).filter(|&it| it < 8 * count + (1 << 16))
+                && lex.eat(b'=')
+            {
+                by_number.resize(by_number.len().max(number + 1), None);
+                by_number[number] = Some(lex);
+            }
+        }
+        Statements { by_number, units: Some(units) }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -46,16 +54,11 @@ impl<'s> Statements<'s> {
     }
 
     pub(crate) fn read(&self) -> DebugInfo {
-        // A number that lies far beyond the others would only take room.
-        let most = 8 * self.numbered.len() + (1 << 16);
-        let numbered = self.numbered.iter().filter(|it| (it.0 as usize) < most);
-        let count = numbered.clone().map(|it| it.0 as usize + 1).max().unwrap_or(0);
-        let mut reader =
-            Reader { statements: vec![None; count], info: DebugInfo::with_nodes(count), depth: 0 };
-        numbered.clone().for_each(|&(number, lex)| reader.statements[number as usize] = Some(lex));
-        for &(number, lex) in numbered {
-            if let Some(node) = reader.node(lex)
-                && let Some(place) = reader.info.get_mut(DebugId::from_index(number as usize))
+        let (statements, info) = (&self.by_number[..], DebugInfo::with_nodes(self.by_number.len()));
+        let mut reader = Reader { statements, info, depth: 0 };
+        for (number, lex) in statements.iter().enumerate() {
+            if let Some(node) = lex.and_then(|lex| reader.node(lex))
+                && let Some(place) = reader.info.get_mut(DebugId::from_index(number))
             {
                 *place = node;
             }
@@ -65,23 +68,26 @@ impl<'s> Statements<'s> {
     }
 }
 
-impl<'s> Reader<'s> {
+impl<'s> Reader<'_, 's> {
     /// Reads `!DIName(...)`.
     fn node(&mut self, mut lex: Lexer<'s>) -> Option<DebugNode> {
         lex.eat_word("distinct");
         lex.rest().starts_with(b"!DI").then_some(())?;
-        let kind = lex.name(b'!').ok()?;
-        self.typed(kind, &Fields::read(lex)?)
+        lex.eat(b'!');
+        match lex.eat_word("DILocation") {
+            true => self.location(lex).map(DebugNode::Location),
+            false => self.typed(lex.word(), &Fields::read(lex)?),
+        }
     }
 
     /// Reads `!12`, or a node that is written in place.
-    fn reference(&mut self, lex: Option<Lexer<'s>>) -> Option<DebugId> {
-        let mut lex = lex?;
-        if let Some(number) = number(&mut lex) {
+    #[inline]
+    fn reference(&mut self, lex: &mut Lexer<'s>) -> Option<DebugId> {
+        if let Some(number) = number(lex) {
             return (number < self.statements.len()).then(|| DebugId::from_index(number));
         }
         self.depth += 1;
-        let node = if self.depth < DEEPEST { self.node(lex) } else { None };
+        let node = if self.depth < DEEPEST { self.node(*lex) } else { None };
         self.depth -= 1;
         Some(self.info.add(node?))
     }
@@ -105,7 +111,7 @@ impl<'s> Reader<'s> {
             && lex.eat(b'{')
         {
             while !matches!(lex.peek(), b'}' | 0) {
-                items.push(self.reference(Some(lex)));
+                items.push(self.reference(&mut lex));
                 if fields::skip_value(&mut lex).is_none() || !lex.eat(b',') {
                     break;
                 }
@@ -116,7 +122,7 @@ impl<'s> Reader<'s> {
 }
 
 /// Passes `!12`, if that stands here.
+#[inline]
 pub(crate) fn number(lex: &mut Lexer<'_>) -> Option<usize> {
-    matches!(lex.rest(), [b'!', b'0'..=b'9', ..]).then_some(())?;
-    lex.name(b'!').ok()?.parse().ok()
+    lex.numbered(b'!')?.try_into().ok()
 }

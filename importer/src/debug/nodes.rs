@@ -4,7 +4,8 @@ use dagmir_core::debug::*;
 use dagmir_mir::ExpressionOp;
 
 use super::Reader;
-use super::fields::Fields;
+use super::fields::{Fields, for_each_field};
+use crate::lexer::Lexer;
 use crate::metadata::expression;
 
 /// Their names after `DW_LANG_`, and DWARF's numbers.
@@ -20,15 +21,24 @@ const LANGUAGES: [(&str, u16); 26] = [
 
 const CONSTANT: u16 = 0x10;
 
-impl<'s> Reader<'s> {
+impl<'s> Reader<'_, 's> {
+    /// Most nodes are these, so their fields are read as they come, and not looked up.
+    pub(super) fn location(&mut self, fields: Lexer<'s>) -> Option<SourceLocation> {
+        let (mut line, mut column, mut scope, mut inlined_at) = Default::default();
+        for_each_field(fields, |key, value| match key {
+            "line" => line = value.small_integer().and_then(|it| it.try_into().ok()).unwrap_or(0),
+            "column" => {
+                column = value.small_integer().and_then(|it| it.try_into().ok()).unwrap_or(0)
+            }
+            "scope" => scope = self.reference(value),
+            "inlinedAt" => inlined_at = self.reference(value),
+            _ => {}
+        })?;
+        Some(SourceLocation { line, column, scope: scope?, inlined_at })
+    }
+
     pub(super) fn typed(&mut self, kind: &str, it: &Fields<'s>) -> Option<DebugNode> {
         Some(match kind {
-            "DILocation" => DebugNode::Location(SourceLocation {
-                line: it.number("line").unwrap_or(0),
-                column: it.number("column").unwrap_or(0),
-                scope: self.field(it, "scope")?,
-                inlined_at: self.field(it, "inlinedAt"),
-            }),
             "DILocalVariable" => DebugNode::Variable(Box::new(Variable {
                 declared: self.declaration(it),
                 parameter: it.number("arg").and_then(|number: usize| number.checked_sub(1)),
@@ -98,7 +108,7 @@ impl<'s> Reader<'s> {
     }
 
     fn field(&mut self, it: &Fields<'s>, key: &str) -> Option<DebugId> {
-        self.reference(it.get(key))
+        self.reference(&mut it.get(key)?)
     }
 
     /// The nodes of these lists, one after the other.

@@ -115,8 +115,9 @@ impl<'s> Reader<'s, '_, '_> {
     /// Reads an argument, and passes it with its comma whether or not that has gone well.
     fn argument<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.p.lex.eat_word("metadata");
-        let mut end = self.p.lex;
+        let start = self.p.lex;
         let result = read(self);
+        let mut end = if result.is_some() { self.p.lex } else { start };
         while !matches!(end.peek(), b',' | b')' | 0) && end.skip_brackets().is_ok() {}
         end.eat(b',');
         self.p.lex = end;
