@@ -34,7 +34,7 @@ enum Target {
 pub(crate) fn run(args: &Args) -> Result<()> {
     let sh = &Shell::new()?;
     sh.change_dir(files::root());
-    cmd!(sh, "cargo fuzz --version").finish().context("run `cargo install cargo-fuzz`")?;
+    cmd!(sh, "cargo fuzz --version").finish().context("run `cargo install --locked cargo-fuzz`")?;
     for &target in &args.targets {
         let name = format!("{target:?}").to_lowercase();
         seed(sh, target, &sh.create_dir(format!("fuzz/corpus/{name}"))?)?;
