@@ -268,3 +268,20 @@ fn many_addresses_in_a_function_with_a_quoted_name_take_linear_time() {
     let done = Pipeline::new(target).run(function, Pass::Pseudos..=Pass::Encode, &()).unwrap();
     assert_eq!(done.into_code().unwrap().relocations.len(), 2 * COUNT);
 }
+
+#[test]
+fn only_a_function_with_no_frame_has_its_return_copied() {
+    let returns = |register: &str| {
+        let body = format!(
+            "bb.0:\n  successors: %bb.1, %bb.2\n  liveins: $edi\n  \
+             TEST32rr $edi, $edi, implicit-def $eflags\n  JCC_1 %bb.2, 4, implicit $eflags\n\
+             bb.1:\n  successors: %bb.3\n  ${register} = MOV32ri 1\n  JMP_1 %bb.3\n\
+             bb.2:\n  successors: %bb.3\n  ${register} = MOV32ri 2\n\
+             bb.3:\n  liveins: ${register}\n  RET 0, ${register}"
+        );
+        let done = finish_one(dagmir::x86_64::target(), "tracksRegLiveness: true", &body);
+        ["RET64", "JMP_1"].map(|opcode| done.body_text().to_string().matches(opcode).count())
+    };
+    assert_eq!(returns("eax"), [2, 0]);
+    assert_eq!(returns("ebx"), [1, 1]);
+}

@@ -83,6 +83,9 @@ impl<'t> FrameBuilder<'t> {
             prologue::insert(editor, &plan, &self.survey.returns, frameless)?;
             editor.lacking.map_or(Ok(()), |why| Err(FrameError::new(editor.function, None, why)))
         })?;
+        if !plan.has_prologue() {
+            crate::layout::duplicate_returns(function);
+        }
         function.properties |= Properties::CALLEE_SAVED_CHOSEN;
         if self.survey.has_calls {
             function.properties |= Properties::HAS_CALLS | Properties::ADJUSTS_STACK;

@@ -3,13 +3,10 @@
 use dagmir_mir::machine::OpcodeFlags;
 use dagmir_mir::{BlockFlags, BlockId, Function, Instr, InstrId, Operand, Position};
 
-use super::{Branches, Continuations};
+use super::{Branches, Continuations, tails};
 use crate::Template;
-use crate::cursor::Operands;
 
-/// The most instructions that are copied to give a block its own computed jump.
-const LONGEST_DISPATCH: usize = 10;
-/// The most edges that such copies may add to a function.
+/// The most edges that copies of computed jumps may add to a function.
 const MOST_NEW_EDGES: usize = 1 << 17;
 
 pub(super) fn last_real(function: &Function, block: BlockId) -> Option<InstrId> {
@@ -17,7 +14,7 @@ pub(super) fn last_real(function: &Function, block: BlockId) -> Option<InstrId> 
 }
 
 /// The one block that a direct branch names, if it is of this kind: `BARRIER`, or conditional.
-fn destination(function: &Function, id: InstrId, kind: OpcodeFlags) -> Option<BlockId> {
+pub(super) fn destination(function: &Function, id: InstrId, kind: OpcodeFlags) -> Option<BlockId> {
     let telling = OpcodeFlags::BRANCH | OpcodeFlags::INDIRECT_BRANCH | OpcodeFlags::BARRIER;
     if function.descriptor(id).flags() & telling != OpcodeFlags::BRANCH | kind {
         return None;
@@ -73,9 +70,9 @@ pub(super) fn insert_jumps(
         }
         let edges = function[to].successors.len();
         if Some(to) == next {
-        } else if edges <= spare_edges && can_take_dispatch(function, block, to) {
+        } else if edges <= spare_edges && tails::can_take_dispatch(function, block, to) {
             spare_edges -= edges;
-            copy_dispatch(function, block, to);
+            tails::copy(function, block, to);
         } else if let Some(jump) = jump(to) {
             let location = last_real(function, block).and_then(|id| function[id].debug_location);
             jump.insert(function, Position::End(block), Instr::at(jump.opcode(), location));
@@ -86,38 +83,4 @@ pub(super) fn insert_jumps(
 fn is_likelier(function: &Function, from: BlockId, one: BlockId, other: BlockId) -> bool {
     let chance = |to| function[from].probabilities().find(|edge| edge.0 == to).map(|edge| edge.1);
     chance(one) > chance(other)
-}
-
-/// Whether `to` is a short block that ends in a computed jump, and `block` goes nowhere else. An
-/// interpreter whose handlers each have their own jump takes one branch for each, and not two.
-fn can_take_dispatch(function: &Function, block: BlockId, to: BlockId) -> bool {
-    let flags = |id| function.descriptor(id).flags();
-    let real = || function.instrs(to).filter(|&id| !function[id].is_debug());
-    let dispatch = OpcodeFlags::INDIRECT_BRANCH | OpcodeFlags::BARRIER;
-    function[block].successors.len() == 1
-        && last_real(function, to).is_some_and(|id| flags(id).contains(dispatch))
-        && function.first_terminator(block).is_none()
-        && real().nth(LONGEST_DISPATCH).is_none()
-        && real().all(|id| is_copyable(function, id))
-}
-
-pub(super) fn is_copyable(function: &Function, id: InstrId) -> bool {
-    function[id].is_debug()
-        || !function
-            .descriptor(id)
-            .flags()
-            .intersects(OpcodeFlags::NOT_DUPLICABLE | OpcodeFlags::CALL)
-            && function.attachments(id).is_none()
-            && !function[id].is_inline_asm()
-}
-
-fn copy_dispatch(function: &mut Function, block: BlockId, from: BlockId) {
-    let mut next = function[from].first();
-    while let Some(id) = next {
-        let mut instr = function[id];
-        (next, instr.number) = (instr.next(), None);
-        let operands = Operands::from_slice(function.operands(id));
-        function.append(block, instr, &operands);
-    }
-    function[block].successors = function[from].successors.clone();
 }

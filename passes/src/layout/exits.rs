@@ -8,7 +8,7 @@ use dagmir_mir::{BlockId, Function, InstrId, Operand, Position, RegFlags, Succes
 use smallvec::SmallVec;
 
 use super::Continuations;
-use super::branches::is_copyable;
+use super::tails::is_copyable;
 use super::threading::is_pinned;
 use crate::StackAbi;
 use crate::cursor::Operands;

@@ -7,10 +7,13 @@ mod branches;
 mod chains;
 mod exits;
 mod order;
+mod tails;
 mod threading;
 
 use dagmir_mir::machine::Subtarget;
 use dagmir_mir::{BlockId, Function, InstrId};
+
+pub(crate) use tails::duplicate_returns;
 
 use crate::{StackAbi, Template, estimate_probabilities};
 
