@@ -1,8 +1,8 @@
-//! The machine layer of a compiler back end: selection DAGs in, LLVM 22's MIR out.
+//! A compiler back end: selection DAGs in, and LLVM 22's MIR or machine code out.
 //!
 //! An instruction selector adds nodes to the functions of a [`Module`]. dagmir schedules them and
 //! emits MIR, which a test can [snapshot](assert_mir_snapshot), and [compiles](Module::compile) that to
-//! an object file.
+//! an object file or into memory. A frontend with no selector builds generic nodes.
 //!
 //! ```
 //! use dagmir::prelude::*;

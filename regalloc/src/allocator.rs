@@ -91,7 +91,7 @@ impl<'h> Allocator<'h> {
     }
 
     /// Gives all functions to the greedy allocator, and not only those that the scan does not take.
-    /// That takes about three times as long, and the code is a little smaller.
+    /// It works on live intervals, and is slower.
     #[must_use]
     pub fn greedy(mut self) -> Allocator<'h> {
         self.is_greedy = true;

@@ -25,7 +25,7 @@ use clock::Clock;
 use commands::Command;
 use failure::{Failure, Result};
 
-/// Emits LLVM 22's machine IR from selection DAGs, and works on the result.
+/// Compiles selection DAGs or LLVM IR to LLVM 22's MIR and to machine code.
 #[derive(Parser)]
 #[command(name = "dagmir", version, after_help = EXAMPLES)]
 struct Arguments {
