@@ -12,7 +12,9 @@ use dagmir_passes::{Frames, expand_pseudos};
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
-use crate::lower::{coalesce, leave_ssa, names_missing_part, protect_returns_twice};
+use crate::lower::{
+    coalesce, has_impossible_tie, leave_ssa, names_missing_part, protect_returns_twice,
+};
 use crate::registers::{RegisterInfo, Registers};
 use crate::rewrite::rewrite;
 use crate::scan::Scan;
@@ -177,15 +179,19 @@ fn allocate_greedily(
     registers: &Registers<'_>,
     matrix: &mut Matrix,
 ) -> Result<Function, Error> {
-    let is_bundled = |&id: &InstrId| function[id].flags.contains(InstrFlags::BUNDLED);
-    if let Some(id) = function.all_instrs().find(is_bundled) {
-        let why = ErrorKind::Unsupported("this instruction is in a bundle");
-        return Err(Error::new(&function, Some(id), why));
-    }
-    if let Some(id) = function.all_instrs().find(|&id| names_missing_part(&function, id)) {
-        let why = ErrorKind::Unsupported("the result's class does not have this sub-register");
-        return Err(Error::new(&function, Some(id), why));
-    }
+    let refusal = |id: InstrId| {
+        let why = if function[id].flags.contains(InstrFlags::BUNDLED) {
+            "this instruction is in a bundle"
+        } else if names_missing_part(&function, id) {
+            "the result's class does not have this sub-register"
+        } else if has_impossible_tie(&function, id) {
+            "an input is tied to an output that cannot be in the same register"
+        } else {
+            return None;
+        };
+        Some(Error::new(&function, Some(id), ErrorKind::Unsupported(why)))
+    };
+    function.all_instrs().find_map(refusal).map_or(Ok(()), Err)?;
     let edges = leave_ssa(&mut function, registers)?;
     let flow = Flow::new(&function);
     coalesce(&mut function, registers, &flow)?;

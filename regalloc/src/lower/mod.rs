@@ -75,6 +75,23 @@ pub(crate) fn leave_ssa(
     Ok(edges)
 }
 
+/// Whether inline assembly ties two operands that cannot be one register. No opcode's classes say so.
+pub(crate) fn has_impossible_tie(function: &Function, id: InstrId) -> bool {
+    let (machine, operands) = (function.machine(), function.operands(id));
+    let candidates = |operand: &RegOperand| -> Vec<PhysReg> {
+        let class = operand.reg.virt().and_then(|reg| function.vregs.class(reg));
+        let members = class.map_or(&[][..], |class| machine.class_members(class));
+        let part = |reg| operand.sub.map_or(Some(reg), |sub| machine.sub_register(reg, sub));
+        members.iter().copied().chain(operand.reg.phys()).filter_map(part).collect()
+    };
+    let is_impossible = |used: &RegOperand| {
+        let def = used.tied_def().and_then(|def| operands.get(def)?.as_reg());
+        def.map(candidates).is_some_and(|own| !candidates(used).iter().any(|it| own.contains(it)))
+    };
+    let mut inputs = operands.iter().filter_map(Operand::as_reg).filter(|it| !it.reg.is_none());
+    function[id].is_inline_asm() && inputs.any(is_impossible)
+}
+
 /// Whether an instruction puts a value in a part that its result's registers do not have.
 pub(crate) fn names_missing_part(function: &Function, id: InstrId) -> bool {
     let first = match function[id].opcode {
