@@ -103,10 +103,13 @@ impl Lowering<'_> {
         let Some(call) = side_exit else { return Ok(function.before_terminators(from)) };
         // A value that is made after the call only serves the ordinary way to the same block.
         let mut after = std::iter::successors(function[call].next(), |&id| function[id].next());
-        Ok(if after.any(|id| Some(id) == def) {
-            function.before_terminators(from)
+        if !after.any(|id| Some(id) == def) {
+            Ok(Position::Before(call))
+        } else if function.operands(call).iter().any(|it| it.as_block() == Some(to)) {
+            let why = "a PHI reads this result, though inline assembly can jump there before it";
+            Err(Error::new(function, def, ErrorKind::Unsupported(why)))
         } else {
-            Position::Before(call)
-        })
+            Ok(function.before_terminators(from))
+        }
     }
 }
