@@ -171,3 +171,17 @@ body: |
     check(function, &allocated, target.allocation).unwrap();
     assert_eq!(allocated.jump_tables.tables, function.jump_tables.tables);
 }
+
+#[test]
+fn the_checker_does_not_blame_allocation_for_a_register_that_the_input_loses_in_a_call() {
+    let target = dagmir::x86_64::target();
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    successors: %bb.0
+    liveins: $rdi
+    TEST64rr $rdi, $rdi, implicit-def $eflags
+    CALL64pcrel32 &g, csr_64, implicit $rsp, implicit $ssp
+    JMP_1 %bb.0";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
+    check(function, &allocated, target.allocation).unwrap();
+}

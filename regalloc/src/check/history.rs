@@ -127,6 +127,13 @@ impl History {
         }
     }
 
+    /// Gives a cell a new value from outside, which the original knows by the cell's own name.
+    pub(super) fn leave_in(&mut self, time: Time, cell: PhysReg) {
+        let name = Name::Physical(cell);
+        self.define(time, name);
+        self.write(time, &[Place::Cell(cell)], [Content::Result(name)]);
+    }
+
     /// The last event before `time` that touched a place.
     pub(super) fn last_write(&self, place: Place, time: Time) -> Option<(Time, Content)> {
         match place {

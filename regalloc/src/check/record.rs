@@ -5,7 +5,7 @@ use dagmir_mir::{BlockFlags, BlockId, Function, InstrId, MemFlags, Operand, RegF
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Checker;
-use super::history::{Block, Content, History, Name, Place, Time};
+use super::history::{Block, Content, History, Place, Time};
 use super::inputs::Holder;
 use super::names::adapt;
 use crate::{Error, ErrorKind, Violation};
@@ -17,7 +17,7 @@ struct Recorder<'r, 'a> {
     /// The cells that the allocated function names.
     mentioned: Vec<PhysReg>,
     /// Those of them that each register mask clobbers.
-    clobbered: FxHashMap<Operand, Vec<Place>>,
+    clobbered: FxHashMap<Operand, Vec<PhysReg>>,
 }
 
 impl Checker<'_> {
@@ -142,9 +142,7 @@ impl Recorder<'_, '_> {
         if original[block].flags.contains(BlockFlags::LANDING_PAD) {
             for cell in original[block].live_ins.iter().flat_map(|live_in| names.cells(live_in.reg))
             {
-                let name = Name::Physical(cell);
-                self.history.define(self.now, name);
-                self.history.write(self.now, &[Place::Cell(cell)], [Content::Result(name)]);
+                self.history.leave_in(self.now, cell);
             }
         }
     }
@@ -258,6 +256,7 @@ impl Recorder<'_, '_> {
         self.give_up(id, RegFlags::DEAD);
     }
 
+    /// What a call leaves in a register is a value of its own, in the original too.
     fn clobber(&mut self, mask: &Operand) {
         let (function, machine) = (self.checker.allocated, self.checker.allocated.machine());
         let is_kept = |cell| {
@@ -265,11 +264,9 @@ impl Recorder<'_, '_> {
                 || machine.is_constant(cell)
                 || function.reserved_registers().any(|reg| machine.overlaps(reg, cell))
         };
-        let lost = self.mentioned.iter().copied().filter(|&cell| !is_kept(cell)).map(Place::Cell);
-        self.history.write(
-            self.now,
-            self.clobbered.entry(*mask).or_insert_with(|| lost.collect()),
-            [],
-        );
+        let lost = self.mentioned.iter().copied().filter(|&cell| !is_kept(cell));
+        for &cell in &*self.clobbered.entry(*mask).or_insert_with(|| lost.collect()) {
+            self.history.leave_in(self.now, cell);
+        }
     }
 }
