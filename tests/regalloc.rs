@@ -185,3 +185,28 @@ fn the_checker_does_not_blame_allocation_for_a_register_that_the_input_loses_in_
     let allocated = target.allocator().allocate(function, Options::default()).unwrap();
     check(function, &allocated, target.allocation).unwrap();
 }
+
+#[test]
+fn a_builtin_setjmp_after_another_terminator_is_refused() {
+    let target = dagmir::x86_64::target();
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    successors: %bb.1, %bb.2, %bb.3
+    liveins: $edi
+    %0:gr32 = COPY $edi
+    CALL64pcrel32 &g, csr_noregs, implicit $rsp, implicit $ssp
+    EH_SjLj_Setup %bb.3, csr_noregs
+    EH_SjLj_Setup %bb.2, csr_noregs
+  bb.1:
+    %1:gr32 = INC32r %0, implicit-def dead $eflags
+    CALL64pcrel32 &g, csr_noregs, implicit $rsp, implicit $ssp
+    $eax = COPY %1
+    RET 0, $eax
+  bb.2 (machine-block-address-taken):
+    $eax = COPY %0
+    RET 0, $eax
+  bb.3:
+    RET 0";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let error = target.allocator().allocate(function, Options::default()).unwrap_err();
+    assert!(error.to_string().contains("cannot follow another terminator"), "{error}");
+}

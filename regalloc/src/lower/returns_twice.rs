@@ -5,6 +5,7 @@
 //! register has a slot of its own, which is written only at its defs. That leaves the registers
 //! with a def that can follow the call: each crosses it in a copy, which only that call writes.
 
+use std::iter::successors;
 use std::sync::Arc;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
@@ -39,7 +40,12 @@ pub(crate) fn protect_returns_twice(
     registers: &Registers<'_>,
     flow: &Arc<Flow>,
 ) -> Result<(), Error> {
-    if function.layout().iter().any(|&block| builtin_setjmp(function, flow, block).is_some()) {
+    let blocks = function.layout().iter();
+    for id in Vec::from_iter(blocks.filter_map(|&block| builtin_setjmp(function, flow, block))) {
+        if function[id].block().and_then(|block| function.first_terminator(block)) != Some(id) {
+            let why = "this returns twice, and so cannot follow another terminator";
+            return Err(Error::new(function, Some(id), ErrorKind::Unsupported(why)));
+        }
         function.properties |= Properties::RETURNS_TWICE;
     }
     if !function.properties.contains(Properties::RETURNS_TWICE) {
@@ -81,8 +87,9 @@ pub(crate) fn protect_returns_twice(
 /// The terminator that LLVM makes of `__builtin_setjmp`, if its second return arrives at `block`.
 fn builtin_setjmp(function: &Function, flow: &Flow, block: BlockId) -> Option<InstrId> {
     let is_taken = function[block].flags.contains(BlockFlags::ADDRESS_TAKEN);
-    let &from = is_taken.then(|| flow.cfg.predecessors(block).first())??;
-    function.first_terminator(from).filter(|&id| {
+    let terminators =
+        |&from: &BlockId| successors(function.first_terminator(from), |&id| function[id].next());
+    is_taken.then(|| flow.cfg.predecessors(block))?.iter().flat_map(terminators).find(|&id| {
         let operands = function.operands(id);
         operands.iter().any(Operand::is_reg_mask)
             && operands.iter().any(|operand| operand.as_block() == Some(block))
