@@ -210,3 +210,18 @@ fn a_builtin_setjmp_after_another_terminator_is_refused() {
     let error = target.allocator().allocate(function, Options::default()).unwrap_err();
     assert!(error.to_string().contains("cannot follow another terminator"), "{error}");
 }
+
+#[test]
+fn the_checker_lets_the_unwritten_part_of_a_register_be_anything() {
+    let target = dagmir::aarch64::target();
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    liveins: $x0
+    %0:gpr64sp = COPY $x0
+    %1:gpr32 = LDARW %0
+  bb.1:
+    $w0 = COPY %1
+    RET_ReallyLR implicit $x0";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
+    check(function, &allocated, target.allocation).unwrap();
+}

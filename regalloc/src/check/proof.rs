@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use dagmir_mir::machine::Machine;
-use dagmir_mir::{BlockFlags, Cfg, Function};
+use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Properties};
 use rustc_hash::FxHashMap;
 
 use super::history::{Content, History, Name, Place, Time};
@@ -31,6 +31,7 @@ type Key = (Place, Name, Time);
 
 pub(super) struct Prover<'a> {
     machine: &'static Machine,
+    original: &'a Function,
     allocated: &'a Function,
     cfg: &'a Cfg,
     history: &'a History,
@@ -53,6 +54,7 @@ impl<'a> Prover<'a> {
     ) -> Prover<'a> {
         Prover {
             machine: original.machine(),
+            original,
             allocated,
             cfg,
             history,
@@ -139,12 +141,23 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
+    /// Whether a name is a cell that the original does not have live into a block. The verifier lets a
+    /// register be read of which only a part has been written.
+    fn is_undefined(&self, name: Name, block: BlockId) -> bool {
+        let (original, Name::Physical(cell)) = (self.original, name) else { return false };
+        original.properties.contains(Properties::TRACKS_LIVENESS)
+            && block.index() < original.block_count()
+            && !(original[block].live_ins.iter().map(|live_in| live_in.reg))
+                .chain(original.reserved_registers())
+                .any(|reg| self.machine.overlaps(reg, cell))
+    }
+
     /// Hands a claim at the start of a block on to the blocks before it. Its place and name were
     /// last touched at `latest`, which is that start if the name is one of the block's PHIs.
     fn leave(&mut self, claim: Claim, rank: usize, latest: Time, input: usize) -> Result<(), Flaw> {
         let (history, block) = (self.history, self.history.order[rank]);
         let (start, Claim { place, name, .. }) = (history.blocks[rank].start, claim);
-        if !self.assume(claim) {
+        if !self.assume(claim) || rank > 0 && self.is_undefined(name, block) {
             return Ok(());
         }
         if rank == 0 && !matches!((place, name), (Place::Cell(a), Name::Physical(b)) if a == b) {
