@@ -225,3 +225,13 @@ fn the_checker_lets_the_unwritten_part_of_a_register_be_anything() {
     let allocated = target.allocator().allocate(function, Options::default()).unwrap();
     check(function, &allocated, target.allocation).unwrap();
 }
+
+#[test]
+fn a_copy_to_no_register_is_refused() {
+    let target = dagmir::x86_64::target();
+    let text =
+        "name: f\nbody: |\n  bb.0:\n    %0:gr32 = MOV32ri 1\n    $noreg = COPY %0\n    RET 0";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let error = target.allocator().allocate(function, Options::default()).unwrap_err();
+    assert!(error.to_string().contains("this copies to no register"), "{error}");
+}

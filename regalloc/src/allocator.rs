@@ -161,6 +161,13 @@ impl<'h> Allocator<'h> {
         {
             return Err(Error::new(function, function.first_generic_instr(), wrong.into()));
         }
+        let goes_nowhere = |&id: &InstrId| {
+            function[id].opcode == Opcode::COPY
+                && matches!(function.operands(id), [Operand::Reg(def), ..] if def.reg.is_none())
+        };
+        if let Some(id) = function.all_instrs().find(goes_nowhere) {
+            return refuse(Some(id), "this copies to no register");
+        }
         self.refuse_unsupported(function)
     }
 
