@@ -235,3 +235,18 @@ fn a_copy_to_no_register_is_refused() {
     let error = target.allocator().allocate(function, Options::default()).unwrap_err();
     assert!(error.to_string().contains("this copies to no register"), "{error}");
 }
+
+#[test]
+fn a_mask_that_keeps_a_register_keeps_its_parts() {
+    let target = dagmir::x86_64::target();
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    liveins: $rdi
+    %0:gr64 = COPY $rdi
+    CALL64pcrel32 &g, CustomRegMask($rbx), implicit $rsp, implicit $ssp
+    $rax = COPY %0
+    RET 0, $rax";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
+    assert!(allocated.to_string().contains("$rbx = COPY"), "{allocated}");
+    check(function, &allocated, target.allocation).unwrap();
+}

@@ -260,7 +260,11 @@ impl Recorder<'_, '_> {
     fn clobber(&mut self, mask: &Operand) {
         let (function, machine) = (self.checker.allocated, self.checker.allocated.machine());
         let is_kept = |cell| {
+            // A mask that is written by hand may name a register, and not its parts.
+            let mut wholes =
+                machine.aliases(cell).filter(|&it| machine.is_sub_register_eq(it, cell));
             !function.mask_clobbers(mask, cell)
+                || wholes.any(|whole| !function.mask_clobbers(mask, whole))
                 || machine.is_constant(cell)
                 || function.reserved_registers().any(|reg| machine.overlaps(reg, cell))
         };
