@@ -160,7 +160,7 @@ body: |
     %5:gr64 = NOT64r %4
     %6:gr64 = NOT64r %5
     JMP64r %6
-  bb.3:
+  bb.3 (machine-block-address-taken):
     %7:gr64 = PHI %2, %bb.1, %0, %bb.2
     $rax = COPY %7
     RET 0, $rax
@@ -204,7 +204,7 @@ fn a_builtin_setjmp_after_another_terminator_is_refused() {
   bb.2 (machine-block-address-taken):
     $eax = COPY %0
     RET 0, $eax
-  bb.3:
+  bb.3 (machine-block-address-taken):
     RET 0";
     let function = &Module::parse(text, target.machine).unwrap().functions[0];
     let error = target.allocator().allocate(function, Options::default()).unwrap_err();
@@ -249,4 +249,22 @@ fn a_mask_that_keeps_a_register_keeps_its_parts() {
     let allocated = target.allocator().allocate(function, Options::default()).unwrap();
     assert!(allocated.to_string().contains("$rbx = COPY"), "{allocated}");
     check(function, &allocated, target.allocation).unwrap();
+}
+
+#[test]
+fn a_builtin_setjmp_whose_block_is_not_marked_is_refused() {
+    let target = dagmir::x86_64::target();
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    successors: %bb.1, %bb.2
+    liveins: $edi
+    %0:gr32 = COPY $edi
+    EH_SjLj_Setup %bb.2, csr_noregs
+  bb.1:
+    RET 0
+  bb.2:
+    $eax = COPY %0
+    RET 0, $eax";
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let error = target.allocator().allocate(function, Options::default()).unwrap_err();
+    assert!(error.to_string().contains("machine-block-address-taken"), "{error}");
 }

@@ -14,6 +14,7 @@ use crate::liveness::Flow;
 use crate::locals::separate_locals;
 use crate::lower::{
     coalesce, has_impossible_tie, leave_ssa, names_missing_part, protect_returns_twice,
+    resumes_unmarked,
 };
 use crate::registers::{RegisterInfo, Registers};
 use crate::rewrite::rewrite;
@@ -161,12 +162,18 @@ impl<'h> Allocator<'h> {
         {
             return Err(Error::new(function, function.first_generic_instr(), wrong.into()));
         }
-        let goes_nowhere = |&id: &InstrId| {
+        let goes_nowhere = |id: InstrId| {
             function[id].opcode == Opcode::COPY
                 && matches!(function.operands(id), [Operand::Reg(def), ..] if def.reg.is_none())
         };
-        if let Some(id) = function.all_instrs().find(goes_nowhere) {
-            return refuse(Some(id), "this copies to no register");
+        for id in function.all_instrs() {
+            if goes_nowhere(id) {
+                return refuse(Some(id), "this copies to no register");
+            } else if resumes_unmarked(function, id) {
+                let why =
+                    "this returns twice, to a block that is not `machine-block-address-taken`";
+                return refuse(Some(id), why);
+            }
         }
         self.refuse_unsupported(function)
     }

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 pub(crate) use coalesce::coalesce;
 pub(crate) use copies::{WIDEST_LOOKED_THROUGH, sub_reg_index};
 pub(crate) use edges::{SplitEdges, branches_directly};
-pub(crate) use returns_twice::protect_returns_twice;
+pub(crate) use returns_twice::{protect_returns_twice, resumes_unmarked};
 
 use crate::Error;
 use crate::registers::Registers;

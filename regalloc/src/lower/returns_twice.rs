@@ -96,6 +96,15 @@ fn builtin_setjmp(function: &Function, flow: &Flow, block: BlockId) -> Option<In
     })
 }
 
+/// Whether an instruction has the shape of that terminator, but its block lacks the flag.
+pub(crate) fn resumes_unmarked(function: &Function, id: InstrId) -> bool {
+    let operands = function.operands(id);
+    let mut blocks = operands.iter().filter_map(Operand::as_block);
+    operands.iter().any(Operand::is_reg_mask)
+        && function.descriptor(id).flags().contains(OpcodeFlags::TERMINATOR)
+        && blocks.any(|block| !function[block].flags.contains(BlockFlags::ADDRESS_TAKEN))
+}
+
 /// The sites in the order of their `needs`.
 fn sites(function: &Function, flow: &Flow, live: &LiveIntervals) -> Vec<ReturnsTwice> {
     let start = |block| live.indexes().of_block(block).start;
