@@ -160,7 +160,7 @@ body: |
     %5:gr64 = NOT64r %4
     %6:gr64 = NOT64r %5
     JMP64r %6
-  bb.3 (machine-block-address-taken):
+  bb.3:
     %7:gr64 = PHI %2, %bb.1, %0, %bb.2
     $rax = COPY %7
     RET 0, $rax
