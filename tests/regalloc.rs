@@ -172,6 +172,18 @@ body: |
     assert_eq!(allocated.jump_tables.tables, function.jump_tables.tables);
 }
 
+fn checked_allocation(target: Target, text: &str) -> String {
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
+    check(function, &allocated, target.allocation).unwrap();
+    allocated.to_string()
+}
+
+fn refusal(target: Target, text: &str) -> String {
+    let function = &Module::parse(text, target.machine).unwrap().functions[0];
+    target.allocator().allocate(function, Options::default()).unwrap_err().to_string()
+}
+
 #[test]
 fn the_checker_does_not_blame_allocation_for_a_register_that_the_input_loses_in_a_call() {
     let target = dagmir::x86_64::target();
@@ -181,9 +193,7 @@ fn the_checker_does_not_blame_allocation_for_a_register_that_the_input_loses_in_
     TEST64rr $rdi, $rdi, implicit-def $eflags
     CALL64pcrel32 &g, csr_64, implicit $rsp, implicit $ssp
     JMP_1 %bb.0";
-    let function = &Module::parse(text, target.machine).unwrap().functions[0];
-    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
-    check(function, &allocated, target.allocation).unwrap();
+    checked_allocation(target, text);
 }
 
 #[test]
@@ -206,9 +216,8 @@ fn a_builtin_setjmp_after_another_terminator_is_refused() {
     RET 0, $eax
   bb.3 (machine-block-address-taken):
     RET 0";
-    let function = &Module::parse(text, target.machine).unwrap().functions[0];
-    let error = target.allocator().allocate(function, Options::default()).unwrap_err();
-    assert!(error.to_string().contains("cannot follow another terminator"), "{error}");
+    let error = refusal(target, text);
+    assert!(error.contains("cannot follow another terminator"), "{error}");
 }
 
 #[test]
@@ -221,9 +230,7 @@ fn the_checker_lets_the_unwritten_part_of_a_register_be_anything() {
   bb.1:
     $w0 = COPY %1
     RET_ReallyLR implicit $x0";
-    let function = &Module::parse(text, target.machine).unwrap().functions[0];
-    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
-    check(function, &allocated, target.allocation).unwrap();
+    checked_allocation(target, text);
 }
 
 #[test]
@@ -231,9 +238,8 @@ fn a_copy_to_no_register_is_refused() {
     let target = dagmir::x86_64::target();
     let text =
         "name: f\nbody: |\n  bb.0:\n    %0:gr32 = MOV32ri 1\n    $noreg = COPY %0\n    RET 0";
-    let function = &Module::parse(text, target.machine).unwrap().functions[0];
-    let error = target.allocator().allocate(function, Options::default()).unwrap_err();
-    assert!(error.to_string().contains("this copies to no register"), "{error}");
+    let error = refusal(target, text);
+    assert!(error.contains("this copies to no register"), "{error}");
 }
 
 #[test]
@@ -245,10 +251,8 @@ fn a_mask_that_keeps_a_register_keeps_its_parts() {
     CALL64pcrel32 &g, CustomRegMask($rbx), implicit $rsp, implicit $ssp
     $rax = COPY %0
     RET 0, $rax";
-    let function = &Module::parse(text, target.machine).unwrap().functions[0];
-    let allocated = target.allocator().allocate(function, Options::default()).unwrap();
-    assert!(allocated.to_string().contains("$rbx = COPY"), "{allocated}");
-    check(function, &allocated, target.allocation).unwrap();
+    let allocated = checked_allocation(target, text);
+    assert!(allocated.contains("$rbx = COPY"), "{allocated}");
 }
 
 #[test]
@@ -264,7 +268,6 @@ fn a_builtin_setjmp_whose_block_is_not_marked_is_refused() {
   bb.2:
     $eax = COPY %0
     RET 0, $eax";
-    let function = &Module::parse(text, target.machine).unwrap().functions[0];
-    let error = target.allocator().allocate(function, Options::default()).unwrap_err();
-    assert!(error.to_string().contains("machine-block-address-taken"), "{error}");
+    let error = refusal(target, text);
+    assert!(error.contains("machine-block-address-taken"), "{error}");
 }
