@@ -181,7 +181,13 @@ fn checked_allocation(target: Target, text: &str) -> String {
 
 fn refusal(target: Target, text: &str) -> String {
     let function = &Module::parse(text, target.machine).unwrap().functions[0];
-    target.allocator().allocate(function, Options::default()).unwrap_err().to_string()
+    let (mut allocator, options) = (target.allocator(), Options::default());
+    let error = allocator.allocate(function, options).unwrap_err().to_string();
+    assert_eq!(
+        allocator.allocate_emitted(function.clone(), options).unwrap_err().to_string(),
+        error
+    );
+    error
 }
 
 #[test]

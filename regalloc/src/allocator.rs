@@ -4,18 +4,14 @@ use std::borrow::Cow;
 use std::fmt;
 
 use dagmir_mir::machine::{Machine, Opcode, PhysReg};
-use dagmir_mir::{
-    Function, Globals, InstrFlags, InstrId, Operand, Properties, RegSet, Stage, verify,
-};
+use dagmir_mir::{Function, Globals, Operand, Properties, RegSet, Stage, verify};
 use dagmir_passes::{Frames, expand_pseudos};
 
 use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
-use crate::lower::{
-    coalesce, has_impossible_tie, leave_ssa, names_missing_part, protect_returns_twice,
-    resumes_unmarked,
-};
+use crate::lower::{coalesce, leave_ssa, protect_returns_twice};
+use crate::refusals::refuse_instructions;
 use crate::registers::{RegisterInfo, Registers};
 use crate::rewrite::rewrite;
 use crate::scan::Scan;
@@ -150,9 +146,8 @@ impl<'h> Allocator<'h> {
     }
 
     fn admit(&self, function: &Function, options: Options) -> Result<(), Error> {
-        let refuse = |id, why| Err(Error::new(function, id, ErrorKind::Unsupported(why)));
         if !std::ptr::eq(function.machine(), self.info.machine) {
-            return refuse(None, "the function is for another machine");
+            return refuse(function, "the function is for another machine");
         }
         if options.verify {
             verify(function).map_err(|faults| Error::new(function, None, faults.into()))?;
@@ -162,29 +157,19 @@ impl<'h> Allocator<'h> {
         {
             return Err(Error::new(function, function.first_generic_instr(), wrong.into()));
         }
-        let goes_nowhere = |id: InstrId| {
-            function[id].opcode == Opcode::COPY
-                && matches!(function.operands(id), [Operand::Reg(def), ..] if def.reg.is_none())
-        };
-        for id in function.all_instrs() {
-            if goes_nowhere(id) {
-                return refuse(Some(id), "this copies to no register");
-            } else if resumes_unmarked(function, id) {
-                let why =
-                    "this returns twice, to a block that is not `machine-block-address-taken`";
-                return refuse(Some(id), why);
-            }
-        }
         self.refuse_unsupported(function)
     }
 
     fn refuse_unsupported(&self, function: &Function) -> Result<(), Error> {
-        let refuse = |id, why| Err(Error::new(function, id, ErrorKind::Unsupported(why)));
         if function.properties.intersects(Properties::UNVERIFIED) {
-            return refuse(None, "the function is marked as one that does not verify");
+            return refuse(function, "the function is marked as one that does not verify");
         }
-        self.info.hooks.refusal(function).map_or(Ok(()), |why| refuse(None, why))
+        self.info.hooks.refusal(function).map_or(Ok(()), |why| refuse(function, why))
     }
+}
+
+fn refuse(function: &Function, why: &'static str) -> Result<(), Error> {
+    Err(Error::new(function, None, ErrorKind::Unsupported(why)))
 }
 
 /// For the functions that the scan does not take.
@@ -193,19 +178,7 @@ fn allocate_greedily(
     registers: &Registers<'_>,
     matrix: &mut Matrix,
 ) -> Result<Function, Error> {
-    let refusal = |id: InstrId| {
-        let why = if function[id].flags.contains(InstrFlags::BUNDLED) {
-            "this instruction is in a bundle"
-        } else if names_missing_part(&function, id) {
-            "the result's class does not have this sub-register"
-        } else if has_impossible_tie(&function, id) {
-            "an input is tied to an output that cannot be in the same register"
-        } else {
-            return None;
-        };
-        Some(Error::new(&function, Some(id), ErrorKind::Unsupported(why)))
-    };
-    function.all_instrs().find_map(refusal).map_or(Ok(()), Err)?;
+    refuse_instructions(&function)?;
     let edges = leave_ssa(&mut function, registers)?;
     let flow = Flow::new(&function);
     coalesce(&mut function, registers, &flow)?;

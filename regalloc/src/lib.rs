@@ -15,6 +15,7 @@ mod liveness;
 mod locals;
 mod lower;
 mod point;
+mod refusals;
 mod registers;
 mod remat;
 mod rewrite;

@@ -21,15 +21,18 @@ const LANGUAGES: [(&str, u16); 26] = [
 
 const CONSTANT: u16 = 0x10;
 
+/// DWARF takes zero for a line or a column that is not known.
+fn number_or_zero<T: TryFrom<i64> + Default>(value: &mut Lexer<'_>) -> T {
+    value.small_integer().and_then(|it| it.try_into().ok()).unwrap_or_default()
+}
+
 impl<'s> Reader<'_, 's> {
     /// Most nodes are these, so their fields are read as they come, and not looked up.
     pub(super) fn location(&mut self, fields: Lexer<'s>) -> Option<SourceLocation> {
         let (mut line, mut column, mut scope, mut inlined_at) = Default::default();
         for_each_field(fields, |key, value| match key {
-            "line" => line = value.small_integer().and_then(|it| it.try_into().ok()).unwrap_or(0),
-            "column" => {
-                column = value.small_integer().and_then(|it| it.try_into().ok()).unwrap_or(0)
-            }
+            "line" => line = number_or_zero(value),
+            "column" => column = number_or_zero(value),
             "scope" => scope = self.reference(value),
             "inlinedAt" => inlined_at = self.reference(value),
             _ => {}

@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 
-use dagmir_mir::machine::Machine;
 use dagmir_mir::{BlockFlags, BlockId, Cfg, Function, Properties};
 use rustc_hash::FxHashMap;
 
@@ -30,7 +29,6 @@ pub(super) enum Flaw {
 type Key = (Place, Name, Time);
 
 pub(super) struct Prover<'a> {
-    machine: &'static Machine,
     original: &'a Function,
     allocated: &'a Function,
     cfg: &'a Cfg,
@@ -53,7 +51,6 @@ impl<'a> Prover<'a> {
         history: &'a History,
     ) -> Prover<'a> {
         Prover {
-            machine: original.machine(),
             original,
             allocated,
             cfg,
@@ -103,7 +100,9 @@ impl<'a> Prover<'a> {
                 (Place::Constant(..) | Place::Nowhere, Name::Constant(..)) => {
                     return Err(Flaw::Elsewhere);
                 }
-                (Place::Cell(a), Name::Physical(b)) if a == b && self.machine.is_constant(a) => {
+                (Place::Cell(a), Name::Physical(b))
+                    if a == b && self.original.machine().is_constant(a) =>
+                {
                     break;
                 }
                 // Nothing happens to these places, and the register's one def dominates.
@@ -149,7 +148,7 @@ impl<'a> Prover<'a> {
             && block.index() < original.block_count()
             && !(original[block].live_ins.iter().map(|live_in| live_in.reg))
                 .chain(original.reserved_registers())
-                .any(|reg| self.machine.overlaps(reg, cell))
+                .any(|reg| self.original.machine().overlaps(reg, cell))
     }
 
     /// Hands a claim at the start of a block on to the blocks before it. Its place and name were

@@ -111,7 +111,8 @@ fn resumption(function: &Function, id: InstrId) -> Option<BlockId> {
     let operands = function.operands(id);
     let is_taken = |&block: &BlockId| function[block].flags.contains(BlockFlags::ADDRESS_TAKEN);
     let block = operands.iter().filter_map(Operand::as_block).find(is_taken);
-    block.filter(|_| operands.iter().any(Operand::is_reg_mask))
+    let is_branch = function.descriptor(id).flags().contains(OpcodeFlags::TERMINATOR);
+    block.filter(|_| is_branch && operands.iter().any(Operand::is_reg_mask))
 }
 
 fn earliest_followers(cfg: &Cfg, history: &History) -> Vec<Option<usize>> {

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 pub(crate) use coalesce::coalesce;
 pub(crate) use copies::{WIDEST_LOOKED_THROUGH, sub_reg_index};
 pub(crate) use edges::{SplitEdges, branches_directly};
-pub(crate) use returns_twice::{protect_returns_twice, resumes_unmarked};
+pub(crate) use returns_twice::{protect_returns_twice, resumptions};
 
 use crate::Error;
 use crate::registers::Registers;
@@ -73,38 +73,6 @@ pub(crate) fn leave_ssa(
     }
     function.properties = (function.properties - Properties::SSA) | Properties::NO_PHIS;
     Ok(edges)
-}
-
-/// Whether inline assembly ties two operands that cannot be one register. No opcode's classes say so.
-pub(crate) fn has_impossible_tie(function: &Function, id: InstrId) -> bool {
-    let (machine, operands) = (function.machine(), function.operands(id));
-    let candidates = |operand: &RegOperand| -> Vec<PhysReg> {
-        let class = operand.reg.virt().and_then(|reg| function.vregs.class(reg));
-        let members = class.map_or(&[][..], |class| machine.class_members(class));
-        let part = |reg| operand.sub.map_or(Some(reg), |sub| machine.sub_register(reg, sub));
-        members.iter().copied().chain(operand.reg.phys()).filter_map(part).collect()
-    };
-    let is_impossible = |used: &RegOperand| {
-        let def = used.tied_def().and_then(|def| operands.get(def)?.as_reg());
-        def.map(candidates).is_some_and(|own| !candidates(used).iter().any(|it| own.contains(it)))
-    };
-    let mut inputs = operands.iter().filter_map(Operand::as_reg).filter(|it| !it.reg.is_none());
-    function[id].is_inline_asm() && inputs.any(is_impossible)
-}
-
-/// Whether an instruction puts a value in a part that its result's registers do not have.
-pub(crate) fn names_missing_part(function: &Function, id: InstrId) -> bool {
-    let first = match function[id].opcode {
-        Opcode::INSERT_SUBREG | Opcode::SUBREG_TO_REG => 3,
-        Opcode::REG_SEQUENCE => 2,
-        _ => return false,
-    };
-    let operands = function.operands(id);
-    let whole = operands.first().and_then(Operand::as_reg).and_then(|def| def.reg.virt());
-    let Some(class) = whole.and_then(|reg| function.vregs.class(reg)) else { return false };
-    let mut indices =
-        operands.iter().skip(first).step_by(2).filter_map(|it| sub_reg_index(function, it));
-    indices.any(|index| function.machine().with_sub_register(class, index).is_none())
 }
 
 /// The blocks themselves stay, since jump tables and block addresses may name them.

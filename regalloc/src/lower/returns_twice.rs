@@ -5,7 +5,6 @@
 //! register has a slot of its own, which is written only at its defs. That leaves the registers
 //! with a def that can follow the call: each crosses it in a copy, which only that call writes.
 
-use std::iter::successors;
 use std::sync::Arc;
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags};
@@ -40,12 +39,7 @@ pub(crate) fn protect_returns_twice(
     registers: &Registers<'_>,
     flow: &Arc<Flow>,
 ) -> Result<(), Error> {
-    let blocks = function.layout().iter();
-    for id in Vec::from_iter(blocks.filter_map(|&block| builtin_setjmp(function, flow, block))) {
-        if function[id].block().and_then(|block| function.first_terminator(block)) != Some(id) {
-            let why = "this returns twice, and so cannot follow another terminator";
-            return Err(Error::new(function, Some(id), ErrorKind::Unsupported(why)));
-        }
+    if function.layout().iter().any(|&block| builtin_setjmp(function, flow, block).is_some()) {
         function.properties |= Properties::RETURNS_TWICE;
     }
     if !function.properties.contains(Properties::RETURNS_TWICE) {
@@ -84,25 +78,20 @@ pub(crate) fn protect_returns_twice(
     Ok(())
 }
 
-/// The terminator that LLVM makes of `__builtin_setjmp`, if its second return arrives at `block`.
-fn builtin_setjmp(function: &Function, flow: &Flow, block: BlockId) -> Option<InstrId> {
-    let is_taken = function[block].flags.contains(BlockFlags::ADDRESS_TAKEN);
-    let terminators =
-        |&from: &BlockId| successors(function.first_terminator(from), |&id| function[id].next());
-    is_taken.then(|| flow.cfg.predecessors(block))?.iter().flat_map(terminators).find(|&id| {
-        let operands = function.operands(id);
-        operands.iter().any(Operand::is_reg_mask)
-            && operands.iter().any(|operand| operand.as_block() == Some(block))
-    })
+/// Where the second return arrives, if this is the terminator that LLVM makes of `__builtin_setjmp`.
+pub(crate) fn resumptions(function: &Function, id: InstrId) -> impl Iterator<Item = BlockId> {
+    let operands = function.operands(id);
+    let is_setjmp = function.descriptor(id).flags().contains(OpcodeFlags::TERMINATOR)
+        && operands.iter().any(Operand::is_reg_mask);
+    operands.iter().filter_map(Operand::as_block).take_while(move |_| is_setjmp)
 }
 
-/// Whether an instruction has the shape of that terminator, but its block lacks the flag.
-pub(crate) fn resumes_unmarked(function: &Function, id: InstrId) -> bool {
-    let operands = function.operands(id);
-    let mut blocks = operands.iter().filter_map(Operand::as_block);
-    operands.iter().any(Operand::is_reg_mask)
-        && function.descriptor(id).flags().contains(OpcodeFlags::TERMINATOR)
-        && blocks.any(|block| !function[block].flags.contains(BlockFlags::ADDRESS_TAKEN))
+/// The terminator whose second return arrives at `block`.
+fn builtin_setjmp(function: &Function, flow: &Flow, block: BlockId) -> Option<InstrId> {
+    let is_taken = function[block].flags.contains(BlockFlags::ADDRESS_TAKEN);
+    let sources = is_taken.then(|| flow.cfg.predecessors(block))?;
+    let mut terminators = sources.iter().filter_map(|&from| function.first_terminator(from));
+    terminators.find(|&id| resumptions(function, id).any(|to| to == block))
 }
 
 /// The sites in the order of their `needs`.

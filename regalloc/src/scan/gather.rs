@@ -5,7 +5,7 @@ use dagmir_mir::{Function, Instr, InstrFlags, InstrId, Operand, RegFlags, RegOpe
 
 use super::code::*;
 use super::pregs::{Extent, KindId, NO_PREG, PReg, PRegSet, RegFile, bit, first};
-use crate::lower::{WIDEST_LOOKED_THROUGH, accepts, sub_reg_index};
+use crate::lower::{WIDEST_LOOKED_THROUGH, accepts, resumptions, sub_reg_index};
 use crate::registers::Registers;
 
 /// Moves on an edge are ordered in quadratic time.
@@ -107,6 +107,10 @@ impl Gatherer<'_> {
             }
             let made = self.code.steps.get(step);
             if made.is_some_and(|step| step.form == Form::Call) {
+                if flags.contains(OpcodeFlags::TERMINATOR) && resumptions(function, id).count() > 0
+                {
+                    return None;
+                }
                 last_call = Some(step as u32);
             }
             if flags.contains(OpcodeFlags::TERMINATOR) || has_ended {
@@ -224,6 +228,7 @@ impl Gatherer<'_> {
                 Some(value) => return self.replace(id, def, value),
                 None => Form::CopyFrom(self.preg_of(source)),
             },
+            (Opcode::COPY, None, [Operand::Reg(def), ..]) if def.reg.is_none() => return None,
             (Opcode::COPY, None, [Operand::Reg(def), Operand::Reg(source)])
                 if self.preg_of(def) != NO_PREG && source.reg.virt().is_some() =>
             {
