@@ -277,3 +277,17 @@ fn a_builtin_setjmp_whose_block_is_not_marked_is_refused() {
     let error = refusal(target, text);
     assert!(error.contains("machine-block-address-taken"), "{error}");
 }
+
+#[test]
+fn the_checker_knows_that_a_write_to_a_constant_register_changes_no_part_of_it() {
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    liveins: $d0, $x0
+    %0:fpr64 = COPY $d0
+    %1:gpr64common = COPY $x0
+    %2:gpr64 = COPY $xzr
+    $xzr = COPY %0
+    STRXui %2, %1, 4
+    RET_ReallyLR";
+    let allocated = checked_allocation(dagmir::aarch64::target(), text);
+    assert!(allocated.contains("STRXui $xzr"), "{allocated}");
+}

@@ -7,6 +7,7 @@ use std::cell::Cell;
 
 use dagmir_mir::machine::PhysReg;
 use dagmir_mir::{BlockId, Function, InstrId, StackSlot, VReg};
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -66,6 +67,8 @@ pub(super) struct History {
     /// The instructions that are in both functions.
     pub(super) instrs: Vec<(InstrId, Time)>,
     cells: Vec<Events<Content>>,
+    /// The cells of the constant registers, on which a write has no effect.
+    constants: FixedBitSet,
     /// A store replaces all of a slot.
     pub(super) slots: Vec<Events<SmallVec<[Content; 2]>>>,
     /// When each of the original's virtual registers is defined, and each of its cells.
@@ -83,9 +86,13 @@ impl History {
         let (count, mut ranks) =
             (original.machine().register_count(), vec![None; allocated.block_count()]);
         order.iter().zip(0..).for_each(|(block, rank)| ranks[block.index()] = Some(rank));
+        let machine = original.machine();
+        let constants = machine.registers().filter(|&reg| machine.is_constant(reg));
+        let cells = |reg| machine.sub_registers(reg).map(|(_, part)| part).chain([reg]);
         History {
             order,
             ranks,
+            constants: constants.flat_map(cells).map(PhysReg::index).collect(),
             cells: vec![Events::new(); count],
             slots: vec![Events::new(); allocated.stack_objects().len()],
             virtual_defs: vec![Time::MAX; original.vregs.len()],
@@ -113,7 +120,9 @@ impl History {
                 .push((time, contents.take(places.len()).collect()));
         }
         for (place, content) in places.iter().zip(&mut contents) {
-            if let Place::Cell(cell) = place {
+            if let Place::Cell(cell) = place
+                && !self.constants.contains(cell.index())
+            {
                 self.cells[cell.index()].list.push((time, content));
             }
         }
@@ -122,6 +131,7 @@ impl History {
     pub(super) fn define(&mut self, time: Time, name: Name) {
         match name {
             Name::Virtual(reg, _) => self.virtual_defs[reg.index()] = time,
+            Name::Physical(cell) if self.constants.contains(cell.index()) => {}
             Name::Physical(cell) => self.physical_defs[cell.index()].list.push((time, ())),
             Name::Constant(..) => {}
         }

@@ -242,9 +242,7 @@ impl Recorder<'_, '_> {
         let mut holders = self.checker.holders(id, true).into_iter();
         for def in operands.filter(|operand| operand.is_def() && !operand.reg.is_none()) {
             let names = self.checker.names.of(original, def);
-            if !def.reg.phys().is_some_and(|reg| original.machine().is_constant(reg)) {
-                names.iter().flatten().for_each(|&name| self.history.define(time, name));
-            }
+            names.iter().flatten().for_each(|&name| self.history.define(time, name));
             if let Some((holder, _)) = holders.next() {
                 let places = self.checker.places(holder, names.len());
                 self.history.write(time, &places, names.into_iter().flatten().map(Content::Result));
@@ -265,7 +263,6 @@ impl Recorder<'_, '_> {
                 machine.aliases(cell).filter(|&it| machine.is_sub_register_eq(it, cell));
             !function.mask_clobbers(mask, cell)
                 || wholes.any(|whole| !function.mask_clobbers(mask, whole))
-                || machine.is_constant(cell)
                 || function.reserved_registers().any(|reg| machine.overlaps(reg, cell))
         };
         let lost = self.mentioned.iter().copied().filter(|&cell| !is_kept(cell));
