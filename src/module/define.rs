@@ -10,6 +10,7 @@ use dagmir_mir::text::spell;
 use dagmir_targets::Target;
 use rayon::prelude::*;
 
+use super::batch::{Batch, Finish};
 use super::debug::DebugBuilder;
 use super::{Body, MOST_KEPT_NODES, Module, function};
 use crate::Error;
@@ -51,9 +52,6 @@ enum Started<T> {
     Built(Box<Built>),
     Finished(Result<T, Error>),
 }
-
-/// Takes a function from its graph to what a module keeps of it.
-type Finish<T> = fn(&mut Pipeline, Graph, &Globals) -> Result<T, Error>;
 
 /// Symbols as they were before a definition, or `None` if they are new.
 type Undo = Vec<(String, Option<Global>)>;
@@ -172,26 +170,31 @@ impl Module {
         })
     }
 
-    /// Builds functions in parallel. Each is finished while it is in the cache, and its graph freed,
+    /// Builds functions in parallel. Each is finished with the next batch, and its graph freed,
     /// unless its data has to join the module first or a snapshot may want that graph.
-    fn start_all<T: Send, E: From<Error> + Send>(
-        &self,
+    fn start_all<'m, T: Send, E: From<Error> + Send>(
+        &'m self,
         definitions: &[Definition],
         body: &(impl Fn(usize, &Body<'_, '_>) -> Result<(), E> + Sync),
         finish: Finish<T>,
         most_kept: Option<usize>,
     ) -> Vec<Result<Started<T>, E>> {
         let (scope, pipeline) = (self.scope(), self.pipelines());
-        let start = |(own, earlier_nodes): &mut (Lent, usize), (at, definition)| {
-            let (graph, data) = scope.build(definition, &RefCell::default(), |f| body(at, f))?;
-            let may_be_kept = Some(*earlier_nodes) <= most_kept;
-            *earlier_nodes += graph.store().node_count();
-            Ok(match may_be_kept || !data.is_empty() {
-                true => Started::Built(Box::new((graph, data))),
-                false => Started::Finished(finish(own, graph, scope.globals)),
-            })
+        let new =
+            || (Batch::new(pipeline(), scope.globals, finish, |it| Ok(Started::Finished(it))), 0);
+        let start = |(mut batch, earlier_nodes): (Batch<'m, _, _>, usize), (at, definition)| {
+            let built = scope.build(definition, &RefCell::default(), |f| body(at, f));
+            let nodes = built.as_ref().map_or(0, |(graph, _)| graph.store().node_count());
+            match built {
+                Ok((graph, data)) if data.is_empty() && Some(earlier_nodes) > most_kept => {
+                    batch.add(graph)
+                }
+                other => batch.pass_on(other.map(|built| Started::Built(Box::new(built)))),
+            }
+            (batch, earlier_nodes + nodes)
         };
-        definitions.par_iter().enumerate().map_init(|| (pipeline(), 0), start).collect()
+        let shares = definitions.par_iter().enumerate().fold(new, start);
+        shares.flat_map_iter(|(batch, _)| batch.finish()).collect()
     }
 
     fn define_one<E: From<Error>>(
@@ -204,7 +207,9 @@ impl Module {
             let graph = module.take_data(built, undo)?;
             #[cfg(feature = "snapshot")]
             module.built.keep(module.functions.len(), &graph, &module.rules);
-            module.functions.push(schedule(&mut module.pipeline, graph, &module.globals)?);
+            for function in schedule(&mut module.pipeline, vec![graph], &module.globals) {
+                module.functions.push(function?);
+            }
             Ok::<_, E>(())
         })?;
         Ok(&self.functions[self.functions.len() - 1])
@@ -293,17 +298,22 @@ impl Module {
     }
 
     /// The earliest function's error wins.
-    fn finish_all<T: Send>(
-        &self,
+    fn finish_all<'m, T: Send>(
+        &'m self,
         all: Vec<Started<T>>,
         finish: Finish<T>,
     ) -> Result<Vec<T>, Error> {
-        let globals = &self.globals;
-        let finish = |own: &mut Lent, started| match started {
-            Started::Built(built) => finish(own, built.0, globals),
-            Started::Finished(outcome) => outcome,
+        let (globals, pipeline) = (&self.globals, self.pipelines());
+        let new = || Batch::new(pipeline(), globals, finish, |outcome| outcome);
+        let add = |mut batch: Batch<'m, _, _>, started| {
+            match started {
+                Started::Built(built) => batch.add(built.0),
+                Started::Finished(outcome) => batch.pass_on(outcome),
+            }
+            batch
         };
-        let done: Vec<_> = all.into_par_iter().map_init(self.pipelines(), finish).collect();
+        let done: Vec<_> =
+            all.into_par_iter().fold(new, add).flat_map_iter(Batch::finish).collect();
         done.into_iter().collect()
     }
 }
@@ -326,17 +336,22 @@ impl Scope<'_> {
 
 fn schedule(
     pipeline: &mut Pipeline,
-    graph: Graph,
+    graphs: Vec<Graph>,
     globals: &Globals,
-) -> Result<dag::Function, Error> {
-    let first = if graph.shell().machine().is_portable() { Pass::Schedule } else { Pass::Lower };
-    Ok(pipeline
-        .run_toward(Pass::Emit, graph.into(), first..=Pass::Schedule, globals)?
-        .into_dags()?)
+) -> Vec<Result<dag::Function, Error>> {
+    let is_portable = pipeline.target().machine.is_portable();
+    let first = if is_portable { Pass::Schedule } else { Pass::Lower };
+    let done = pipeline.run_batch_toward(Pass::Emit, graphs, first..=Pass::Schedule, globals);
+    done.map(|function| Ok(function?.into_dags()?)).collect()
 }
 
-fn encode(pipeline: &mut Pipeline, graph: Graph, globals: &Globals) -> Result<Code, Error> {
-    Ok(pipeline.run(graph, Pass::Lower..=Pass::Encode, globals)?.into_code()?)
+fn encode(
+    pipeline: &mut Pipeline,
+    graphs: Vec<Graph>,
+    globals: &Globals,
+) -> Vec<Result<Code, Error>> {
+    let done = pipeline.run_batch(graphs, Pass::Lower..=Pass::Encode, globals);
+    done.map(|function| Ok(function?.into_code()?)).collect()
 }
 
 fn infallible(body: impl FnOnce(&Body<'_, '_>)) -> impl FnOnce(&Body<'_, '_>) -> Result<(), Error> {

@@ -1,5 +1,6 @@
 //! A program: its functions and data, and the IR module that `llc` needs to go with them.
 
+mod batch;
 mod body;
 mod call;
 mod debug;
@@ -16,6 +17,7 @@ mod unwind;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use dagmir_core::debug::DebugInfo;
@@ -38,7 +40,7 @@ pub use define::Definition;
 pub use link::FlatBinary;
 
 use crate::file::write_file;
-use crate::pipeline::{Context, Lent, Pass, Pipeline, processor};
+use crate::pipeline::{Context, Form, Lent, Pass, processor};
 use crate::{Error, Format, Llc};
 
 /// Fewer do not make up for a thread's own tables.
@@ -121,16 +123,13 @@ impl Module {
             return Err(Error::NotPortable(self.target.machine.name().into()));
         }
         let empty = Module::for_processor(target, cpu, features)?;
-        let functions = self.map_functions(
-            || {
-                let mut pipeline = Lent::new(target);
-                pipeline.subtarget = Some(empty.subtarget.clone());
-                pipeline
-            },
-            |pipeline, function, globals| {
-                Ok(pipeline.run(function, Pass::Lower..=Pass::Schedule, globals)?.into_dags()?)
-            },
-        )?;
+        let pipeline = || {
+            let mut pipeline = Lent::new(target);
+            pipeline.subtarget = Some(empty.subtarget.clone());
+            pipeline
+        };
+        let functions =
+            self.run_all(pipeline, Pass::Lower..=Pass::Schedule, &self.globals, Form::into_dags)?;
         Ok(Module {
             globals: self.globals.clone(),
             functions,
@@ -217,11 +216,11 @@ impl Module {
     pub fn emit(&self) -> Result<mir::Module, Error> {
         self.expect_dags()?;
         let target = self.target;
-        let functions = self.map_functions(
+        let functions = self.run_all(
             || Lent::new(target),
-            |pipeline, function, globals| {
-                Ok(pipeline.run(function, Pass::Lower..=Pass::Emit, globals)?.into_mir()?)
-            },
+            Pass::Lower..=Pass::Emit,
+            &self.globals,
+            Form::into_mir,
         )?;
         Ok(mir::Module { functions, ir: Some(self.ir()) })
     }
@@ -246,13 +245,12 @@ impl Module {
     }
 
     fn code(&self, debug_info: Option<&DebugInfo>) -> Result<Vec<Code>, Error> {
-        let target = self.target;
-        let mut code = self.map_functions(
+        let (target, context) = (self.target, Described(&self.globals, debug_info));
+        let mut code = self.run_all(
             || Lent::new(target),
-            |pipeline, function, globals| {
-                let context = Described(globals, debug_info);
-                Ok(pipeline.run(function, Pass::Emit..=Pass::Encode, &context)?.into_code()?)
-            },
+            Pass::Emit..=Pass::Encode,
+            &context,
+            Form::into_code,
         )?;
         code.splice(..0, self.compiled.iter().cloned());
         Ok(code)
@@ -271,17 +269,24 @@ impl Module {
         }
     }
 
-    /// Works on its functions in parallel. The earliest function's error wins.
-    fn map_functions<T: Send>(
-        &self,
-        pipeline: impl Fn() -> Lent + Send + Sync,
-        work: impl Fn(&mut Pipeline, &dag::Function, &Globals) -> Result<T, Error> + Sync,
+    /// Takes its functions through passes, in parallel. The earliest function's error wins.
+    fn run_all<'m, T: Send>(
+        &'m self,
+        pipeline: impl Fn() -> Lent + Sync,
+        passes: RangeInclusive<Pass>,
+        context: &(dyn Context + Sync),
+        result: fn(Form<'m>) -> Result<T, dag::Error>,
     ) -> Result<Vec<T>, Error> {
-        let (functions, globals) = (&self.functions, &self.globals);
+        let functions = &self.functions;
         let nodes: usize = functions.iter().map(dag::Function::node_count).sum();
-        let share = |functions: &[dag::Function]| -> Result<Vec<T>, Error> {
-            let mut own = pipeline();
-            functions.iter().map(|function| work(&mut own, function, globals)).collect()
+        let share = |functions: &'m [dag::Function]| -> Result<Vec<T>, Error> {
+            let (mut own, mut done) = (pipeline(), Vec::with_capacity(functions.len()));
+            for batch in batch::split(functions) {
+                for function in own.run_batch(batch, passes.clone(), context) {
+                    done.push(result(function?)?);
+                }
+            }
+            Ok(done)
         };
         if nodes < 2 * NODES_WORTH_A_THREAD {
             return share(functions);

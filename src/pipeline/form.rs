@@ -76,7 +76,8 @@ impl Form<'_> {
         }
     }
 
-    pub(super) fn node_count(&self) -> usize {
+    /// How many nodes it has, which is none once it has been emitted.
+    pub fn node_count(&self) -> usize {
         match self {
             Form::Graph(graph) => graph.store().node_count(),
             Form::Dags(function) => function.node_count(),

@@ -51,7 +51,11 @@ pub use processor::{ir_for_target, processor};
 pub(crate) use spare::Lent;
 
 use crate::Error;
-use run::Run;
+use run::{Job, Run};
+
+/// How many nodes make a good [batch](Pipeline::run_batch). With fewer, the passes' code is fetched
+/// too often, and more take memory without saving time.
+pub const BATCH_NODES: usize = 8_000;
 
 /// What passes ask about the module around a function. `()` gives the answers that are always safe.
 pub trait Context {
@@ -175,9 +179,46 @@ impl Pipeline {
         passes: RangeInclusive<Pass>,
         context: &dyn Context,
     ) -> Result<Form<'f>, Error> {
-        let chosen = Pass::ALL.iter().copied().filter(|pass| passes.contains(pass));
-        self.most_nodes = self.most_nodes.max(function.node_count());
-        Run::new(self, context, end).passes(function, chosen)
+        let mut jobs = [Job::new(function)];
+        Run::new(self, context, end).passes(&mut jobs, passes);
+        let [job] = jobs;
+        job.outcome
+    }
+
+    /// Gives what [`Pipeline::run`] would for each function, but has a pass work on all of them before
+    /// the next starts. Its code then stays in the processor's caches, which saves about a fifth of
+    /// the time if they have some [`BATCH_NODES`] together.
+    ///
+    /// ```
+    /// # use dagmir::pipeline::{Pass, Pipeline};
+    /// # let text = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/sum.dag"));
+    /// # let file = dagmir::dag::DagFile::split(text, |name| Ok(dagmir::Target::named(name)?.machine))?;
+    /// let functions = file.functions().collect::<Result<Vec<_>, _>>()?;
+    /// let mut pipeline = Pipeline::new(dagmir::Target::named(file.machine().name())?);
+    /// for outcome in pipeline.run_batch(functions, Pass::Lower..=Pass::Emit, &()) {
+    ///     println!("{}", outcome?.into_mir()?);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn run_batch<'f, F: Into<Form<'f>>, I: IntoIterator<Item = F>>(
+        &mut self,
+        functions: I,
+        passes: RangeInclusive<Pass>,
+        context: &dyn Context,
+    ) -> impl Iterator<Item = Result<Form<'f>, Error>> + use<'f, F, I> {
+        self.run_batch_toward(*passes.end(), functions, passes, context)
+    }
+
+    pub(crate) fn run_batch_toward<'f, F: Into<Form<'f>>, I: IntoIterator<Item = F>>(
+        &mut self,
+        end: Pass,
+        functions: I,
+        passes: RangeInclusive<Pass>,
+        context: &dyn Context,
+    ) -> impl Iterator<Item = Result<Form<'f>, Error>> + use<'f, F, I> {
+        let mut jobs = Vec::from_iter(functions.into_iter().map(Job::new));
+        Run::new(self, context, end).passes(&mut jobs, passes);
+        jobs.into_iter().map(|job| job.outcome)
     }
 
     /// Whether a pass would do anything for the function.
@@ -186,7 +227,6 @@ impl Pipeline {
         (pass.entry().has_work)(self, function)
     }
 
-    #[cfg(feature = "viewer")]
     pub(crate) fn target(&self) -> Target {
         self.target
     }

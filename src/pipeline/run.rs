@@ -1,6 +1,7 @@
-//! Takes one function through passes, and times and checks each in the same way.
+//! Takes functions through passes, and times and checks each in the same way.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use dagmir_dag::{self as dag, Graph};
@@ -22,10 +23,24 @@ pub(super) struct Run<'a> {
     pub(super) call_frames: CallFrames,
     /// Whether the function is on its way to emission, for which the simplest schedule will do.
     pub(super) emits: bool,
-    /// Whether the function has been emitted in this run, and so is known to be selected.
+    /// Whether the function at hand has been emitted in this run, and so is known to be selected.
     pub(super) has_emitted: bool,
     /// When the last pass ended, and how much of the time since then has been recorded apart.
     lap: Option<(Instant, Duration)>,
+}
+
+/// A function on its way through a run.
+pub(super) struct Job<'f> {
+    pub(super) outcome: Result<Form<'f>, Error>,
+    has_emitted: bool,
+    /// Whether it is sure to verify.
+    is_sound: bool,
+}
+
+impl<'f> Job<'f> {
+    pub(super) fn new(function: impl Into<Form<'f>>) -> Job<'f> {
+        Job { outcome: Ok(function.into()), has_emitted: false, is_sound: false }
+    }
 }
 
 impl<'a> Run<'a> {
@@ -42,42 +57,59 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(super) fn passes<'f>(
-        &mut self,
-        mut function: Form<'f>,
-        passes: impl Iterator<Item = Pass> + Clone,
-    ) -> Result<Form<'f>, Error> {
-        if passes.clone().any(|pass| pass == Pass::Frame) {
+    /// Gives all the functions one pass before any gets the next.
+    pub(super) fn passes(&mut self, jobs: &mut [Job<'_>], passes: RangeInclusive<Pass>) {
+        if passes.contains(&Pass::Frame) {
             self.call_frames = CallFrames::IfUsed;
         }
-        let (verify_each, mut is_sound) = (self.pipeline.options.verify_each, false);
-        for pass in passes {
-            if let Form::Code(_) = function {
-                break;
-            }
-            let (entry, is_mir) = (pass.entry(), matches!(function, Form::Mir(_)));
-            if is_mir && !pass.takes_mir() || !(entry.has_work)(self.pipeline, &function) {
-                self.end_lap("skip");
-                continue;
-            }
-            // Passes over nodes check what they meet. Those over MIR take it that it verifies.
-            if is_mir && !is_sound {
-                self.verify(&function)?;
-            }
-            match entry.run {
-                Work::Convert(convert) => function = convert(self, function)?,
-                Work::Edit(edit) => edit(self, function.mir_mut()?)?,
-            }
-            self.end_lap(entry.name);
-            is_sound = entry.is_trusted || verify_each;
-            if verify_each {
-                self.verify(&function)?;
+        let nodes = jobs.iter().flat_map(|job| &job.outcome).map(Form::node_count);
+        self.pipeline.most_nodes = nodes.fold(self.pipeline.most_nodes, usize::max);
+        for &pass in Pass::ALL.iter().filter(|pass| passes.contains(pass)) {
+            for job in &mut *jobs {
+                if let Err(error) = self.pass(pass, job) {
+                    job.outcome = Err(error);
+                }
             }
         }
-        if verify_each && !is_sound {
-            self.verify(&function)?;
+        if self.pipeline.options.verify_each {
+            for job in jobs.iter_mut().filter(|job| !job.is_sound) {
+                if let Ok(Err(error)) = job.outcome.as_ref().map(|function| self.verify(function)) {
+                    job.outcome = Err(error);
+                }
+            }
         }
-        Ok(function)
+    }
+
+    fn pass(&mut self, pass: Pass, job: &mut Job<'_>) -> Result<(), Error> {
+        let function = match &mut job.outcome {
+            Ok(Form::Code(_)) | Err(_) => return Ok(()),
+            Ok(function) => function,
+        };
+        let (entry, is_mir) = (pass.entry(), matches!(function, Form::Mir(_)));
+        if is_mir && !pass.takes_mir() || !(entry.has_work)(self.pipeline, function) {
+            self.end_lap("skip");
+            return Ok(());
+        }
+        // Passes over nodes check what they meet. Those over MIR take it that it verifies.
+        if is_mir && !job.is_sound {
+            self.verify(function)?;
+        }
+        self.has_emitted = job.has_emitted;
+        match entry.run {
+            Work::Convert(convert) => {
+                // Any error will hold its place, and nobody sees it.
+                let function = std::mem::replace(&mut job.outcome, Err(Error::NoTarget))?;
+                job.outcome = convert(self, function);
+            }
+            Work::Edit(edit) => edit(self, function.mir_mut()?)?,
+        }
+        self.end_lap(entry.name);
+        let verify_each = self.pipeline.options.verify_each;
+        (job.has_emitted, job.is_sound) = (self.has_emitted, entry.is_trusted || verify_each);
+        match &job.outcome {
+            Ok(function) if verify_each => self.verify(function),
+            _ => Ok(()),
+        }
     }
 
     /// The function as a graph.

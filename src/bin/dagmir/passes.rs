@@ -149,6 +149,16 @@ impl Program<'_> {
         })
     }
 
+    /// The same, with no trace, for each of several functions that have nodes.
+    pub(crate) fn run_batch(
+        &self,
+        batch: Vec<Form<'static>>,
+        passes: RangeInclusive<Pass>,
+    ) -> Vec<Result<Form<'static>>> {
+        let done = self.passes.with_pipeline(|pipeline| pipeline.run_batch(batch, passes, self));
+        done.map(|outcome| outcome.map_err(|error| self.explain(&error, None))).collect()
+    }
+
     pub(crate) fn explain(&self, error: &Error, lines: Option<&SourceLines>) -> Failure {
         match error {
             Error::Unsupported { what: "rules", .. } => self.passes.no_rules(),

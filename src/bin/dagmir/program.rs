@@ -68,8 +68,12 @@ impl<'s> Program<'s> {
     }
 
     fn map_chosen<T: Send>(&self, work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
-        let size = |index| if let File::Ir(it) = &self.file { it.file.body_len(index) } else { 0 };
-        parallel::map(&self.chosen, size, work)
+        parallel::map(&self.chosen, |index| self.size_of(index), work)
+    }
+
+    /// How much text a function has, where that is known.
+    fn size_of(&self, index: usize) -> usize {
+        if let File::Ir(it) = &self.file { it.file.body_len(index) } else { 0 }
     }
 
     /// One function of a `.dag` file or of IR, as it stands there.
@@ -115,7 +119,22 @@ impl<'s> Program<'s> {
         last: Pass,
         work: impl Fn(Form<'static>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.map_nodes(|function| work(self.run(function, Pass::Lower..=last, None)?))
+        // A trace ends with the function that fails.
+        if self.passes.is_traced {
+            return self
+                .map_nodes(|function| work(self.run(function, Pass::Lower..=last, None)?));
+        }
+        self.expect_nodes()?;
+        let start = |index| {
+            let function = self.read_nodes(index)?;
+            let nodes = function.node_count();
+            Ok((function, nodes))
+        };
+        let finish = |batch| {
+            let done = self.run_batch(batch, Pass::Lower..=last);
+            done.into_iter().map(|function| work(function?)).collect()
+        };
+        parallel::map_batches(&self.chosen, |index| self.size_of(index), start, finish)
     }
 
     /// Gives each function of a `.dag` file or of IR to `work`, as it stands there.

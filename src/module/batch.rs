@@ -1,0 +1,74 @@
+//! Gathers functions into [batches](Pipeline::run_batch).
+
+use dagmir_core::Globals;
+use dagmir_dag::{Function, Graph};
+
+use crate::Error;
+use crate::pipeline::{BATCH_NODES, Lent, Pipeline};
+
+/// Takes functions from their graphs to what a module keeps of them.
+pub(super) type Finish<T> = fn(&mut Pipeline, Vec<Graph>, &Globals) -> Vec<Result<T, Error>>;
+
+/// Cuts a list into batches.
+pub(super) fn split(functions: &[Function]) -> impl Iterator<Item = &[Function]> {
+    let mut nodes = 0;
+    functions.chunk_by(move |last, _| {
+        nodes += last.node_count();
+        let has_room = nodes < BATCH_NODES;
+        nodes = if has_room { nodes } else { 0 };
+        has_room
+    })
+}
+
+/// Holds one thread's graphs back until there are enough. Each definition ends as an `R`.
+pub(super) struct Batch<'m, T, R> {
+    pipeline: Lent,
+    globals: &'m Globals,
+    finish: Finish<T>,
+    wrap: fn(Result<T, Error>) -> R,
+    graphs: Vec<Graph>,
+    nodes: usize,
+    /// From `first_open` on, each graph has left a gap.
+    results: Vec<Option<R>>,
+    first_open: usize,
+}
+
+impl<'m, T, R> Batch<'m, T, R> {
+    pub(super) fn new(
+        pipeline: Lent,
+        globals: &'m Globals,
+        finish: Finish<T>,
+        wrap: fn(Result<T, Error>) -> R,
+    ) -> Self {
+        let (graphs, nodes, results, first_open) = Default::default();
+        Batch { pipeline, globals, finish, wrap, graphs, nodes, results, first_open }
+    }
+
+    pub(super) fn add(&mut self, graph: Graph) {
+        self.nodes += graph.store().node_count();
+        self.graphs.push(graph);
+        self.results.push(None);
+        if self.nodes >= BATCH_NODES {
+            self.run();
+        }
+    }
+
+    /// Adds a definition that needs no work.
+    pub(super) fn pass_on(&mut self, result: R) {
+        self.results.push(Some(result));
+    }
+
+    /// The results, in the order in which they were added.
+    pub(super) fn finish(mut self) -> impl Iterator<Item = R> {
+        self.run();
+        self.results.into_iter().flatten()
+    }
+
+    fn run(&mut self) {
+        let done =
+            (self.finish)(&mut self.pipeline, std::mem::take(&mut self.graphs), self.globals);
+        let gaps = self.results[self.first_open..].iter_mut().filter(|it| it.is_none());
+        gaps.zip(done).for_each(|(gap, outcome)| *gap = Some((self.wrap)(outcome)));
+        (self.nodes, self.first_open) = (0, self.results.len());
+    }
+}
