@@ -291,3 +291,42 @@ fn the_checker_knows_that_a_write_to_a_constant_register_changes_no_part_of_it()
     let allocated = checked_allocation(dagmir::aarch64::target(), text);
     assert!(allocated.contains("STRXui $xzr"), "{allocated}");
 }
+
+#[test]
+fn a_def_that_a_side_exit_skips_is_refused_if_it_is_needed_there() {
+    let target = dagmir::x86_64::target();
+    let exits = [
+        ("INLINEASM_BR &\"\", 1, 13, %bb.2", "inlineasm-br-indirect-target"),
+        ("CALL64pcrel32 &g, csr_64, implicit $rsp, implicit $ssp", "landing-pad"),
+    ];
+    for (exit, flag) in exits {
+        let text = |read| {
+            format!(
+                "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    successors: %bb.1, %bb.2
+    liveins: $edi
+    %0:gr32 = COPY $edi
+    {exit}
+    %1:gr32 = NOT32r %0
+  bb.1:
+    $eax = COPY %1
+    RET 0, $eax
+  bb.2 ({flag}):
+  bb.3:
+    $eax = COPY {read}
+    RET 0, $eax"
+            )
+        };
+        checked_allocation(target, &text("%0"));
+        let function = &Module::parse(&text("%1"), target.machine).unwrap().functions[0];
+        let error = target.allocator().allocate(function, Options::default()).unwrap_err();
+        assert!(error.to_string().contains("control can jump there before it"), "{error}");
+    }
+}
+
+#[test]
+fn an_x87_register_that_nothing_names_is_not_live_in() {
+    let text = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $fp3\n    RET 0";
+    let allocated = checked_allocation(dagmir::x86_64::target(), text);
+    assert!(!allocated.contains("$fp3"), "{allocated}");
+}

@@ -11,7 +11,7 @@ use crate::assign::{Matrix, Problem, assign};
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
 use crate::lower::{coalesce, leave_ssa, protect_returns_twice};
-use crate::refusals::refuse_instructions;
+use crate::refusals::{refuse_instructions, refuse_skipped_defs};
 use crate::registers::{RegisterInfo, Registers};
 use crate::rewrite::rewrite;
 use crate::scan::Scan;
@@ -157,7 +157,8 @@ impl<'h> Allocator<'h> {
         {
             return Err(Error::new(function, function.first_generic_instr(), wrong.into()));
         }
-        self.refuse_unsupported(function)
+        self.refuse_unsupported(function)?;
+        refuse_skipped_defs(function)
     }
 
     fn refuse_unsupported(&self, function: &Function) -> Result<(), Error> {

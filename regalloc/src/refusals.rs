@@ -1,18 +1,57 @@
-//! The instructions that pass the verifier, but for which no allocation is right.
-//!
-//! The scan gives up on each of them, so only the functions that it leaves need this walk.
+//! What passes the verifier, though no allocation is right for it.
+
+use std::iter::successors;
 
 use dagmir_mir::machine::{Opcode, PhysReg};
-use dagmir_mir::{BlockFlags, BlockId, Function, InstrFlags, InstrId, Operand, RegOperand};
+use dagmir_mir::{
+    BlockFlags, BlockId, Function, InstrFlags, InstrId, Operand, Properties, RegOperand,
+};
 
-use crate::lower::{resumptions, sub_reg_index};
-use crate::{Error, ErrorKind};
+use crate::liveness::Flow;
+use crate::lower::{resumptions, side_exit, sub_reg_index};
+use crate::{Error, ErrorKind, LiveIntervals};
 
+/// The scan gives up on each of these, so only the functions that it leaves need this walk.
 pub(crate) fn refuse_instructions(function: &Function) -> Result<(), Error> {
     let refusal = function.all_instrs().find_map(|id| Some((id, refusal(function, id)?)));
     refusal.map_or(Ok(()), |(id, why)| {
         Err(Error::new(function, Some(id), ErrorKind::Unsupported(why)))
     })
+}
+
+/// The verifier goes by whole blocks, and so takes a def after a side exit to reach a side entry.
+pub(crate) fn refuse_skipped_defs(function: &Function) -> Result<(), Error> {
+    let exits =
+        function.layout().iter().filter_map(|&block| Some((block, side_exit(function, block)?)));
+    let mut late = Vec::new();
+    for (block, exit) in exits.filter(|_| function.properties.contains(Properties::SSA)) {
+        for id in successors(function[exit].next(), |&id| function[id].next()) {
+            let defs =
+                function.operands(id).iter().filter_map(Operand::as_reg).filter(|it| it.is_def());
+            late.extend(defs.filter_map(|def| Some((block, exit, id, def.reg.virt()?))));
+        }
+    }
+    if late.is_empty() {
+        return Ok(());
+    }
+    let mut is_late = vec![false; function.vregs.len()];
+    late.iter().for_each(|&(.., reg)| is_late[reg.index()] = true);
+    let (live, _) =
+        LiveIntervals::with_occurrences(function, Flow::new(function), |reg| is_late[reg.index()])?;
+    for (block, exit, id, reg) in late {
+        let needs = |to: BlockId| {
+            let is_entered = function[to].flags.contains(BlockFlags::LANDING_PAD)
+                || function.operands(exit).iter().any(|it| it.as_block() == Some(to));
+            is_entered && live[reg].range.value_at(live.indexes().of_block(to).start).is_some()
+        };
+        if function[id].opcode != Opcode::IMPLICIT_DEF
+            && function[block].successors.iter().any(|edge| needs(edge.block))
+        {
+            let why = "a block needs this result, though control can jump there before it";
+            return Err(Error::new(function, Some(id), ErrorKind::Unsupported(why)));
+        }
+    }
+    Ok(())
 }
 
 fn refusal(function: &Function, id: InstrId) -> Option<&'static str> {

@@ -11,12 +11,9 @@ use dagmir_mir::{BlockId, Cfg, Function, InstrId, Operand, RegFlags, RegOperand}
 type Set = u64;
 
 pub(super) fn trim_liveness(function: &mut Function, cfg: &Cfg, stacked: &[PhysReg]) {
-    let mut operands = function.all_instrs().flat_map(|id| function.operands(id));
-    if !operands.any(|operand| operand.as_reg().is_some_and(|it| bit(stacked, it.reg.phys()) != 0))
-    {
+    if !names_any(function, stacked) {
         return;
     }
-    drop(operands);
     let mut needed: Vec<Set> = vec![0; function.block_count()];
     let mut pending = cfg.reverse_postorder().to_vec();
     let mut is_pending = vec![true; function.block_count()];
@@ -35,6 +32,13 @@ pub(super) fn trim_liveness(function: &mut Function, cfg: &Cfg, stacked: &[PhysR
         let dead = !needed[block.index()];
         function[block].live_ins.retain(|live_in| bit(stacked, Some(live_in.reg)) & dead == 0);
     }
+}
+
+fn names_any(function: &Function, stacked: &[PhysReg]) -> bool {
+    let operands = function.all_instrs().flat_map(|id| function.operands(id));
+    let live_ins = function.layout().iter().flat_map(|&block| &function[block].live_ins);
+    let named = operands.filter_map(|operand| operand.as_reg()?.reg.phys());
+    named.chain(live_ins.map(|live_in| live_in.reg)).any(|reg| stacked.contains(&reg))
 }
 
 fn bit(stacked: &[PhysReg], reg: Option<PhysReg>) -> Set {

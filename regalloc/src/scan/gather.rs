@@ -125,7 +125,11 @@ impl Gatherer<'_> {
         let (mut fixed, mut is_fed) = (self.follow_physical(first_step), false);
         // The unwinder writes a landing pad's live-ins, even if nothing reads them.
         for live_in in &function[id].live_ins {
-            is_fed |= !matches!(self.file.extent(live_in.reg), Extent::Outside);
+            match self.file.extent(live_in.reg) {
+                Extent::Outside => {}
+                Extent::Stacked => return None,
+                _ => is_fed = true,
+            }
             fixed |= if is_pad { self.file.set_of(&[live_in.reg]) } else { 0 };
         }
         is_fed |= fixed != 0;
