@@ -285,3 +285,22 @@ fn only_a_function_with_no_frame_has_its_return_copied() {
     assert_eq!(returns("eax"), [2, 0]);
     assert_eq!(returns("ebx"), [1, 1]);
 }
+
+#[test]
+fn flags_that_a_call_frame_leaves_are_undefined_and_not_missing() {
+    let body = "bb.0:
+  ADJCALLSTACKDOWN64 0, 0, 0, implicit-def $rsp, implicit-def dead $eflags, implicit-def $ssp, implicit $rsp, implicit $ssp
+  CALL64pcrel32 &g, csr_64, implicit $rsp, implicit $ssp
+  ADJCALLSTACKUP64 0, 0, implicit-def $rsp, implicit-def $eflags, implicit-def $ssp, implicit $rsp, implicit $ssp
+  $al = SETCCr 4, implicit $eflags
+  RET 0, $al";
+    let done = finish_one(dagmir::x86_64::target(), "tracksRegLiveness: true", body);
+    assert_eq!(done.body_text().to_string().matches("$eflags = IMPLICIT_DEF").count(), 1);
+}
+
+#[test]
+fn a_return_is_not_copied_to_a_block_that_goes_on_after_its_jump() {
+    let body = "bb.0:\n  successors: %bb.2\n  JMP_1 %bb.2\n  RET 0\nbb.2:\n  $eax = MOV32ri 1\n  RET 0, $eax";
+    let done = finish_one(dagmir::x86_64::target(), "tracksRegLiveness: true", body);
+    assert!(done.body_text().to_string().contains("JMP_1"), "{}", done.body_text());
+}

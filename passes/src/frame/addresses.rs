@@ -1,7 +1,7 @@
 //! Rewrites the instructions of the body that name a stack object or move the stack pointer.
 
 use dagmir_mir::machine::{Opcode, OpcodeFlags, PhysReg};
-use dagmir_mir::{InstrId, Operand, Position, StackObject};
+use dagmir_mir::{Instr, InstrId, Operand, Position, RegFlags, StackObject};
 
 use super::StackCursor;
 use super::plan::Plan;
@@ -34,6 +34,7 @@ pub(super) fn rewrite(
 
 fn call_frame(editor: &mut Editor<'_>, plan: &Plan<'_>, id: InstrId, sign: i64) {
     let bytes = editor.function.operands(id).iter().find_map(Operand::as_imm).unwrap_or(0) as u64;
+    keep_defs(editor, plan, id);
     if plan.is_dynamic {
         // Steps need no temporary, and so no liveness.
         let mut rest = sign * bytes.next_multiple_of(plan.abi.alignment) as i64;
@@ -49,6 +50,23 @@ fn call_frame(editor: &mut Editor<'_>, plan: &Plan<'_>, id: InstrId, sign: i64) 
         }
     }
     editor.function.remove(id);
+}
+
+/// What a call frame's pseudo claims to write holds nothing in particular, but may be read.
+fn keep_defs(editor: &mut Editor<'_>, plan: &Plan<'_>, id: InstrId) {
+    for position in 0..editor.function.operands(id).len() {
+        if let Operand::Reg(def) = editor.function.operands(id)[position]
+            && def.flags & (RegFlags::DEF | RegFlags::DEAD) == RegFlags::DEF
+            && let Some(reg) = def.reg.phys().filter(|&reg| reg != plan.abi.stack_pointer)
+            && editor.function.reserved_registers().all(|other| other != reg)
+        {
+            editor.position = Position::After(id);
+            if editor.is_live(reg) {
+                let undefined = Instr::new(Opcode::IMPLICIT_DEF);
+                editor.function.insert(Position::After(id), undefined, &[Operand::def(reg)]);
+            }
+        }
+    }
 }
 
 /// A copy to the stack pointer may allocate any amount, so the pages on the way are touched.

@@ -25,6 +25,7 @@ pub(crate) fn duplicate_returns(function: &mut Function) {
         let block = function.layout()[place];
         if function[block].successors.len() == 1
             && let Some(jump) = function.first_terminator(block)
+            && last_real(function, block) == Some(jump)
             && let Some(to) = destination(function, jump, OpcodeFlags::BARRIER)
             && is_short(function, to, OpcodeFlags::RETURN, LONGEST_RETURN)
         {
