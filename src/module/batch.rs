@@ -1,24 +1,13 @@
 //! Gathers functions into [batches](Pipeline::run_batch).
 
 use dagmir_core::Globals;
-use dagmir_dag::{Function, Graph};
+use dagmir_dag::Graph;
 
 use crate::Error;
 use crate::pipeline::{BATCH_NODES, Lent, Pipeline};
 
 /// Takes functions from their graphs to what a module keeps of them.
 pub(super) type Finish<T> = fn(&mut Pipeline, Vec<Graph>, &Globals) -> Vec<Result<T, Error>>;
-
-/// Cuts a list into batches.
-pub(super) fn split(functions: &[Function]) -> impl Iterator<Item = &[Function]> {
-    let mut nodes = 0;
-    functions.chunk_by(move |last, _| {
-        nodes += last.node_count();
-        let has_room = nodes < BATCH_NODES;
-        nodes = if has_room { nodes } else { 0 };
-        has_room
-    })
-}
 
 /// Holds one thread's graphs back until there are enough. Each definition ends as an `R`.
 pub(super) struct Batch<'m, T, R> {

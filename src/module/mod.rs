@@ -280,13 +280,8 @@ impl Module {
         let functions = &self.functions;
         let nodes: usize = functions.iter().map(dag::Function::node_count).sum();
         let share = |functions: &'m [dag::Function]| -> Result<Vec<T>, Error> {
-            let (mut own, mut done) = (pipeline(), Vec::with_capacity(functions.len()));
-            for batch in batch::split(functions) {
-                for function in own.run_batch(batch, passes.clone(), context) {
-                    done.push(result(function?)?);
-                }
-            }
-            Ok(done)
+            let done = pipeline().run_batch(functions, passes.clone(), context);
+            done.map(|function| Ok(result(function?)?)).collect()
         };
         if nodes < 2 * NODES_WORTH_A_THREAD {
             return share(functions);

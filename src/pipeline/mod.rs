@@ -70,7 +70,8 @@ pub trait Context {
         None
     }
 
-    /// The registers that allocation must leave alone, since `llc` reserves them for this module.
+    /// The registers that allocation must leave alone, since `llc` reserves them for this module. A
+    /// run that goes on past allocation does not ask.
     fn spared_registers(&self) -> Vec<PhysReg> {
         Vec::new()
     }
@@ -185,9 +186,9 @@ impl Pipeline {
         job.outcome
     }
 
-    /// Gives what [`Pipeline::run`] would for each function, but has a pass work on all of them before
-    /// the next starts. Its code then stays in the processor's caches, which saves about a fifth of
-    /// the time if they have some [`BATCH_NODES`] together.
+    /// Gives what [`Pipeline::run`] would for each function, but has a pass work on some
+    /// [`BATCH_NODES`] before the next starts. Its code then stays in the processor's caches, which
+    /// saves about a fifth of the time.
     ///
     /// ```
     /// # use dagmir::pipeline::{Pass, Pipeline};

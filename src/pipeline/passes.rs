@@ -150,9 +150,9 @@ passes![
                 None => context.may_need_frame_pointer(function.name()),
             };
             let allocator = &mut run.pipeline.allocators[usize::from(frames.is_some())];
-            let allocator = allocator.get_or_insert_with(|| {
-                let allocator = target.allocator().sparing(context.spared_registers());
-                frames.into_iter().fold(allocator, regalloc::Allocator::for_frames)
+            let allocator = allocator.get_or_insert_with(|| match frames {
+                Some(frames) => target.allocator().for_frames(frames),
+                None => target.allocator().sparing(context.spared_registers()),
             });
             let choices = regalloc::Options { keep_frame_pointer, verify: false };
             let is_checked = options.check_allocation || options.verify_each;

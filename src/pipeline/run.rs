@@ -10,7 +10,7 @@ use dagmir_mir as mir;
 use dagmir_select::Selector;
 
 use super::pass::Work;
-use super::{Context, Form, Pass, Pipeline};
+use super::{BATCH_NODES, Context, Form, Pass, Pipeline};
 use crate::Error;
 
 /// What a pass works with.
@@ -32,6 +32,8 @@ pub(super) struct Run<'a> {
 /// A function on its way through a run.
 pub(super) struct Job<'f> {
     pub(super) outcome: Result<Form<'f>, Error>,
+    /// How many it started with. An instruction counts as one.
+    nodes: usize,
     has_emitted: bool,
     /// Whether it is sure to verify.
     is_sound: bool,
@@ -39,7 +41,10 @@ pub(super) struct Job<'f> {
 
 impl<'f> Job<'f> {
     pub(super) fn new(function: impl Into<Form<'f>>) -> Job<'f> {
-        Job { outcome: Ok(function.into()), has_emitted: false, is_sound: false }
+        let function = function.into();
+        let nodes =
+            if let Form::Mir(it) = &function { it.instr_count() } else { function.node_count() };
+        Job { outcome: Ok(function), nodes, has_emitted: false, is_sound: false }
     }
 }
 
@@ -57,13 +62,27 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Gives all the functions one pass before any gets the next.
-    pub(super) fn passes(&mut self, jobs: &mut [Job<'_>], passes: RangeInclusive<Pass>) {
+    pub(super) fn passes(&mut self, mut jobs: &mut [Job<'_>], passes: RangeInclusive<Pass>) {
         if passes.contains(&Pass::Frame) {
             self.call_frames = CallFrames::IfUsed;
         }
-        let nodes = jobs.iter().flat_map(|job| &job.outcome).map(Form::node_count);
-        self.pipeline.most_nodes = nodes.fold(self.pipeline.most_nodes, usize::max);
+        let largest = jobs.iter().map(|job| job.nodes);
+        self.pipeline.most_nodes = largest.fold(self.pipeline.most_nodes, usize::max);
+        while let [first, others @ ..] = &*jobs {
+            // With some slack, what a caller has gathered up to the limit stays together.
+            let mut nodes = first.nodes;
+            let fits = |job: &&Job<'_>| {
+                nodes += job.nodes;
+                nodes <= BATCH_NODES + BATCH_NODES / 8
+            };
+            let count = 1 + others.iter().take_while(fits).count();
+            self.batch(&mut jobs[..count], &passes);
+            jobs = &mut jobs[count..];
+        }
+    }
+
+    /// Gives all the functions one pass before any gets the next.
+    fn batch(&mut self, jobs: &mut [Job<'_>], passes: &RangeInclusive<Pass>) {
         for &pass in Pass::ALL.iter().filter(|pass| passes.contains(pass)) {
             for job in &mut *jobs {
                 if let Err(error) = self.pass(pass, job) {
