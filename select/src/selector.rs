@@ -14,6 +14,9 @@ use crate::subject::graph::Nodes;
 use crate::subject::mir::{Links, Mir};
 use crate::{Choice, Error, Rule, Rules, subject};
 
+/// After a larger graph, later passes have more use for the buffers' memory.
+const MOST_KEPT_NODES: usize = 1 << 13;
+
 /// Selects functions by some [`Rules`]. Keep it between functions, and it keeps its buffers.
 pub struct Selector {
     rules: Rules,
@@ -65,7 +68,11 @@ impl Selector {
     /// Replaces a graph's generic nodes, and drops those that nothing needs. Other nodes stay, and
     /// every value gets the type that holds it. If no rule matches, nothing has changed.
     pub fn select(&mut self, graph: &mut Graph, globals: &Globals) -> Result<(), Error> {
-        self.select_nodes(graph, globals).map(drop)
+        let nodes = self.select_nodes(graph, globals)?;
+        if nodes.len() > MOST_KEPT_NODES {
+            (self.buffers.subject, self.buffers.plan) = Default::default();
+        }
+        Ok(())
     }
 
     /// Like [`Selector::select`], and also says which rule has selected each node.

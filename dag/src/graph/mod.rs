@@ -430,14 +430,21 @@ impl Graph {
         shell[new].successors = std::mem::replace(&mut shell[old].successors, only);
     }
 
-    pub(crate) fn reserve(&mut self, nodes: usize) {
+    /// Makes room for about so many more nodes.
+    pub fn reserve(&mut self, nodes: usize) {
+        /// Doubling would waste more than a large function can spare.
+        fn grow<T>(list: &mut Vec<T>, more: usize) {
+            if list.capacity() - list.len() < more {
+                list.reserve_exact(more + list.len() / 8);
+            }
+        }
         let pools = &mut self.store.pools;
-        pools.nodes.reserve(nodes);
-        pools.origins.reserve(nodes);
-        pools.values.reserve(nodes);
-        pools.operands.reserve(5 * nodes / 2);
-        self.links.reserve(nodes);
-        self.values.reserve(nodes);
+        grow(&mut pools.nodes, nodes);
+        grow(&mut pools.origins, nodes);
+        grow(&mut pools.values, nodes / 2);
+        grow(&mut pools.operands, 3 * nodes);
+        grow(&mut self.links, nodes);
+        grow(&mut self.values, nodes / 2);
     }
 
     pub(crate) fn add_block(&mut self) -> BlockId {

@@ -24,6 +24,8 @@ struct Word {
     marks: u64,
     /// Something is taken in this word of the level below.
     below: u64,
+    /// The place of its owners in their list, once it has had a mark.
+    owners: Option<u32>,
 }
 
 /// Some bits of one word of a cell's row.
@@ -49,8 +51,8 @@ pub(crate) struct Matrix {
     stride: usize,
     /// Where each level starts in a cell's row.
     levels: Vec<usize>,
-    /// For each bit of `words`. Only entries at marks mean anything, so it is never cleared.
-    owners: Vec<PieceId>,
+    /// For each bit of a word. Only entries at marks mean anything, and most words have none.
+    owners: Vec<[PieceId; 64]>,
 }
 
 impl Matrix {
@@ -66,10 +68,7 @@ impl Matrix {
         }
         self.words.clear();
         self.words.resize(cells * self.stride, Word::default());
-        if self.owners.len() < 64 * self.words.len() {
-            // Zeroed memory costs nothing until it is touched.
-            self.owners = vec![0; 64 * self.words.len()];
-        }
+        self.owners.clear();
     }
 
     #[inline]
@@ -121,9 +120,14 @@ impl Matrix {
     #[inline]
     pub(super) fn occupy(&mut self, cell: Cell, span: Span, owner: PieceId) {
         self.change(cell, span, |matrix, at, bits| {
-            matrix.words[at].busy |= bits;
-            matrix.words[at].marks |= 1 << bits.trailing_zeros();
-            matrix.owners[64 * at + bits.trailing_zeros() as usize] = owner;
+            let (word, owners) = (&mut matrix.words[at], &mut matrix.owners);
+            word.busy |= bits;
+            word.marks |= 1 << bits.trailing_zeros();
+            let place = word.owners.get_or_insert_with(|| {
+                owners.push([0; 64]);
+                owners.len() as u32 - 1
+            });
+            owners[*place as usize][bits.trailing_zeros() as usize] = owner;
         });
     }
 
@@ -197,7 +201,8 @@ impl Matrix {
         if busy & !marks & first != 0 {
             found |= 1 << (marks & (first - 1)).ilog2();
         }
-        ones(found).all(|bit| accept(self.owners[64 * at + bit as usize]))
+        let Some(place) = self.words[at].owners else { return true };
+        ones(found).all(|bit| accept(self.owners[place as usize][bit as usize]))
     }
 }
 

@@ -50,6 +50,8 @@ impl Plan {
         self.items.clear();
         self.folds.clear();
         self.accesses.clear();
+        self.outputs.reserve(subject.nodes.len());
+        self.items.reserve(subject.items.len());
     }
 
     /// The end of a value's chain of replacements, which it shortens on the way.
@@ -80,6 +82,11 @@ impl Plan {
     #[inline]
     pub(crate) fn outputs_of(&self, node: usize) -> &[Output] {
         &self.outputs[self.runs[node].0.range()]
+    }
+
+    /// How many instructions it has.
+    pub(crate) fn output_count(&self) -> usize {
+        self.outputs.len()
     }
 
     /// Whether loads have moved to a node.

@@ -53,6 +53,7 @@ pub(crate) fn read(
 ) -> Result<Vec<NodeId>, Error> {
     let store = graph.store();
     subject.clear();
+    subject.reserve(store.node_count());
     let bank = |is_float| header.banks.iter().position(|it| it.1 == is_float).map(|it| it as u8);
     let banks = [bank(false), bank(true)];
     subject.values.extend(store.values().iter().map(|info| ValueData {

@@ -197,6 +197,13 @@ impl Subject {
         self.leaves.clear();
     }
 
+    /// Growing step by step would leave as much memory again behind.
+    fn reserve(&mut self, nodes: usize) {
+        self.nodes.reserve(nodes + 1);
+        self.items.reserve(3 * nodes);
+        self.values.reserve(3 * nodes / 2);
+    }
+
     #[inline]
     pub(crate) fn info(&self, item: Item) -> Option<&ValueData> {
         let Item::Value(value) = item else { return None };

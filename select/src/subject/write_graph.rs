@@ -29,6 +29,8 @@ pub(crate) fn write(
     subject: &Subject,
     plan: &Plan,
 ) -> Result<(), Error> {
+    // Some need copies before them.
+    graph.reserve(plan.output_count() * 9 / 8);
     let first_temporary = graph.store().value_count();
     let temporaries = vec![None; subject.values.len() - first_temporary];
     let (operands, types) = (Vec::with_capacity(16), Vec::with_capacity(4));

@@ -14,7 +14,7 @@ use dagmir_mir::{self as mir, BlockId, LabelKind, Run, Symbol, Type, VReg};
 use rustc_hash::FxHashSet;
 
 use super::sweep::DistantReads;
-use super::{Barrier, Counterparts, Graph};
+use super::{Barrier, Counterparts, Graph, State};
 use crate::function::Pools;
 use crate::pools::DagStart;
 use crate::{
@@ -74,17 +74,18 @@ impl Graph {
             // Debug values need these when the blocks are no longer the graph's.
             self.store.dominators();
         }
+        // Most of the store's nodes have been replaced. Distant reads and `PHI`s need copies.
+        let linked = self.links.iter().filter(|link| link.state == State::Linked).count();
+        let count = linked + linked / 8 + reads.len() + 2 * self.phis.len();
         let old = &mut self.store.pools;
         let pools = Pools {
             constants: std::mem::take(&mut old.constants),
             signatures: std::mem::take(&mut old.signatures),
             locations: old.locations.clone(),
-            nodes: Vec::with_capacity(old.nodes.len()),
-            operands: Vec::with_capacity(old.operands.len()),
-            values: Vec::with_capacity(old.values.len()),
-            uses: Vec::with_capacity(old.operands.len()),
-            order: Vec::with_capacity(old.nodes.len()),
-            origins: Vec::with_capacity(old.nodes.len()),
+            nodes: Vec::with_capacity(count),
+            operands: Vec::with_capacity(old.operands.len().min(3 * count)),
+            values: Vec::with_capacity(count),
+            origins: Vec::with_capacity(count),
             ..Pools::default()
         };
         let frame = std::mem::take(&mut self.store.frame);
