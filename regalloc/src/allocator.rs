@@ -7,7 +7,7 @@ use dagmir_mir::machine::{Machine, Opcode, PhysReg};
 use dagmir_mir::{Function, Globals, Operand, Properties, RegSet, Stage, verify};
 use dagmir_passes::{Frames, expand_pseudos};
 
-use crate::assign::{Matrix, Problem, assign};
+use crate::assign::{Problem, assign};
 use crate::liveness::Flow;
 use crate::locals::separate_locals;
 use crate::lower::{coalesce, leave_ssa, protect_returns_twice};
@@ -65,7 +65,6 @@ impl Default for Options {
 pub struct Allocator<'h> {
     info: RegisterInfo<'h>,
     scan: Scan,
-    matrix: Matrix,
     frames: Option<&'h dyn Frames>,
     is_greedy: bool,
 }
@@ -76,7 +75,6 @@ impl<'h> Allocator<'h> {
         Allocator {
             info: RegisterInfo::new(machine, hooks),
             scan: Scan::default(),
-            matrix: Matrix::default(),
             frames: None,
             is_greedy: false,
         }
@@ -138,7 +136,7 @@ impl<'h> Allocator<'h> {
         };
         let registers = self.info.registers(&function, pointers);
         if self.is_greedy || self.scan.allocate(&mut function, &registers).is_none() {
-            let greedy = allocate_greedily(function.clone(), &registers, &mut self.matrix);
+            let greedy = allocate_greedily(function.clone(), &registers);
             function = greedy.map_err(|error| error.seen_from(&function))?;
         }
         registers.hooks.peephole(&mut function);
@@ -174,18 +172,14 @@ fn refuse(function: &Function, why: &'static str) -> Result<(), Error> {
 }
 
 /// For the functions that the scan does not take.
-fn allocate_greedily(
-    mut function: Function,
-    registers: &Registers<'_>,
-    matrix: &mut Matrix,
-) -> Result<Function, Error> {
+fn allocate_greedily(mut function: Function, registers: &Registers<'_>) -> Result<Function, Error> {
     refuse_instructions(&function)?;
     let edges = leave_ssa(&mut function, registers)?;
     let flow = Flow::new(&function);
     coalesce(&mut function, registers, &flow)?;
     protect_returns_twice(&mut function, registers, &flow)?;
     let problem = Problem::new(&function, registers, flow)?;
-    let assignment = assign(&function, &problem, matrix)?;
+    let assignment = assign(&function, &problem)?;
     rewrite(&mut function, &problem, &assignment);
     edges.remove_unused(&mut function);
     Ok(function)

@@ -44,8 +44,8 @@ impl Part {
     }
 }
 
-#[derive(Debug, Default)]
-pub(crate) struct Matrix {
+#[derive(Debug)]
+pub(super) struct Matrix {
     words: Vec<Word>,
     /// The number of words for each cell.
     stride: usize,
@@ -56,19 +56,15 @@ pub(crate) struct Matrix {
 }
 
 impl Matrix {
-    pub(super) fn reset(&mut self, cells: usize, end: Point) {
+    pub(super) fn new(cells: usize, end: Point) -> Matrix {
         let mut length = end as usize / 64 + 1;
-        self.levels.clear();
-        self.levels.push(0);
-        self.stride = length;
-        while self.stride > FLAT && length > SHORT as usize {
+        let (mut levels, mut stride) = (vec![0], length);
+        while stride > FLAT && length > SHORT as usize {
             length = length.div_ceil(64);
-            self.levels.push(self.stride);
-            self.stride += length;
+            levels.push(stride);
+            stride += length;
         }
-        self.words.clear();
-        self.words.resize(cells * self.stride, Word::default());
-        self.owners.clear();
+        Matrix { words: vec![Word::default(); cells * stride], stride, levels, owners: Vec::new() }
     }
 
     #[inline]

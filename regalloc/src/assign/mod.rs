@@ -23,7 +23,7 @@ use dagmir_mir::machine::{PhysReg, RegClass};
 use dagmir_mir::{Function, Run, VReg};
 
 pub(crate) use blocks::Block;
-pub(crate) use matrix::Matrix;
+use matrix::Matrix;
 use problem::Masks;
 pub(crate) use problem::{Problem, RematDefs};
 
@@ -104,7 +104,7 @@ struct Piece {
 struct Assigner<'a> {
     function: &'a Function,
     problem: &'a Problem<'a>,
-    matrix: &'a mut Matrix,
+    matrix: Matrix,
     pieces: Vec<Piece>,
     spans: Vec<Span>,
     /// Lists of accesses.
@@ -120,12 +120,8 @@ struct Assigner<'a> {
     effort: usize,
 }
 
-pub(crate) fn assign(
-    function: &Function,
-    problem: &Problem<'_>,
-    matrix: &mut Matrix,
-) -> Result<Assignment, Error> {
-    matrix.reset(problem.registers.cells.count, problem.end());
+pub(crate) fn assign(function: &Function, problem: &Problem<'_>) -> Result<Assignment, Error> {
+    let mut matrix = Matrix::new(problem.registers.cells.count, problem.end());
     problem.fixed.iter().for_each(|&(cell, span)| matrix.fix(cell, span));
     let count = problem.accesses.len();
     let mut assigner = Assigner {

@@ -25,7 +25,7 @@ impl Assigner<'_> {
         self.effort = self.effort.saturating_sub(blocks);
         let mut region = std::mem::take(&mut self.region);
         self.describe(piece, &mut region);
-        let (problem, function, matrix) = (self.problem, self.function, &*self.matrix);
+        let (problem, function, matrix) = (self.problem, self.function, &self.matrix);
         let freedom = |reg| {
             let (cells, is_exposed) =
                 (problem.registers.cells.of(reg), problem.clobbers(function, piece.masks, reg));
