@@ -363,6 +363,11 @@ impl<'a> Builder<'a> {
         let state = &mut *self.state.borrow_mut();
         // Selection adds about as many again.
         state.graph.reserve(2 * nodes);
+        // A block has some eight nodes, of which two are accesses.
+        state.graph.reserve_blocks(nodes / 8);
+        state.graph.store.shell.make_room(nodes / 8, nodes / 4);
+        state.blocks.reserve(nodes / 8);
+        state.layout.reserve(nodes / 8);
         state.shared.reserve(nodes / 2);
         state.variables.room = nodes;
     }

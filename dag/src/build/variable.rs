@@ -166,7 +166,9 @@ impl Construction<'_> {
     fn feed(&mut self, search: &mut Search, place: Place) {
         while let Some(phi) = search.unfed.pop() {
             let block = self.graph.home_of(self.graph.phis[phi].result);
-            for position in 0..self.graph.store().cfg().predecessors(block).len() {
+            let count = self.graph.store().cfg().predecessors(block).len();
+            self.graph.phis[phi].inputs.reserve_exact(count);
+            for position in 0..count {
                 let from = self.graph.store().cfg().predecessors(block)[position];
                 let found = self.at_end(search, from, place);
                 let value = found.unwrap_or_else(|| self.undefined(search.ty, place));

@@ -435,7 +435,10 @@ impl Graph {
         /// Doubling would waste more than a large function can spare.
         fn grow<T>(list: &mut Vec<T>, more: usize) {
             if list.capacity() - list.len() < more {
-                list.reserve_exact(more + list.len() / 8);
+                // Reallocating would copy the room that is not in use too.
+                let mut larger = Vec::with_capacity(list.len() + more + list.len() / 8);
+                larger.append(list);
+                *list = larger;
             }
         }
         let pools = &mut self.store.pools;
@@ -445,6 +448,10 @@ impl Graph {
         grow(&mut pools.operands, 3 * nodes);
         grow(&mut self.links, nodes);
         grow(&mut self.values, nodes / 2);
+    }
+
+    pub(crate) fn reserve_blocks(&mut self, blocks: usize) {
+        self.blocks.reserve(blocks);
     }
 
     pub(crate) fn add_block(&mut self) -> BlockId {

@@ -1,4 +1,4 @@
-//! The usual `CopyToReg`, `CopyFromReg` and `TokenFactor`.
+//! The usual `CopyToReg`, `CopyFromReg`, `SUBREG_TO_REG` and `TokenFactor`.
 
 use dagmir_dag::{self as dag, Node, Op, ValueId};
 use dagmir_mir::machine::{Opcode, PhysReg};
@@ -113,6 +113,32 @@ fn copy_out(this: &mut FastPath<'_>, node: &Node, value: ValueId, from: PhysReg)
 #[inline(always)]
 fn copy_at(node: &Node) -> Instr {
     Instr::at(Opcode::COPY, node.debug_location)
+}
+
+/// Nearly all widen a virtual register to a new one.
+pub(super) fn subreg_to_reg(this: &mut FastPath<'_>, node: &Node, _: &Template) -> Result {
+    use dag::Operand::{Leaf, Value};
+    let rules = &mut this.rules;
+    if let &[Leaf(rest @ Operand::Imm(_)), Value(part), Leaf(Operand::SubRegIndex(index))] =
+        rules.dag.operands(node)
+        && let (Some(value), 1) = (node.result(0), node.result_count())
+        && this.destinations[value.index()].is_none()
+        && let Some(home) =
+            Some(rules.buffers.homes[part.index()]).filter(|it| it.reg.virt().is_some())
+        && let Some(of_type) = rules.subtarget.type_class(rules.dag[value].ty, node.divergence())
+        && let Some(class) = rules.machine.with_sub_register(of_type, index)
+        && let Some(to) = rules.out.vregs.create_within_capacity(class)
+    {
+        let part = Operand::reg(home.reg, home.kill);
+        let operands =
+            rules.out.add_operands(&[Operand::def(to), rest, part, Operand::SubRegIndex(index)]);
+        let instr = || Instr::at(Opcode::SUBREG_TO_REG, node.debug_location);
+        rules.buffers.defs[to.virtual_index()] =
+            Def(Some(rules.out.append_drafted(rules.block, operands, instr)));
+        rules.buffers.homes[value.index()] = Home::new(to, rules.dag[value].use_count() == 1);
+        return Ok(());
+    }
+    this.by_rules(node)
 }
 
 pub(super) fn token_factor(this: &mut FastPath<'_>, node: &Node, _: &Template) -> Result {

@@ -40,6 +40,7 @@ pub(super) fn add_template(templates: &mut Templates, op: Op, opcodes: &Opcodes)
     let opcode = if let Op::Instr(opcode) = op { opcode } else { Opcode::PHI };
     let mut template = templates.make(opcode, opcodes);
     let emit: Option<Emit> = match op {
+        Op::Instr(Opcode::SUBREG_TO_REG) => Some(copies::subreg_to_reg),
         Op::Instr(_) => for_instruction(opcodes.get(opcode), &template),
         Op::CopyToReg => Some(copies::copy_to_reg),
         Op::CopyFromReg => Some(copies::copy_from_reg),

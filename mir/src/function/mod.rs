@@ -164,6 +164,13 @@ impl Function {
         }
     }
 
+    /// Makes room for so many more blocks and memory accesses.
+    pub fn make_room(&mut self, blocks: usize, accesses: usize) {
+        self.blocks.reserve(blocks);
+        self.layout.reserve(blocks);
+        self.tables().memory.reserve(accesses);
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.tables.name

@@ -51,13 +51,12 @@ impl Flags {
 }
 
 fn zero_by_xor(function: &mut Function, id: InstrId, flags: &mut Flags) {
-    if let [def, Operand::Imm(0), rest @ ..] = function.operands(id)
+    if let [_, Operand::Imm(0), ..] = function.operands(id)
         && flags.are_dead_after(function, id)
     {
-        let operands =
-            [&[*def, Operand::reg(EFLAGS, RegFlags::IMPLICIT_DEF | RegFlags::DEAD)], rest].concat();
         function[id].opcode = MOV32r0;
-        function.set_operands(id, &operands);
+        function.operands_mut(id)[1] =
+            Operand::reg(EFLAGS, RegFlags::IMPLICIT_DEF | RegFlags::DEAD);
     }
 }
 

@@ -21,8 +21,11 @@ impl Hooks for Allocation {
     fn transfer(&self, request: &Transfer<'_>) -> Option<Template> {
         let (store, load) = spill_opcodes(request)?;
         let (register, address) = ([request.operand()], address(request.slot));
-        let operands = request.pick([&address[..], &register], [&register, &address[..]]).concat();
-        Some(with_implicit_operands(request.pick(store, load), operands))
+        let operands = request.pick([&address[..], &register], [&register, &address[..]]);
+        Some(with_implicit_operands(
+            request.pick(store, load),
+            operands.into_iter().flatten().copied(),
+        ))
     }
 
     fn allocation_order(&self, machine: &Machine, class: RegClass) -> Vec<PhysReg> {
@@ -104,14 +107,14 @@ pub(super) fn address(slot: StackSlot) -> [Operand; 5] {
     [Operand::Stack(slot), Operand::Imm(1), none, Operand::Imm(0), none]
 }
 
-fn with_implicit_operands(opcode: Opcode, explicit: Vec<Operand>) -> Template {
+fn with_implicit_operands(opcode: Opcode, explicit: impl Iterator<Item = Operand>) -> Template {
     let descriptor = machine().descriptor(opcode);
     let defs = descriptor
         .implicit_defs()
         .iter()
         .map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT_DEF | RegFlags::DEAD));
     let uses = descriptor.implicit_uses().iter().map(|&reg| Operand::reg(reg, RegFlags::IMPLICIT));
-    Template::new(opcode, explicit.into_iter().chain(defs).chain(uses))
+    Template::new(opcode, explicit.chain(defs).chain(uses))
 }
 
 /// The store and the load.

@@ -59,13 +59,13 @@ impl Graph {
         fed.sort_by_key(|it| it.0.index());
         let count = self.links.len();
         let (depths, is_read_nearby) = (vec![0; count], vec![false; count]);
-        let hoisted = Vec::new();
+        let (hoisted, mut nodes) = (Vec::new(), Vec::new());
         let mut hoister =
             Hoister { graph: self, old_nodes, ranks, depths, is_read_nearby, hoisted, spare };
         for own in &loops {
             hoister.spare = if own.calls { across_calls(spare) } else { spare };
             hoister.hoisted.clear();
-            hoister.run(own, &fed);
+            hoister.run(own, &fed, &mut nodes);
         }
     }
 
@@ -133,10 +133,10 @@ impl Graph {
 }
 
 impl Hoister<'_> {
-    fn run(&mut self, own: &Loop, fed: &[(BlockId, ValueId, ValueId)]) {
+    fn run(&mut self, own: &Loop, fed: &[(BlockId, ValueId, ValueId)], nodes: &mut Vec<NodeId>) {
         let takes_all = !own.calls && own.blocks.len() <= MOST_BLOCKS;
         let blocks = || own.blocks.iter().copied().filter(|it| it.1 || takes_all);
-        let mut nodes = Vec::new();
+        nodes.clear();
         for (block, _) in blocks() {
             nodes.extend(self.graph.nodes(block));
         }
