@@ -4,10 +4,11 @@ use dagmir_core::Globals;
 use dagmir_dag::Graph;
 
 use crate::Error;
-use crate::pipeline::{BATCH_NODES, Lent, Pipeline};
+use crate::pipeline::{BATCH_NODES, Form, Lent, Pipeline};
 
 /// Takes functions from their graphs to what a module keeps of them.
-pub(super) type Finish<T> = fn(&mut Pipeline, Vec<Graph>, &Globals) -> Vec<Result<T, Error>>;
+pub(super) type Finish<T> =
+    fn(&mut Pipeline, Vec<Form<'static>>, &Globals) -> Vec<Result<T, Error>>;
 
 /// Holds one thread's graphs back until there are enough. Each definition ends as an `R`.
 pub(super) struct Batch<'m, T, R> {
@@ -15,7 +16,7 @@ pub(super) struct Batch<'m, T, R> {
     globals: &'m Globals,
     finish: Finish<T>,
     wrap: fn(Result<T, Error>) -> R,
-    graphs: Vec<Graph>,
+    graphs: Vec<Form<'static>>,
     nodes: usize,
     /// From `first_open` on, each graph has left a gap.
     results: Vec<Option<R>>,
@@ -34,7 +35,8 @@ impl<'m, T, R> Batch<'m, T, R> {
     }
 
     pub(super) fn add(&mut self, graph: Graph) {
-        self.nodes += graph.store().node_count();
+        let graph = Form::from(graph);
+        self.nodes += graph.weight();
         self.graphs.push(graph);
         self.results.push(None);
         if self.nodes >= BATCH_NODES {

@@ -1,6 +1,7 @@
 //! Defines functions, one at a time or many at once.
 
 use std::cell::RefCell;
+use std::ops::RangeInclusive;
 
 use dagmir_core::{Data, Global, GlobalKind, Globals, Linkage, Signature};
 use dagmir_dag::{self as dag, Graph};
@@ -14,7 +15,7 @@ use super::batch::{Batch, Finish};
 use super::debug::DebugBuilder;
 use super::{Body, MOST_KEPT_NODES, Module, function};
 use crate::Error;
-use crate::pipeline::{Lent, Pass, Pipeline};
+use crate::pipeline::{Form, Lent, Pass, Pipeline};
 
 /// The name and the signature of a function for [`Module::define_all`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -207,9 +208,9 @@ impl Module {
             let graph = module.take_data(built, undo)?;
             #[cfg(feature = "snapshot")]
             module.built.keep(module.functions.len(), &graph, &module.rules);
-            for function in schedule(&mut module.pipeline, vec![graph], &module.globals) {
-                module.functions.push(function?);
-            }
+            let (passes, globals) = (scheduling(module.target), &module.globals);
+            let done = module.pipeline.run_toward(Pass::Emit, graph.into(), passes, globals)?;
+            module.functions.push(done.into_dags().map_err(Error::from)?);
             Ok::<_, E>(())
         })?;
         Ok(&self.functions[self.functions.len() - 1])
@@ -334,20 +335,25 @@ impl Scope<'_> {
     }
 }
 
+/// The passes that a module's functions have been through.
+fn scheduling(target: Target) -> RangeInclusive<Pass> {
+    let first = if target.machine.is_portable() { Pass::Schedule } else { Pass::Lower };
+    first..=Pass::Schedule
+}
+
 fn schedule(
     pipeline: &mut Pipeline,
-    graphs: Vec<Graph>,
+    graphs: Vec<Form<'static>>,
     globals: &Globals,
 ) -> Vec<Result<dag::Function, Error>> {
-    let is_portable = pipeline.target().machine.is_portable();
-    let first = if is_portable { Pass::Schedule } else { Pass::Lower };
-    let done = pipeline.run_batch_toward(Pass::Emit, graphs, first..=Pass::Schedule, globals);
+    let done =
+        pipeline.run_batch_toward(Pass::Emit, graphs, scheduling(pipeline.target()), globals);
     done.map(|function| Ok(function?.into_dags()?)).collect()
 }
 
 fn encode(
     pipeline: &mut Pipeline,
-    graphs: Vec<Graph>,
+    graphs: Vec<Form<'static>>,
     globals: &Globals,
 ) -> Vec<Result<Code, Error>> {
     let done = pipeline.run_batch(graphs, Pass::Lower..=Pass::Encode, globals);

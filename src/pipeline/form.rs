@@ -76,13 +76,16 @@ impl Form<'_> {
         }
     }
 
-    /// How many nodes it has, which is none once it has been emitted.
-    pub fn node_count(&self) -> usize {
-        match self {
+    /// Its share of a [batch](super::BATCH_NODES): its nodes or instructions, or for a tiny function
+    /// as many as take the same memory.
+    pub fn weight(&self) -> usize {
+        const LEAST: usize = 64;
+        LEAST.max(match self {
             Form::Graph(graph) => graph.store().node_count(),
             Form::Dags(function) => function.node_count(),
-            Form::Mir(_) | Form::Code(_) => 0,
-        }
+            Form::Mir(function) => function.instr_count(),
+            Form::Code(_) => 0,
+        })
     }
 
     /// Whether it belongs to no target yet.

@@ -32,7 +32,7 @@ pub(super) struct Run<'a> {
 /// A function on its way through a run.
 pub(super) struct Job<'f> {
     pub(super) outcome: Result<Form<'f>, Error>,
-    /// How many it started with. An instruction counts as one.
+    /// Its weight at the start.
     nodes: usize,
     has_emitted: bool,
     /// Whether it is sure to verify.
@@ -42,9 +42,7 @@ pub(super) struct Job<'f> {
 impl<'f> Job<'f> {
     pub(super) fn new(function: impl Into<Form<'f>>) -> Job<'f> {
         let function = function.into();
-        let nodes =
-            if let Form::Mir(it) = &function { it.instr_count() } else { function.node_count() };
-        Job { outcome: Ok(function), nodes, has_emitted: false, is_sound: false }
+        Job { nodes: function.weight(), outcome: Ok(function), has_emitted: false, is_sound: false }
     }
 }
 

@@ -95,9 +95,16 @@ fn a_failure_of_the_users_own_comes_back_and_leaves_nothing() {
 #[test]
 fn threads_give_what_one_does() {
     let signature = Signature::values([I64], [I64]);
-    let names = Vec::from_iter((0..40).map(|number| format!("f{number}")));
+    let names = Vec::from_iter((0..120).map(|number| format!("f{number}")));
+    // They fill several batches. One with data of its own waits for that to join the module.
     let body = |position: usize, f: &Body| {
-        let sum = f.add(f.string(&names[position]), f.argument_list()[0]);
+        let start = if position.is_multiple_of(7) {
+            f.string(&names[position])
+        } else {
+            f.number(I64, position)
+        };
+        let sum =
+            (0..4 * position).fold(start, |sum, _| f.mul(f.add(sum, f.argument_list()[0]), sum));
         f.ret(f.call(&names[(position + 1) % names.len()], &[sum]));
         Ok::<_, Error>(())
     };

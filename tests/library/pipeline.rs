@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use dagmir::pipeline::{Context, Pass, Pipeline};
+use dagmir::pipeline::{BATCH_NODES, Context, Form, Pass, Pipeline};
 use dagmir::{Error, dag, mir, x86_64};
 
 #[derive(Default)]
@@ -62,4 +62,27 @@ fn pseudos_are_expanded_by_a_pass_of_their_own() {
     let done = Pipeline::new(x86_64::target()).run(function, Pass::Pseudos..=Pass::Pseudos, &());
     let text = done.unwrap().into_mir().unwrap().body_text();
     assert!(text.contains("%3:fr64 = PHI") && !text.contains("CMOV_FR64"), "{text}");
+}
+
+#[test]
+fn a_batch_gives_each_function_what_it_gets_alone() {
+    let module = crate::portable::program();
+    let broken = crate::parse("x86_64", "bb.0:\nt0: i32 = MOV32ri\nt1: ch = RET 0");
+    let unverified = machine_function("$eax = COPY %0:gr32\nRET 0, $eax");
+    let mut round = Vec::from_iter(module.functions().iter().map(Form::from));
+    round.insert(1, Form::from(&broken));
+    round.extend([unverified.into(), machine_function("RET 0").into()]);
+    let nodes: usize = round.iter().map(Form::weight).sum();
+    let functions = round.iter().cycle().take(round.len() * (3 * BATCH_NODES / nodes + 1));
+
+    let (mut pipeline, passes) = (Pipeline::new(x86_64::target()), Pass::Lower..=Pass::LatePseudos);
+    let text = |outcome: Result<Form<'_>, Error>| match outcome {
+        Ok(function) => Ok(function.into_mir().unwrap().to_string()),
+        Err(error) => Err(error.to_string()),
+    };
+    let alone = round.iter().map(|it| text(pipeline.run(it.clone(), passes.clone(), &())));
+    let alone = Vec::from_iter(alone);
+    assert_eq!(alone.iter().filter(|it| it.is_err()).count(), 2);
+    let together = pipeline.run_batch(functions.clone().cloned(), passes, &()).map(text);
+    assert!(together.eq(alone.into_iter().cycle().take(functions.count())));
 }

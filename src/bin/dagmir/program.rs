@@ -127,7 +127,7 @@ impl<'s> Program<'s> {
         self.expect_nodes()?;
         let start = |index| {
             let function = self.read_nodes(index)?;
-            let nodes = function.node_count();
+            let nodes = function.weight();
             Ok((function, nodes))
         };
         let finish = |batch| {
