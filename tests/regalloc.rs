@@ -330,3 +330,24 @@ fn an_x87_register_that_nothing_names_is_not_live_in() {
     let allocated = checked_allocation(dagmir::x86_64::target(), text);
     assert!(!allocated.contains("$fp3"), "{allocated}");
 }
+
+#[test]
+fn a_base_pointer_that_is_read_as_if_it_were_reserved_is_left_alone() {
+    let (read, call) =
+        ("$rcx = COPY $rbx", "CALL64pcrel32 &g, csr_64, implicit $rsp, implicit $ssp");
+    for (early, late) in [(read, ""), ("", read)] {
+        let text = format!(
+            "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    liveins: $rdi
+    {early}
+    %0:gr64 = COPY $rdi
+    {call}
+    $rax = COPY %0
+  bb.1:
+    {late}
+    RET 0"
+        );
+        let allocated = checked_allocation(dagmir::x86_64::target(), &text);
+        assert!(!allocated.contains("$rbx ="), "{allocated}");
+    }
+}

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use dagmir_mir::machine::{Machine, Opcode, PhysReg};
-use dagmir_mir::{Function, Globals, Operand, Properties, RegSet, Stage, verify};
+use dagmir_mir::{Function, Globals, Operand, Properties, RegOperand, RegSet, Stage, verify};
 use dagmir_passes::{Frames, expand_pseudos};
 
 use crate::assign::{Problem, assign};
@@ -136,10 +136,12 @@ impl<'h> Allocator<'h> {
         };
         let registers = self.info.registers(&function, pointers);
         if self.is_greedy || self.scan.allocate(&mut function, &registers).is_none() {
-            let greedy = allocate_greedily(function.clone(), &registers);
+            let kept = [pointers, &assumed_pointers(&function)].concat();
+            let greedy =
+                allocate_greedily(function.clone(), &self.info.registers(&function, &kept));
             function = greedy.map_err(|error| error.seen_from(&function))?;
         }
-        registers.hooks.peephole(&mut function);
+        self.info.hooks.peephole(&mut function);
         Ok(function)
     }
 
@@ -169,6 +171,25 @@ impl<'h> Allocator<'h> {
 
 fn refuse(function: &Function, why: &'static str) -> Result<(), Error> {
     Err(Error::new(function, None, ErrorKind::Unsupported(why)))
+}
+
+/// The frame pointers that a block reads with no def and no live-in, as if they were reserved.
+fn assumed_pointers(function: &Function) -> Vec<PhysReg> {
+    let machine = function.machine();
+    let is_assumed = |&pointer: &PhysReg| {
+        let is_part = |reg| machine.overlaps(reg, pointer);
+        let has = |id, role: fn(&RegOperand) -> bool| {
+            let operands = function.operands(id).iter().filter_map(Operand::as_reg);
+            operands.filter(|it| role(it)).filter_map(|it| it.reg.phys()).any(is_part)
+        };
+        function.layout().iter().any(|&block| {
+            let mut instrs = function.instrs(block).filter(|&id| !function[id].is_debug());
+            let first = instrs.find(|&id| has(id, |_| true));
+            first.is_some_and(|id| has(id, RegOperand::reads))
+                && !function[block].live_ins.iter().any(|live_in| is_part(live_in.reg))
+        })
+    };
+    machine.frame_pointers().iter().copied().filter(is_assumed).collect()
 }
 
 /// For the functions that the scan does not take.

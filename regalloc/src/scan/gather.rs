@@ -123,15 +123,20 @@ impl Gatherer<'_> {
             }
         }
         let (mut fixed, mut is_fed) = (self.follow_physical(first_step), false);
-        // The unwinder writes a landing pad's live-ins, even if nothing reads them.
+        let mut listed = 0;
         for live_in in &function[id].live_ins {
             match self.file.extent(live_in.reg) {
                 Extent::Outside => {}
                 Extent::Stacked => return None,
                 _ => is_fed = true,
             }
-            fixed |= if is_pad { self.file.set_of(&[live_in.reg]) } else { 0 };
+            listed |= self.file.set_of(&[live_in.reg]);
         }
+        if fixed & !listed != 0 {
+            return None;
+        }
+        // The unwinder writes a landing pad's live-ins, even if nothing reads them.
+        fixed |= if is_pad { listed } else { 0 };
         is_fed |= fixed != 0;
         if is_fed && rank > 0 && !is_pad || self.code.phis.len() - first_phi > MOST_PHIS {
             return None;
