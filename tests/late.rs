@@ -304,3 +304,23 @@ fn a_return_is_not_copied_to_a_block_that_goes_on_after_its_jump() {
     let done = finish_one(dagmir::x86_64::target(), "tracksRegLiveness: true", body);
     assert!(done.body_text().to_string().contains("JMP_1"), "{}", done.body_text());
 }
+
+#[test]
+fn a_block_whose_address_is_taken_must_be_marked() {
+    let target = dagmir::x86_64::target();
+    let finish = |flag| {
+        let text = format!(
+            "name: f\nbody: |\n  bb.0:\n    successors: %bb.1
+    $rax = LEA64r $rip, 1, $noreg, %bb.1, $noreg
+    JMP64r $rax
+  bb.1{flag}:
+  bb.2:
+    RET 0"
+        );
+        let function = parse(target, &text).remove(0);
+        Pipeline::new(target).run(function, Pass::Layout..=Pass::Encode, &()).map(drop)
+    };
+    finish(" (machine-block-address-taken)").unwrap();
+    let error = finish("").unwrap_err().to_string();
+    assert!(error.contains("is not `machine-block-address-taken`"), "{error}");
+}

@@ -5,6 +5,7 @@ use dagmir_mir::{Function, Instr, InstrId, Operand, Properties};
 
 use super::StackAbi;
 use crate::FrameError;
+use crate::layout::is_pinned;
 use crate::pseudos::is_lifetime_marker;
 
 /// A set of [`StackAbi::callee_saved`], by their positions.
@@ -23,6 +24,8 @@ pub(super) struct Survey {
     pub(super) sites: Vec<InstrId>,
     /// Returns and tail calls, in layout order.
     pub(super) returns: Vec<InstrId>,
+    /// An instruction that takes the address of a block which layout was free to remove.
+    unmarked: Option<InstrId>,
     /// The convention that `overlapped` and `last_mask` are for.
     abi: Option<&'static StackAbi>,
     /// For each register, the callee-saved ones that it overlaps.
@@ -43,7 +46,7 @@ impl Survey {
         abi: &'static StackAbi,
     ) -> Result<(), FrameError> {
         self.prepare(function.machine(), abi);
-        (self.written, self.has_calls, self.outgoing) = (0, false, 0);
+        (self.written, self.has_calls, self.outgoing, self.unmarked) = (0, false, 0, None);
         self.sites.clear();
         self.returns.clear();
         self.uses.clear();
@@ -65,6 +68,10 @@ impl Survey {
                     self.has_calls |= flags.contains(OpcodeFlags::CALL) || instr.is_inline_asm();
                 }
             }
+        }
+        if let Some(id) = self.unmarked {
+            let why = "this takes the address of a block that is not `machine-block-address-taken`";
+            return Err(FrameError::new(function, Some(id), why));
         }
         if function.properties.contains(Properties::CALLS_UNWIND_INIT) {
             self.written |= saved_set(abi, |reg| reg != abi.pointers[0]);
@@ -133,6 +140,12 @@ impl Survey {
             Operand::Stack(slot) => self.uses[slot.index()] += 1,
             Operand::RegMask(_) | Operand::CustomRegMask(_) => {
                 self.mask(function, abi, id, operand)
+            }
+            Operand::Block(block, _)
+                if !function.descriptor(id).flags().contains(OpcodeFlags::TERMINATOR)
+                    && !is_pinned(&function[block]) =>
+            {
+                self.unmarked = self.unmarked.or(Some(id));
             }
             _ => {}
         }

@@ -14,6 +14,7 @@ use dagmir_mir::machine::Subtarget;
 use dagmir_mir::{BlockId, Function, InstrId};
 
 pub(crate) use tails::duplicate_returns;
+pub(crate) use threading::is_pinned;
 
 use crate::{StackAbi, Template, estimate_probabilities};
 

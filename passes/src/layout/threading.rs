@@ -10,7 +10,7 @@ use super::Continuations;
 use super::branches::last_condition;
 
 /// Whether control can reach a block in a way that cannot be redirected.
-pub(super) fn is_pinned(block: &Block) -> bool {
+pub(crate) fn is_pinned(block: &Block) -> bool {
     !block.flags.is_empty() || block.ir_address_taken.is_some()
 }
 
