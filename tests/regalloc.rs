@@ -351,3 +351,20 @@ fn a_base_pointer_that_is_read_as_if_it_were_reserved_is_left_alone() {
         assert!(!allocated.contains("$rbx ="), "{allocated}");
     }
 }
+
+#[test]
+fn an_operand_that_reads_nothing_kills_no_other_value() {
+    for flag in ["undef", "internal"] {
+        let text = format!(
+            "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
+    liveins: $edi
+    %0:gr32 = MOV32rr $edi
+    %1:gr32 = NOT32r %0
+    $edx = MOV32rr {flag} killed $eax
+    CMP32rr %0, %1, implicit-def $eflags
+    RET 0"
+        );
+        let allocated = checked_allocation(dagmir::x86_64::target(), &text);
+        assert!(allocated.contains(&format!("MOV32rr {flag} $eax")), "{allocated}");
+    }
+}

@@ -140,6 +140,11 @@ impl Lowering<'_> {
                 let constant = self.as_constant_register(id, position, &operand);
                 self.function.operands_mut(id)[position] =
                     constant.unwrap_or(Operand::Reg(operand));
+            } else if !operand.reads()
+                && let Operand::Reg(idle) = &mut self.function.operands_mut(id)[position]
+            {
+                // It does not hold its register, so another value may be there.
+                idle.flags -= RegFlags::KILL;
             }
         }
         has_tie

@@ -428,6 +428,7 @@ impl Gatherer<'_> {
         match self.file.extent(reg) {
             Extent::Outside => Some(0),
             Extent::Stacked if flags.contains(RegFlags::DEF | RegFlags::DEAD) => Some(0),
+            Extent::Within(..) if flags.contains(RegFlags::UNDEF | RegFlags::KILL) => None,
             Extent::Within(preg, lanes) if !flags.contains(RegFlags::EARLY_CLOBBER) => {
                 let (step, is_def) = (self.code.steps.len(), flags.contains(RegFlags::DEF));
                 if is_def || !flags.contains(RegFlags::UNDEF) {
