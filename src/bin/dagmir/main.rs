@@ -48,7 +48,7 @@ Exit status is 0 on success, 1 for bad input and 2 for bad usage.";
 /// More threads than this only cost memory.
 const MOST_JOBS: usize = 256;
 
-/// With its huge pages, compiling takes up to 8% less time than with glibc's, and about 10 MB more.
+/// With its huge pages, compiling takes about 15% less time than with glibc's, and 15 MB more.
 #[cfg(feature = "mimalloc")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
